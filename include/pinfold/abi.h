@@ -1,0 +1,156 @@
+/* The one seam between the C shim and the C++ core: plain structs in, a table of host calls out.
+ * No exception crosses it. Functions that return bool return false on failure. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PINFOLD_UNSET UINT64_MAX
+
+/* cgroup.conf */
+struct pinfold_cgroup_config {
+  bool constrain_cores, constrain_devices, constrain_ram, constrain_swap, constrain_kmem;
+  float allowed_ram_percent, allowed_swap_percent, max_ram_percent, max_swap_percent, max_kmem_percent;
+  float allowed_kmem_bytes; /* negative where unset */
+  uint64_t min_ram_mib, min_kmem_mib;
+  uint64_t swappiness; /* or PINFOLD_UNSET */
+};
+
+struct pinfold_node {
+  const char *name, *spool_dir, *task_plugins, *gres_types;
+  unsigned sockets, cores_per_socket, threads_per_core, cpus;
+  const uint16_t* cpu_table; /* slurmd's own map, abstract thread to kernel CPU */
+  size_t cpu_table_size;
+  bool l3_as_socket, numa_as_socket, drops_efficiency_cores, skips_unused_threads;
+  unsigned reserved_core_count;
+  const char* reserved_threads;
+  bool reserves_first_cores, controller_keeps_reservation;
+  uint64_t memory_mib;
+  bool schedules_memory, limits_need_scheduling, enforces_binding_by_default, logs_devices;
+  struct pinfold_cgroup_config cgroup;
+};
+
+/* What the SPANK plugin hands over. All false where it is not loaded. */
+struct pinfold_options {
+  bool show_binding, no_pairing, enforce_binding_warns;
+};
+
+enum pinfold_step_kind {
+  PINFOLD_TASKS,
+  PINFOLD_BATCH,
+  PINFOLD_EXTERN,
+  PINFOLD_INTERACTIVE,
+  PINFOLD_LAUNCHER
+};
+
+/* How to read pinfold_step.cpu_bind. */
+enum pinfold_cpu_bind { PINFOLD_UNBOUND, PINFOLD_BIND_MASKS, PINFOLD_BIND_CPUS, PINFOLD_BIND_OTHER };
+
+struct pinfold_step {
+  enum pinfold_step_kind kind;
+  uint32_t job_id;
+  const char* v1_cgroup; /* where cgroup v1 puts the step, the same for each controller */
+  const char *job_cores, *step_cores;
+  unsigned controller_cores; /* the node's cores as the credential counts them; 0 without one */
+  bool own_core_spec;
+  uint64_t job_memory_mib, step_memory_mib;
+  unsigned tasks, cpus_per_task;
+  enum pinfold_cpu_bind cpu_bind_kind;
+  const char* cpu_bind;
+  const char* asked_cpu_bind; /* the kind that the user asked for, if any */
+  bool asked_placement;       /* --mem-bind, or a second level of --distribution */
+  const char* device_bind;    /* --gpu-bind and its kin, if tasks may differ in their devices */
+  bool binds_closest;         /* --accel-bind=g or n, where device_bind does not say so */
+  bool needs_task_cgroups;    /* Slurm itself watches each task's cgroup */
+  bool shows_binding;         /* --accel-bind=v */
+  struct pinfold_options options;
+};
+
+struct pinfold_device {
+  const char* path;
+  unsigned major, minor, index;
+  bool block, allocated;
+};
+
+struct pinfold_gres_record {
+  const char *name, *cores;
+  unsigned count;
+  bool multiple_files;
+};
+
+struct pinfold_memory_limits {
+  uint64_t hard, soft;
+  uint64_t with_swap, kernel, swappiness; /* or PINFOLD_UNSET */
+};
+
+enum pinfold_controller { PINFOLD_CPUSET, PINFOLD_MEMORY, PINFOLD_DEVICES };
+enum pinfold_level { PINFOLD_NODE, PINFOLD_JOB, PINFOLD_STEP, PINFOLD_TASK };
+enum pinfold_severity { PINFOLD_INFO, PINFOLD_WARNING, PINFOLD_ERROR };
+enum pinfold_gres_flag {
+  PINFOLD_NO_ANSWER,
+  PINFOLD_NO_FLAG,
+  PINFOLD_ENFORCE_BINDING,
+  PINFOLD_DISABLE_BINDING
+};
+
+/* What the core asks of Slurm. A task is named by its index on this node. */
+struct pinfold_host {
+  void (*log)(enum pinfold_severity severity, const char* text);
+
+  /* Each array lasts until the next call of the same function. */
+  size_t (*devices)(enum pinfold_level level, unsigned task, const struct pinfold_device** devices);
+  size_t (*gres_records)(const struct pinfold_gres_record** records);
+
+  bool (*can_limit_swap)(void);
+  bool (*can_load_device_program)(void);
+  bool (*open_controller)(enum pinfold_controller controller);
+  bool (*create_groups)(enum pinfold_controller controller);
+  bool (*destroy_groups)(enum pinfold_controller controller);
+  bool (*move_to_step)(enum pinfold_controller controller, pid_t pid);
+  bool (*move_to_task)(enum pinfold_controller controller, unsigned task);
+  bool (*set_memory)(enum pinfold_level level, const struct pinfold_memory_limits* limits);
+  bool (*add_device_rule)(enum pinfold_level level, unsigned task, const struct pinfold_device* device);
+  bool (*apply_device_rules)(enum pinfold_level level, unsigned task);
+  bool (*watch_oom)(void);
+  bool (*count_oom_kills)(uint64_t* kills); /* works once */
+
+  unsigned (*rank)(unsigned task);
+  void (*set_cpu_frequency)(const char* cpus);
+  /* Replaces the masks that task/affinity will apply. */
+  void (*set_masks)(const char* masks);
+  /* From now on, Slurm chooses this task's devices as if it ran on these CPUs. */
+  void (*choose_devices_from)(unsigned task, const char* mask);
+
+  /* These wait for the controller. */
+  enum pinfold_gres_flag (*gres_flag)(void);
+  bool (*drain)(const char* reason);
+};
+
+/* In slurmd. `controller_cores` is as in pinfold_step. */
+bool pinfold_daemon_start(const struct pinfold_host* host, const struct pinfold_node* node);
+void pinfold_daemon_launch(const struct pinfold_node* node, unsigned controller_cores);
+
+/* In slurmstepd, in this order. After a false from the first three, no task will start. */
+bool pinfold_step_prepare(const struct pinfold_host* host, const struct pinfold_node* node,
+                          const struct pinfold_step* step);
+bool pinfold_task_place(unsigned task, pid_t pid);
+bool pinfold_task_fence_devices(unsigned task);
+bool pinfold_task_may_start(unsigned task); /* in the task's own process */
+bool pinfold_task_ended_in_oom(unsigned task, bool failed);
+bool pinfold_step_finish(void);
+
+bool pinfold_step_adopt(pid_t pid);
+bool pinfold_step_shrink_memory(uint64_t job_mib, uint64_t step_mib);
+
+/* Whether steps get memory limits, so that slurmstepd must be kept from the OOM killer. */
+bool pinfold_limits_memory(const struct pinfold_node* node);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,48 @@
+// Control files of the cgroups that Slurm has made. pinfold never makes or removes one with libcgroup,
+// which deletes the existing group when a creation fails.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "pinfold/abi.h"
+
+namespace pinfold {
+
+const char* controller_name(pinfold_controller controller);
+
+// Where a process is, from /proc/PID/cgroup.
+class Membership {
+ public:
+  explicit Membership(std::string_view text);
+  static Membership of(pid_t pid);
+
+  bool v1() const { return v1_; }
+  const std::string& group(pinfold_controller controller) const {
+    return v1_ ? groups_.at(controller) : unified_;
+  }
+  bool inside(pinfold_controller controller, std::string_view ancestor) const;
+
+ private:
+  bool v1_ = false;
+  std::array<std::string, 3> groups_;
+  std::string unified_;
+};
+
+struct ControlFile {
+  pinfold_controller controller;
+  std::string group;
+  std::string name;
+
+  // The first line, or what follows `key` on the first line that starts with it. Empty without one.
+  std::string read(std::string_view key = "") const;
+  // "max" is the largest number.
+  std::uint64_t read_number(std::string_view key = "") const;
+  void write(const std::string& value) const;
+};
+
+}  // namespace pinfold

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pinfold {
+
+// An open descriptor: close-on-exec, and never reached through a final symbolic link.
+class File {
+ public:
+  File(std::string path, int flags, mode_t mode = 0600);
+  ~File();
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+
+  int descriptor() const { return descriptor_; }
+  std::string read_all(std::size_t limit) const;
+  void write_all(std::string_view content) const;
+
+ private:
+  std::string path_;
+  int descriptor_;
+};
+
+inline constexpr std::size_t kLargestKernelFile = std::size_t{16} << 20;
+
+std::string read_file(const std::string& path, std::size_t limit = kLargestKernelFile);
+
+// The trimmed content, or nothing where there is no such file.
+std::optional<std::string> read_if_present(const std::string& path);
+
+// Readers see the old content or the new, never a part.
+void replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
+
+// Sorted names; none for a directory that cannot be read.
+std::vector<std::string> list_directory(const std::string& path);
+
+// The part before the last slash.
+std::string parent_of(std::string_view path);
+
+}  // namespace pinfold

@@ -1,0 +1,41 @@
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.9)
+pkg_check_modules(libcgroup REQUIRED IMPORTED_TARGET libcgroup>=2.0)
+
+add_library(pinfold_core STATIC
+  machine/devices.cpp machine/files.cpp machine/hwloc.cpp machine/ids.cpp machine/machine.cpp
+  machine/text.cpp machine/topology.cpp
+  plan/cpus.cpp plan/device_rules.cpp plan/locality.cpp plan/memory.cpp plan/node.cpp plan/pairing.cpp
+  plan/rules.cpp
+  enforce/cgroups.cpp enforce/daemon.cpp enforce/fence.cpp enforce/gres_flag.cpp enforce/host.cpp
+  enforce/launch.cpp enforce/proof.cpp enforce/step.cpp enforce/step_entry.cpp enforce/survey.cpp
+  enforce/verdict.cpp)
+target_include_directories(pinfold_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(pinfold_core PUBLIC fmt::fmt-header-only PkgConfig::hwloc PkgConfig::libcgroup)
+# Keeps std::locale, and its start-up work, out of slurmstepd.
+target_compile_definitions(pinfold_core PUBLIC "FMT_STATIC_THOUSANDS_SEPARATOR=','")
+set_target_properties(pinfold_core PROPERTIES UNITY_BUILD ${PINFOLD_UNITY} UNITY_BUILD_BATCH_SIZE 13)
+
+function(add_plugin name exports)
+  add_library(${name} MODULE ${ARGN})
+  set_target_properties(${name} PROPERTIES PREFIX "" LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${name} SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
+  target_compile_options(${name} PRIVATE -Wno-unused-parameter)
+  target_link_options(${name} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports})
+endfunction()
+
+add_plugin(spank_pinfold shim/spank_plugin.map shim/spank_plugin.c)
+
+if(SLURM_SOURCE)
+  add_plugin(task_cgroup_pinfold shim/task_plugin.map
+    shim/controller.c shim/describe.c shim/gres.c shim/host.c shim/masks.c shim/task_plugin.c)
+  # No macro of Slurm's configure changes a record that the shim reads.
+  file(CONFIGURE OUTPUT slurm-config/config.h CONTENT "")
+  target_include_directories(task_cgroup_pinfold SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/slurm-config ${SLURM_SOURCE})
+  target_compile_definitions(task_cgroup_pinfold PRIVATE NDEBUG)
+  target_link_libraries(task_cgroup_pinfold PRIVATE pinfold_core ${CMAKE_DL_LIBS})
+  # Loading the shared libstdc++ would add two thirds of task/cgroup's whole cost to each step.
+  target_link_options(task_cgroup_pinfold PRIVATE -static-libstdc++ -static-libgcc)
+endif()

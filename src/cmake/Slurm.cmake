@@ -1,0 +1,54 @@
+# Finds the installed Slurm: SLURM_RELEASE (x.y.z), SLURM_INCLUDE_DIR, SLURM_LIBRARY, SLURM_PLUGIN_DIR.
+
+find_path(SLURM_INCLUDE_DIR slurm/slurm_version.h)
+find_library(SLURM_LIBRARY slurm)
+if(NOT SLURM_INCLUDE_DIR OR NOT SLURM_LIBRARY)
+  message(FATAL_ERROR "Slurm's headers and library were not found. Install libslurm-dev or slurm-devel, "
+                      "or pass -DCMAKE_PREFIX_PATH=DIR for a Slurm in a prefix of its own.")
+endif()
+
+set(version_header ${SLURM_INCLUDE_DIR}/slurm/slurm_version.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
+file(STRINGS ${version_header} version REGEX "^#define SLURM_VERSION_NUMBER")
+string(REGEX MATCH "0x[0-9a-fA-F]+" version "${version}")
+math(EXPR major "${version} >> 16")
+math(EXPR minor "100 + (${version} >> 8 & 255)")
+math(EXPR micro "${version} & 255")
+string(SUBSTRING ${minor} 1 2 minor)
+set(SLURM_RELEASE ${major}.${minor}.${micro})
+
+# Debian calls the directory slurm-wlm. Within the install prefix, the default mirrors Slurm's own.
+cmake_path(GET SLURM_LIBRARY PARENT_PATH SLURM_LIBRARY_DIR)
+if(EXISTS ${SLURM_LIBRARY_DIR}/slurm-wlm OR EXISTS /usr/share/doc/libslurm-dev AND SLURM_INCLUDE_DIR STREQUAL /usr/include)
+  set(plugin_dir ${SLURM_LIBRARY_DIR}/slurm-wlm)
+else()
+  set(plugin_dir ${SLURM_LIBRARY_DIR}/slurm)
+endif()
+cmake_path(GET SLURM_INCLUDE_DIR PARENT_PATH slurm_prefix)
+file(REAL_PATH ${SLURM_LIBRARY_DIR} real_library_dir)
+cmake_path(GET plugin_dir FILENAME plugin_dir)
+file(RELATIVE_PATH plugin_dir ${slurm_prefix} ${real_library_dir}/${plugin_dir})
+set(SLURM_PLUGIN_DIR ${plugin_dir} CACHE STRING "Slurm's PluginDir, absolute or relative to the install prefix")
+if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT)
+  set(CMAKE_INSTALL_PREFIX ${slurm_prefix} CACHE PATH "Where to install; by default beside Slurm" FORCE)
+endif()
+
+set(how_to_get_source "Pass -DSLURM_SOURCE=DIR, where DIR is the unpacked source of Slurm ${SLURM_RELEASE}: "
+    "the tree that it was built from, or the one from `apt-get source slurm-wlm`. It need not be configured.")
+if(NOT SLURM_SOURCE)
+  message(WARNING "Leaving out the task plugin, task_cgroup_pinfold.so, which needs Slurm's internal headers. "
+                  "The pinfold command and the SPANK plugin are built. " ${how_to_get_source})
+  return()
+endif()
+if(NOT EXISTS ${SLURM_SOURCE}/META OR NOT EXISTS ${SLURM_SOURCE}/src/slurmd/slurmd/slurmd.h)
+  message(FATAL_ERROR "${SLURM_SOURCE} is not a Slurm source tree. " ${how_to_get_source})
+endif()
+file(STRINGS ${SLURM_SOURCE}/META source_release REGEX "^[ \t]*Version:")
+string(REGEX MATCH "([0-9]+\\.[0-9]+)\\.[0-9]+" source_release "${source_release}")
+if(NOT CMAKE_MATCH_1 VERSION_EQUAL ${major}.${minor})
+  message(FATAL_ERROR "${SLURM_SOURCE} is Slurm ${source_release}, but Slurm ${SLURM_RELEASE} is installed. "
+                      ${how_to_get_source})
+elseif(NOT source_release VERSION_EQUAL SLURM_RELEASE)
+  message(WARNING "Building for Slurm ${SLURM_RELEASE} with the headers of ${source_release}. "
+                  "The plugin refuses to run if the sizes of Slurm's records differ.")
+endif()

@@ -1,0 +1,107 @@
+#include "pinfold/cgroups.h"
+
+#include <libcgroup.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <limits>
+#include <memory>
+
+#include "pinfold/files.h"
+#include "pinfold/text.h"
+
+namespace pinfold {
+namespace {
+
+constexpr std::array kControllers = {PINFOLD_CPUSET, PINFOLD_MEMORY, PINFOLD_DEVICES};
+
+// libcgroup's own texts say little, and it loses errno on some paths and keeps it on others.
+std::string reason(int status) {
+  const int number = status == ECGOTHER ? cgroup_get_last_errno() : errno;
+  return number != 0 ? errno_text(number) : cgroup_strerror(status);
+}
+
+void start_libcgroup() {
+  static bool started = false;
+  if (started) return;
+  // Its default logger prints to stdout, which is the user's.
+  cgroup_set_logger([](void*, int, const char*, va_list) {}, 0, nullptr);
+  if (const int status = cgroup_init(); status != 0)
+    throw Error("libcgroup finds no cgroups: {}", reason(status));
+  started = true;
+}
+
+}  // namespace
+
+const char* controller_name(pinfold_controller controller) {
+  return std::array{"cpuset", "memory", "devices"}.at(controller);
+}
+
+Membership::Membership(std::string_view text) {
+  for (const std::string_view line : split(text, "\n")) {
+    const std::size_t first = line.find(':');
+    const std::size_t second = line.find(':', first + 1);
+    if (second == std::string_view::npos) continue;
+    const std::string_view group = line.substr(second + 1);
+    if (second == first + 1) unified_ = group;
+    for (const std::string_view name : split(line.substr(first + 1, second - first - 1), ",")) {
+      for (const pinfold_controller controller : kControllers) {
+        if (name != controller_name(controller)) continue;
+        groups_.at(controller) = group;
+        v1_ = true;
+      }
+    }
+  }
+}
+
+Membership Membership::of(pid_t pid) { return Membership(read_file(fmt::format("/proc/{}/cgroup", pid))); }
+
+bool Membership::inside(pinfold_controller controller, std::string_view ancestor) const {
+  const std::string& path = group(controller);
+  return path.starts_with(ancestor) && (path.size() == ancestor.size() || path[ancestor.size()] == '/');
+}
+
+std::string ControlFile::read(std::string_view key) const {
+  start_libcgroup();
+  // The longest CPU list that Linux prints for 8,192 CPUs.
+  constexpr int kLongestLine = 28 * 1024;
+  const auto buffer = std::make_unique_for_overwrite<std::array<char, kLongestLine>>();
+  std::string file = name;  // libcgroup 2 wants it mutable
+  void* handle = nullptr;
+  errno = 0;
+  int status = cgroup_read_value_begin(controller_name(controller), group.c_str(), file.data(), &handle,
+                                       buffer->data(), kLongestLine);
+  while (status == 0 && !std::string_view(buffer->data()).starts_with(key)) {
+    status = cgroup_read_value_next(&handle, buffer->data(), kLongestLine);
+  }
+  // A failed read looks like the end of the file.
+  const std::string why = status == 0 || (status == ECGEOF && errno == 0) ? "" : reason(status);
+  if (handle != nullptr) cgroup_read_value_end(&handle);
+  if (!why.empty()) throw Error("cannot read {}: {}", group + "/" + name, why);
+  return status == 0 ? std::string(trim(std::string_view(buffer->data()).substr(key.size()))) : "";
+}
+
+std::uint64_t ControlFile::read_number(std::string_view key) const {
+  const std::string text = read(key);
+  if (text == "max") return std::numeric_limits<std::uint64_t>::max();
+  const auto value = to_number<std::uint64_t>(text);
+  if (!value) throw Error("cannot read {}: {}", group + "/" + name, "it holds no number");
+  return *value;
+}
+
+void ControlFile::write(const std::string& value) const {
+  start_libcgroup();
+  const auto release = [](cgroup* owned) { cgroup_free(&owned); };
+  const std::unique_ptr<cgroup, decltype(release)> target(cgroup_new_cgroup(group.c_str()));
+  cgroup_controller* settings =
+      target ? cgroup_add_controller(target.get(), controller_name(controller)) : nullptr;
+  errno = 0;
+  // libcgroup would skip an empty value and report success.
+  int status = settings == nullptr || value.empty()
+                   ? ECGINVAL
+                   : cgroup_add_value_string(settings, name.c_str(), value.c_str());
+  if (status == 0) status = cgroup_modify_cgroup(target.get());
+  if (status != 0) throw Error("cannot write '{}' to {}: {}", value, group + "/" + name, reason(status));
+}
+
+}  // namespace pinfold

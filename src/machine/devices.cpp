@@ -1,0 +1,122 @@
+#include "pinfold/devices.h"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <cstdlib>
+
+#include "pinfold/files.h"
+
+namespace pinfold {
+namespace {
+
+constexpr unsigned kNvidiaMajor = 195;
+
+// Empty where the path does not exist.
+std::string resolved(const std::string& path) {
+  const std::unique_ptr<char, void (*)(void*)> real(realpath(path.c_str(), nullptr), std::free);
+  return real ? real.get() : "";
+}
+
+std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+bool is_pci_address(std::string_view name) {
+  const auto parts = split(name, ":.");
+  return parts.size() == 4 && to_number<unsigned>(parts[0], 16) && parts[1].size() == 2 &&
+         parts[2].size() == 2 && parts[3].size() == 1;
+}
+
+unsigned hex_file(const std::string& path) {
+  const std::string text = read_if_present(path).value_or("");
+  return text.starts_with("0x") ? to_number<unsigned>(std::string_view(text).substr(2), 16).value_or(0) : 0;
+}
+
+}  // namespace
+
+std::optional<DeviceId> device_id(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !(S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))) {
+    return std::nullopt;
+  }
+  return DeviceId{S_ISBLK(status.st_mode), major(status.st_rdev), minor(status.st_rdev)};
+}
+
+bool is_gpu(unsigned pci_class, unsigned vendor, unsigned model, const std::string& address) {
+  constexpr unsigned kDisplay = 0x03;
+  constexpr unsigned kAccelerator = 0x12;
+  constexpr unsigned kNvidia = 0x10de;
+  constexpr unsigned kAmd = 0x1002;
+  constexpr unsigned kIntel = 0x8086;
+  constexpr unsigned kEs1000 = 0x515e;
+  constexpr unsigned kRageXl = 0x4752;
+  constexpr unsigned kRadeon7000 = 0x5159;
+  const unsigned kind = pci_class >> 8;
+  if (vendor == kIntel) return kind == kDisplay && address != "0000:00:02.0";  // the processor's own graphics
+  if (kind != kDisplay && kind != kAccelerator) return false;
+  return vendor == kNvidia ||
+         (vendor == kAmd && model != kEs1000 && model != kRageXl && model != kRadeon7000);
+}
+
+// Firmware often names a NUMA node for a bridge and none for the devices behind it.
+Place DeviceTree::place_at(const std::string& sysfs_path) const {
+  Place place;
+  for (std::string path = resolved(root_ + sysfs_path); !path.empty(); path = parent_of(path)) {
+    if (!is_pci_address(last_part(path))) continue;
+    if (place.pci.empty()) place.pci = last_part(path);
+    if (read_if_present(path + "/numa_node").value_or("-1") == "-1") continue;
+    place.cpus = CpuSet::parse(read_if_present(path + "/local_cpulist").value_or(""));
+    break;
+  }
+  return place;
+}
+
+Place DeviceTree::nvidia_gpu(unsigned minor) const {
+  const std::string directory = root_ + "/proc/driver/nvidia/gpus/";
+  for (const std::string& address : list_directory(directory)) {
+    const std::string information = read_if_present(directory + address + "/information").value_or("");
+    for (const std::string_view line : split(information, "\n")) {
+      constexpr std::string_view kKey = "Device Minor:";
+      if (line.starts_with(kKey) && to_number<unsigned>(trim(line.substr(kKey.size()))) == minor) {
+        return place_at("/sys/bus/pci/devices/" + address);
+      }
+    }
+  }
+  return {};
+}
+
+// The lines read "gpu1/gi2/access 156", where 1 is the GPU's own minor number.
+std::optional<unsigned> DeviceTree::gpu_of_mig_capability(unsigned minor) const {
+  const std::string table = read_if_present(root_ + "/proc/driver/nvidia-caps/mig-minors").value_or("");
+  for (const std::string_view line : split(table, "\n")) {
+    if (line.starts_with("gpu") && to_number<unsigned>(line.substr(line.rfind(' ') + 1)) == minor) {
+      return to_number<unsigned>(line.substr(3, line.find('/') - 3));
+    }
+  }
+  return std::nullopt;
+}
+
+Place DeviceTree::locate(const std::string& path, const DeviceId& id) const {
+  if (!id.block && id.major == kNvidiaMajor) return nvidia_gpu(id.minor);
+  if (last_part(path).starts_with("nvidia-cap")) {
+    const auto gpu = gpu_of_mig_capability(id.minor);
+    return gpu ? nvidia_gpu(*gpu) : Place{};
+  }
+  return place_at(fmt::format("/sys/dev/{}/{}:{}", id.block ? "block" : "char", id.major, id.minor));
+}
+
+std::vector<Place> DeviceTree::gpus() const {
+  std::vector<Place> found;
+  const std::string bus = "/sys/bus/pci/devices/";
+  for (const std::string& address : list_directory(root_ + bus)) {
+    const std::string path = root_ + bus + address;
+    if (!is_gpu(hex_file(path + "/class") >> 8, hex_file(path + "/vendor"), hex_file(path + "/device"),
+                address))
+      continue;
+    const std::string driver = resolved(path + "/driver");
+    if (last_part(driver) != "vfio-pci" && last_part(driver) != "pci-stub")
+      found.push_back(place_at(bus + address));
+  }
+  return found;
+}
+
+}  // namespace pinfold

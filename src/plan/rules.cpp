@@ -1,0 +1,113 @@
+#include "pinfold/rules.h"
+
+#include <algorithm>
+
+#include "pinfold/binding.h"
+
+namespace pinfold {
+
+using About = Finding::About;
+
+Findings check_fences(const NodeConfig& config, bool has_device_files) {
+  Findings findings;
+  if (!config.cgroup.constrain_cores) {
+    findings.push_back({"cores-unfenced", About::cgroup_conf,
+                        message("ConstrainCores is off, so a job can use every CPU"), "ConstrainCores=yes"});
+  }
+  if (!config.cgroup.constrain_ram && !config.cgroup.constrain_swap && config.schedules_memory) {
+    findings.push_back({"memory-unfenced", About::cgroup_conf,
+                        message("ConstrainRAMSpace is off, so a job can use all of the memory"),
+                        "ConstrainRAMSpace=yes"});
+  } else if ((config.cgroup.constrain_ram || config.cgroup.constrain_swap) && !config.limits_memory()) {
+    findings.push_back({"memory-unscheduled", About::select_parameters,
+                        message("SelectTypeParameters does not schedule memory, so ConstrainRAMSpace and "
+                                "ConstrainSwapSpace limit nothing"),
+                        "SelectTypeParameters=CR_Core_Memory"});
+  }
+  if (has_device_files && !config.cgroup.constrain_devices) {
+    findings.push_back({"devices-unfenced", About::cgroup_conf,
+                        message("ConstrainDevices is off, so a job can open every device in gres.conf"),
+                        "ConstrainDevices=yes"});
+  }
+  return findings;
+}
+
+// Meant as kernel numbers, the list is whole cores; as Slurm reads it, it is not.
+Findings check_reservation(const Machine& machine, const Reservation& reservation) {
+  const ThreadSet& listed = reservation.threads;
+  const CoreSet reserved = machine.cores_of(listed);
+  if (machine.threads_of(reserved) == listed) return {};
+  const CpuSet as_cpus(listed.bits());
+  const CoreSet meant = machine.cores_of(as_cpus);
+  if (machine.cpus_of(meant) != as_cpus) return {};
+  return {{"reservation-in-kernel-numbers", About::node_line,
+           message("CpuSpecList={} looks like kernel CPU numbers, but Slurm reads abstract ones and reserves "
+                   "kernel CPUs '{}'",
+                   listed.list(), machine.cpus_of(reserved).list()),
+           "CpuSpecList=" + machine.threads_of(meant).list()}};
+}
+
+Findings check_gres_cores(const Machine& machine, std::span<const GresDevice> devices) {
+  Findings findings;
+  for (auto device = devices.begin(); device != devices.end();) {
+    const auto end = std::find_if(device, devices.end(), [&](const GresDevice& other) {
+      return other.record != device->record || other.place.cpus != device->place.cpus;
+    });
+    if (cores_are_wrong(machine, *device)) {
+      std::vector<std::string> paths;
+      std::transform(device, end, std::back_inserter(paths),
+                     [](const GresDevice& each) { return each.path; });
+      findings.push_back({"wrong-cores", About::gres_conf,
+                          message("Cores={} is wrong for {}: it means kernel CPUs '{}', and the device is "
+                                  "beside CPUs {}, so jobs get remote cores",
+                                  device->cores.list(), fmt::join(paths, ","),
+                                  machine.cpus_of(device->cores).list(), device->place.cpus.list()),
+                          "Cores=" + right_cores(machine, device->place.cpus).list(), device->record});
+    }
+    device = end;
+  }
+  return findings;
+}
+
+Findings check_open_gpus(std::span<const Place> gpus, std::span<const GresDevice> devices) {
+  Findings findings;
+  for (const Place& gpu : gpus) {
+    if (std::ranges::any_of(devices, [&](const GresDevice& device) { return device.place.pci == gpu.pci; }))
+      continue;
+    findings.push_back(
+        {"gpu-unlisted", About::gres_conf,
+         message("no File= in gres.conf leads to the GPU at PCI {}, so every job can open it", gpu.pci),
+         message("list its device file in gres.conf")});
+  }
+  return findings;
+}
+
+std::vector<std::string> describe_node(const Machine& machine, const NodeConfig& config,
+                                       std::span<const GresDevice> devices) {
+  const auto state = [](bool on) { return on ? "enforced" : "not enforced"; };
+  const CgroupConfig& cgroup = config.cgroup;
+  std::vector<std::string> lines{message("cores {}, memory {}, swap {}, devices {}",
+                                         state(cgroup.constrain_cores), state(config.limits_memory()),
+                                         state(config.limits_memory() && cgroup.constrain_swap),
+                                         state(cgroup.constrain_devices))};
+  for (const CpuSet& package : machine.topology().packages) {
+    const CoreSet cores = machine.cores_of(package);
+    if (!cores.empty())
+      lines.push_back(
+          message("abstract cores {} are kernel CPUs {}", cores.list(), machine.cpus_of(cores).list()));
+  }
+  if (const CoreSet reserved = config.reservation.cores(machine); !reserved.empty()) {
+    lines.push_back(message("reserved: abstract cores {}, abstract CPUs {}, kernel CPUs {}", reserved.list(),
+                            machine.threads_of(reserved).list(), machine.cpus_of(reserved).list()));
+  }
+  for (const GresDevice& device : devices) {
+    lines.push_back(device.place.cpus.empty()
+                        ? message("{} ({}) has no known place", device.path, device.id.text())
+                        : message("{} ({}) is at PCI {}, beside abstract cores {}", device.path,
+                                  device.id.text(), device.place.pci,
+                                  machine.cores_of(device.place.cpus).list()));
+  }
+  return lines;
+}
+
+}  // namespace pinfold

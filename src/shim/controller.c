@@ -1,0 +1,78 @@
+/* The calls to slurmctld. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "shim.h"
+
+enum { FLAG_TIMEOUT_MS = 2000, DRAIN_TIMEOUT_MS = 10000 };
+
+/* libslurm retries for minutes and cannot be interrupted, so a child makes the call. The result is 0
+ * where it did not answer in time. */
+static unsigned char with_timeout(unsigned char (*call)(const char*), const char* argument,
+                                  int milliseconds) {
+  unsigned char answer = 0;
+  int channel[2];
+  if (pipe2(channel, O_CLOEXEC) != 0) return answer;
+  const pid_t child = fork();
+  if (child == 0) {
+    answer = call(argument);
+    _exit(write(channel[1], &answer, 1) != 1);
+  }
+  close(channel[1]);
+  if (child > 0) {
+    struct pollfd ready = {.fd = channel[0], .events = POLLIN};
+    if (TEMP_FAILURE_RETRY(poll(&ready, 1, milliseconds)) != 1 || read(channel[0], &answer, 1) != 1)
+      answer = 0;
+    kill(child, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+  }
+  close(channel[0]);
+  return answer;
+}
+
+static unsigned char load_gres_flag(const char* unused) {
+  job_info_msg_t* jobs = NULL;
+#if SLURM_SINCE(26, 5)
+  if (slurm_load_job(&jobs, this_step->step_id, SHOW_ALL) != SLURM_SUCCESS) return PINFOLD_NO_ANSWER;
+#else
+  if (slurm_load_job(&jobs, this_step->step_id.job_id, SHOW_ALL) != SLURM_SUCCESS) return PINFOLD_NO_ANSWER;
+#endif
+  /* The id of an array or a heterogeneous job brings all of its parts. */
+  for (uint32_t at = 0; at < jobs->record_count; at++) {
+    const slurm_job_info_t* job = &jobs->job_array[at];
+    if (job->job_id != this_step->step_id.job_id) continue;
+    if (job->bitflags & GRES_DISABLE_BIND) return PINFOLD_DISABLE_BINDING;
+    return job->bitflags & GRES_ENFORCE_BIND ? PINFOLD_ENFORCE_BINDING : PINFOLD_NO_FLAG;
+  }
+  return PINFOLD_NO_ANSWER;
+}
+
+enum pinfold_gres_flag ask_gres_flag(void) { return with_timeout(load_gres_flag, NULL, FLAG_TIMEOUT_MS); }
+
+static unsigned char drain_unless_drained(const char* reason) {
+  node_info_msg_t* nodes = NULL;
+  update_node_msg_t update;
+  if (slurm_load_node_single(&nodes, conf->node_name, SHOW_ALL) != SLURM_SUCCESS) return false;
+  if (nodes->record_count == 1 && (nodes->node_array[0].node_state & NODE_STATE_DRAIN)) return true;
+  slurm_init_update_node_msg(&update);
+  update.node_names = conf->node_name;
+  update.node_state = NODE_STATE_DRAIN;
+  update.reason = xstrdup(reason);
+  return slurm_update_node(&update) == SLURM_SUCCESS;
+}
+
+bool drain_node(const char* reason) { return with_timeout(drain_unless_drained, reason, DRAIN_TIMEOUT_MS); }
+
+/* OOMKillStep */
+void end_step_everywhere(void) {
+#if SLURM_SINCE(25, 11)
+  if (this_step->oom_kill_step) slurm_terminate_job_step(&this_step->step_id);
+#elif SLURM_SINCE(24, 11)
+  if (this_step->oom_kill_step)
+    slurm_terminate_job_step(this_step->step_id.job_id, this_step->step_id.step_id);
+#endif
+}

@@ -1,0 +1,143 @@
+/* From Slurm's records to the plain structs of abi.h. */
+#include <dlfcn.h>
+
+#include "loaded.h"
+#include "shim.h"
+
+static struct pinfold_cgroup_config describe_cgroup_conf(void) {
+  const cgroup_conf_t* from = &slurm_cgroup_conf;
+  return (struct pinfold_cgroup_config) {
+    .constrain_cores = from->constrain_cores, .constrain_devices = from->constrain_devices,
+    .constrain_ram = from->constrain_ram_space, .constrain_swap = from->constrain_swap_space,
+    .allowed_ram_percent = from->allowed_ram_space, .allowed_swap_percent = from->allowed_swap_space,
+    .max_ram_percent = from->max_ram_percent, .max_swap_percent = from->max_swap_percent,
+    .min_ram_mib = from->min_ram_space,
+    .swappiness = from->memory_swappiness == NO_VAL64 ? PINFOLD_UNSET : from->memory_swappiness,
+#if !SLURM_SINCE(23, 11)
+    .constrain_kmem = from->constrain_kmem_space, .max_kmem_percent = from->max_kmem_percent,
+    .allowed_kmem_bytes = from->allowed_kmem_space, .min_kmem_mib = from->min_kmem_space,
+#endif
+  };
+}
+
+#if SLURM_SINCE(24, 5)
+#define SLURMD_PARAMETER(flag, word) ((slurm_conf.conf_flags & (flag)) != 0)
+#else
+#define SLURMD_PARAMETER(flag, word) (xstrcasestr(slurm_conf.slurmd_params, word) != NULL)
+#endif
+
+struct pinfold_node describe_node(void) {
+  return (struct pinfold_node) {
+    .name = conf->node_name, .spool_dir = conf->spooldir, .task_plugins = slurm_conf.task_plugin,
+    .gres_types = slurm_conf.gres_plugins, .sockets = conf->sockets, .cores_per_socket = conf->cores,
+    .threads_per_core = conf->threads, .cpus = conf->cpus, .cpu_table = conf->block_map,
+    .cpu_table_size = conf->block_map_size,
+    .l3_as_socket = SLURMD_PARAMETER(CONF_FLAG_L3CSOCK, "l3cache_as_socket"),
+    .numa_as_socket = SLURMD_PARAMETER(CONF_FLAG_NNSOCK, "numa_node_as_socket"),
+    .drops_efficiency_cores = SLURM_SINCE(23, 2) && !SLURMD_PARAMETER(CONF_FLAG_ECORE, "allow_ecores"),
+    .skips_unused_threads = SLURM_SINCE(23, 11), .reserved_core_count = conf->core_spec_cnt,
+    .reserved_threads = conf->cpu_spec_list,
+    .reserves_first_cores = xstrcasestr(slurm_conf.sched_params, "spec_cores_first") != NULL,
+    .controller_keeps_reservation = !SLURM_SINCE(23, 11),
+#if SLURM_SINCE(23, 2)
+    .memory_mib = conf->conf_memory_size,
+#else
+    .memory_mib = conf->real_memory_size,
+#endif
+    .schedules_memory = (slurm_conf.select_type_param & CR_MEMORY) != 0,
+    .limits_need_scheduling = SLURM_SINCE(23, 2),
+    .enforces_binding_by_default = (slurm_conf.select_type_param & ENFORCE_BINDING_GRES) != 0,
+    .logs_devices = (slurm_conf.debug_flags & DEBUG_FLAG_GRES) != 0, .cgroup = describe_cgroup_conf(),
+  };
+}
+
+unsigned controller_cores(slurm_cred_t* credential) {
+  const slurm_cred_arg_t* job = slurm_cred_get_args(credential);
+  long node = nodelist_find(job->job_hostlist, conf->node_name);
+  unsigned cores = 0;
+  /* The counts are run-length encoded over the job's nodes. */
+  for (unsigned run = 0; node >= 0 && run < job->core_array_size; run++) {
+    cores = (unsigned)job->sockets_per_node[run] * job->cores_per_socket[run];
+    node -= job->sock_core_rep_count[run];
+  }
+  slurm_cred_unlock_args(credential);
+  return cores;
+}
+
+/* The extern step's own field is always 0, which would read as --core-spec=0. */
+static bool has_own_core_spec(slurm_cred_t* credential) {
+  if (!credential) return this_step->job_core_spec != NO_VAL16;
+  const bool own = slurm_cred_get_args(credential)->job_core_spec != NO_VAL16;
+  slurm_cred_unlock_args(credential);
+  return own;
+}
+
+static enum pinfold_step_kind step_kind(void) {
+  const uint32_t id = this_step->step_id.step_id;
+  if (id == SLURM_BATCH_SCRIPT) return PINFOLD_BATCH;
+  if (id == SLURM_EXTERN_CONT) return PINFOLD_EXTERN;
+  if (id == SLURM_INTERACTIVE_STEP) return PINFOLD_INTERACTIVE;
+  return this_step->flags & LAUNCH_EXT_LAUNCHER ? PINFOLD_LAUNCHER : PINFOLD_TASKS;
+}
+
+static enum pinfold_cpu_bind cpu_bind_kind(void) {
+  const unsigned type = this_step->cpu_bind_type;
+  if (type & CPU_BIND_NONE) return PINFOLD_UNBOUND;
+  if (type & (CPU_BIND_LDRANK | CPU_BIND_LDMAP | CPU_BIND_LDMASK)) return PINFOLD_BIND_OTHER;
+  if (!this_step->cpu_bind) return PINFOLD_UNBOUND;
+  if (type & CPU_BIND_MASK) return PINFOLD_BIND_MASKS;
+  return type & CPU_BIND_MAP ? PINFOLD_BIND_CPUS : PINFOLD_BIND_OTHER;
+}
+
+/* An empty v1 cpuset takes no process, so the kernel cannot be asked for this path beforehand. */
+static char* v1_cgroup(void) {
+  char step[64];
+  char* path =
+      slurm_conf_expand_slurmd_path(slurm_cgroup_conf.cgroup_prepend, conf->node_name, conf->hostname);
+  log_build_step_id_str(&this_step->step_id, step, sizeof step, STEP_ID_FLAG_NO_PREFIX | STEP_ID_FLAG_NO_JOB);
+  xstrfmtcat(path, "/uid_%u/job_%u/step_%s", this_step->uid, this_step->step_id.job_id, step);
+  return path;
+}
+
+static struct pinfold_options spank_options(void) {
+  struct pinfold_options options = {0};
+  const char* path = loaded_path("spank_pinfold.so");
+  void* spank = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  if (!spank) return options;
+  const struct pinfold_options* theirs = dlsym(spank, PINFOLD_OPTIONS_SYMBOL);
+  if (theirs) options = *theirs;
+  dlclose(spank);
+  return options;
+}
+
+static const char* or_null(const char* text) { return text && *text ? text : NULL; }
+
+struct pinfold_step describe_step(void) {
+  /* Both masks also cover the bits that mean "no distribution given". */
+  enum { LOWER_LEVELS = SLURM_DIST_SOCKMASK ^ SLURM_DIST_COREMASK };
+  const stepd_step_rec_t* step = this_step;
+  slurm_cred_t* credential = step->msg ? step->msg->cred : NULL;
+  const bool by_srun = step_kind() == PINFOLD_TASKS;
+  return (struct pinfold_step){
+      .kind = step_kind(),
+      .job_id = step->step_id.job_id,
+      .v1_cgroup = v1_cgroup(),
+      .job_cores = step->job_alloc_cores,
+      .step_cores = step->step_alloc_cores,
+      .controller_cores = credential ? controller_cores(credential) : 0,
+      .own_core_spec = has_own_core_spec(credential),
+      .job_memory_mib = step->job_mem,
+      .step_memory_mib = step->step_mem,
+      .tasks = step->node_tasks,
+      .cpus_per_task = step->cpus_per_task,
+      .cpu_bind_kind = cpu_bind_kind(),
+      .cpu_bind = step->cpu_bind,
+      .asked_cpu_bind = by_srun ? or_null(getenvp(step->env, "SLURM_CPU_BIND_TYPE")) : NULL,
+      .asked_placement = (step->mem_bind_type & ~MEM_BIND_VERBOSE) || (step->task_dist & LOWER_LEVELS),
+      .device_bind = or_null(step->tres_bind),
+      .binds_closest = (step->accel_bind_type & (ACCEL_BIND_CLOSEST_GPU | ACCEL_BIND_CLOSEST_NIC)) != 0,
+      .needs_task_cgroups = (step->flags & LAUNCH_WAIT_FOR_CHILDREN) != 0,
+      .shows_binding = step->msg && (step->msg->accel_bind_type & ACCEL_BIND_VERBOSE),
+      .options = spank_options(),
+  };
+}

@@ -1,0 +1,113 @@
+/* Slurm's view of the node's devices, and of who was given which. */
+#include "shim.h"
+
+struct device_array {
+  struct pinfold_device* items;
+  size_t count;
+};
+
+static int append_device(void* item, void* data) {
+  const gres_device_t* device = item;
+  struct device_array* array = data;
+  array->items[array->count++] = (struct pinfold_device){
+      .path = device->path,
+      .major = device->dev_desc.major,
+      .minor = device->dev_desc.minor,
+      .index = (unsigned)device->index,
+      .block = device->dev_desc.type == DEV_TYPE_BLOCK,
+      .allocated = device->alloc != 0,
+  };
+  return 0;
+}
+
+static void* ask_for_devices(enum pinfold_level level, unsigned task) {
+  stepd_step_rec_t* step = this_step;
+  if (level == PINFOLD_NODE) return gres_g_get_devices(NULL, true, 0, NULL, 0, 0);
+#if SLURM_SINCE(23, 2)
+  stepd_step_rec_t* whose = step;
+#else
+  const pid_t whose = level == PINFOLD_TASK ? step->task[task]->pid : 0;
+#endif
+  if (level == PINFOLD_JOB) return gres_g_get_devices(step->job_gres_list, true, 0, NULL, 0, whose);
+  if (level == PINFOLD_STEP) return gres_g_get_devices(step->step_gres_list, false, 0, NULL, 0, whose);
+  swap_device_masks();
+  void* list = gres_g_get_devices(step->step_gres_list, false, step->accel_bind_type, step->tres_bind,
+                                  (int)task, whose);
+  swap_device_masks();
+  return list;
+}
+
+size_t list_devices(enum pinfold_level level, unsigned task, const struct pinfold_device** devices) {
+  static struct device_array array;
+  void* list = ask_for_devices(level, task);
+  array.count = 0;
+  if (list) {
+    xrecalloc(array.items, (size_t)list_count(list), sizeof *array.items);
+    list_for_each(list, append_device, &array);
+    list_destroy(list);
+  }
+  *devices = array.items;
+  return array.count;
+}
+
+static bool lists_devices(uint32_t flags) {
+  /* Before 23.02, Slurm lists the files only of GRES that have a plugin. */
+  const bool listed = SLURM_SINCE(23, 2) || !(flags & GRES_CONF_COUNT_ONLY);
+  return listed && (flags & GRES_CONF_HAS_FILE) && !(flags & GRES_CONF_SHARED);
+}
+
+/* The strings stay in the buffer. */
+static bool unpack_record(buf_t* buffer, struct pinfold_gres_record* record, uint32_t* flags) {
+  enum { CORES, LINKS, NAME, TYPE, UNIQUE_ID, STRINGS };
+  char* strings[STRINGS] = {0};
+  uint64_t count = 0;
+  uint32_t unused = 0;
+  if (unpack32(&unused, buffer) || unpack64(&count, buffer) || unpack32(&unused, buffer) ||
+      unpack32(flags, buffer) || unpack32(&unused, buffer)) {
+    return false;
+  }
+  for (int at = 0; at < STRINGS; at++) {
+    if (unpackmem_ptr(&strings[at], &unused, buffer)) return false;
+  }
+  *record = (struct pinfold_gres_record){strings[NAME], strings[CORES], (unsigned)count,
+                                         (*flags & GRES_CONF_HAS_MULT) != 0};
+  return record->name != NULL;
+}
+
+/* Slurm shows its records only in the form that it sends to the controller. */
+size_t list_gres_records(const struct pinfold_gres_record** records) {
+  static buf_t* buffer;
+  static struct pinfold_gres_record* items;
+  uint16_t version = 0;
+  uint16_t total = 0;
+  size_t count = 0;
+  if (!buffer) buffer = init_buf(1024);
+  set_buf_offset(buffer, 0);
+  gres_node_config_pack(buffer);
+  set_buf_offset(buffer, 0);
+  if (unpack16(&version, buffer) || unpack16(&total, buffer)) total = 0;
+  xrecalloc(items, total + 1U, sizeof *items);
+  for (uint32_t flags = 0; total > 0 && unpack_record(buffer, &items[count], &flags); total--) {
+    if (lists_devices(flags)) count++;
+  }
+  *records = items;
+  return count;
+}
+
+/* From 23.11 Slurm drops --accel-bind=g and n on the way to the words that they stand for. The first
+ * word for a GRES wins, as the option did before. */
+void spell_out_accel_bind(void) {
+#if SLURM_SINCE(23, 11)
+  static const struct {
+    uint16_t flag;
+    const char* word;
+  } kinds[] = {{ACCEL_BIND_CLOSEST_GPU, "gres/gpu:closest"}, {ACCEL_BIND_CLOSEST_NIC, "gres/nic:closest"}};
+  for (size_t at = 0; at < sizeof kinds / sizeof *kinds; at++) {
+    if (!(this_step->accel_bind_type & kinds[at].flag)) continue;
+    char* rest = this_step->tres_bind;
+    this_step->tres_bind = xstrdup_printf("%s%s%s", kinds[at].word, rest ? "+" : "", rest ? rest : "");
+    this_step->accel_bind_type &= (uint16_t)~kinds[at].flag;
+    xfree(rest);
+  }
+#endif
+}

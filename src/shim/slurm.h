@@ -1,0 +1,61 @@
+/* Slurm's internal headers, and one spelling for what its releases spell differently. */
+#pragma once
+
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+
+#define SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
+
+#if !SLURM_SINCE(22, 5)
+#error "pinfold needs Slurm 22.05 or later"
+#endif
+
+#include "src/common/cpu_frequency.h"
+#include "src/common/env.h"
+#include "src/common/hostlist.h"
+#include "src/common/list.h"
+#include "src/common/log.h"
+#include "src/common/pack.h"
+#include "src/common/read_config.h"
+#include "src/common/run_in_daemon.h"
+#include "src/common/xmalloc.h"
+#include "src/common/xstring.h"
+#include "src/slurmd/slurmd/slurmd.h"
+#include "src/slurmd/slurmstepd/slurmstepd_job.h"
+
+#if SLURM_SINCE(23, 2)
+#include "src/interfaces/cgroup.h"
+#include "src/interfaces/cred.h"
+#include "src/interfaces/gres.h"
+#include "src/interfaces/task.h"
+#else
+#include "src/common/cgroup.h"
+#include "src/common/gres.h"
+#include "src/common/slurm_cred.h"
+#include "src/slurmd/common/task_plugin.h"
+#endif
+
+#if SLURM_SINCE(25, 11)
+#include "src/interfaces/namespace.h"
+#define CR_MEMORY SELECT_MEMORY
+#define ENFORCE_BINDING_GRES SELECT_ENFORCE_BINDING_GRES
+#elif !SLURM_SINCE(23, 11)
+#define ENFORCE_BINDING_GRES 0
+#define LAUNCH_EXT_LAUNCHER 0
+#endif
+
+#if !SLURM_SINCE(25, 5)
+#define LAUNCH_WAIT_FOR_CHILDREN 0
+#endif
+
+#if SLURM_SINCE(25, 11)
+#define STEPD_OOM_ADJ_TEXT "-999"
+#else
+#define STEPD_OOM_ADJ_TEXT "-1000"
+#endif
+
+#if SLURM_SINCE(26, 5)
+typedef xcpuset_t task_cpus_t;
+#else
+typedef cpu_set_t task_cpus_t;
+#endif

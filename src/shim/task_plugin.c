@@ -1,0 +1,124 @@
+/* Slurm's task plugin entry points.
+ *
+ * Slurm drains the node when a hook fails as root in a batch step, and tells the user nothing. So those
+ * hooks report success, and a step that could not be fenced is refused by each task's pre_launch. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "shim.h"
+
+const char plugin_name[] = "pinfold: CPU, memory and device fences";
+const char plugin_type[] = "task/cgroup_pinfold";
+const uint32_t plugin_version = SLURM_VERSION_NUMBER;
+
+stepd_step_rec_t* this_step;
+
+static int status(bool success) { return success ? SLURM_SUCCESS : SLURM_ERROR; }
+
+/* Slurm's allocator knows the size of each record, which headers from another build would get wrong. */
+static bool has_size(void* record, size_t size, const char* name) {
+  if (xsize(record) == size) return true;
+  error(
+      "pinfold: Slurm's %s record has %zu bytes, and the headers that pinfold was built with say %zu: "
+      "rebuild pinfold against the source of this Slurm",
+      name, xsize(record), size);
+  return false;
+}
+
+int init(void) {
+  if (!running_in_slurmd() && !running_in_slurmstepd()) return SLURM_SUCCESS;
+  if (!has_size(conf, sizeof *conf, "config")) return SLURM_ERROR;
+  if (!xstrcmp(slurm_cgroup_conf.cgroup_plugin, "disabled")) {
+    error("pinfold: CgroupPlugin=disabled leaves nothing to fence jobs with");
+    return SLURM_ERROR;
+  }
+  const struct pinfold_node node = describe_node();
+  if (running_in_slurmd()) return status(pinfold_daemon_start(&slurm_host, &node));
+  if (pinfold_limits_memory(&node)) setenv("SLURMSTEPD_OOM_ADJ", STEPD_OOM_ADJ_TEXT, 0);
+  return SLURM_SUCCESS;
+}
+
+/* A step that failed early never reaches post_step. */
+int fini(void) { return status(pinfold_step_finish()); }
+
+static int before_launch(slurm_cred_t* credential) {
+  const struct pinfold_node node = describe_node();
+  pinfold_daemon_launch(&node, controller_cores(credential));
+  return SLURM_SUCCESS;
+}
+
+int task_p_slurmd_batch_request(batch_job_launch_msg_t* request) { return before_launch(request->cred); }
+
+int task_p_slurmd_launch_request(launch_tasks_request_msg_t* request, uint32_t node_id, char** message) {
+  return before_launch(request->cred);
+}
+
+/* slurmstepd would run the user's --task-epilog even after a task that never started. */
+static int defer_refusal(bool fenced) {
+  if (!fenced) xfree(this_step->task_epilog);
+  return SLURM_SUCCESS;
+}
+
+int task_p_pre_setuid(stepd_step_rec_t* step) {
+  if (!has_size(step, sizeof *step, "step") || !has_size(step->task[0], sizeof **step->task, "task"))
+    return SLURM_ERROR;
+  this_step = step;
+  spell_out_accel_bind();
+  const struct pinfold_node node = describe_node();
+  const struct pinfold_step described = describe_step();
+  const bool fenced = pinfold_step_prepare(&slurm_host, &node, &described);
+  char* v1_cgroup = (char*)described.v1_cgroup;
+  xfree(v1_cgroup);
+  /* The extern step has no task to refuse it. */
+  return described.kind == PINFOLD_EXTERN ? status(fenced) : defer_refusal(fenced);
+}
+
+static int place(uint32_t task) {
+  return defer_refusal(pinfold_task_place(task, this_step->task[task]->pid));
+}
+
+static int fence_devices(uint32_t task) { return defer_refusal(pinfold_task_fence_devices(task)); }
+
+#if SLURM_SINCE(23, 2)
+#if SLURM_SINCE(23, 11)
+int task_p_pre_launch_priv(stepd_step_rec_t* step, uint32_t task, uint32_t rank) {
+#else
+int task_p_pre_launch_priv(stepd_step_rec_t* step, uint32_t task) {
+#endif
+  place(task);
+  return fence_devices(task);
+}
+#else
+int task_p_pre_set_affinity(stepd_step_rec_t* step, uint32_t task) { return place(task); }
+int task_p_set_affinity(stepd_step_rec_t* step, uint32_t task) { return SLURM_SUCCESS; }
+int task_p_post_set_affinity(stepd_step_rec_t* step, uint32_t task) { return fence_devices(task); }
+#endif
+
+int task_p_pre_launch(stepd_step_rec_t* step) {
+  const unsigned task = (unsigned)step->envtp->localid;
+  if (!pinfold_task_may_start(task)) return SLURM_ERROR;
+  if (!xstrstr(slurm_conf.task_plugin, "affinity")) print_own_mask(task);
+  swap_device_masks(); /* Slurm chooses again for the task's GPU variables */
+  return SLURM_SUCCESS;
+}
+
+int task_p_post_term(stepd_step_rec_t* step, stepd_step_task_info_t* task) {
+  if (!pinfold_task_ended_in_oom((unsigned)task->id, task->estatus != 0)) return SLURM_SUCCESS;
+  end_step_everywhere();
+  return ENOMEM;
+}
+
+int task_p_post_step(stepd_step_rec_t* step) { return status(pinfold_step_finish()); }
+
+int task_p_add_pid(pid_t pid) { return status(pinfold_step_adopt(pid)); }
+
+#if !SLURM_SINCE(24, 11)
+int task_p_slurmd_suspend_job(uint32_t job_id) { return SLURM_SUCCESS; }
+int task_p_slurmd_resume_job(uint32_t job_id) { return SLURM_SUCCESS; }
+#endif
+
+#if SLURM_SINCE(26, 5)
+int task_p_update_mem_limit(stepd_step_rec_t* step, uint64_t job_mib, uint64_t step_mib) {
+  return status(pinfold_step_shrink_memory(job_mib, step_mib));
+}
+#endif

@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# The node's first script: prepares it, runs /lab/script on the second serial port, and writes the
+# script's exit status to the third.
+export HOME=/root TERM=dumb
+arguments=() shell=''
+# shellcheck source=/dev/null
+. /lab/settings
+exec >/dev/ttyS1 2>&1
+[ -n "$shell" ] || stty -F /dev/ttyS1 -onlcr
+cd /tmp || exit
+
+ip addr add 127.0.0.2/8 dev lo # Slurm resolves with AI_ADDRCONFIG, which ignores 127.0.0.1
+install -m 755 /lab/guest/probe /usr/local/bin/
+cat >/lab/rc <<'RC'
+. /lab/guest/devices.sh
+. /lab/guest/cluster.sh
+RC
+# shellcheck source=/dev/null
+. /lab/rc
+make_gpus
+
+# shellcheck source=/dev/null
+dpkg -i /lab/pinfold.deb >/dev/null && (. /lab/script "${arguments[@]}")
+echo $? >/dev/ttyS2
+[ -z "$shell" ] || TERM=vt100 setsid --ctty --wait bash --rcfile /lab/rc -i </dev/ttyS1
+stty -F /dev/ttyS1 onlcr # waits for the port to drain

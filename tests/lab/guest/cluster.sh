@@ -1,0 +1,142 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # the settings are for the scripts that source this
+# A one-node Slurm cluster. Change the settings below, then call cluster_up.
+
+STOCK=task/cgroup
+PINFOLD=task/cgroup_pinfold
+LOG=/var/log/slurm/slurmd-n1.log
+RELEASE=$(slurmd -V | grep -oE '[0-9]+\.[0-9]+' | head -n 1)
+HARDWARE=$(slurmd -C | sed -n '1{s/^NodeName=[^ ]* //;s/ RealMemory=.*//;p}')
+CGROUP=v2
+[ ! -d /sys/fs/cgroup/cpuset ] || CGROUP=v1
+
+TASK_PLUGIN=$PINFOLD,task/affinity
+NODE="$HARDWARE Gres=gpu:4"
+GRES_CONF='Name=gpu File=/dev/gpu[0-3]'
+CGROUP_CONF=$(grep -v '^#' /project/etc/cgroup.conf)
+PLUGSTACK=''   # plugstack.conf
+SLURM_EXTRA='' # more lines for slurm.conf
+DEBUG_FLAGS='' # with a leading comma
+SELECT=CR_Core_Memory
+PROCTRACK=cgroup
+GRES_TYPES=gpu
+NODES=n1 # n[1-2] starts a second slurmd
+
+write_conf() {
+	local ports=6818
+	[ "$NODES" = n1 ] || ports='[6818-6819]'
+	cat >/etc/slurm/slurm.conf <<CONF
+ClusterName=lab
+SlurmctldHost=n1
+SlurmUser=slurm
+StateSaveLocation=/var/lib/slurm/slurmctld
+SlurmdSpoolDir=/var/lib/slurm/slurmd/%n
+SlurmctldPidFile=/run/slurmctld.pid
+SlurmdPidFile=/run/slurmd-%n.pid
+SlurmctldLogFile=/var/log/slurm/slurmctld.log
+SlurmdLogFile=/var/log/slurm/slurmd-%n.log
+ProctrackType=proctrack/$PROCTRACK
+TaskPlugin=$TASK_PLUGIN
+SelectType=select/cons_tres
+SelectTypeParameters=$SELECT
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
+DefMemPerCPU=20
+MessageTimeout=30
+MinJobAge=3600
+DebugFlags=NO_CONF_HASH$DEBUG_FLAGS
+MpiDefault=none
+ReturnToService=2
+GresTypes=$GRES_TYPES
+$SLURM_EXTRA
+NodeName=$NODES Port=$ports RealMemory=800 $NODE
+PartitionName=p Nodes=ALL Default=YES State=UP
+CONF
+	echo "$CGROUP_CONF" >/etc/slurm/cgroup.conf
+	[ $CGROUP = v2 ] || echo CgroupAutomount=yes >>/etc/slurm/cgroup.conf
+	echo "$GRES_CONF" >/etc/slurm/gres.conf
+	echo "$PLUGSTACK" >/etc/slurm/plugstack.conf
+}
+
+# Turns on the SPANK plugin as a site does, from the installed fragment, with these arguments.
+use_spank() { PLUGSTACK="$(grep -v '^#' /usr/share/pinfold/pinfold.conf) $*"; }
+
+# Polls until a command succeeds, for a minute at most.
+await() {
+	local deadline=$((SECONDS + 60))
+	until "$@"; do
+		((SECONDS < deadline)) || { echo "gave up waiting for: $*" && return 1; }
+		sleep 0.2
+	done
+}
+
+node_state() { sinfo -ho %t; }
+node_is() { [ "$(node_state 2>/dev/null)" = "$1" ]; }
+no_jobs() { [ -z "$(squeue -h)" ]; }
+no_steps() { ! pgrep -f '^slurmstepd: \[' >/dev/null; }
+settle() { await no_jobs && await no_steps; }
+
+cluster_down() {
+	if systemctl -q is-active slurmctld && ! no_jobs; then
+		scancel --partition=p
+		settle
+	fi
+	if listening 6819; then systemctl stop slurmd-n2; fi
+	systemctl stop slurmd slurmctld
+}
+
+start_second_slurmd() {
+	systemd-run -q --collect --unit=slurmd-n2 -p Delegate=yes -p KillMode=process -p LimitNOFILE=1024 slurmd -D -N n2
+}
+
+cluster_up() {
+	cluster_down
+	rm -rf /var/lib/slurm/slurmctld/* /var/lib/slurm/slurmd/* /var/log/slurm/*
+	mkdir -p /var/lib/slurm/slurmd/n{1,2}
+	write_conf
+	systemctl start slurmctld
+	await listening 6817
+	systemctl start slurmd
+	[ "$NODES" = n1 ] || start_second_slurmd
+	await node_is idle || { sinfo -ho '%t %E' && tail "$LOG" && return 1; }
+}
+
+listening() { grep -q ":$(printf %04X "$1") 0*:0000 0A" /proc/net/tcp; }
+
+restart_slurmd() {
+	systemctl restart slurmd
+	await listening 6818
+}
+
+# Changes TaskPlugin on the node and leaves the controller and its jobs running.
+switch_to() {
+	TASK_PLUGIN=$1
+	write_conf
+	restart_slurmd
+	[ "$NODES" = n1 ] || { systemctl restart slurmd-n2 && await listening 6819; }
+}
+
+as() { setpriv --reuid="$1" --regid="$1" --init-groups timeout -k 5 120 "${@:2}"; }
+
+# Runs srun as a user and prints its sorted output, less what depends on timing.
+run() {
+	local output status=0
+	output=$(as alice srun "$@" 2>&1 </dev/null) || status=$?
+	grep -v 'queued and waiting\|has been allocated\|^$' <<<"$output" | sort || true
+	return $status
+}
+
+# batch [SBATCH OPTION...] SCRIPT: runs a batch job to its end and prints its output.
+batch() {
+	local job
+	job=$(as alice sbatch --parsable -o /tmp/batch-%j.out "${@:1:$#-1}" --wrap "${!#}") || return
+	await job_ended "$job"
+	cat "/tmp/batch-$job.out"
+	rm "/tmp/batch-$job.out"
+}
+
+# Makes an allocation that stays, and prints its job id.
+allocate() { as alice salloc --no-shell "$@" 2>&1 | awk '/Granted/ { print $NF }'; }
+
+job_ended() { [ -z "$(squeue -hj "$1")" ]; }
+last_job_state() { settle && squeue -h -t all -S i -o %T | tail -n 1; }
+job_cgroups() { find /sys/fs/cgroup -type d \( -name 'job_*' -o -name 'step_*' \); }

@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# Runs on the node. Each argument is SUITE or SUITE:CASE. A suite is a file here whose cases are its
+# functions named case_*; those named slow_* run only when asked for by name.
+
+fail() {
+	echo "FAILED: $*"
+	exit 1
+}
+
+skip() {
+	echo "$*"
+	exit 77
+}
+
+since() { [[ ! $RELEASE < $1 ]]; }
+
+# Each takes the text first. Patterns are extended regular expressions.
+expect() { grep -qE -- "$2" <<<"$1" || fail "expected '$2' in:"$'\n'"$1"; }
+refute() { ! grep -qE -- "$2" <<<"$1" || fail "did not expect '$2' in:"$'\n'"$1"; }
+equal() { [ "$1" = "$2" ] || fail "expected '$2', got '$1'"; }
+
+logged() { expect "$(<"$LOG")" "$1"; }
+not_logged() { refute "$(<"$LOG")" "$1"; }
+
+# field NAME TEXT: that field of each line from probe, by rank, separated by spaces.
+field() { grep '^task=' <<<"$2" | sort -V | grep -oE "\b$1=[^ ]*" | cut -d= -f2 | paste -sd' '; }
+
+# Runs srun, which must fail before any task runs, and prints its output.
+refused() {
+	local output
+	if output=$(run "$@" probe); then fail "srun $* succeeded: $output" >&2; fi
+	refute "$output" '^task=' >&2
+	echo "$output"
+}
+
+no_cgroups() { [ -z "$(job_cgroups)" ]; }
+nothing_left() { settle && { await no_cgroups || fail "cgroups left: $(job_cgroups)"; }; }
+
+run_case() {
+	local status started=$SECONDS
+	# shellcheck source=/dev/null
+	(
+		set -eE
+		shopt -s inherit_errexit
+		trap 'echo "FAILED: line $LINENO: $BASH_COMMAND" >&2' ERR
+		. "/project/tests/vm/$1.sh"
+		"$2"
+	) >/tmp/case.out 2>&1 </dev/null
+	status=$?
+	case $status in
+	0) echo "ok    $1:${2#*_} ($((SECONDS - started)) s)" && grep '^# ' /tmp/case.out ;;
+	77) echo "skip  $1:${2#*_}: $(tail -n 1 /tmp/case.out)" ;;
+	*)
+		echo "FAIL  $1:${2#*_}"
+		{ tail -n 60 /tmp/case.out && grep -v 'task/affinity\|[Pp][Mm][Ii]' "$LOG" | tail -n 15; } | sed 's/^/      /'
+		failures=$((failures + 1))
+		;;
+	esac
+}
+
+failures=0
+for wanted; do
+	suite=${wanted%%:*} pattern='case_[a-z0-9_]*'
+	[ "$suite" = "$wanted" ] || pattern="(case|slow)_${wanted#*:}"
+	cases=$(grep -oE "^$pattern\(\)" "/project/tests/vm/$suite.sh" | tr -d '()')
+	[ -n "$cases" ] || { echo "FAIL  $wanted: no such case" && failures=$((failures + 1)); }
+	for name in $cases; do run_case "$suite" "$name"; done
+done
+((failures == 0))

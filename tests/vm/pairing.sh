@@ -1,0 +1,106 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034,SC2016 # cluster.sh reads the settings; scripts for jobs are in single quotes
+# Tasks next to their own GPUs. Even CPUs and GPUs 0 and 1 are on socket 0, the rest on socket 1.
+
+# Counts the tasks whose CPUs and GPUs are all on one socket.
+count_local() {
+	awk '/^task=/ {
+		sub("cpus=", "", $2); sub("gpus=", "", $5); delete sockets
+		if ($2 ~ /-/) next
+		for (i = split($2, cpus, ","); i; i--) sockets[cpus[i] % 2]
+		for (i = split($5, gpus, ","); i; i--) sockets[int(gpus[i] / 2)]
+		if (!(0 in sockets && 1 in sockets)) n++
+	} END { print n + 0 }' <<<"$1"
+}
+
+controller_calls() { sdiag | awk '/REQUEST_JOB_INFO_SINGLE/ { sub(".*count:", ""); n = $1 } END { print n + 0 }'; }
+
+# In each of these, every task can be local.
+launches=(
+	'-n4 -c2 --gpus-per-task=1'
+	'-n2 -c4 --gpus-per-task=2'
+	'-n4 -c2 --gres=gpu:4 --gpu-bind=map_gpu:3,0,1,2'
+	'-n8 --gres=gpu:4 --gpu-bind=map_gpu:0,0,1,1,2,2,3,3'
+	'-n4 --exclusive --gpus-per-task=1'
+	'-n3 --exclusive --gpus-per-task=1'
+	'-n2 -c4 --gres=gpu:4 --gpu-bind=mask_gpu:0xc,0x3'
+	'-n4 -c2 --gres=gpu:4 --gpu-bind=per_task:1'
+)
+
+# tally PLUGIN_PATTERN LAUNCH...: pinfold makes every task local, on the GPUs that stock gives it.
+tally() {
+	local pattern=$1 launch output stock=0 ours=0 tasks=0
+	local -A gpus
+	shift
+	TASK_PLUGIN=${pattern/@/$STOCK}
+	cluster_up
+	for launch; do
+		# shellcheck disable=SC2086 # a launch is several options
+		output=$(run $launch probe -v)
+		gpus[$launch]="$(field gpus "$output") $(field cuda "$output")"
+		stock=$((stock + $(count_local "$output")))
+		tasks=$((tasks + $(grep -c '^task=' <<<"$output")))
+	done
+	switch_to "${pattern/@/$PINFOLD}"
+	for launch; do
+		# shellcheck disable=SC2086
+		output=$(run $launch probe -v)
+		equal "$(field gpus "$output") $(field cuda "$output")" "${gpus[$launch]}"
+		equal "$launch: $(count_local "$output")" "$launch: $(grep -c '^task=' <<<"$output")"
+		ours=$((ours + $(count_local "$output")))
+	done
+	echo "# $RELEASE $pattern, $(grep -c Cores= <<<"$GRES_CONF" || true) Cores= lines: of $tasks tasks, stock has $stock local and pinfold $ours"
+}
+
+case_with_affinity() { tally @,task/affinity "${launches[@]:0:3}" "${launches[5]}"; }
+
+case_without_affinity() { tally @ "${launches[@]:0:2}"; }
+
+slow_table() {
+	tally @,task/affinity "${launches[@]}"
+	tally @ "${launches[@]}"
+	GRES_CONF=$(</project/etc/gres.conf)
+	tally @,task/affinity "${launches[@]}"
+}
+
+case_uneven_sockets() {
+	local output
+	NODE="$HARDWARE Gres=gpu:3" GRES_CONF=$'Name=gpu File=/dev/gpu1 Cores=0-1\nName=gpu File=/dev/gpu[2-3] Cores=2-3'
+	cluster_up
+	output=$(run -n4 -c2 --gres=gpu:3 --gpu-bind=map_gpu:1,2,1,0 --cpu-bind=v probe)
+	equal "$(count_local "$output")" 3
+	equal "$(field cpus "$output" | tr ' ' '\n' | sort | xargs)" '0,4 1,5 2,6 3,7'
+	expect "$output" "task  3  3 .* mask $(hwloc-calc --pi --taskset "pu:$(field cpus "$output" | sed 's/.* //;s/,.*//')" "pu:$(field cpus "$output" | sed 's/.*,//')") set"
+	logged 'pinfold: tasks [0-2] have CPUs on another socket than their devices'
+}
+
+case_asks_the_controller_once_and_only_if_it_matters() {
+	local job stock='0,4 1,5 2,6 3,7' paired='0,4 2,6 1,5 3,7' launch=(-n4 -c2 --gpus-per-task=1) calls
+	cluster_up
+	equal "$(field cpus "$(run "${launch[@]}" --gres-flags=disable-binding probe)")" "$stock"
+	settle
+
+	job=$(allocate "${launch[@]}")
+	calls=$(controller_calls)
+	equal "$(field cpus "$(run --jobid="$job" "${launch[@]}" --cpu-bind=cores probe)")" "$stock"
+	equal "$(field cpus "$(run --jobid="$job" "${launch[@]}" -m block:cyclic probe)")" "$stock"
+	run --jobid="$job" -n4 -c2 --gres=gpu:4 --gpu-bind=map_gpu:0,2,1,3 true
+	run --jobid="$job" -n4 --gres=none true
+	equal "$(controller_calls)" "$calls"
+	for _ in 1 2; do equal "$(field cpus "$(run --jobid="$job" "${launch[@]}" probe)")" "$paired"; done
+	equal "$(controller_calls)" $((calls + 1))
+	scancel "$job"
+}
+
+# The prolog of srun runs once the step exists, and stops the controller before the node asks.
+case_silent_controller() {
+	local controller
+	cluster_up
+	controller=$(systemctl show -P MainPID slurmctld)
+	trap 'kill -CONT $controller' EXIT
+	printf '#!/bin/sh\nkill -STOP %s; (sleep 8; kill -CONT %s) >/dev/null 2>&1 &\n' "$controller" "$controller" >/tmp/stall
+	chmod 755 /tmp/stall
+	equal "$(field cpus "$(srun --prolog=/tmp/stall -n4 -c2 --gpus-per-task=1 probe 2>&1)")" '0,4 1,5 2,6 3,7'
+	logged 'did not give the job.s --gres-flags in time'
+	trap - EXIT
+}
