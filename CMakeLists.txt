@@ -36,8 +36,8 @@ elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
   add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()
 
-include(GNUInstallDirs)
 include(src/cmake/Slurm.cmake)
+include(GNUInstallDirs)
 add_subdirectory(src)
 include(src/cmake/Packages.cmake)
 

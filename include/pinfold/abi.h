@@ -22,17 +22,31 @@ struct pinfold_cgroup_config {
   uint64_t swappiness; /* or PINFOLD_UNSET */
 };
 
+/* How one release of Slurm behaves. */
+struct pinfold_release {
+  bool drops_efficiency_cores;       /* unless allow_ecores is set */
+  bool skips_unused_threads;         /* each core starts at a hardware core, whatever ThreadsPerCore says */
+  bool limits_need_scheduling;       /* memory is limited only with CR_*Memory */
+  bool controller_keeps_reservation; /* across a reconfigure */
+  bool gres_needs_whole_sockets;
+};
+
+/* These two are the shim's. Versions are in the form of SLURM_VERSION_NUMBER. */
+unsigned pinfold_built_for(void);
+struct pinfold_release pinfold_release_of(unsigned version);
+
 struct pinfold_node {
+  struct pinfold_release release;
   const char *name, *spool_dir, *task_plugins, *gres_types;
   unsigned sockets, cores_per_socket, threads_per_core, cpus;
   const uint16_t* cpu_table; /* slurmd's own map, abstract thread to kernel CPU */
   size_t cpu_table_size;
-  bool l3_as_socket, numa_as_socket, drops_efficiency_cores, skips_unused_threads;
+  bool l3_as_socket, numa_as_socket, allows_efficiency_cores;
   unsigned reserved_core_count;
   const char* reserved_threads;
-  bool reserves_first_cores, controller_keeps_reservation;
+  bool reserves_first_cores;
   uint64_t memory_mib;
-  bool schedules_memory, limits_need_scheduling, enforces_binding_by_default, logs_devices;
+  bool schedules_memory, enforces_binding_by_default, logs_devices;
   struct pinfold_cgroup_config cgroup;
 };
 

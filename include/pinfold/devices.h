@@ -26,6 +26,11 @@ struct Place {
   CpuSet cpus;      // the CPUs beside it; empty where the firmware does not say
 };
 
+struct Gpu {
+  Place place;
+  std::string file;  // empty where its driver has made none
+};
+
 // Whether a PCI function computes. A server's management VGA chip has the class of some GPUs.
 bool is_gpu(unsigned pci_class, unsigned vendor, unsigned model, const std::string& address);
 
@@ -36,10 +41,12 @@ class DeviceTree {
 
   Place locate(const std::string& path, const DeviceId& id) const;
   // Those that a process could use, which leaves out GPUs kept for virtual machines.
-  std::vector<Place> gpus() const;
+  std::vector<Gpu> gpus() const;
 
  private:
   Place place_at(const std::string& sysfs_path) const;
+  std::optional<unsigned> nvidia_minor(const std::string& address) const;
+  std::string file_of(const std::string& address) const;
   Place nvidia_gpu(unsigned minor) const;
   std::optional<unsigned> gpu_of_mig_capability(unsigned minor) const;
 

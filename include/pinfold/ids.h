@@ -61,7 +61,7 @@ class IdSet {
   }
   ~IdSet() = default;
 
-  // "0-3,8". Throws Error on anything else.
+  // "0-3,8", and Slurm's "[0-3]" and "0-6:2". Throws Error on anything else.
   static IdSet parse(std::string_view list) { return IdSet(detail::parse_list(list)); }
   // "0x10f". Throws Error on anything else.
   static IdSet parse_mask(std::string_view mask) { return IdSet(detail::parse_mask(mask)); }

@@ -24,19 +24,19 @@ struct Reservation {
 };
 
 struct NodeConfig {
-  std::string name;
+  pinfold_release release{};
   Geometry geometry;
   Numbering numbering;
   Reservation reservation;
   CgroupConfig cgroup{};
   std::uint64_t memory_mib = 0;
-  bool schedules_memory = false;        // CR_*Memory
-  bool limits_need_scheduling = false;  // from 23.02, memory is only limited where it is scheduled
+  bool schedules_memory = false;  // CR_*Memory
   bool has_affinity_plugin = false;
   bool enforces_binding_by_default = false;
 
   bool limits_memory() const {
-    return (cgroup.constrain_ram || cgroup.constrain_swap) && (schedules_memory || !limits_need_scheduling);
+    return (cgroup.constrain_ram || cgroup.constrain_swap) &&
+           (schedules_memory || !release.limits_need_scheduling);
   }
 };
 
@@ -66,7 +66,10 @@ struct GresRecord {
 unsigned match_records(std::span<GresDevice> devices, std::span<const unsigned> indexes,
                        std::span<const GresRecord> records);
 
-// Finds each device's place. A file that has none takes that of another file of its GRES.
+// A file that has no place takes that of another file of its GRES.
+void share_places(std::span<GresDevice> devices, std::span<const GresRecord> records);
+
+// Finds and shares the devices' places.
 void locate_devices(std::span<GresDevice> devices, std::span<const GresRecord> records,
                     const DeviceTree& tree);
 

@@ -60,10 +60,14 @@ struct Topology {
 class Hwloc {
  public:
   static Hwloc of_this_machine();
-  static Hwloc of_xml(const std::string& xml);
+  // `performance_cpus` stands in where the file does not give the types of the cores.
+  static Hwloc of_xml(const std::string& xml, const CpuSet& performance_cpus = {});
   static Hwloc of_synthetic(const std::string& description);
 
   Topology topology(const Numbering& numbering) const;
+  // Empty but on Intel's hybrid processors.
+  const CpuSet& performance_cpus() const { return performance_cpus_; }
+  CpuSet offline_cpus() const;
   hwloc_topology* get() const { return handle_.get(); }
 
  private:
@@ -73,10 +77,9 @@ class Hwloc {
 
   Hwloc();
   void load();
-  CpuSet performance_cpus() const;
 
   std::unique_ptr<hwloc_topology, Destroy> handle_;
-  bool live_ = false;
+  CpuSet performance_cpus_;
 };
 
 CpuSet online_cpus();

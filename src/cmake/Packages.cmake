@@ -17,6 +17,8 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME node)
 if(TARGET task_cgroup_pinfold)
   install(TARGETS task_cgroup_pinfold LIBRARY DESTINATION ${SLURM_PLUGIN_DIR})
 endif()
+install(TARGETS pinfold)
+install(PROGRAMS etc/healthcheck DESTINATION ${shared_dir})
 install(FILES etc/slurm.conf etc/cgroup.conf etc/gres.conf DESTINATION ${shared_dir}/examples)
 
 set(CPACK_PACKAGE_CONTACT "the pinfold maintainers")

@@ -80,14 +80,15 @@ class Daemon {
     }
     warn(check_fences(config, !survey_.devices.empty() || missing_devices > 0));
     warn(check_reservation(machine, config.reservation));
-    warn(check_gres_cores(machine, survey_.devices));
+    warn(check_gres_cores(machine, config.release, survey_.devices));
     warn(check_open_gpus(DeviceTree().gpus(), survey_.devices));
 
     const CoreSet reserved = config.reservation.cores(machine);
-    if (const CoreSet freed = reserved_ - reserved; node.controller_keeps_reservation && !freed.empty()) {
+    if (const CoreSet freed = reserved_ - reserved;
+        node.release.controller_keeps_reservation && !freed.empty()) {
       log(host_, PINFOLD_WARNING,
-          message("cores {} are no longer reserved here, but this release of slurmctld keeps them from jobs "
-                  "until it is restarted",
+          message("cores {} are no longer reserved, but this release of Slurm keeps them from jobs: restart "
+                  "slurmd and then slurmctld",
                   freed.list()));
     }
     reserved_ = reserved;

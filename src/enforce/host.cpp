@@ -10,10 +10,11 @@ Numbering numbering(const pinfold_node& node) {
   Numbering::Socket socket = Numbering::Socket::package;
   if (node.numa_as_socket) socket = Numbering::Socket::numa_node;
   if (node.l3_as_socket) socket = Numbering::Socket::l3_cache;
-  return {socket, node.drops_efficiency_cores, node.skips_unused_threads};
+  return {socket, node.release.drops_efficiency_cores && !node.allows_efficiency_cores,
+          node.release.skips_unused_threads};
 }
 
-// Slurm has accepted the list. A form that only Slurm can read, such as one with a stride, counts as none.
+// slurmd only logs a list that it cannot read, and goes on without it.
 template <typename Set>
 Set parse_or_none(const char* list) {
   try {
@@ -32,7 +33,7 @@ std::span<const pinfold_device> host_devices(const pinfold_host& host, pinfold_l
 }  // namespace
 
 NodeConfig node_config(const pinfold_node& node) {
-  return {.name = node.name,
+  return {.release = node.release,
           .geometry = {node.sockets, node.cores_per_socket, node.threads_per_core, node.cpus},
           .numbering = numbering(node),
           .reservation = {node.reserved_core_count, parse_or_none<ThreadSet>(node.reserved_threads),
@@ -40,7 +41,6 @@ NodeConfig node_config(const pinfold_node& node) {
           .cgroup = node.cgroup,
           .memory_mib = node.memory_mib,
           .schedules_memory = node.schedules_memory,
-          .limits_need_scheduling = node.limits_need_scheduling,
           .has_affinity_plugin = or_empty(node.task_plugins).find("affinity") != std::string_view::npos,
           .enforces_binding_by_default = node.enforces_binding_by_default};
 }

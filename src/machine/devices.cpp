@@ -11,6 +11,8 @@ namespace pinfold {
 namespace {
 
 constexpr unsigned kNvidiaMajor = 195;
+constexpr const char* kNvidiaGpus = "/proc/driver/nvidia/gpus/";
+constexpr const char* kPciDevices = "/sys/bus/pci/devices/";
 
 // Empty where the path does not exist.
 std::string resolved(const std::string& path) {
@@ -70,18 +72,30 @@ Place DeviceTree::place_at(const std::string& sysfs_path) const {
   return place;
 }
 
+// NVIDIA's files have no entry in /sys/dev/char.
+std::optional<unsigned> DeviceTree::nvidia_minor(const std::string& address) const {
+  constexpr std::string_view kKey = "Device Minor:";
+  const std::string information =
+      read_if_present(root_ + kNvidiaGpus + address + "/information").value_or("");
+  for (const std::string_view line : split(information, "\n")) {
+    if (line.starts_with(kKey)) return to_number<unsigned>(trim(line.substr(kKey.size())));
+  }
+  return std::nullopt;
+}
+
 Place DeviceTree::nvidia_gpu(unsigned minor) const {
-  const std::string directory = root_ + "/proc/driver/nvidia/gpus/";
-  for (const std::string& address : list_directory(directory)) {
-    const std::string information = read_if_present(directory + address + "/information").value_or("");
-    for (const std::string_view line : split(information, "\n")) {
-      constexpr std::string_view kKey = "Device Minor:";
-      if (line.starts_with(kKey) && to_number<unsigned>(trim(line.substr(kKey.size()))) == minor) {
-        return place_at("/sys/bus/pci/devices/" + address);
-      }
-    }
+  for (const std::string& address : list_directory(root_ + kNvidiaGpus)) {
+    if (nvidia_minor(address) == minor) return place_at(kPciDevices + address);
   }
   return {};
+}
+
+std::string DeviceTree::file_of(const std::string& address) const {
+  if (const auto minor = nvidia_minor(address)) return fmt::format("/dev/nvidia{}", *minor);
+  for (const std::string& name : list_directory(root_ + kPciDevices + address + "/drm")) {
+    if (name.starts_with("renderD")) return "/dev/dri/" + name;
+  }
+  return "";
 }
 
 // The lines read "gpu1/gi2/access 156", where 1 is the GPU's own minor number.
@@ -104,17 +118,16 @@ Place DeviceTree::locate(const std::string& path, const DeviceId& id) const {
   return place_at(fmt::format("/sys/dev/{}/{}:{}", id.block ? "block" : "char", id.major, id.minor));
 }
 
-std::vector<Place> DeviceTree::gpus() const {
-  std::vector<Place> found;
-  const std::string bus = "/sys/bus/pci/devices/";
-  for (const std::string& address : list_directory(root_ + bus)) {
-    const std::string path = root_ + bus + address;
+std::vector<Gpu> DeviceTree::gpus() const {
+  std::vector<Gpu> found;
+  for (const std::string& address : list_directory(root_ + kPciDevices)) {
+    const std::string path = root_ + kPciDevices + address;
     if (!is_gpu(hex_file(path + "/class") >> 8, hex_file(path + "/vendor"), hex_file(path + "/device"),
                 address))
       continue;
     const std::string driver = resolved(path + "/driver");
     if (last_part(driver) != "vfio-pci" && last_part(driver) != "pci-stub")
-      found.push_back(place_at(bus + address));
+      found.push_back({place_at(kPciDevices + address), file_of(address)});
   }
   return found;
 }

@@ -36,6 +36,21 @@ int socket_depth(hwloc_topology_t handle, Numbering::Socket socket) {
   return holder->depth;
 }
 
+CpuSet intel_performance_cpus(hwloc_topology_t handle) {
+  CpuSet cpus;
+  const detail::Bitmap kind_cpus = detail::owned(hwloc_bitmap_alloc());
+  for (int kind = 0; kind < hwloc_cpukinds_get_nr(handle, 0); ++kind) {
+    unsigned count = 0;
+    hwloc_info_s* infos = nullptr;
+    hwloc_cpukinds_get_info(handle, static_cast<unsigned>(kind), kind_cpus.get(), nullptr, &count, &infos, 0);
+    const bool performance = std::ranges::any_of(std::span(infos, count), [](const hwloc_info_s& info) {
+      return std::string_view(info.name) == "CoreType" && std::string_view(info.value) == "IntelCore";
+    });
+    if (performance) cpus |= CpuSet(kind_cpus.get());
+  }
+  return cpus;
+}
+
 }  // namespace
 
 void Hwloc::Destroy::operator()(hwloc_topology* handle) const { hwloc_topology_destroy(handle); }
@@ -54,22 +69,27 @@ void Hwloc::load() {
   hwloc_topology_set_flags(get(),
                            HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
   if (hwloc_topology_load(get()) != 0) throw Error("hwloc cannot load the topology: {}", errno_text(errno));
+  performance_cpus_ = intel_performance_cpus(get());
 }
 
 Hwloc Hwloc::of_this_machine() {
   Hwloc hwloc;
   hwloc.load();
-  hwloc.live_ = hwloc_topology_is_thissystem(hwloc.get()) != 0;
+  // hwloc before 2.10 learns a core's type only by running on it.
+  if (hwloc_topology_is_thissystem(hwloc.get()) != 0) {
+    hwloc.performance_cpus_ |= CpuSet::parse(read_if_present("/sys/devices/cpu_core/cpus").value_or(""));
+  }
   return hwloc;
 }
 
-Hwloc Hwloc::of_xml(const std::string& xml) {
+Hwloc Hwloc::of_xml(const std::string& xml, const CpuSet& performance_cpus) {
   Hwloc hwloc;
   hwloc_topology_set_io_types_filter(hwloc.get(), HWLOC_TYPE_FILTER_KEEP_ALL);
   if (hwloc_topology_set_xmlbuffer(hwloc.get(), xml.c_str(), static_cast<int>(xml.size()) + 1) != 0) {
     throw Error("hwloc cannot load the topology: {}", "it is not hwloc's XML");
   }
   hwloc.load();
+  hwloc.performance_cpus_ |= performance_cpus;
   return hwloc;
 }
 
@@ -82,27 +102,15 @@ Hwloc Hwloc::of_synthetic(const std::string& description) {
   return hwloc;
 }
 
-// Empty but on Intel's hybrid processors. hwloc before 2.10 learns a core's type only by running on it.
-CpuSet Hwloc::performance_cpus() const {
-  if (live_) return CpuSet::parse(read_if_present("/sys/devices/cpu_core/cpus").value_or(""));
-  CpuSet cpus;
-  const detail::Bitmap kind_cpus = detail::owned(hwloc_bitmap_alloc());
-  for (int kind = 0; kind < hwloc_cpukinds_get_nr(get(), 0); ++kind) {
-    unsigned count = 0;
-    hwloc_info_s* infos = nullptr;
-    hwloc_cpukinds_get_info(get(), static_cast<unsigned>(kind), kind_cpus.get(), nullptr, &count, &infos, 0);
-    const bool performance = std::ranges::any_of(std::span(infos, count), [](const hwloc_info_s& info) {
-      return std::string_view(info.name) == "CoreType" && std::string_view(info.value) == "IntelCore";
-    });
-    if (performance) cpus |= CpuSet(kind_cpus.get());
-  }
-  return cpus;
+CpuSet Hwloc::offline_cpus() const {
+  return CpuSet(hwloc_topology_get_complete_cpuset(get())) -
+         CpuSet(hwloc_topology_get_topology_cpuset(get()));
 }
 
 Topology Hwloc::topology(const Numbering& numbering) const {
   Topology topology;
   topology.online = CpuSet(hwloc_topology_get_topology_cpuset(get()));
-  CpuSet kept = numbering.drops_efficiency_cores ? performance_cpus() & topology.online : CpuSet();
+  CpuSet kept = numbering.drops_efficiency_cores ? performance_cpus_ & topology.online : CpuSet();
   if (kept.empty()) kept = topology.online;
 
   hwloc_obj_t previous_core = nullptr;

@@ -20,15 +20,18 @@ Bitmap owned(hwloc_bitmap_t bitmap) {
 
 Bitmap parse_list(std::string_view list) {
   Bitmap bitmap = owned(hwloc_bitmap_alloc());
-  for (const std::string_view range : split(trim(list), ",")) {
+  for (const std::string_view item : split(trim(list), ",[]")) {
+    const std::string_view range = item.substr(0, item.find(':'));
+    const auto stride = range == item ? 1U : to_id(item.substr(range.size() + 1)).value_or(0);
     const std::size_t dash = range.find('-');
     const auto low = to_id(range.substr(0, dash));
     const auto high = dash == std::string_view::npos ? low : to_id(range.substr(dash + 1));
-    if (!low || !high || *high < *low) {
-      throw Error("'{}' is not a number or a rising range of numbers up to {}", range.substr(0, 40),
+    if (!low || !high || *high < *low || stride == 0) {
+      throw Error("'{}' is not a number or a rising range of numbers up to {}", item.substr(0, 40),
                   kLargestId);
     }
-    hwloc_bitmap_set_range(bitmap.get(), *low, static_cast<int>(*high));
+    if (stride == 1) hwloc_bitmap_set_range(bitmap.get(), *low, static_cast<int>(*high));
+    for (unsigned id = *low; stride > 1 && id <= *high; id += stride) hwloc_bitmap_set(bitmap.get(), id);
   }
   return bitmap;
 }

@@ -48,6 +48,10 @@ unsigned match_records(std::span<GresDevice> devices, std::span<const unsigned> 
 void locate_devices(std::span<GresDevice> devices, std::span<const GresRecord> records,
                     const DeviceTree& tree) {
   for (GresDevice& device : devices) device.place = tree.locate(device.path, device.id);
+  share_places(devices, records);
+}
+
+void share_places(std::span<GresDevice> devices, std::span<const GresRecord> records) {
   for (GresDevice& device : devices) {
     if (!device.place.pci.empty() || device.record >= records.size() ||
         !records[device.record].multiple_files)

@@ -19,7 +19,7 @@ Findings check_fences(const NodeConfig& config, bool has_device_files) {
                         message("ConstrainRAMSpace is off, so a job can use all of the memory"),
                         "ConstrainRAMSpace=yes"});
   } else if ((config.cgroup.constrain_ram || config.cgroup.constrain_swap) && !config.limits_memory()) {
-    findings.push_back({"memory-unscheduled", About::select_parameters,
+    findings.push_back({"memory-unscheduled", About::slurm_conf,
                         message("SelectTypeParameters does not schedule memory, so ConstrainRAMSpace and "
                                 "ConstrainSwapSpace limit nothing"),
                         "SelectTypeParameters=CR_Core_Memory"});
@@ -47,37 +47,71 @@ Findings check_reservation(const Machine& machine, const Reservation& reservatio
            "CpuSpecList=" + machine.threads_of(meant).list()}};
 }
 
-Findings check_gres_cores(const Machine& machine, std::span<const GresDevice> devices) {
+namespace {
+
+std::optional<Finding> judge_cores(const Machine& machine, const pinfold_release& release,
+                                   const GresDevice& device, const std::string& paths) {
+  const CoreSet right = device.place.cpus.empty() ? machine.whole_sockets(device.cores)
+                                                  : right_cores(machine, device.place.cpus);
+  const auto finding = [&](const char* code, std::string text) {
+    return Finding{code, About::gres_conf, std::move(text),
+                   "Cores=" + (right.empty() ? machine.all_cores() : right).list(), device.record};
+  };
+  if (!device.cores.within(machine.all_cores())) {
+    return finding("cores-out-of-range", message("Cores={} for {} goes beyond this node's cores {}, so Slurm "
+                                                 "rejects it. It takes abstract core ids, not CPU numbers",
+                                                 device.cores.list(), paths, machine.all_cores().list()));
+  }
+  if (cores_are_wrong(machine, device)) {
+    return finding("wrong-cores", message("Cores={} is wrong for {}: it means kernel CPUs {}, and the device "
+                                          "is beside CPUs {}, so jobs get remote cores",
+                                          device.cores.list(), paths, machine.cpus_of(device.cores).list(),
+                                          device.place.cpus.list()));
+  }
+  if (release.gres_needs_whole_sockets && machine.whole_sockets(device.cores) != device.cores) {
+    return finding(
+        "cores-split-socket",
+        message("Cores={} for {} is not whole sockets, so this release of Slurm marks the node invalid",
+                device.cores.list(), paths));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+// One finding covers the files of a line that are in one place.
+Findings check_gres_cores(const Machine& machine, const pinfold_release& release,
+                          std::span<const GresDevice> devices) {
   Findings findings;
   for (auto device = devices.begin(); device != devices.end();) {
     const auto end = std::find_if(device, devices.end(), [&](const GresDevice& other) {
       return other.record != device->record || other.place.cpus != device->place.cpus;
     });
-    if (cores_are_wrong(machine, *device)) {
-      std::vector<std::string> paths;
-      std::transform(device, end, std::back_inserter(paths),
-                     [](const GresDevice& each) { return each.path; });
-      findings.push_back({"wrong-cores", About::gres_conf,
-                          message("Cores={} is wrong for {}: it means kernel CPUs '{}', and the device is "
-                                  "beside CPUs {}, so jobs get remote cores",
-                                  device->cores.list(), fmt::join(paths, ","),
-                                  machine.cpus_of(device->cores).list(), device->place.cpus.list()),
-                          "Cores=" + right_cores(machine, device->place.cpus).list(), device->record});
-    }
+    std::string paths;
+    for (const GresDevice& each : std::span(device, end)) paths += (paths.empty() ? "" : ",") + each.path;
+    if (auto finding = judge_cores(machine, release, *device, paths)) findings.push_back(std::move(*finding));
     device = end;
   }
   return findings;
 }
 
-Findings check_open_gpus(std::span<const Place> gpus, std::span<const GresDevice> devices) {
+std::vector<Gpu> unlisted_gpus(std::span<const Gpu> gpus, std::span<const GresDevice> devices) {
+  std::vector<Gpu> unlisted;
+  std::ranges::copy_if(gpus, std::back_inserter(unlisted), [&](const Gpu& gpu) {
+    return std::ranges::none_of(devices,
+                                [&](const GresDevice& device) { return device.place.pci == gpu.place.pci; });
+  });
+  return unlisted;
+}
+
+Findings check_open_gpus(std::span<const Gpu> gpus, std::span<const GresDevice> devices) {
   Findings findings;
-  for (const Place& gpu : gpus) {
-    if (std::ranges::any_of(devices, [&](const GresDevice& device) { return device.place.pci == gpu.pci; }))
-      continue;
+  for (const Gpu& gpu : unlisted_gpus(gpus, devices)) {
     findings.push_back(
         {"gpu-unlisted", About::gres_conf,
-         message("no File= in gres.conf leads to the GPU at PCI {}, so every job can open it", gpu.pci),
-         message("list its device file in gres.conf")});
+         message("no File= in gres.conf leads to the GPU at PCI {}, so every job can open it", gpu.place.pci),
+         message("list {} in gres.conf, as `pinfold map --gres` shows",
+                 gpu.file.empty() ? "its device file" : gpu.file)});
   }
   return findings;
 }

@@ -26,26 +26,31 @@ static struct pinfold_cgroup_config describe_cgroup_conf(void) {
 #define SLURMD_PARAMETER(flag, word) (xstrcasestr(slurm_conf.slurmd_params, word) != NULL)
 #endif
 
+/* slurmd's own copy is rounded up to whole cores, which would hide a list in kernel numbers. */
+static const char* reserved_threads(void) {
+  const node_record_t* node =
+      conf->cpu_spec_list && running_in_slurmd() ? find_node_record(conf->node_name) : NULL;
+  const char* written = node && node->config_ptr ? node->config_ptr->cpu_spec_list : NULL;
+  return written && SLURM_SINCE(23, 2) ? written : conf->cpu_spec_list;
+}
+
 struct pinfold_node describe_node(void) {
   return (struct pinfold_node) {
-    .name = conf->node_name, .spool_dir = conf->spooldir, .task_plugins = slurm_conf.task_plugin,
-    .gres_types = slurm_conf.gres_plugins, .sockets = conf->sockets, .cores_per_socket = conf->cores,
-    .threads_per_core = conf->threads, .cpus = conf->cpus, .cpu_table = conf->block_map,
-    .cpu_table_size = conf->block_map_size,
+    .release = pinfold_release_of(SLURM_VERSION_NUMBER), .name = conf->node_name, .spool_dir = conf->spooldir,
+    .task_plugins = slurm_conf.task_plugin, .gres_types = slurm_conf.gres_plugins, .sockets = conf->sockets,
+    .cores_per_socket = conf->cores, .threads_per_core = conf->threads, .cpus = conf->cpus,
+    .cpu_table = conf->block_map, .cpu_table_size = conf->block_map_size,
     .l3_as_socket = SLURMD_PARAMETER(CONF_FLAG_L3CSOCK, "l3cache_as_socket"),
     .numa_as_socket = SLURMD_PARAMETER(CONF_FLAG_NNSOCK, "numa_node_as_socket"),
-    .drops_efficiency_cores = SLURM_SINCE(23, 2) && !SLURMD_PARAMETER(CONF_FLAG_ECORE, "allow_ecores"),
-    .skips_unused_threads = SLURM_SINCE(23, 11), .reserved_core_count = conf->core_spec_cnt,
-    .reserved_threads = conf->cpu_spec_list,
+    .allows_efficiency_cores = SLURMD_PARAMETER(CONF_FLAG_ECORE, "allow_ecores"),
+    .reserved_core_count = conf->core_spec_cnt, .reserved_threads = reserved_threads(),
     .reserves_first_cores = xstrcasestr(slurm_conf.sched_params, "spec_cores_first") != NULL,
-    .controller_keeps_reservation = !SLURM_SINCE(23, 11),
 #if SLURM_SINCE(23, 2)
     .memory_mib = conf->conf_memory_size,
 #else
     .memory_mib = conf->real_memory_size,
 #endif
     .schedules_memory = (slurm_conf.select_type_param & CR_MEMORY) != 0,
-    .limits_need_scheduling = SLURM_SINCE(23, 2),
     .enforces_binding_by_default = (slurm_conf.select_type_param & ENFORCE_BINDING_GRES) != 0,
     .logs_devices = (slurm_conf.debug_flags & DEBUG_FLAG_GRES) != 0, .cgroup = describe_cgroup_conf(),
   };

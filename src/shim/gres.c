@@ -50,10 +50,12 @@ size_t list_devices(enum pinfold_level level, unsigned task, const struct pinfol
   return array.count;
 }
 
-static bool lists_devices(uint32_t flags) {
+static bool lists_devices(const char* name, uint32_t flags) {
+  /* Shares of a GPU have its files. 22.05 does not flag all of them. */
+  if ((flags & GRES_CONF_SHARED) || !xstrcmp(name, "shard") || !xstrcmp(name, "mps")) return false;
   /* Before 23.02, Slurm lists the files only of GRES that have a plugin. */
   const bool listed = SLURM_SINCE(23, 2) || !(flags & GRES_CONF_COUNT_ONLY);
-  return listed && (flags & GRES_CONF_HAS_FILE) && !(flags & GRES_CONF_SHARED);
+  return listed && (flags & GRES_CONF_HAS_FILE);
 }
 
 /* The strings stay in the buffer. */
@@ -88,7 +90,7 @@ size_t list_gres_records(const struct pinfold_gres_record** records) {
   if (unpack16(&version, buffer) || unpack16(&total, buffer)) total = 0;
   xrecalloc(items, total + 1U, sizeof *items);
   for (uint32_t flags = 0; total > 0 && unpack_record(buffer, &items[count], &flags); total--) {
-    if (lists_devices(flags)) count++;
+    if (lists_devices(items[count].name, flags)) count++;
   }
   *records = items;
   return count;

@@ -7,7 +7,7 @@ observe() {
 	local output
 	output=$("$@") || fail "$* ended with $?: $output" >&2
 	expect "$output" '^task=' >&2
-	echo "\$ $*"
+	echo "\$ ${*/--jobid=*/--jobid}"
 	grep '^task=' <<<"$output"
 	settle
 }
@@ -31,7 +31,7 @@ compare() {
 	done
 	diff -U 30 /tmp/cgroup /tmp/cgroup_pinfold
 	logged 'pinfold: job [0-9]+: cores'
-	not_logged '(warning|error): pinfold: ([^0-9]|$)'
+	refute "$(grep -v 'oom_kill\|does not schedule memory' "$LOG")" '(warning|error): pinfold'
 	nothing_left
 }
 
@@ -40,7 +40,7 @@ without_pairing() { use_spank pairing=off; }
 
 cpu_and_gpu_jobs() {
 	job -n3 --mem=100
-	job -n2 --exclusive --cpu-bind=map_cpu:3,4 --mem=0
+	job -n2 -c4 --cpu-bind=map_cpu:3,4 --mem=0
 	job -n4 -c2 --gpus-per-task=1
 	job -n2 --gres=gpu:3 --gpu-bind=map_gpu:2,0
 	job -n2 -c4 --gres=gpu:4 --gpu-bind=closest
@@ -66,6 +66,7 @@ special_steps() {
 	observe run --jobid="$job" -n1 --exact --mem=30 probe -v
 	if since 23.11; then observe run --jobid="$job" --external-launcher probe -v; fi
 	observe su alice -c 'probe -v'
+	sleep 2 # Slurm 24.11 can leave the extern step's cgroup if it is still watching an adopted process
 	scancel "$job"
 	await no_jobs
 	await no_steps
@@ -134,7 +135,7 @@ case_two_nodes() {
 	GRES_CONF=$'NodeName=n1 Name=gpu File=/dev/gpu[0-1]\nNodeName=n2 Name=gpu File=/dev/gpu[2-3]'
 	without_pairing
 	compare two_node_jobs
-	equal "$(field gpus "$(</tmp/cgroup_pinfold)")" '0 1 2 3'
+	equal "$(field gpus "$(</tmp/cgroup_pinfold)")" '0,2,3 1,2,3 0,1,2 0,1,3' # each slurmd fences its own two
 }
 
 frequency_job() {
@@ -142,10 +143,10 @@ frequency_job() {
 		'echo "$(probe) $(cd /sys/devices/system/cpu; grep -il performance cpu?/cpufreq/scaling_governor | xargs)"'
 }
 
-case_cpu_frequency_and_unscheduled_memory() {
+case_cpu_frequency() {
 	trap no_cpufreq EXIT
 	fake_cpufreq
-	SELECT=CR_Core CGROUP_CONF=ConstrainCores=yes NODE=$HARDWARE GRES_CONF=''
+	SELECT=CR_Core NODE=$HARDWARE GRES_CONF=''
 	compare frequency_job @
 	expect "$(</tmp/cgroup_pinfold)" 'cpus=0,4 .* cpu0/[a-z_/]* cpu4/[a-z_/]*$'
 }

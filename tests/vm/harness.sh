@@ -3,7 +3,7 @@
 # functions named case_*; those named slow_* run only when asked for by name.
 
 fail() {
-	echo "FAILED: $*"
+	echo "FAILED at lines ${BASH_LINENO[*]:0:3}: $*"
 	exit 1
 }
 

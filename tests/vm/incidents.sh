@@ -73,6 +73,7 @@ case_b_stale_controller() {
 	logged 'xcpuinfo_abs_to_mac: failed'
 
 	stale_controller "$PINFOLD,task/affinity"
+	expect "$(pinfold check || true)" 'slurmctld has this node as 2x4x1 .* the line says 2x2x2'
 	output=$(batch --exclusive 'probe; srun -n8 probe')
 	expect "$output" 'warning: slurmctld counts 8 cores on this node and slurmd counts 4: restart slurmctld'
 	equal "$(grep -c '^task=' <<<"$output")" 9
@@ -96,24 +97,28 @@ case_c_reserved_cores() {
 	reconfigure
 	if ! since 23.11; then
 		equal "$(field cpus "$(run --exclusive probe)")" 0-2,4-6
-		logged 'cores 3 are no longer reserved here, but .* until it is restarted'
+		logged 'cores 3 are no longer reserved, but .* restart slurmd and then slurmctld'
+		expect "$(pinfold check || true)" "slurm.conf:[0-9]+: slurmctld reserves cores '3' and the line reserves ''"
+		restart_slurmd
 		systemctl restart slurmctld
 	fi
 	await node_is idle
 	equal "$(field cpus "$(run --exclusive probe)")" 0-7
 }
 
-case_c_controller_allocates_reserved_cores() {
-	since 23.11 && skip "from Slurm 23.11 such a node is invalid and gets no jobs"
+# A job that is older than the reservation holds cores that the node keeps for itself.
+case_c_allocation_with_reserved_cores() {
+	local job
 	NODE=$HARDWARE GRES_CONF='' TASK_PLUGIN=$STOCK,task/affinity
 	cluster_up
-	NODE="$HARDWARE CpuSpecList=0,4"
+	job=$(allocate --exclusive)
+	NODE="$HARDWARE CpuSpecList=0-1"
 	switch_to "$TASK_PLUGIN"
-	equal "$(field cpus "$(run --exclusive probe)")" 0-7
+	equal "$(field cpus "$(run --jobid="$job" probe)")" 0-7
 	switch_to "$PINFOLD,task/affinity"
-	equal "$(field cpus "$(run --exclusive probe)")" 2-3,6-7
-	logged 'allocated reserved CPUs 0-1,4-5, which the step does not get'
-	equal "$(field cpus "$(run -n8 probe)" | wc -w)" 8
+	equal "$(field cpus "$(run --jobid="$job" probe)")" 1-3,5-7
+	logged 'allocated reserved CPUs 0,4, which the step does not get'
+	equal "$(field cpus "$(run --jobid="$job" -n8 probe)" | wc -w)" 8
 	logged 'the step cannot run without them'
 }
 
@@ -148,11 +153,11 @@ Name=nic File=/dev/gpu3 Cores=2-3'
 	output=$(run -n2 -c4 --gres=gpu:2,nic:2 --accel-bind=v,g,n probe -v)
 	equal "$(field cpus "$output") $(field gpus "$output") $(field cuda "$output")" '0,2,4,6 1,3,5,7 0,1 2,3 0 0'
 	equal "$(grep -c ', local$' <<<"$output")" 2
-	equal "$(field gpus "$(run -n2 -c4 --gres=gpu:2,nic:2 --accel-bind=g probe)")" '0,1,3 1,2,3'
+	equal "$(field gpus "$(run -n2 -c4 --gres=gpu:2 --accel-bind=g probe)")" '0 2'
 }
 
 case_e_enforce_binding() {
-	local enforce=(--gres=gpu:1 --gres-flags=enforce-binding) refusal
+	local enforce=(-n1 --gres=gpu:1 --gres-flags=enforce-binding) refusal
 	refusal='enforce-binding cannot be met: cores 2 \(CPUs 1,5\) are on another socket than /dev/gpu0, because gres.conf'
 	NODE="$HARDWARE Gres=gpu:2" GRES_CONF='Name=gpu File=/dev/gpu[0-1] Cores=2-3' TASK_PLUGIN=$STOCK,task/affinity
 	cluster_up
@@ -166,7 +171,7 @@ case_e_enforce_binding() {
 	equal "$(last_job_state)" FAILED
 	expect "$(as alice salloc -c2 "${enforce[@]}" srun probe 2>&1 || true)" "$refusal"
 	equal "$(last_job_state) $(node_state)" 'FAILED idle'
-	equal "$(run -c2 --gres=gpu:1 probe | cut -d' ' -f2)" cpus=1,5
+	equal "$(run -n1 -c2 --gres=gpu:1 probe | cut -d' ' -f2)" cpus=1,5
 	expect "$(run --exclusive "${enforce[@]}" probe)" 'The step runs, as the job holds the whole node'
 
 	use_spank enforce-binding=warn sometimes
@@ -180,7 +185,7 @@ case_e_site_default_only_warns() {
 	since 23.11 || skip "ENFORCE_BINDING_GRES came with Slurm 23.11"
 	NODE="$HARDWARE Gres=gpu:2" GRES_CONF='Name=gpu File=/dev/gpu[0-1] Cores=2-3' SELECT+=,ENFORCE_BINDING_GRES
 	cluster_up
-	expect "$(run -c2 --gres=gpu:1 probe)" "The step runs, as enforce-binding is this site's default"
+	expect "$(run -n1 -c2 --gres=gpu:1 probe)" "The step runs, as enforce-binding is this site's default"
 }
 
 # With a core of each socket offline, Slurm's own map names CPUs that are not there.

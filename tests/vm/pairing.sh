@@ -66,6 +66,8 @@ slow_table() {
 case_uneven_sockets() {
 	local output
 	NODE="$HARDWARE Gres=gpu:3" GRES_CONF=$'Name=gpu File=/dev/gpu1 Cores=0-1\nName=gpu File=/dev/gpu[2-3] Cores=2-3'
+	trap make_gpus EXIT
+	rm /dev/gpu0
 	cluster_up
 	output=$(run -n4 -c2 --gres=gpu:3 --gpu-bind=map_gpu:1,2,1,0 --cpu-bind=v probe)
 	equal "$(count_local "$output")" 3

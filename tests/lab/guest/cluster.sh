@@ -91,6 +91,7 @@ start_second_slurmd() {
 cluster_up() {
 	cluster_down
 	rm -rf /var/lib/slurm/slurmctld/* /var/lib/slurm/slurmd/* /var/log/slurm/*
+	find /sys/fs/cgroup -depth -type d \( -path '*/job_*' -o -path '*/step_*' -o -path '/sys/fs/cgroup/cpuset/slurm_*' \) -delete
 	mkdir -p /var/lib/slurm/slurmd/n{1,2}
 	write_conf
 	systemctl start slurmctld

@@ -1,0 +1,144 @@
+#include "facts.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <hwloc.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
+#include "pinfold/cgroups.h"
+#include "pinfold/files.h"
+#include "processes.h"
+
+namespace pinfold {
+namespace {
+
+std::optional<unsigned> symbol_value(Elf* elf, const GElf_Sym& symbol) {
+  GElf_Shdr header;
+  Elf_Scn* section = elf_getscn(elf, symbol.st_shndx);
+  const Elf_Data* data = elf_getdata(section, nullptr);
+  std::uint32_t value = 0;
+  if (data == nullptr || data->d_buf == nullptr || gelf_getshdr(section, &header) == nullptr ||
+      data->d_size < sizeof value || symbol.st_value - header.sh_addr > data->d_size - sizeof value) {
+    return std::nullopt;
+  }
+  std::memcpy(&value, static_cast<const char*>(data->d_buf) + (symbol.st_value - header.sh_addr),
+              sizeof value);
+  return value;
+}
+
+// Read from the file, as a plugin loads only into a Slurm daemon.
+std::optional<unsigned> plugin_version(const std::string& directories, const char* name) {
+  elf_version(EV_CURRENT);
+  for (const std::string_view directory : split(directories, ":")) {
+    std::error_code error;
+    const auto path = std::filesystem::canonical(std::filesystem::path(directory) / name, error);
+    if (error) continue;
+    const File file(path, O_RDONLY);
+    const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(file.descriptor(), ELF_C_READ, nullptr), elf_end);
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
+      GElf_Shdr header;
+      GElf_Sym symbol;
+      if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNSYM) continue;
+      for (int at = 0; gelf_getsym(elf_getdata(section, nullptr), at, &symbol) != nullptr; ++at) {
+        const char* label = elf_strptr(elf.get(), header.sh_link, symbol.st_name);
+        if (label != nullptr && std::string_view(label) == "plugin_version")
+          return symbol_value(elf.get(), symbol);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+// On v2, those that reach the deepest of the groups above the jobs. Devices need no controller there.
+std::optional<std::vector<std::string>> cgroup_controllers(const Site& site) {
+  const std::string root = cgroup_root(site);
+  std::vector<std::string> names;
+  for (const std::string& group : {fmt::format("/system.slice/{}_slurmstepd.scope", site.node),
+                                   std::string("/system.slice/slurmstepd.scope"), std::string()}) {
+    const auto listed = read_if_present(root + group + "/cgroup.controllers");
+    if (!listed) continue;
+    for (const std::string_view name : split(*listed, " ")) names.emplace_back(name);
+    names.emplace_back("devices");
+    return names;
+  }
+  names = list_directory(root);
+  std::erase_if(names, [&](const std::string& name) {
+    return !std::filesystem::exists(root + "/" + name + "/cgroup.procs");
+  });
+  return names.empty() ? std::nullopt : std::optional(names);
+}
+
+std::optional<std::time_t> slurmd_start() {
+  std::optional<std::time_t> latest;
+  for (const auto& [pid, process] : list_processes()) {
+    if (process.name == "slurmd" && process.of_root) latest = std::max(latest.value_or(0), process.started);
+  }
+  return latest;
+}
+
+DeviceFile examine(const std::string& path, std::optional<std::time_t> slurmd_started) {
+  DeviceFile file{device_id(path), {}, false};
+  if (!file.id) return file;
+  file.place = DeviceTree().locate(path, *file.id);
+  // Only a terminal's time moves with use. The start time is good to a second or so.
+  struct stat status {};
+  file.remade = slurmd_started && !file.place.pci.empty() && stat(path.c_str(), &status) == 0 &&
+                status.st_mtime > *slurmd_started + 1;
+  return file;
+}
+
+}  // namespace
+
+std::string cgroup_root(const Site& site) {
+  const std::string mount = site.cgroup.value("CgroupMountpoint");
+  return mount.empty() ? "/sys/fs/cgroup" : mount;
+}
+
+Facts facts_of_this_machine(const Site* site) {
+  Facts facts;
+  facts.gpus = DeviceTree().gpus();
+  const auto started = slurmd_start();
+  for (const Gpu& gpu : facts.gpus) {
+    if (!gpu.file.empty()) facts.files[gpu.file] = examine(gpu.file, started);
+  }
+  if (site == nullptr) return facts;
+  for (const GresLine& line : site->gres) {
+    for (const std::string& path : line.files) facts.files[path] = examine(path, started);
+  }
+  facts.cgroup_controllers = cgroup_controllers(*site);
+  const std::string directories =
+      site->slurm.value("PluginDir").empty() ? DEFAULT_PLUGIN_DIR : site->slurm.value("PluginDir");
+  facts.slurm_plugin_version = plugin_version(directories, "task_cgroup.so");
+  facts.pinfold_plugin_version = plugin_version(directories, "task_cgroup_pinfold.so");
+  return facts;
+}
+
+Facts facts_of_topology(const Hwloc& hwloc) {
+  constexpr unsigned kNvidia = 0x10de;
+  Facts facts;
+  facts.topology_only = true;
+  std::vector<std::pair<Place, bool>> found;
+  for (hwloc_obj_t device = nullptr; (device = hwloc_get_next_pcidev(hwloc.get(), device)) != nullptr;) {
+    const auto& pci = device->attr->pcidev;
+    const std::string address =
+        fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.dev, pci.func);
+    if (!is_gpu(pci.class_id, pci.vendor_id, pci.device_id, address)) continue;
+    found.emplace_back(Place{address, CpuSet(hwloc_get_non_io_ancestor_obj(hwloc.get(), device)->cpuset)},
+                       pci.vendor_id == kNvidia);
+  }
+  // Drivers usually number their files in the order of the bus.
+  std::ranges::sort(found, {}, [](const auto& each) { return each.first.pci; });
+  unsigned nvidia = 0;
+  unsigned render = 128;
+  for (const auto& [place, is_nvidia] : found) {
+    facts.gpus.push_back({place, is_nvidia ? fmt::format("/dev/nvidia{}", nvidia++)
+                                           : fmt::format("/dev/dri/renderD{}", render++)});
+  }
+  return facts;
+}
+
+}  // namespace pinfold

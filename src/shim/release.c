@@ -1,0 +1,16 @@
+/* What differs between Slurm's releases, for the plugin and the command alike. Needs no internal header. */
+#include <slurm/slurm_version.h>
+
+#include "pinfold/abi.h"
+
+unsigned pinfold_built_for(void) { return SLURM_VERSION_NUMBER; }
+
+struct pinfold_release pinfold_release_of(unsigned version) {
+  return (struct pinfold_release){
+      .drops_efficiency_cores = version >= SLURM_VERSION_NUM(23, 2, 0),
+      .skips_unused_threads = version >= SLURM_VERSION_NUM(23, 11, 0),
+      .limits_need_scheduling = version >= SLURM_VERSION_NUM(23, 2, 0),
+      .controller_keeps_reservation = version < SLURM_VERSION_NUM(23, 11, 0),
+      .gres_needs_whole_sockets = version >= SLURM_VERSION_NUM(24, 5, 5),
+  };
+}

@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # cluster.sh reads the settings
+# What a task plugin adds to one step over task/none: instructions, user and kernel, of slurmd and all
+# that it starts, tear-down included. Waiting and lock contention do not show. tests/cost runs this, on a
+# node where a nanosecond is an instruction.
+
+trace=/sys/kernel/tracing
+event=$trace/events/sched/sched_stat_runtime
+histogram=hist:keys=common_cpu:vals=runtime
+
+# TASKS:KIND and the most that pinfold may add, as a share of what task/cgroup adds. Tasks share all four
+# GPUs, share "some" (two, with two denied), or are bound to one each.
+declare -A targets=([1:shared]=1.0 [1:some]=1.0 [4:shared]=0.5 [40:shared]=0.15 [40:some]=0.15 [40:bound]=1.0 [400:shared]=0.15)
+
+# srun returns before slurmstepd has cleaned up, so this waits for that too.
+step() {
+	local gpus=(--gres=gpu:4)
+	case ${1#*:} in
+	some) gpus=(--gres=gpu:2) ;;
+	bound) gpus+=("--gpu-bind=map_gpu:0,1,2,3") ;;
+	esac
+	as alice srun --jobid="$job" -n"${1%:*}" --overcommit --mem=600 "${gpus[@]}" "${@:2}"
+	until no_steps; do sleep 0.05; done
+}
+
+thousands_of_instructions() {
+	echo $histogram >$event/trigger
+	ls "/proc/$(systemctl show -P MainPID slurmd)/task" >$trace/set_event_pid
+	step "$1" true
+	awk '/^{/ { n += $NF } END { printf "%d\n", n / 1000 }' $event/hist
+	echo "!$histogram" >$event/trigger
+}
+
+# Single samples vary by up to 10%, and noise only adds, so the least of several counts.
+measure() {
+	local plugin row job
+	echo 1 >$trace/options/event-fork
+	mkdir -p /run/systemd/system/slurmd.service.d
+	printf '[Service]\nLimitNOFILE=%s\n' "$1" >/run/systemd/system/slurmd.service.d/z.conf
+	systemctl daemon-reload
+	for plugin in none cgroup cgroup_pinfold; do
+		TASK_PLUGIN=task/$plugin
+		cluster_up
+		job=$(allocate --exclusive --mem=700 --gres=gpu:4)
+		[ $plugin = none ] || equal "$(field gpus "$(step 2:bound probe)")" '0 1'
+		for row in "${@:3}"; do
+			echo "$plugin $row $(for _ in $(seq "$2"); do thousands_of_instructions "$row"; done | sort -n | head -n 1) ${targets[$row]}"
+		done
+	done >/tmp/costs
+	awk '$1 == "none" { floor[$2] = $3 } $1 == "cgroup" { stock[$2] = $3 - floor[$2] }
+		$1 == "cgroup_pinfold" {
+			ours = $3 - floor[$2]; over = ours > $4 * stock[$2]; failed += over
+			printf "# %-11s stock adds %6.1f M, pinfold %5.1f M: %.2f%s\n", $2, stock[$2] / 1e3, ours / 1e3, ours / stock[$2], over ? ", over " $4 : ""
+		} END { exit failed }' /tmp/costs
+}
+
+slow_instructions() { measure 1024 5 1:shared 1:some 4:shared 40:shared 40:some 40:bound; }
+
+slow_many_tasks() { measure 4096 2 40:shared 400:shared; }
+
+slow_private_memory() {
+	local plugin job
+	local -A kib
+	for plugin in none cgroup cgroup_pinfold; do
+		TASK_PLUGIN=task/$plugin
+		cluster_up
+		job=$(allocate --exclusive --mem=700 --gres=gpu:4)
+		as alice srun --jobid="$job" --gres=gpu:2 sleep 5 &
+		await pgrep -U alice -x sleep >/dev/null
+		kib[$plugin]=$(awk '/^Private_Dirty/ { print $2 }' "/proc/$(pgrep -f "^slurmstepd: .$job")/smaps_rollup")
+		wait $!
+	done
+	echo "# private memory of a slurmstepd: stock adds $((kib[cgroup] - kib[none])) KiB, pinfold $((kib[cgroup_pinfold] - kib[none])) KiB"
+	((kib[cgroup_pinfold] - kib[none] < 1000))
+}

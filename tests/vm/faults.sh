@@ -1,0 +1,260 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034,SC2016 # cluster.sh reads the settings; scripts for jobs are in single quotes
+# Under every fault, a task is fenced or does not start.
+
+# traced STRACE_OPTION... -- COMMAND...: runs the command while strace follows slurmd, into /tmp/trace.
+traced() {
+	local options=() tracer slurmd status=0
+	while [ "$1" != -- ]; do options+=("$1") && shift; done
+	slurmd=$(systemctl show -P MainPID slurmd)
+	strace -f -qq -y -s 0 -o /tmp/trace -p "$slurmd" "${options[@]}" >/dev/null 2>&1 &
+	tracer=$!
+	await grep -q 'TracerPid:.[1-9]' "/proc/$slurmd/status"
+	"${@:2}" || status=$?
+	settle
+	kill $tracer
+	wait $tracer || true
+	return $status
+}
+
+next_job() { echo $(($(squeue -h -t all -S i -o %A | tail -n 1) + 1)); }
+by_srun() { run -n2 --gpus-per-task=1 probe; }
+by_sbatch() { batch --gres=gpu:1 probe; }
+
+# Prints "CALL FILE N" for each call on a fence in a traced launch, with JOB and PID for those numbers.
+calls_of_launch() {
+	awk '/execve\(.*(probe|slurm_script)/ { exit }
+		match($0, /(read|write|bpf)\(/) {
+			call = substr($0, RSTART, RLENGTH - 1); file = "-"
+			if (call != "bpf") {
+				file = $0; sub(/^[^<]*</, "", file); sub(/>.*/, "", file)
+				if (file !~ /\/(cpuset\.[a-z._]*|devices\.(allow|deny)|memory\.(max|high|swap.max|[a-z_.]*limit_in_bytes)|task_[0-9]\/cgroup.procs|(cpuset|memory|devices)\/.*step_[^\/]*\/cgroup.procs)$|^\/proc\/[0-9]+\/cgroup$/) next
+				sub(/job_[0-9]+/, "job_JOB", file); sub(/^\/proc\/[0-9]+/, "/proc/PID", file)
+			}
+			print call, file, ++seen[call file]
+		}' /tmp/trace
+}
+
+# inject LAUNCH FENCED CALL FILE N: fails that one call. The tasks print FENCED, or the user is told why not.
+inject() {
+	local files=() output pid status=0
+	case $4 in
+	-) ;;
+	/proc/*)
+		read -r pid </proc/sys/kernel/ns_last_pid
+		for ((last = pid + 150; pid < last; pid++)); do files+=(-P "/proc/$pid/cgroup"); done
+		;;
+	*) files=(-P "${4/JOB/$(next_job)}") ;;
+	esac
+	output=$(traced -e "trace=$3" -e "inject=$3:error=EIO:when=$5" "${files[@]}" -- "$1") || status=$?
+	grep -q INJECTED /tmp/trace || fail "$1 never made the call $3 $4 $5"
+	if grep -q '^task=' <<<"$output"; then
+		equal "$(grep '^task=' <<<"$output")" "$2"
+		echo "# $1, $3 $4 $5: fenced"
+	else
+		expect "$output" '^pinfold: n1: step refused: .'
+		[ "$1" = by_sbatch ] || [ $status != 0 ] || fail "srun exited 0"
+		equal "$(last_job_state)" FAILED
+		echo "# $1, $3 $4 $5: refused"
+	fi
+	equal "$(node_state)" idle
+}
+
+# sweep LAUNCH FILTER...: injects into each call that the filter lets through.
+sweep() {
+	local fenced call file nth
+	fenced=$(traced -e trace=read,write,bpf,execve -- "$1" | grep '^task=')
+	calls_of_launch | "${@:2}" >/tmp/calls
+	[ -s /tmp/calls ] || fail "no calls to inject into"
+	while read -r call file nth; do inject "$1" "$fenced" "$call" "$file" "$nth"; done </tmp/calls
+	equal "$("$1" | grep '^task=')" "$fenced"
+	nothing_left
+}
+
+# The last call of each kind, among those that match.
+sample() { tac | awk -v wanted="$1" '{ kind = $2; sub(/.*\//, "", kind); sub(/\..*/, "", kind) } $0 ~ wanted && !seen[$1 kind]++'; }
+
+case_a_sample_of_failing_calls() {
+	cluster_up
+	sweep by_srun sample 'bpf|devices|procs|/proc/|write.*memory' >/dev/null
+	sweep by_sbatch sample 'cpuset\.|read.*memory' >/dev/null
+}
+
+slow_every_failing_call() {
+	CGROUP_CONF+=$'\nConstrainSwapSpace=yes'
+	cluster_up
+	sweep by_srun cat
+	sweep by_sbatch cat
+}
+
+device_fault() {
+	fault=(-e trace=bpf -e "inject=bpf:$1")
+	[ "$CGROUP" = v2 ] || fault=(-e trace=write -e "inject=write:$2" -P "/sys/fs/cgroup/devices/slurm_n1/uid_1000/job_$(next_job)/devices.deny")
+}
+
+case_device_rules_that_only_seem_to_be_set() {
+	local fault output
+	cluster_up
+	device_fault retval=0 retval=11
+	output=$(traced "${fault[@]}" -- by_sbatch)
+	expect "$output" 'the fence does not hold: the task can open /dev/gpu1'
+	refute "$output" '^task='
+	equal "$(last_job_state)" FAILED
+
+	device_fault error=EPERM error=EPERM
+	rm -f /tmp/epilog-ran
+	printf '#!/bin/sh\ntouch /tmp/epilog-ran\n' >/tmp/epilog
+	chmod 755 /tmp/epilog
+	traced "${fault[@]}" -- refused --gres=gpu:1 --task-epilog=/tmp/epilog >/dev/null
+	[ ! -e /tmp/epilog-ran ] || fail "the user's task epilog ran without a fence"
+}
+
+case_extern_step() {
+	local fault
+	SLURM_EXTRA=PrologFlags=Contain
+	cluster_up
+	device_fault error=EPERM error=EPERM
+	refute "$(traced "${fault[@]}" -- as alice salloc --gres=gpu:1 srun probe 2>&1 || true)" '^task='
+	logged '\[1.extern\] error: pinfold: step refused'
+	# The extern step comes before slurmd can mend this file.
+	rm /var/lib/slurm/slurmd/n1/pinfold-n1.survey
+	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
+	nothing_left
+}
+
+case_task_that_cannot_be_moved() {
+	local job
+	[ "$CGROUP" = v2 ] || skip "v1 tasks inherit their groups, and the sweep covers slurmstepd's move"
+	cluster_up
+	job=/sys/fs/cgroup/system.slice/n1_slurmstepd.scope/job_1
+	since 26.05 && skip "26.05 does not name the cgroup after the job"
+	expect "$(traced -e trace=write -e inject=write:error=EIO -P "$job/step_0/user/task_special/cgroup.procs" -- refused)" \
+		'step refused: process [0-9]+ is in cgroup .*/slurm, outside .*/user'
+}
+
+# cpuset_controller +|-
+cpuset_controller() {
+	local order=() file
+	if [ "$CGROUP" = v1 ]; then
+		[ "$1" = - ] || mountpoint -q /sys/fs/cgroup/cpuset || mount -t cgroup -o cpuset cgroup /sys/fs/cgroup/cpuset
+		[ "$1" = + ] || umount /sys/fs/cgroup/cpuset
+		return
+	fi
+	[ "$1" = + ] || order=(-depth)
+	find /sys/fs/cgroup/system.slice "${order[@]}" -type d | while read -r file; do
+		[ "$1" = - ] || [[ $file == *.slice || $file == *.scope ]] || continue
+		echo "$1cpuset" >"$file/cgroup.subtree_control"
+	done
+}
+
+case_missing_controller() {
+	cluster_up
+	sed -i /CgroupAutomount/d /etc/slurm/cgroup.conf
+	[ "$CGROUP" = v2 ] || restart_slurmd
+	trap 'cpuset_controller +' EXIT
+	cpuset_controller -
+	expect "$(pinfold check || true)" 'cgroup.conf:1: the cpuset cgroup controller does not reach'
+	expect "$(batch probe)" 'step refused: the cpuset cgroup controller is not available'
+	equal "$(last_job_state)" FAILED
+	expect "$(sinfo -ho '%t %200E')" '^drain pinfold: the cpuset cgroup controller is not available'
+	cpuset_controller +
+	scontrol update NodeName=n1 State=RESUME
+	equal "$(field cpus "$(run -c2 probe)")" 0,4
+	pinfold check
+}
+
+case_device_file_with_new_numbers() {
+	local spare
+	trap make_gpus EXIT
+	TASK_PLUGIN=$STOCK
+	spare=$(grep -l payload /sys/class/nvme/nvme*/serial)
+	for TASK_PLUGIN in "$STOCK" "$PINFOLD"; do
+		make_gpus
+		cluster_up
+		sleep 2
+		rm /dev/gpu1
+		# shellcheck disable=SC2046 # major and minor
+		mknod -m 666 /dev/gpu1 c $(tr : ' ' <"${spare%/*}/dev")
+		echo "$TASK_PLUGIN $(field gpus "$(run --gres=gpu:1 probe)")"
+	done >/tmp/opened
+	equal "$(xargs </tmp/opened)" "$STOCK 0,1 $PINFOLD 0"
+	logged 'warning: pinfold: device file /dev/gpu1 has new numbers'
+	expect "$(pinfold check || true)" 'gres.conf:1: /dev/gpu1 was made anew after slurmd started'
+	restart_slurmd
+	pinfold check
+}
+
+case_cpus_offline_and_back() {
+	local job
+	trap 'set_online 1 2 6' EXIT
+	cluster_up
+	job=$(allocate --exclusive)
+	set_online 0 6
+	expect "$(run --jobid="$job" probe)" 'allocated CPUs 6 are offline'
+	expect "$(pinfold check || true)" 'CPUs 6 are offline'
+	set_online 0 2
+	expect "$(refused --jobid="$job")" 'allocated cores 1 are offline \(CPUs 2,6\)'
+	expect "$(sinfo -ho %200E)" '^pinfold: allocated cores 1 are offline'
+	scontrol update NodeName=n1 State=DRAIN Reason=mine
+	refused --jobid="$job" >/dev/null
+	equal "$(sinfo -ho %E)" mine
+	set_online 1 2 6
+	scontrol update NodeName=n1 State=RESUME
+	equal "$(field cpus "$(run --jobid="$job" probe)")" 0-7
+	[ "$CGROUP" = v2 ] || logged 'CPUs 2,6 are back online'
+}
+
+case_late_oom_kills() {
+	cluster_up
+	run -n2 --mem=50 sh -c '[ $SLURM_PROCID = 0 ] || { sleep 2; tail /dev/zero; true; }' >/tmp/out || true
+	expect "$(</tmp/out)" 'pinfold: 1 oom_kill event'
+	equal "$(last_job_state)" OUT_OF_MEMORY
+}
+
+case_nothing_that_a_user_controls_does_harm() {
+	local survey=/var/lib/slurm/slurmd/n1/pinfold-n1.survey forged=$'x\n[2000-01-01T00:00:00.000] forged\e[2J' meddler
+	TASK_PLUGIN=$PINFOLD
+	use_spank
+	cluster_up
+	cp $survey /tmp/survey
+
+	# Each launch also meets another kind of damage to the survey file.
+	truncate -s 40 $survey
+	equal "$(field mem "$(batch --mem=1 -J "$forged" probe)")" 30
+	cmp $survey /tmp/survey
+	ln -sf /etc/shadow $survey
+	equal "$(field gpus "$(run --gres=gpu:1 -J "$forged" --export="ALL,SLURM_CPU_BIND_TYPE=$forged,SLURM_CONF=/dev/null,HWLOC_SYNTHETIC=pu:1,CGROUP_LOGLEVEL=DEBUG" \
+		--cpu-bind="mask_cpu:$(printf 'f%.0s' {1..300})" probe)")" 0
+	cmp $survey /tmp/survey
+	refute "$(<"$LOG")" $'^\\[2000|\e'
+	head -c 700 /dev/urandom >$survey
+	refute "$(run -n2 --gres=gpu:2 --gpu-bind=mask_gpu:0xfffffff,0 probe || true)" 'gpus=.*[23]'
+	cmp $survey /tmp/survey
+
+	# From the fork to the exec, a task is its user's and still called slurmstepd.
+	for meddler in 'taskset -pc 0-7' 'kill -KILL'; do
+		setpriv --reuid=alice --regid=alice --clear-groups bash -c "while sleep 0.02; do
+			for pid in \$(pgrep -U alice slurmstepd); do $meddler \$pid && echo met; done; done" >/tmp/met 2>&1 &
+		refute "$(run -n8 -O -c1 --gres=gpu:1 probe || true)" 'cpus=[^ ]*[123567]|gpus=.*[123]'
+		kill $!
+		expect "$(</tmp/met)" met
+		settle
+	done
+	equal "$(node_state)" idle
+	nothing_left
+}
+
+case_the_proof_raises_no_false_alarm() {
+	trap 'make_gpus; rm -f /etc/slurm/job_container.conf' EXIT
+	since 25.11 || SLURM_EXTRA=$'PrologFlags=Contain\nJobContainerType=job_container/tmpfs'
+	printf 'AutoBasePath=true\nBasePath=/var/tmp/jobs\n' >/etc/slurm/job_container.conf
+	# As with MIG, two GRES have one file in common.
+	NODE="$HARDWARE Gres=gpu:3"
+	GRES_CONF=$'Name=gpu MultipleFiles=/dev/gpu0,/dev/gpu1\nName=gpu MultipleFiles=/dev/gpu0,/dev/gpu2\nName=gpu File=/dev/gpu3'
+	cluster_up
+	equal "$(field gpus "$(srun -n2 --gpus-per-task=1 probe)")" '0,1 0,2'
+	not_logged '(warning|error): pinfold|unproved'
+	chmod 660 /dev/gpu3
+	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0,1
+	logged 'the fence around /dev/gpu3 is set but unproved: Permission denied'
+}
