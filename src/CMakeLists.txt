@@ -35,6 +35,9 @@ target_link_libraries(pinfold PRIVATE pinfold_cli CLI11::CLI11)
 target_link_options(pinfold PRIVATE -pie)
 set_target_properties(pinfold PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# The command is not on any job's path, and its header-only libraries are slow to optimise.
+target_compile_options(pinfold_cli PUBLIC $<$<CONFIG:Release>:-O1>)
+
 function(add_plugin name exports)
   add_library(${name} MODULE ${ARGN})
   set_target_properties(${name} PROPERTIES PREFIX "" LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${exports})

@@ -31,7 +31,7 @@ struct pinfold_release {
   bool gres_needs_whole_sockets;
 };
 
-/* These two are the shim's. Versions are in the form of SLURM_VERSION_NUMBER. */
+/* These two are the shim's. A version is major << 16 | minor << 8 | micro. */
 unsigned pinfold_built_for(void);
 struct pinfold_release pinfold_release_of(unsigned version);
 

@@ -33,7 +33,8 @@ using Bitmap = std::unique_ptr<hwloc_bitmap_s, FreeBitmap>;
 Bitmap owned(hwloc_bitmap_t bitmap);
 Bitmap parse_list(std::string_view list);
 Bitmap parse_mask(std::string_view mask);
-std::string print(int (*printer)(char**, hwloc_const_bitmap_t), hwloc_const_bitmap_t bitmap);
+std::string print_list(hwloc_const_bitmap_t bitmap);
+std::string print_mask(hwloc_const_bitmap_t bitmap);
 }  // namespace detail
 
 template <typename Id>
@@ -71,8 +72,8 @@ class IdSet {
     return set;
   }
 
-  std::string list() const { return detail::print(hwloc_bitmap_list_asprintf, bits()); }
-  std::string mask() const { return detail::print(hwloc_bitmap_taskset_asprintf, bits()); }
+  std::string list() const { return detail::print_list(bits()); }
+  std::string mask() const { return detail::print_mask(bits()); }
   hwloc_const_bitmap_t bits() const { return bits_.get(); }
 
   bool empty() const { return hwloc_bitmap_iszero(bits()) != 0; }

@@ -8,6 +8,19 @@
 namespace pinfold {
 namespace {
 
+// Keeps the site's unit of allocation and its other parameters.
+std::string with_memory(const std::string& parameters) {
+  std::string unit = "CR_Core";
+  std::string others;
+  for (const std::string_view word : split(parameters, ",")) {
+    const bool is_unit =
+        same_word(word, "CR_CPU") || same_word(word, "CR_Core") || same_word(word, "CR_Socket");
+    if (is_unit) unit = word;
+    if (!is_unit) others += fmt::format(",{}", word);
+  }
+  return fmt::format("SelectTypeParameters={}_Memory{}", unit, others);
+}
+
 class Checker {
  public:
   explicit Checker(const Subject& subject)
@@ -21,7 +34,12 @@ class Checker {
     const NodeConfig& config = site_.config;
     result_.node = site_.node;
     check_plugin();
-    add(check_fences(config, !devices_.empty() || (site_.autodetects && site_.gres_counts.contains("gpu"))));
+    for (Finding& finding : check_fences(
+             config, !devices_.empty() || (site_.autodetects && site_.gres_counts.contains("gpu")))) {
+      if (finding.code == "memory-unscheduled")
+        finding.remedy = with_memory(site_.slurm.value("SelectTypeParameters"));
+      add(finding, line_of(finding));
+    }
     check_controllers();
     add(check_geometry(machine_.topology(), subject_.hwloc.offline_cpus(), config.geometry, site_.overrides));
     add(check_reservation(machine_, config.reservation));

@@ -77,9 +77,9 @@ void draw_cores(const Machine& machine, const CoreSet& cores, const CoreSet& res
 
 void draw(const Subject& subject, const Machine& machine, const CoreSet& reserved) {
   const Geometry& geometry = machine.geometry();
-  print_line(message("{}: {} sockets x {} cores x {} threads. Each entry is abstract core: kernel CPUs.",
-                     subject.site ? subject.site->node : "detected", geometry.sockets,
-                     geometry.cores_per_socket, geometry.threads_per_core));
+  print_line(message("{}: {} cores on {} CPUs, each shown as abstract core: kernel CPUs",
+                     subject.site ? subject.site->node : "no node line", geometry.cores(),
+                     machine.cpus_of(machine.all_cores()).size()));
   std::size_t cell = 0;
   for (const Core core : machine.all_cores())
     cell = std::max(cell, cpus_of_core(machine, core).list().size());

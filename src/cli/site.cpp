@@ -172,6 +172,15 @@ void read_gres_line(Site& site, const Line& line, HostBudget& budget, std::optio
   if (total > kMostFiles) throw Error("the node has more than the limit of {} device files", kMostFiles);
 }
 
+// Only a line that describes a thing, such as a partition, has several keys.
+const Line& alone(const Line& line) {
+  if (line.settings.size() > 1)
+    line.blame([&] {
+      throw Error("Slurm reads one setting a line: move {} to a line of its own", line.settings[1].key);
+    });
+  return line;
+}
+
 float percent(const Keys& keys, std::string_view key, float otherwise) {
   const std::string text = keys.value(key);
   if (text.empty()) return otherwise;
@@ -218,8 +227,7 @@ void interpret(Site& site) {
 
 void Keys::add(const Line& line) {
   for (const Setting& setting : line.settings) {
-    // Long lines are kept by the key, so that a line of many keys is not copied for each.
-    lines_[lower(setting.key)] = line.settings.size() <= 32 ? line : Line{line.file, line.number, {setting}};
+    lines_[lower(setting.key)] = Line{line.file, line.number, {setting}};
   }
 }
 
@@ -260,8 +268,9 @@ Site read_site(ConfigFiles& files, const std::string& slurm_conf, const NodeChoi
     const std::string& first = line.settings.front().key;
     if (same_word(first, "NodeName")) {
       finder.visit(line);
-    } else if (!is_any(first, {"PartitionName", "DownNodes", "NodeSet", "FrontendName"})) {
-      site.slurm.add(line);
+    } else if (!is_any(first, {"DownNodes", "NodeSet"}) &&
+               (same_word(first, "ClusterName") || !lower(first).ends_with("name"))) {
+      site.slurm.add(alone(line));
     }
   });
   site.slurm.set_end(end);
@@ -270,7 +279,8 @@ Site read_site(ConfigFiles& files, const std::string& slurm_conf, const NodeChoi
       throw Error("no NodeName line up to here defines node '{}': choose one with --node", choice.name);
     });
 
-  site.cgroup.set_end(read(beside("cgroup.conf"), false, [&](const Line& line) { site.cgroup.add(line); }));
+  site.cgroup.set_end(
+      read(beside("cgroup.conf"), false, [&](const Line& line) { site.cgroup.add(alone(line)); }));
   std::optional<bool> own_autodetect;
   site.gres_end = read(beside("gres.conf"), false, [&](const Line& line) {
     line.blame([&] { read_gres_line(site, line, budget, own_autodetect); });

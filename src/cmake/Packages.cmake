@@ -1,7 +1,5 @@
 # The files beside the programs, and two packages: pinfold for nodes, pinfold-spank for submit hosts.
 
-cmake_path(ABSOLUTE_PATH SLURM_PLUGIN_DIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE PLUGIN_DIR)
-configure_file(etc/pinfold.conf.in pinfold.conf @ONLY)
 set(shared_dir ${CMAKE_INSTALL_DATADIR}/pinfold)
 
 foreach(component node spank)
@@ -10,6 +8,11 @@ foreach(component node spank)
     set(also EXCLUDE_FROM_ALL)
   endif()
   install(TARGETS spank_pinfold LIBRARY DESTINATION ${SLURM_PLUGIN_DIR} COMPONENT ${component} ${also})
+  # The fragment names the plugin by its full path, which only the install's own prefix settles.
+  install(CODE "set(PLUGIN_DIR \"${SLURM_PLUGIN_DIR}\")
+    cmake_path(ABSOLUTE_PATH PLUGIN_DIR BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+    configure_file(\"${PROJECT_SOURCE_DIR}/etc/pinfold.conf.in\" \"${PROJECT_BINARY_DIR}/pinfold.conf\" @ONLY)"
+    COMPONENT ${component} ${also})
   install(FILES ${PROJECT_BINARY_DIR}/pinfold.conf LICENSE DESTINATION ${shared_dir} COMPONENT ${component} ${also})
 endforeach()
 
@@ -21,9 +24,26 @@ install(TARGETS pinfold)
 install(PROGRAMS etc/healthcheck DESTINATION ${shared_dir})
 install(FILES etc/slurm.conf etc/cgroup.conf etc/gres.conf DESTINATION ${shared_dir}/examples)
 
+install(FILES etc/pinfold.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME pinfold)
+
+find_program(GO_MD2MAN go-md2man)
+if(GO_MD2MAN)
+  foreach(section 1 8)
+    set(page pinfold.${section})
+    add_custom_command(OUTPUT ${page} DEPENDS docs/${page}.md
+                       COMMAND ${GO_MD2MAN} -in ${PROJECT_SOURCE_DIR}/docs/${page}.md -out ${page})
+    install(FILES ${PROJECT_BINARY_DIR}/${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
+  endforeach()
+  add_custom_target(man ALL DEPENDS pinfold.1 pinfold.8)
+else()
+  message(WARNING "Leaving out the man pages, which need go-md2man.")
+endif()
+
 set(CPACK_PACKAGE_CONTACT "the pinfold maintainers")
 set(CPACK_PACKAGE_VENDOR pinfold)
-set(CPACK_PACKAGING_INSTALL_PREFIX ${CMAKE_INSTALL_PREFIX})
+set(CPACK_SET_DESTDIR ON)
+set(CPACK_INSTALL_PREFIX ${CMAKE_INSTALL_PREFIX})
+set(CPACK_PACKAGE_RELOCATABLE OFF)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_COMPONENTS_ALL node spank)
 set(CPACK_COMPONENT_NODE_DESCRIPTION "The task plugin, the SPANK plugin and the pinfold command.")
@@ -83,6 +103,7 @@ set(CPACK_RPM_SPANK_PACKAGE_REQUIRES ${RPM_SPANK_NEEDS})
 foreach(directory man man/man1 man/man8 bash-completion bash-completion/completions)
   list(APPEND CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION ${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_DATADIR}/${directory})
 endforeach()
+cmake_path(ABSOLUTE_PATH SLURM_PLUGIN_DIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE PLUGIN_DIR)
 cmake_path(GET PLUGIN_DIR PARENT_PATH plugin_parent)
 list(APPEND CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION ${PLUGIN_DIR} ${plugin_parent})
 include(CPack)

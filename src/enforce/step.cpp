@@ -124,7 +124,8 @@ void Step::note_if_remote(unsigned task, const Grants& grants) {
 
 void Step::adopt(pid_t pid) {
   launch();
-  fence_.admit(pid);
+  // When an adopted process ends, Slurm offers every orphan in the step, slurmstepd among them.
+  if (pid != getpid()) fence_.admit(pid);
 }
 
 void Step::shrink_memory(std::uint64_t job_mib, std::uint64_t step_mib) {

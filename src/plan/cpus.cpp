@@ -114,7 +114,7 @@ std::vector<CpuSet> parse_masks(pinfold_cpu_bind kind, std::string_view text) {
 
 std::string print_masks(std::span<const CpuSet> masks) {
   std::string text;
-  for (const CpuSet& mask : masks) text += (text.empty() ? "" : ",") + mask.mask();
+  for (const CpuSet& mask : masks) text.append(text.empty() ? "" : ",").append(mask.mask());
   return text;
 }
 

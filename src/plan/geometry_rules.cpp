@@ -21,10 +21,11 @@ bool misdescribes(const Topology& topology, const Geometry& line) {
   if (line.cores_per_socket == 1 && line.threads_per_core == 1) return false;
   if (uneven) return false;
   if (line.cores() > hardware.cores() || line.threads_per_core > hardware.threads_per_core) return true;
-  // Sockets may be parts of the hardware's, such as NUMA nodes, if they add up.
   const unsigned package = topology.core_count() / static_cast<unsigned>(topology.packages.size());
-  if (line.cores() <= package) return false;
-  return package % line.cores_per_socket != 0 || line.cores() % package != 0;
+  // The line's sockets may be parts of the hardware's, such as NUMA nodes, if they add up.
+  if (line.cores() == hardware.cores()) return package % line.cores_per_socket != 0;
+  // In a smaller line, a second socket must start where the hardware's does.
+  return line.sockets > 1 && line.cores_per_socket != hardware.cores_per_socket;
 }
 
 }  // namespace

@@ -32,23 +32,24 @@ Locality::Locality(const Machine& machine, std::span<const GresDevice> devices) 
 }
 
 Reach Locality::reach(const Grants& grants) const {
-  Reach all;
+  std::optional<Reach> all;
   for (auto entry = entries_.begin(); entry != entries_.end();) {
-    Reach kind;
+    std::optional<Reach> kind;
     for (const unsigned current = entry->kind; entry != entries_.end() && entry->kind == current; ++entry) {
       if (!grants[entry->device]) continue;
-      kind.package |= entry->reach.package;
-      kind.numa_node |= entry->reach.numa_node;
+      if (!kind) kind = entry->reach;
+      kind->package |= entry->reach.package;
+      kind->numa_node |= entry->reach.numa_node;
     }
-    if (!all.known()) {
+    if (!all) {
       all = std::move(kind);
-      continue;
+    } else if (kind) {
+      narrow_if_possible(all->package, kind->package);
+      all->numa_node &= all->package;
+      narrow_if_possible(all->numa_node, kind->numa_node);
     }
-    narrow_if_possible(all.package, kind.package);
-    all.numa_node &= all.package;
-    narrow_if_possible(all.numa_node, kind.numa_node);
   }
-  return all;
+  return all ? std::move(*all) : Reach{};
 }
 
 bool Locality::all_near(const Grants& grants, const CpuSet& cpus) const {

@@ -42,7 +42,10 @@ unsigned match_records(std::span<GresDevice> devices, std::span<const unsigned> 
       if (next == first) ++missing;
     }
   }
-  return missing;
+  if (next == devices.size()) return missing;
+  // The lists do not line up, as on 22.05 with shards of MultipleFiles. What is unknown is never wrong.
+  for (GresDevice& device : devices) device = {device.path, device.id, "", 0, {}, {}};
+  return 0;
 }
 
 void locate_devices(std::span<GresDevice> devices, std::span<const GresRecord> records,

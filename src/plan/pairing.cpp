@@ -17,6 +17,10 @@ struct Classes {
 
   explicit Classes(std::span<const Item> items) {
     for (const Item& item : items) {
+      if (!of.empty() && *examples[of.back()] == item) {
+        of.push_back(of.back());
+        continue;
+      }
       const auto same = std::ranges::find_if(examples, [&](const Item* example) { return *example == item; });
       of.push_back(static_cast<std::size_t>(same - examples.begin()));
       if (same == examples.end()) examples.push_back(&item);

@@ -69,8 +69,10 @@ int task_p_pre_setuid(stepd_step_rec_t* step) {
   const bool fenced = pinfold_step_prepare(&slurm_host, &node, &described);
   char* v1_cgroup = (char*)described.v1_cgroup;
   xfree(v1_cgroup);
-  /* The extern step has no task to refuse it. */
-  return described.kind == PINFOLD_EXTERN ? status(fenced) : defer_refusal(fenced);
+  if (fenced || described.kind != PINFOLD_EXTERN) return defer_refusal(fenced);
+  /* The extern step has no task to refuse it, and Slurm calls no further hook. */
+  pinfold_step_finish();
+  return SLURM_ERROR;
 }
 
 static int place(uint32_t task) {

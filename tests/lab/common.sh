@@ -39,7 +39,7 @@ install_packages() {
 }
 
 install_lab_tools() {
-	install_packages qemu-system-x86 mmdebstrap debian-archive-keyring e2fsprogs fdisk cpio rsync python3
+	install_packages qemu-system-x86 mmdebstrap debian-archive-keyring e2fsprogs fdisk cpio rsync
 }
 
 # Runs a command and shows its output only if it fails.

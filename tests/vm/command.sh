@@ -7,7 +7,7 @@ findings() {
 	local status=0 codes
 	pinfold "$@" --json >/tmp/result || status=$?
 	codes=$(jq -r '.findings[].code' /tmp/result | sort -u | xargs)
-	equal "$status" "$([ -z "$codes" ] && echo 0 || echo 1)" >&2
+	equal "$status" "$([ -z "$codes" ] && echo 0 || echo 1)"
 	echo "$codes"
 }
 
@@ -124,7 +124,7 @@ case_reads_what_slurmd_reads() {
 	cluster_down
 	: >/etc/slurm/empty.conf
 	for text in '\xef\xbb\xbf# BOM\n' 'Prolog=\n' '  Include empty.conf\n' 'include empty.conf # ünï\r\n' 'KillWait = 5\n' \
-		'KillWait=5 \\ # more\n\tWaitTime=1\n' 'KillWait=5 \\\\\n' 'Prolog=""\n'; do
+		'KillWait=5 WaitTime=1\n' 'NodeName=x \\ # more\n\tCPUs=1\n' 'KillWait=5 \\\\\n' 'Prolog=""\n'; do
 		write_conf
 		printf %b "$text" | cat - /etc/slurm/slurm.conf >/tmp/edited
 		cp /tmp/edited /etc/slurm/slurm.conf

@@ -5,8 +5,8 @@
 # Prints what a command's tasks saw. The command must succeed and some task must have run.
 observe() {
 	local output
-	output=$("$@") || fail "$* ended with $?: $output" >&2
-	expect "$output" '^task=' >&2
+	output=$("$@") || fail "$* ended with $?: $output"
+	expect "$output" '^task='
 	echo "\$ ${*/--jobid=*/--jobid}"
 	grep '^task=' <<<"$output"
 	settle

@@ -2,18 +2,29 @@
 # shellcheck disable=SC2034,SC2016 # cluster.sh reads the settings; scripts for jobs are in single quotes
 # Under every fault, a task is fenced or does not start.
 
-# traced STRACE_OPTION... -- COMMAND...: runs the command while strace follows slurmd, into /tmp/trace.
+# Has slurmd start each slurmstepd through strace while /tmp/strace-options is there. Attaching to
+# slurmd would stop at every call, which is several times slower.
+cluster_with_tracer() {
+	trap 'rm -f /etc/default/slurmd /tmp/strace-options' EXIT
+	cat >/usr/local/sbin/slurmstepd <<'WRAPPER'
+#!/bin/bash
+[ -f /tmp/strace-options ] || exec /usr/sbin/slurmstepd "$@"
+mapfile -t options </tmp/strace-options
+exec strace -D -f --seccomp-bpf -qq -y -s 0 -A -o /tmp/trace "${options[@]}" /usr/sbin/slurmstepd "$@"
+WRAPPER
+	chmod 755 /usr/local/sbin/slurmstepd
+	echo 'SLURMD_OPTIONS="-d /usr/local/sbin/slurmstepd"' >/etc/default/slurmd
+	cluster_up
+}
+
+# traced STRACE_OPTION... -- COMMAND...: runs the command with its steps traced into /tmp/trace.
 traced() {
-	local options=() tracer slurmd status=0
-	while [ "$1" != -- ]; do options+=("$1") && shift; done
-	slurmd=$(systemctl show -P MainPID slurmd)
-	strace -f -qq -y -s 0 -o /tmp/trace -p "$slurmd" "${options[@]}" >/dev/null 2>&1 &
-	tracer=$!
-	await grep -q 'TracerPid:.[1-9]' "/proc/$slurmd/status"
+	local status=0
+	: >/tmp/trace
+	while [ "$1" != -- ]; do printf '%s\n' "$1" && shift; done >/tmp/strace-options
 	"${@:2}" || status=$?
 	settle
-	kill $tracer
-	wait $tracer || true
+	rm /tmp/strace-options
 	return $status
 }
 
@@ -75,14 +86,14 @@ sweep() {
 sample() { tac | awk -v wanted="$1" '{ kind = $2; sub(/.*\//, "", kind); sub(/\..*/, "", kind) } $0 ~ wanted && !seen[$1 kind]++'; }
 
 case_a_sample_of_failing_calls() {
-	cluster_up
+	cluster_with_tracer
 	sweep by_srun sample 'bpf|devices|procs|/proc/|write.*memory' >/dev/null
 	sweep by_sbatch sample 'cpuset\.|read.*memory' >/dev/null
 }
 
 slow_every_failing_call() {
 	CGROUP_CONF+=$'\nConstrainSwapSpace=yes'
-	cluster_up
+	cluster_with_tracer
 	sweep by_srun cat
 	sweep by_sbatch cat
 }
@@ -94,7 +105,7 @@ device_fault() {
 
 case_device_rules_that_only_seem_to_be_set() {
 	local fault output
-	cluster_up
+	cluster_with_tracer
 	device_fault retval=0 retval=11
 	output=$(traced "${fault[@]}" -- by_sbatch)
 	expect "$output" 'the fence does not hold: the task can open /dev/gpu1'
@@ -112,7 +123,7 @@ case_device_rules_that_only_seem_to_be_set() {
 case_extern_step() {
 	local fault
 	SLURM_EXTRA=PrologFlags=Contain
-	cluster_up
+	cluster_with_tracer
 	device_fault error=EPERM error=EPERM
 	refute "$(traced "${fault[@]}" -- as alice salloc --gres=gpu:1 srun probe 2>&1 || true)" '^task='
 	logged '\[1.extern\] error: pinfold: step refused'
@@ -125,7 +136,7 @@ case_extern_step() {
 case_task_that_cannot_be_moved() {
 	local job
 	[ "$CGROUP" = v2 ] || skip "v1 tasks inherit their groups, and the sweep covers slurmstepd's move"
-	cluster_up
+	cluster_with_tracer
 	job=/sys/fs/cgroup/system.slice/n1_slurmstepd.scope/job_1
 	since 26.05 && skip "26.05 does not name the cgroup after the job"
 	expect "$(traced -e trace=write -e inject=write:error=EIO -P "$job/step_0/user/task_special/cgroup.procs" -- refused)" \
@@ -215,7 +226,7 @@ case_nothing_that_a_user_controls_does_harm() {
 	local survey=/var/lib/slurm/slurmd/n1/pinfold-n1.survey forged=$'x\n[2000-01-01T00:00:00.000] forged\e[2J' meddler
 	TASK_PLUGIN=$PINFOLD
 	use_spank
-	cluster_up
+	cluster_with_tracer
 	cp $survey /tmp/survey
 
 	# Each launch also meets another kind of damage to the survey file.
@@ -231,14 +242,12 @@ case_nothing_that_a_user_controls_does_harm() {
 	refute "$(run -n2 --gres=gpu:2 --gpu-bind=mask_gpu:0xfffffff,0 probe || true)" 'gpus=.*[23]'
 	cmp $survey /tmp/survey
 
-	# From the fork to the exec, a task is its user's and still called slurmstepd.
+	# From the fork to the exec, a task is its user's. The tracer holds it there for a moment.
 	for meddler in 'taskset -pc 0-7' 'kill -KILL'; do
-		setpriv --reuid=alice --regid=alice --clear-groups bash -c "while sleep 0.02; do
-			for pid in \$(pgrep -U alice slurmstepd); do $meddler \$pid && echo met; done; done" >/tmp/met 2>&1 &
-		refute "$(run -n8 -O -c1 --gres=gpu:1 probe || true)" 'cpus=[^ ]*[123567]|gpus=.*[123]'
-		kill $!
-		expect "$(</tmp/met)" met
-		settle
+		{ await pgrep -U alice slurmstepd >/tmp/pids && as alice sh -c "$meddler $(head -n 1 /tmp/pids)"; } &
+		refute "$(traced -e trace=setpgid -e inject=setpgid:delay_enter=2s:when=1 -- run -n2 -m block:block --gpus-per-task=1 probe || true)" \
+			'cpus=[^ ]*-|gpus=.*,'
+		wait $!
 	done
 	equal "$(node_state)" idle
 	nothing_left

@@ -3,7 +3,7 @@
 # functions named case_*; those named slow_* run only when asked for by name.
 
 fail() {
-	echo "FAILED at lines ${BASH_LINENO[*]:0:3}: $*"
+	echo "FAILED at lines ${BASH_LINENO[*]:0:3}: $*" >&2
 	exit 1
 }
 
@@ -28,8 +28,8 @@ field() { grep '^task=' <<<"$2" | sort -V | grep -oE "\b$1=[^ ]*" | cut -d= -f2 
 # Runs srun, which must fail before any task runs, and prints its output.
 refused() {
 	local output
-	if output=$(run "$@" probe); then fail "srun $* succeeded: $output" >&2; fi
-	refute "$output" '^task=' >&2
+	if output=$(run "$@" probe); then fail "srun $* succeeded: $output"; fi
+	refute "$output" '^task='
 	echo "$output"
 }
 

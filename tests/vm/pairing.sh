@@ -21,8 +21,8 @@ launches=(
 	'-n2 -c4 --gpus-per-task=2'
 	'-n4 -c2 --gres=gpu:4 --gpu-bind=map_gpu:3,0,1,2'
 	'-n8 --gres=gpu:4 --gpu-bind=map_gpu:0,0,1,1,2,2,3,3'
-	'-n4 --exclusive --gpus-per-task=1'
-	'-n3 --exclusive --gpus-per-task=1'
+	'-n4 --mincpus=8 --gpus-per-task=1'
+	'-n3 --mincpus=8 --gpus-per-task=1'
 	'-n2 -c4 --gres=gpu:4 --gpu-bind=mask_gpu:0xc,0x3'
 	'-n4 -c2 --gres=gpu:4 --gpu-bind=per_task:1'
 )

@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2154,SC2034,SC2030,SC2031 # helpers.bash sets and reads the variables
+load helpers
+
+verdict() { { on_node check --json || true; } | jq -c '[.findings[] | [.code, .remedy]]' && on_node map --json; }
+
+@test "a config as sites write it reads like a clean one" {
+	site 'Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 CoreSpecCount=1 Gres=gpu:3' $'Name=gpu File=/dev/nvidia[0-1] Cores=0,2\nName=gpu File=/dev/nvidia2 Cores=2-3'
+	expected=$(verdict)
+	[[ $expected == *wrong-cores* ]]
+
+	mkdir parts
+	cat >slurm.conf <<'CONF'
+clustername=Lab   # Größe: 二
+taskplugin = "task/cgroup_pinfold,task/affinity"
+	SelectTypeParameters=cr_core_memory
+FutureKey=1
+FutureName=x Size=2
+nodename=default procs=8 corespersocket=9
+NodeName=DEFAULT CoresPerSocket=2 \ # the rest
+	ThreadsPerCore=2
+include parts/%c.conf
+PartitionName=p Nodes=ALL TaskPlugin=none
+CONF
+	printf 'NodeName=n[02-10],n01 Sockets=1\nInclude nodes.conf' >parts/lab.conf
+	echo 'NodeName=login,n[7,1,3-4] Gres="gpu:3,shard:6," Reason="a \# b" CoreSpecCount=1' >nodes.conf
+	cat >gres.conf <<'CONF'
+AutoDetect=nvml
+NodeName=n[2-9] Name=gpu File=/dev/other
+NodeName=n1 AutoDetect=off
+NODENAME=n1 NAME=gpu FILE=/dev/nvidia[0-1], CPUs=[0,2] Links=-1,0 Flags=nvidia_gpu_env
+Name=gpu Type=a100 Files=/dev/nvidia2 Cores=2-3,
+Name=shard Count=2 File=/dev/nvidia0
+Name=mps Count=100
+Name=bandwidth Count=4G Flags=CountOnly
+CONF
+	printf 'constraincores=YES\nConstrainRAMSpace=true\nConstrainDevices=1\nTaskAffinity=no\nCgroupAutomount=yes' >cgroup.conf
+	equal "$(verdict)" "$expected"
+	sed -i 's/$/\r/' ./*.conf parts/*
+	equal "$(verdict)" "$expected"
+	mv nodes.conf parts/real && ln -s parts/real nodes.conf
+	equal "$(verdict)" "$expected"
+}
+
+@test "SLURM_CONF and the only node are the defaults" {
+	SLURM_CONF=slurm.conf pinfold check --topology "$topology"
+	echo NodeName=n2 >>slurm.conf
+	SLURM_CONF=slurm.conf rejects 'slurm.conf:9: .*choose one with --node' pinfold check --topology "$topology"
+}
+
+# bad FILE TEXT PATTERN: with that appended to the file, check is refused at once.
+bad() {
+	cp "$1" saved
+	printf '%b\n' "$2" >>"$1"
+	SECONDS=0
+	rejects "$3" clean
+	((SECONDS < 5))
+	mv saved "$1"
+}
+
+@test "a bad line gets its file and line" {
+	bad slurm.conf 'what is this' "^pinfold: slurm.conf:9: expected Key=value at 'what is this'"
+	bad slurm.conf 'Prolog=' 'slurm.conf:9: Prolog has no value'
+	bad slurm.conf 'NodeName=n[1-3]' 'slurm.conf:9: node n1 is also defined at slurm.conf:8'
+	bad slurm.conf 'NodeName=n[3-1]' 'slurm.conf:9: .* is not a list of names'
+	bad slurm.conf 'NodeName=n[1' 'slurm.conf:9: .* is not a list of names'
+	bad slurm.conf '\e[2Jx' 'slurm.conf:9: .*\\x1b\[2J'
+	bad slurm.conf 'a\0b' 'slurm.conf:1: .*save it as plain UTF-8'
+	bad cgroup.conf 'ConstrainCores=maybe' 'cgroup.conf:5: ConstrainCores=maybe is neither yes nor no'
+	bad cgroup.conf 'MinRAMSpace=1 ConstrainCores=no' 'cgroup.conf:5: .*move ConstrainCores to a line of its own'
+	bad cgroup.conf 'MaxRAMPercent=9,5' 'cgroup.conf:5: .*not a number'
+	bad gres.conf 'Name=gpu File=/dev/a Cores=0–3' 'gres.conf:2: .* is not a number or a rising range'
+	site 'Sockets=two'
+	rejects 'slurm.conf:8: Sockets=two is not a number' clean
+	rejects "slurm.conf:9: no NodeName line .* 'n9'" pinfold check --conf slurm.conf --node n9 --topology pu:1
+	rejects 'cannot open nowhere.conf' pinfold check --conf nowhere.conf --topology pu:1
+}
+
+@test "a missing or circular Include" {
+	bad slurm.conf 'Include gone.conf' '^pinfold: slurm.conf:9: cannot open gone.conf'
+	echo 'Include ./slurm.conf' >loop.conf
+	bad slurm.conf 'Include loop.conf' '^pinfold: loop.conf:1: slurm.conf includes itself'
+	bad slurm.conf 'Include *.conf' 'slurm.conf:9: Include takes one file name'
+}
+
+@test "input past a limit is refused at once" {
+	bad slurm.conf 'NodeName=m[0-4000000000]' 'slurm.conf:9: .*limit of 65536'
+	bad slurm.conf 'NodeName=a[1-9999]b[1-9999]' 'slurm.conf:9: .*limit of 10000000 hosts'
+	bad gres.conf 'Name=gpu File=/dev/nvidia[0-9999]' 'gres.conf:2: .*limit of 4096 device files'
+	bad gres.conf 'Name=gpu File=/dev/a Cores=0-4000000000' 'gres.conf:2: .*up to 65535'
+	bad slurm.conf 'Include /dev/zero' 'slurm.conf:9: .*limit of 64 MiB'
+	bad slurm.conf "A=$(head -c 1100000 /dev/zero | tr '\0' x)" 'slurm.conf:9: .*limit of 1 MiB'
+	for level in {1..20}; do echo "Include deep$((level + 1))" >"deep$level"; done
+	bad slurm.conf 'Include deep1' 'deep16:1: .*deeper than the limit of 16'
+	for level in {1..9}; do yes "Include wide$((level + 1))" | head -n 9 >"wide$level"; done
+	touch wide10
+	bad slurm.conf 'Include wide1' 'limit of 10000 Include'
+	site 'Sockets=999 CoresPerSocket=999'
+	rejects 'slurm.conf:8: .*limit of 65535 CPUs' clean
+}

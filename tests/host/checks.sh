@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# Shared by the parts of tests/run that need no VM. Results are lines that start with ok, skip or FAIL.
+set -euo pipefail
+# shellcheck source=tests/lab/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lab/common.sh"
+cd "$project"
+
+# check NAME COMMAND...
+check() {
+	local output
+	if output=$("${@:2}" 2>&1); then
+		echo "ok    $1"
+		grep '^# ' <<<"$output" || true
+	else
+		echo "FAIL  $1"
+		tail -n 100 <<<"$output" | sed 's/^/      /'
+	fi
+}
+
+# configure DIRECTORY OPTION...: with the source of this machine's own libslurm, if the lab has that suite.
+configure() {
+	local suite
+	suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+	tests/lab/builder "$suite"
+	quietly cmake -S . -B "$1" -G Ninja -DBUILD_TESTING=ON -DPINFOLD_WERROR=ON -DSLURM_SOURCE="$cache/$suite/builder/slurm" "${@:2}"
+}
+
+# run_tests BUILD_DIRECTORY
+run_tests() {
+	"$1/tests/unit_tests" 2>&1 | sed -n 's/^\[       OK \]/ok   /p; s/^\[  FAILED  \]/FAIL /p; /^\[\|^$\|^Running main/!s/^/      /p'
+	PINFOLD=$PWD/$1/pinfold bats --tap tests/cli | sed -E '/^1\.\./d; s/^ok [0-9]+ (.*) # skip/skip  \1:/; s/^ok [0-9]+/ok   /; s/^not ok [0-9]+/FAIL /'
+}

@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # cluster.sh reads the settings
+# What tests/demo shows.
+set -e
+
+show() {
+	echo "    \$ $*"
+	"$@" 2>&1 | grep -v 'Failed to invoke\|^srun: error: n1' | sed 's/^/    /' || true
+}
+
+srun() { run "$@"; }
+
+# side_by_side TITLE JOBS [LOG_PATTERN]: runs the function JOBS under each plugin, and shows what pinfold logged.
+side_by_side() {
+	printf '\n== %s\n' "$1"
+	for plugin in "$STOCK" "$PINFOLD"; do
+		TASK_PLUGIN=$plugin,task/affinity
+		cluster_up
+		echo "  $plugin:"
+		"$2"
+		settle
+	done
+	echo "  slurmd's log:"
+	grep -oE "(warning: |error: )?pinfold: (${3:-job}).*" "$LOG" | sed 's/^/    /'
+}
+
+gpu_jobs() {
+	show srun -n1 -c2 --mem=100 --gres=gpu:1 probe
+	show srun -n4 -c2 --gpus-per-task=1 --accel-bind=v probe
+}
+
+one_gpu() { show srun --gres=gpu:1 probe; }
+
+stale_jobs() {
+	local stale=$NODE held
+	NODE=$HARDWARE
+	switch_to "$TASK_PLUGIN"
+	held=$(allocate -n4 -m block:block)
+	show srun -c2 probe
+	scancel "$held"
+	show sinfo -ho '%t %E'
+	NODE=$stale
+}
+
+whole_node() { show srun --exclusive -c4 probe; }
+enforced() { show srun -n1 -c2 --gres=gpu:1 --gres-flags=enforce-binding --accel-bind=v probe; }
+
+echo "Slurm $RELEASE, cgroup $CGROUP. Even CPUs and GPUs 0 and 1 are on socket 0, the rest on socket 1."
+echo "probe prints what the kernel gives a task: its CPUs, its memory in MiB, and the GPUs that it can open."
+side_by_side 'Fences, and whether each task is next to its GPU' gpu_jobs 'job|cores|abstract'
+(
+	CGROUP_CONF=${CGROUP_CONF/ConstrainDevices=yes/}
+	side_by_side 'One GPU asked for, four visible' one_gpu 'job|Constrain'
+)
+(
+	NODE='CPUs=8 Sockets=2 CoresPerSocket=4 ThreadsPerCore=1' GRES_CONF='' SLURM_EXTRA=SlurmdParameters=config_overrides
+	side_by_side 'The node line was corrected but slurmctld not restarted, and another job holds every core' stale_jobs 'step'
+)
+(
+	NODE="$HARDWARE CpuSpecList=0,4" GRES_CONF=''
+	side_by_side 'CpuSpecList=0,4 was meant as one core, and reserves two' whole_node 'reserved|CpuSpec'
+)
+NODE="$HARDWARE Gres=gpu:2" GRES_CONF='Name=gpu File=/dev/gpu[0-1] Cores=2-3'
+side_by_side 'enforce-binding, with a Cores= that names the wrong socket' enforced 'Cores'
+printf '\n== The command finds the line\n'
+show pinfold check
+
+NODE="$HARDWARE Gres=gpu:4" GRES_CONF=$(</project/etc/gres.conf)
+use_spank
+cluster_up
+show pinfold map
+[ -z "${shell:-}" ] || printf '\nThis is the node. Try: srun -n2 --gpus-per-task=1 --show-binding probe\n'

@@ -1,0 +1,84 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "gres_flag.h"
+#include "pinfold/cgroups.h"
+#include "pinfold/proof.h"
+#include "pinfold/survey.h"
+#include "support.h"
+#include "verdict.h"
+
+namespace pinfold {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(Survey, ComesBackWholeOrNotAtAll) {
+  const Survey survey{synthetic(2, 40, 2, true), {gpu(3, cpus("0-158:2"), "0-39")}, 64};
+  const std::string bytes = encode(survey, "n1");
+  const Survey decoded = decode(bytes, "n1").value_or(Survey{});
+  EXPECT_EQ(decoded.topology.cpus, survey.topology.cpus);
+  EXPECT_EQ(decoded.devices.at(0).place.cpus, cpus("0-158:2"));
+  EXPECT_EQ(encode(decoded, "n1"), bytes);
+
+  EXPECT_FALSE(decode(bytes, "n2"));
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    std::string damaged = bytes;
+    ++damaged[at];
+    ASSERT_FALSE(decode(damaged, "n1")) << at;
+    ASSERT_FALSE(decode(bytes.substr(0, at), "n1")) << at;
+  }
+}
+
+TEST(Membership, ReadsBothVersionsAndWholeNames) {
+  const Membership v1(
+      "4:cpu,cpuset:/slurm/uid_1/job_2/step_10\n3:memory:/\n1:name=systemd:/x\n0::/system.slice\n");
+  EXPECT_TRUE(v1.v1());
+  EXPECT_TRUE(v1.inside(PINFOLD_CPUSET, "/slurm/uid_1/job_2/step_10"));
+  EXPECT_FALSE(v1.inside(PINFOLD_CPUSET, "/slurm/uid_1/job_2/step_1"));
+  EXPECT_FALSE(v1.inside(PINFOLD_MEMORY, "/slurm"));
+  const Membership v2("1:net_cls:/\n0::/scope/job_2/step_0/user/task_0\n");
+  EXPECT_FALSE(v2.v1());
+  EXPECT_TRUE(v2.inside(PINFOLD_DEVICES, "/scope/job_2/step_0/user"));
+}
+
+TEST(Verdict, LetsNoTaskStartUntilAllAreFenced) {
+  Verdict verdict(2, 2);
+  verdict.mark_fenced(0, {true, false});
+  EXPECT_FALSE(verdict.all_fenced());
+  verdict.mark_fenced(1, {false, true});
+  EXPECT_TRUE(verdict.all_fenced());
+  EXPECT_EQ(verdict.grants(1), (Grants{false, true}));
+  verdict.refuse(std::string(9999, 'x'));
+  verdict.refuse("later");
+  EXPECT_FALSE(verdict.all_fenced());
+  EXPECT_EQ(verdict.reason(), std::string(1999, 'x'));
+}
+
+TEST(Proof, FailsOnlyWhereTheFenceIsSeenNotToHold) {
+  EXPECT_NO_THROW(prove_cpus(online_cpus()));
+  EXPECT_THAT(error_of([] { prove_cpus(cpus("9999")); }), HasSubstr("does not hold"));
+
+  const GresDevice null{"/dev/null", {false, 1, 3}};
+  EXPECT_THAT(error_of([&] { prove_devices(std::vector{null}, {false}); }), HasSubstr("can open /dev/null"));
+  EXPECT_FALSE(prove_devices(std::vector{null, null}, {false, true}));
+  EXPECT_THAT(prove_devices(std::vector<GresDevice>{{"/dev/null", {false, 195, 0}}}, {false}).value_or(""),
+              HasSubstr("another file"));
+  EXPECT_THAT(prove_devices(std::vector<GresDevice>{{"/dev/no-such-gpu"}}, {false}).value_or(""),
+              HasSubstr("unproved"));
+}
+
+TEST(GresFlag, IsAskedOnceForEachJob) {
+  static int calls = 0;
+  const auto ask = [] { return ++calls == 1 ? PINFOLD_ENFORCE_BINDING : PINFOLD_NO_ANSWER; };
+  const ScratchTree spool;
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(remembered_gres_flag(spool.root() + "/jobs", 7, ask), PINFOLD_ENFORCE_BINDING);
+    EXPECT_EQ(remembered_gres_flag(spool.root() + "/jobs", 8, ask), PINFOLD_NO_ANSWER);
+  }
+  EXPECT_EQ(calls, 2);
+  EXPECT_EQ(remembered_gres_flag(spool.root() + "/jobs", 7 + 65536, ask), PINFOLD_NO_ANSWER);
+}
+
+}  // namespace
+}  // namespace pinfold

@@ -1,0 +1,146 @@
+// The five failures that pinfold exists to end, each on the machine where it was reported.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "pinfold/rules.h"
+#include "support.h"
+
+namespace pinfold {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+
+auto remedy(const char* text) { return Field(&Finding::remedy, text); }
+
+TEST(IncidentA, EachFenceThatIsOffNamesItsKey) {
+  NodeConfig config = fenced_node();
+  EXPECT_TRUE(check_fences(config, true).empty());
+  config.cgroup = {};
+  EXPECT_THAT(check_fences(config, true),
+              ElementsAre(remedy("ConstrainCores=yes"), remedy("ConstrainRAMSpace=yes"),
+                          remedy("ConstrainDevices=yes")));
+  EXPECT_EQ(check_fences(config, false).size(), 2);
+}
+
+TEST(IncidentA, AGpuThatNoFileLeadsToIsNamed) {
+  const std::vector<Gpu> bus{{gpu(0, {}).place, "/dev/nvidia0"}, {gpu(1, {}).place, "/dev/nvidia1"}};
+  EXPECT_THAT(check_open_gpus(bus, std::vector{gpu(0, {})}),
+              ElementsAre(Field(&Finding::text, HasSubstr("0000:01:00.0"))));
+}
+
+TEST(IncidentB, TheExclusiveJobRunsAndAnyOtherDrainsTheNode) {
+  const Machine machine = machine_of(synthetic(2, 16, 2));
+  Request request = request_for("0-63");
+  request.controller_cores = 64;
+  const CpuPlan plan = plan_for(machine, request);
+  EXPECT_EQ(plan.step.list(), "0-63");
+  EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("counts 64 cores on this node and slurmd counts 32")));
+  EXPECT_EQ(plan_for(machine, request_for("0-63", "40")).step.list(), "0-63");
+
+  request.job_cores = request.step_cores = cores("31-32");
+  EXPECT_THAT(error_of<NodeFault>([&] { plan_for(machine, request); }),
+              AllOf(HasSubstr("64"), HasSubstr("32: restart slurmctld")));
+}
+
+class IncidentC : public testing::Test {
+ protected:
+  const Machine machine = machine_of(synthetic(2, 18, 2));
+  NodeConfig config = fenced_node();
+};
+
+TEST_F(IncidentC, ReservedCoresAreLoggedInBothNumberingsAndComeBack) {
+  config.reservation.core_count = 1;
+  EXPECT_THAT(describe_node(machine, config, {}),
+              testing::Contains("reserved: abstract cores 35, abstract CPUs 70-71, kernel CPUs 35,71"));
+  const CpuPlan plan = plan_for(machine, request_for("0-35"), config);
+  EXPECT_EQ(plan.step.list(), "0-34,36-70");
+  EXPECT_EQ(plan.job.list(), "0-71");
+  config.reservation.core_count = 0;
+  EXPECT_EQ(plan_for(machine, request_for("0-35"), config).step.list(), "0-71");
+  EXPECT_THAT(check_controller(machine, machine.geometry(), config.reservation,
+                               {machine.geometry(), {0, ThreadSet::parse("70-71")}}),
+              ElementsAre(Field(&Finding::code, "stale-reservation")));
+}
+
+TEST_F(IncidentC, ReservedCoresAreTakenFromEachSocketInTurn) {
+  EXPECT_EQ((Reservation{3, {}, false}.cores(machine).list()), "17,34-35");
+  EXPECT_EQ((Reservation{3, {}, true}.cores(machine).list()), "0-1,18");
+}
+
+TEST_F(IncidentC, AStepKeepsReservedCoresThatItAskedForOrCannotDoWithout) {
+  config.reservation.core_count = 1;
+  Request request = request_for("34-35");
+  request.tasks = 2;
+  request.masks = {cpus("34,70"), cpus("35,71")};
+  EXPECT_THAT(plan_for(machine, request, config).notes, ElementsAre(HasSubstr("cannot run without them")));
+  request.masks.clear();
+  EXPECT_EQ(plan_for(machine, request, config).step.list(), "34,70");
+  request.own_core_spec = true;
+  EXPECT_EQ(plan_for(machine, request, config).step.list(), "34-35,70-71");
+}
+
+TEST_F(IncidentC, AListInKernelNumbersGetsTheRightOne) {
+  EXPECT_THAT(check_reservation(machine, {0, ThreadSet::parse("35,71")}),
+              ElementsAre(remedy("CpuSpecList=70-71")));
+  EXPECT_TRUE(check_reservation(machine, {0, ThreadSet::parse("70-71")}).empty());
+  EXPECT_TRUE(check_reservation(machine, {0, ThreadSet::parse("0")}).empty());
+}
+
+TEST(IncidentD, ADeviceOffTheBusTakesItsPlaceFromCores) {
+  const Machine machine = machine_of(synthetic(2, 12, 2));
+  const std::vector<GresDevice> devices{{"/dev/tty0", {false, 4, 0}, "gpu", 0, cores("0,1"), {}}};
+  const CpuPlan plan = plan_for(machine, request_for("0"));
+  EXPECT_EQ(plan.step.mask(), "0x1000001");
+  const Reach reach = Locality(machine, devices).reach({true});
+  EXPECT_TRUE(reach.local(plan.step));
+  EXPECT_FALSE(reach.local(machine.cpus_of(cores("12"))));
+  EXPECT_TRUE(check_gres_cores(machine, {}, devices).empty());
+}
+
+class IncidentE : public testing::Test {
+ protected:
+  const Machine machine = machine_of(synthetic(2, 10, 1, true));
+  const char* const copied = "0,2,4,6,8,10,12,14,16,18";
+  const std::vector<GresDevice> devices{gpu(0, cpus(copied), copied), gpu(1, cpus(copied), copied)};
+};
+
+TEST_F(IncidentE, CoresCopiedFromNvidiaSmiAreCorrected) {
+  EXPECT_EQ(machine.cpus_of(cores(copied)).list(), "0-1,4-5,8-9,12-13,16-17");
+  EXPECT_THAT(check_gres_cores(machine, {}, devices), ElementsAre(remedy("Cores=0-9")));
+  for (const char* fine : {"", "0-9", "0-4", "0-19"})
+    EXPECT_FALSE(cores_are_wrong(machine, gpu(0, cpus(copied), fine))) << fine;
+  EXPECT_FALSE(cores_are_wrong(machine, gpu(0, {}, copied)));
+}
+
+TEST_F(IncidentE, ThreadIdsAreCorrected) {
+  const Machine second = machine_of(synthetic(2, 16, 2));
+  const std::vector gpus{gpu(0, cpus("0-15,32-47"), "0-30:2"), gpu(1, cpus("16-31,48-63"), "32-62:2")};
+  EXPECT_THAT(check_gres_cores(second, {}, gpus), ElementsAre(remedy("Cores=0-15"), remedy("Cores=16-31")));
+}
+
+TEST_F(IncidentE, OnlyCoresThatTheWrongLineGaveCount) {
+  EXPECT_THAT(find_misbinding(machine, devices, {true, false}, cores(copied)).value_or(""),
+              AllOf(HasSubstr("cores 10,12,14,16,18 (CPUs 1,5,9,13,17)"), HasSubstr("/dev/nvidia0"),
+                    HasSubstr("gres.conf")));
+  EXPECT_FALSE(find_misbinding(machine, devices, {true, true}, cores("0,2")));
+  EXPECT_FALSE(find_misbinding(machine, devices, {true, true}, cores("11")));
+  EXPECT_FALSE(find_misbinding(machine, devices, {false, false}, cores(copied)));
+}
+
+TEST_F(IncidentE, EnforceBindingRefusesUnlessExcused) {
+  NodeConfig config = fenced_node();
+  EXPECT_THROW(judge_misbinding("", PINFOLD_ENFORCE_BINDING, config, {}, false), Error);
+  EXPECT_FALSE(judge_misbinding("", PINFOLD_NO_FLAG, config, {}, false));
+  EXPECT_FALSE(judge_misbinding("", PINFOLD_DISABLE_BINDING, config, {}, false));
+  EXPECT_TRUE(judge_misbinding("", PINFOLD_ENFORCE_BINDING, config, {}, true));
+  EXPECT_TRUE(judge_misbinding("", PINFOLD_NO_ANSWER, config, {}, false));
+  EXPECT_TRUE(judge_misbinding("", PINFOLD_ENFORCE_BINDING, config, {.enforce_binding_warns = true}, false));
+  config.enforces_binding_by_default = true;
+  EXPECT_TRUE(judge_misbinding("", PINFOLD_ENFORCE_BINDING, config, {}, false));
+}
+
+}  // namespace
+}  // namespace pinfold

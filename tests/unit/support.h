@@ -1,0 +1,112 @@
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <random>
+#include <string>
+
+#include "pinfold/binding.h"
+#include "pinfold/files.h"
+
+namespace pinfold {
+
+inline CoreSet cores(std::string_view list) { return CoreSet::parse(list); }
+inline CpuSet cpus(std::string_view list) { return CpuSet::parse(list); }
+
+// As hwloc would find it. Second threads are numbered last, and with `interleaved` the sockets alternate.
+inline Topology synthetic(unsigned sockets, unsigned cores_per_socket, unsigned threads,
+                          bool interleaved = false) {
+  std::vector<unsigned> numbers;
+  for (unsigned at = 0; at < sockets * cores_per_socket * threads; ++at) {
+    const unsigned socket = at / threads / cores_per_socket;
+    const unsigned core = at / threads % cores_per_socket;
+    numbers.push_back(at % threads * sockets * cores_per_socket +
+                      (interleaved ? core * sockets + socket : socket * cores_per_socket + core));
+  }
+  return Hwloc::of_synthetic(fmt::format("package:{} [numa] core:{} pu:{}(indexes={})", sockets,
+                                         cores_per_socket, threads, fmt::join(numbers, ",")))
+      .topology({});
+}
+
+inline Machine machine_of(const Topology& topology) { return {topology, topology.detected(), {}}; }
+
+inline NodeConfig fenced_node() {
+  NodeConfig config;
+  config.cgroup = {.constrain_cores = true,
+                   .constrain_devices = true,
+                   .constrain_ram = true,
+                   .allowed_ram_percent = 100,
+                   .max_ram_percent = 100,
+                   .max_swap_percent = 100,
+                   .min_ram_mib = 30,
+                   .swappiness = PINFOLD_UNSET};
+  config.memory_mib = 800;
+  config.schedules_memory = true;
+  return config;
+}
+
+inline GresDevice gpu(unsigned number, const CpuSet& place, std::string_view configured = "") {
+  return {fmt::format("/dev/nvidia{}", number),         {false, 195, number}, "gpu", 0, cores(configured),
+          {fmt::format("0000:0{}:00.0", number), place}};
+}
+
+inline Request request_for(std::string_view job, std::string_view step = "") {
+  return {.job_cores = cores(job), .step_cores = cores(step.empty() ? job : step)};
+}
+
+inline CpuPlan plan_for(const Machine& machine, const Request& request,
+                        const NodeConfig& config = fenced_node()) {
+  return plan_cpus(machine, config, request, machine.topology().online, {});
+}
+
+// The message of the Error that `work` throws, or "".
+template <typename Thrown = Error>
+std::string error_of(const auto& work) {
+  try {
+    work();
+  } catch (const Thrown& error) {
+    return error.what();
+  }
+  return "";
+}
+
+class Dice {
+ public:
+  explicit Dice(unsigned seed) : engine_(seed) {}
+  unsigned between(unsigned low, unsigned high) {
+    return low + static_cast<unsigned>(engine_() % (high - low + 1));
+  }
+  void shuffle(auto& items) { std::ranges::shuffle(items, engine_); }
+
+ private:
+  std::mt19937 engine_;
+};
+
+class ScratchTree {
+ public:
+  ScratchTree() : root_(std::filesystem::temp_directory_path() / "pinfold-XXXXXX") {
+    if (mkdtemp(root_.data()) == nullptr) throw std::runtime_error("mkdtemp");
+  }
+  ~ScratchTree() {
+    std::error_code ignored;
+    std::filesystem::remove_all(root_, ignored);
+  }
+  ScratchTree(const ScratchTree&) = delete;
+  ScratchTree& operator=(const ScratchTree&) = delete;
+
+  const std::string& root() const { return root_; }
+  void file(const std::string& path, std::string_view content) const {
+    std::filesystem::create_directories(parent_of(root_ + path));
+    replace_file(root_ + path, content);
+  }
+  void link(const std::string& path, const std::string& target) const {
+    std::filesystem::create_directories(parent_of(root_ + path));
+    std::filesystem::create_directories(root_ + target);
+    std::filesystem::create_symlink(root_ + target, root_ + path);
+  }
+
+ private:
+  std::string root_;
+};
+
+}  // namespace pinfold

@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034,SC2016 # cluster.sh reads the settings; the backquotes are Markdown's
+# The manual, run as it is written.
+
+# block PAGE NAME: the fenced block that follows "<!-- NAME -->".
+block() { sed -n "/^<!-- $2 -->\$/,/^\`\`\`\$/p" "/project/docs/$1" | sed '1,2d;$d'; }
+
+# Runs the lines after "$ " in a block, and compares what they print with the rest.
+transcript() {
+	local line
+	[ -n "$(block "$@")" ] || fail "docs/$1 has no block $2"
+	while read -r line; do
+		echo "$line"
+		bash -c "${line#$ }" 2>&1 </dev/null | grep -v 'queued and waiting\|has been allocated' || true
+	done < <(block "$@" | grep '^\$ ') >/tmp/transcript
+	diff <(block "$@" | tidy) <(tidy </tmp/transcript)
+}
+
+# Process ids and the order of tasks' lines change with each run.
+tidy() { sed -E 's/pid [0-9]+ */pid /' | sort; }
+
+case_switch_and_roll_back() {
+	dpkg -r pinfold >/dev/null
+	trap 'dpkg -i /lab/pinfold.deb >/dev/null' EXIT
+	GRES_CONF=$(</project/etc/gres.conf) TASK_PLUGIN=$STOCK,task/affinity
+	cluster_up
+	cp -a /etc/slurm /tmp/before
+	(cd /lab && cp pinfold.deb pinfold_lab.deb && bash -e <(block install.md package))
+	diff -r /etc/slurm /tmp/before
+
+	bash -e <(block install.md switch)
+	await grep -q 'pinfold: cores enforced' "$LOG"
+	bash -e <(block install.md spank)
+	transcript install.md verify
+	transcript numbering.md map
+	transcript gres-binding.md paired
+	expect "$(source /usr/share/bash-completion/completions/pinfold && COMP_WORDS=(pinfold map --g) COMP_CWORD=2 _pinfold pinfold && echo "${COMPREPLY[*]}")" '^--gres$'
+
+	bash -e <(block install.md roll-back)
+	await listening 6818
+	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
+	logged 'task/cgroup: _memcg_initialize'
+	rm -r /tmp/before
+}
+
+case_packages_need_their_slurm() {
+	local release
+	release=$(slurmd -V | grep -oE '[0-9.]+$')
+	expect "$(dpkg-deb -f /lab/pinfold.deb Depends)" "slurmd \(>= $release\), slurmd \(<< ${release%.*}.$((${release##*.} + 1))\)"
+	refute "$(dpkg-deb -f /lab/pinfold-spank.deb Depends)" 'slurmd|hwloc|cgroup|stdc'
+	refute "$(dpkg-deb -c /lab/pinfold.deb)" ' \./etc'
+	equal "$(dpkg-deb -c /lab/pinfold-spank.deb | grep -oE '[a-z_]+\.so$|bin/.+')" spank_pinfold.so
+}
+
+# The controller serves the config, and the node has none of its own.
+case_configless() {
+	trap 'rm /etc/default/slurm{,ctl}d; rm -r /etc/slurm-served /run/slurm/conf' EXIT
+	SLURM_EXTRA=SlurmctldParameters=enable_configless
+	cluster_down
+	write_conf
+	mkdir /etc/slurm-served
+	mv /etc/slurm/*.conf /etc/slurm-served
+	echo 'SLURMCTLD_OPTIONS="-c -f /etc/slurm-served/slurm.conf"' >/etc/default/slurmctld
+	echo 'SLURMD_OPTIONS="--conf-server n1"' >/etc/default/slurmd
+	systemctl start slurmctld
+	await listening 6817
+	systemctl start slurmd
+	await node_is idle
+	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
+	equal "$(pinfold check)" 'n1: 0 finding(s)'
+	cluster_down
+}
