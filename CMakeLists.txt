@@ -23,7 +23,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 add_compile_options(-Wall -Wextra -Wformat=2 -Wshadow $<$<BOOL:${PINFOLD_WERROR}>:-Werror>
-                    -fstack-protector-strong -fstack-clash-protection -ffunction-sections -fdata-sections)
+                    -fstack-protector-strong -fstack-clash-protection -fno-plt -ffunction-sections -fdata-sections)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-fcf-protection)
 endif()

@@ -127,12 +127,12 @@ struct pinfold_host {
   bool (*create_groups)(enum pinfold_controller controller);
   bool (*destroy_groups)(enum pinfold_controller controller);
   bool (*move_to_step)(enum pinfold_controller controller, pid_t pid);
-  bool (*move_to_task)(enum pinfold_controller controller, unsigned task);
+  bool (*move_to_task)(enum pinfold_controller controller, unsigned owner, pid_t pid);
   bool (*set_memory)(enum pinfold_level level, const struct pinfold_memory_limits* limits);
   bool (*add_device_rule)(enum pinfold_level level, unsigned task, const struct pinfold_device* device);
   bool (*apply_device_rules)(enum pinfold_level level, unsigned task);
-  bool (*watch_oom)(void);
-  bool (*count_oom_kills)(uint64_t* kills); /* works once */
+  void (*watch_oom)(void);
+  bool (*count_oom_kills)(uint64_t* kills); /* works once, and only if the watch began */
 
   unsigned (*rank)(unsigned task);
   void (*set_cpu_frequency)(const char* cpus);

@@ -54,6 +54,9 @@ std::optional<std::vector<CpuSet>> permute_masks(std::span<const CpuSet> masks,
 std::optional<std::vector<CpuSet>> narrow_masks(const CpuSet& cpus, unsigned cpus_per_task,
                                                 std::span<const Reach> reaches);
 
+// Whether Slurm chooses each task's devices by where the task runs.
+bool devices_follow_cpus(const pinfold_step& step);
+
 // Whether the user left placement to Slurm, and the tasks' devices do not depend on it.
 bool may_pair(const NodeConfig& config, const pinfold_step& step);
 

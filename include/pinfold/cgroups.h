@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "pinfold/abi.h"
 
@@ -38,6 +39,7 @@ struct ControlFile {
   std::string group;
   std::string name;
 
+  std::vector<std::string> lines() const;
   // The first line, or what follows `key` on the first line that starts with it. Empty without one.
   std::string read(std::string_view key = "") const;
   // "max" is the largest number.

@@ -148,11 +148,11 @@ class Checker {
         report(
             "file-no-device",
             message("{} is missing or no device, so nothing fences the device that was meant", device.path),
-            message("name the device's own file, as `pinfold map --gres` shows"));
+            message("name the device's own file, as 'pinfold map --gres' shows"));
       } else if (device.name == "gpu" && device.place.pci.empty()) {
         report("file-no-gpu",
                message("{} belongs to no GPU, so the fence is around the wrong device", device.path),
-               message("name the device's own file, as `pinfold map --gres` shows"));
+               message("name the device's own file, as 'pinfold map --gres' shows"));
       } else if (file->second.remade) {
         report("file-remade",
                message("{} was made anew after slurmd started, so task/cgroup may fence it under old numbers "
@@ -187,7 +187,7 @@ class Checker {
       add(Findings{{"gpu-unlisted", About::gres_conf,
                     message("the machine has {} GPUs and gres.conf lists {}, so every job can open the rest",
                             facts_.gpus.size(), listed["gpu"]),
-                    message("list {} in gres.conf, as `pinfold map --gres` shows", "them all")}});
+                    message("list {} in gres.conf, as 'pinfold map --gres' shows", "them all")}});
     }
   }
 

@@ -108,7 +108,7 @@ int run_capture(const Subject& subject, const Arguments& arguments) {
   const auto files = save_capture(subject, arguments.directory);
   const std::string caution = message(
       "Read it before you share it: the configs name your hosts, addresses, accounts and paths, and the "
-      "topology has this host's name, kernel and hardware model.");
+      "topology has this host's name, kernel, model and serial numbers.");
   if (arguments.json) {
     fmt::print("{}", json_text({{"directory", arguments.directory},
                                 {"format", kCaptureFormat},

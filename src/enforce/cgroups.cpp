@@ -61,24 +61,34 @@ bool Membership::inside(pinfold_controller controller, std::string_view ancestor
   return path.starts_with(ancestor) && (path.size() == ancestor.size() || path[ancestor.size()] == '/');
 }
 
-std::string ControlFile::read(std::string_view key) const {
+std::vector<std::string> ControlFile::lines() const {
   start_libcgroup();
   // The longest CPU list that Linux prints for 8,192 CPUs.
-  constexpr int kLongestLine = 28 * 1024;
-  const auto buffer = std::make_unique_for_overwrite<std::array<char, kLongestLine>>();
+  constexpr int kLongestCpuList = 28 * 1024;
+  const auto buffer = std::make_unique_for_overwrite<std::array<char, kLongestCpuList>>();
   std::string file = name;  // libcgroup 2 wants it mutable
   void* handle = nullptr;
+  std::vector<std::string> found;
   errno = 0;
   int status = cgroup_read_value_begin(controller_name(controller), group.c_str(), file.data(), &handle,
-                                       buffer->data(), kLongestLine);
-  while (status == 0 && !std::string_view(buffer->data()).starts_with(key)) {
-    status = cgroup_read_value_next(&handle, buffer->data(), kLongestLine);
+                                       buffer->data(), kLongestCpuList);
+  while (status == 0) {
+    found.emplace_back(trim(buffer->data()));
+    errno = 0;
+    status = cgroup_read_value_next(&handle, buffer->data(), kLongestCpuList);
   }
   // A failed read looks like the end of the file.
-  const std::string why = status == 0 || (status == ECGEOF && errno == 0) ? "" : reason(status);
+  const std::string why = status == ECGEOF && errno == 0 ? "" : reason(status);
   if (handle != nullptr) cgroup_read_value_end(&handle);
   if (!why.empty()) throw Error("cannot read {}: {}", group + "/" + name, why);
-  return status == 0 ? std::string(trim(std::string_view(buffer->data()).substr(key.size()))) : "";
+  return found;
+}
+
+std::string ControlFile::read(std::string_view key) const {
+  for (const std::string& line : lines()) {
+    if (line.starts_with(key)) return line.substr(key.size());
+  }
+  return "";
 }
 
 std::uint64_t ControlFile::read_number(std::string_view key) const {

@@ -30,16 +30,23 @@ class Fence {
   void enter();
   // Moves a process into the step's groups, unless it is there.
   void admit(pid_t pid);
-  void admit_to_own_group(unsigned task, pid_t pid);
+  // The same for each task in turn. Where Slurm has put the first into a group for all of them, one look
+  // at that group, after the last, stands for a look at each.
+  void admit_task(pid_t pid, bool last);
+  void admit_to_task_group(unsigned owner, pid_t pid);
+  // Whether Slurm has left this task in the group for all of them, so that nothing accounts by group.
+  bool in_common_group(pid_t pid) const;
 
   // The kills so far that concern this task, without ending Slurm's own count.
   std::uint64_t oom_kills(unsigned task) const;
 
  private:
+  bool find_v2_groups(const std::string& step_name);
   void repair_v1_parents(const CpuSet& job);
   CpuSet set_cpus(const std::string& group, const CpuSet& cpus);
   void explain_missing(pinfold_controller controller) const;
   std::string task_group(unsigned task) const;
+  std::string common_group() const { return step_ + "/task_special"; }
 
   const pinfold_host& host_;
   std::vector<pinfold_controller> controllers_;  // one on v2, where it stands for all
@@ -47,6 +54,8 @@ class Fence {
   bool v1_ = false;
   std::string job_;
   std::string step_;  // where the user's processes are
+  bool checks_at_once_ = false;
+  std::vector<pid_t> tasks_;
 };
 
 }  // namespace pinfold

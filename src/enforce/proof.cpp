@@ -3,57 +3,63 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
 
 namespace pinfold {
 namespace {
 
-// Room for 8,192 CPUs, the most that Linux supports.
-using KernelMask = std::array<unsigned long, 8192 / (8 * sizeof(unsigned long))>;
-
-cpu_set_t* as_cpu_set(KernelMask& mask) { return reinterpret_cast<cpu_set_t*>(mask.data()); }
-
-}  // namespace
-
-CpuSet own_affinity() {
+[[gnu::hot]] KernelMask own_mask() {
   KernelMask mask{};
-  if (sched_getaffinity(0, sizeof mask, as_cpu_set(mask)) != 0)
+  if (sched_getaffinity(0, sizeof mask, reinterpret_cast<cpu_set_t*>(mask.data())) != 0) {
     throw Error("cannot read {}: {}", "the task's affinity", errno_text(errno));
-  const detail::Bitmap bits = detail::owned(hwloc_bitmap_alloc());
-  for (unsigned word = 0; word < mask.size(); ++word) {
-    if (mask[word] != 0) hwloc_bitmap_set_ith_ulong(bits.get(), word, mask[word]);
   }
+  return mask;
+}
+
+CpuSet cpus_in(const KernelMask& mask) {
+  const detail::Bitmap bits = detail::owned(hwloc_bitmap_alloc());
+  hwloc_bitmap_from_ulongs(bits.get(), mask.size(), mask.data());
   return CpuSet(bits.get());
 }
 
-void set_own_affinity(const CpuSet& cpus) {
+}  // namespace
+
+KernelMask kernel_mask(const CpuSet& cpus) {
   KernelMask mask{};
   hwloc_bitmap_to_ulongs(cpus.bits(), mask.size(), mask.data());
-  if (sched_setaffinity(0, sizeof mask, as_cpu_set(mask)) != 0) {
+  return mask;
+}
+
+CpuSet own_affinity() { return cpus_in(own_mask()); }
+
+void set_own_affinity(const CpuSet& cpus) {
+  const KernelMask mask = kernel_mask(cpus);
+  if (sched_setaffinity(0, sizeof mask, reinterpret_cast<const cpu_set_t*>(mask.data())) != 0) {
     throw Error("cannot write '{}' to {}: {}", cpus.list(), "the task's affinity", errno_text(errno));
   }
 }
 
-void prove_cpus(const CpuSet& allowed) {
-  if (const CpuSet actual = own_affinity(); !actual.within(allowed)) {
-    throw Error("the fence does not hold: the task can run on CPUs {}, and the step has {}", actual.list(),
-                allowed.list());
+[[gnu::hot]] void prove_cpus(const KernelMask& allowed) {
+  const KernelMask actual = own_mask();
+  for (std::size_t word = 0; word < actual.size(); ++word) {
+    if ((actual[word] & ~allowed[word]) == 0) continue;
+    throw Error("the fence does not hold: the task can run on CPUs {}, and the step has {}",
+                cpus_in(actual).list(), cpus_in(allowed).list());
   }
 }
 
-std::optional<std::string> prove_devices(std::span<const GresDevice> devices, const Grants& grants) {
+[[gnu::hot]] std::optional<std::string> prove_devices(std::span<const GresDevice> devices,
+                                                      std::span<const bool> granted) {
   const auto granted_by_another_name = [&](const DeviceId& id) {
     for (std::size_t at = 0; at < devices.size(); ++at) {
-      if (grants[at] && devices[at].id == id) return true;
+      if (granted[at] && devices[at].id == id) return true;
     }
     return false;
   };
   std::optional<std::string> unproved;
   for (std::size_t at = 0; at < devices.size(); ++at) {
     const GresDevice& device = devices[at];
-    if (grants[at] || granted_by_another_name(device.id)) continue;
+    if (granted[at] || granted_by_another_name(device.id)) continue;
     // access(2) asks the device cgroup without touching the driver.
     const int refusal = access(device.path.c_str(), R_OK) == 0 ? 0 : errno;
     if (refusal == EPERM) continue;

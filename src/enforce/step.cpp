@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include "pinfold/proof.h"
-
 namespace pinfold {
 
 Step::Step(const pinfold_host& host, const pinfold_step& step)
@@ -16,11 +14,12 @@ Step::Step(const pinfold_host& host, const pinfold_step& step)
       groups_per_task_(devices_per_task_ || step.needs_task_cgroups),
       shows_binding_(step.shows_binding || step.options.show_binding),
       placement_known_(step.kind == PINFOLD_TASKS && step.cpu_bind_kind != PINFOLD_BIND_OTHER),
+      shares_groups_(devices_per_task_ && !step.needs_task_cgroups && !devices_follow_cpus(step)),
       job_memory_mib_(step.job_memory_mib),
       step_memory_mib_(step.step_memory_mib),
       fence_(host) {}
 
-Launch& Step::launch() {
+[[gnu::hot]] Launch& Step::launch() {
   if (!launch_ || refused_) throw Error("the step has no fence");
   return *launch_;
 }
@@ -42,11 +41,13 @@ void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
                   (plan.cpus.step - actual).list()));
       plan.cpus.step = actual;
     }
+    allowed_cpus_ = kernel_mask(actual);
   }
   if (config.limits_memory()) {
     fence_.limit_memory(PINFOLD_JOB, plan_memory(config, job_memory_mib_));
     fence_.limit_memory(PINFOLD_STEP, plan_memory(config, step_memory_mib_));
-    watching_oom_ = host_.watch_oom();
+    host_.watch_oom();
+    watching_oom_ = true;
   }
   limit_devices(PINFOLD_JOB, 0, plan.job_grants, nullptr);
   limit_devices(PINFOLD_STEP, 0, plan.step_grants, &plan.job_grants);
@@ -92,18 +93,23 @@ void Step::log_summary(const pinfold_step& step) {
   for (const std::string& text : plan.cpus.notes) log(host_, PINFOLD_WARNING, text);
 }
 
+// Tasks with the same devices share the group and the device program of the first of them.
 void Step::place(unsigned task, pid_t pid) {
-  if (groups_per_task_) {
-    fence_.admit_to_own_group(task, pid);
-  } else {
-    fence_.admit(pid);
-  }
+  if (!groups_per_task_) return fence_.admit_task(pid, task + 1 == tasks_);
+  if (task == 0) shares_groups_ = shares_groups_ && fence_.in_common_group(pid);
+  if (shares_groups_)
+    last_group_ = &*group_owners_.try_emplace(grants_of(host_, PINFOLD_TASK, task), task).first;
+  fence_.admit_to_task_group(shares_groups_ ? last_group_->second : task, pid);
 }
 
 void Step::fence_devices(unsigned task) {
   const Launch& plan = launch();
-  const Grants grants = devices_per_task_ ? grants_of(host_, PINFOLD_TASK, task) : plan.step_grants;
-  if (devices_per_task_) limit_devices(PINFOLD_TASK, task, grants, &plan.step_grants);
+  Grants grants = plan.step_grants;
+  if (devices_per_task_) {
+    grants = shares_groups_ ? last_group_->first : grants_of(host_, PINFOLD_TASK, task);
+    const bool has_rules = shares_groups_ && last_group_->second != task;
+    limit_devices(PINFOLD_TASK, task, grants, has_rules ? &grants : &plan.step_grants);
+  }
   verdict_->mark_fenced(task, grants);
   if (placement_known_) note_if_remote(task, grants);
 }
@@ -181,7 +187,8 @@ void Step::tell_user(std::string_view text) const {
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
 }
 
-void Step::report_binding(unsigned task, const Grants& grants) {
+void Step::report_binding(unsigned task, std::span<const bool> granted) {
+  const Grants grants(granted.begin(), granted.end());
   const Launch& plan = launch();
   const CpuSet cpus = own_affinity();
   const Reach reach = plan.locality.reach(grants);
@@ -191,19 +198,22 @@ void Step::report_binding(unsigned task, const Grants& grants) {
   tell_user(message("task {}: CPUs {}, devices {}{}", host_.rank(task), cpus.list(), devices, verdict));
 }
 
-bool Step::may_start(unsigned task) {
+void Step::tell_of_refusal() {
+  if (verdict_ && !verdict_->first_to_ask()) return;
+  tell_user(message("step refused: {}", verdict_ ? verdict_->reason() : "out of memory"));
+}
+
+[[gnu::hot]] bool Step::may_start(unsigned task) {
   if (!verdict_ || !verdict_->all_fenced()) {
-    if (!verdict_ || verdict_->first_to_ask())
-      tell_user(message("step refused: {}", verdict_ ? verdict_->reason() : "out of memory"));
+    tell_of_refusal();
     return false;
   }
   const Launch& plan = launch();
-  const Grants grants = verdict_->grants(task);
-  verdict_.reset();
+  const std::span<const bool> grants = verdict_->grants(task);
 
   if (!plan.config.has_affinity_plugin && !plan.cpus.masks.empty())
     set_own_affinity(plan.cpus.masks.at(task));
-  if (plan.config.cgroup.constrain_cores) prove_cpus(plan.cpus.step);
+  if (plan.config.cgroup.constrain_cores) prove_cpus(allowed_cpus_);
   if (plan.config.cgroup.constrain_devices) {
     const auto unproved = prove_devices(plan.devices, grants);
     if (unproved && task == 0) log(host_, PINFOLD_INFO, *unproved);

@@ -1,12 +1,14 @@
 // A step's life in slurmstepd, from its plan to its last cgroup. Methods throw Error.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "fence.h"
 #include "launch.h"
+#include "pinfold/proof.h"
 #include "verdict.h"
 
 namespace pinfold {
@@ -37,7 +39,8 @@ class Step {
   void limit_devices(pinfold_level level, unsigned task, const Grants& grants, const Grants* outer);
   void log_summary(const pinfold_step& step);
   void note_if_remote(unsigned task, const Grants& grants);
-  void report_binding(unsigned task, const Grants& grants);
+  void report_binding(unsigned task, std::span<const bool> granted);
+  void tell_of_refusal();
   void tell_user(std::string_view text) const;
 
   const pinfold_host& host_;
@@ -46,6 +49,7 @@ class Step {
   const bool groups_per_task_;
   const bool shows_binding_;
   const bool placement_known_;
+  bool shares_groups_;
   std::uint64_t job_memory_mib_;
   std::uint64_t step_memory_mib_;
 
@@ -53,7 +57,10 @@ class Step {
   bool logs_devices_ = false;
   std::optional<Launch> launch_;
   std::optional<Verdict> verdict_;
+  KernelMask allowed_cpus_{};
   Fence fence_;
+  std::map<Grants, unsigned> group_owners_;
+  const std::pair<const Grants, unsigned>* last_group_ = nullptr;
   bool refused_ = false;
   std::vector<unsigned> remote_ranks_;
   unsigned ended_ = 0;

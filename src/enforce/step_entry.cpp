@@ -34,7 +34,7 @@ bool pinfold_task_fence_devices(unsigned task) {
   return or_refuse([&] { the_step->fence_devices(task); });
 }
 
-bool pinfold_task_may_start(unsigned task) {
+[[gnu::hot]] bool pinfold_task_may_start(unsigned task) {
   bool may = false;
   or_log([&] { may = the_step->may_start(task); });
   return may;

@@ -25,9 +25,4 @@ void Verdict::refuse(std::string_view reason) {
   if (shared_->reason.front() == '\0') reason.copy(shared_->reason.data(), shared_->reason.size() - 1);
 }
 
-Grants Verdict::grants(unsigned task) const {
-  Grants grants(grants_of(task), grants_of(task) + devices_);
-  return grants;
-}
-
 }  // namespace pinfold

@@ -23,7 +23,7 @@ class Verdict {
 
   bool all_fenced() const { return shared_->fenced == tasks_ && shared_->reason.front() == '\0'; }
   std::string_view reason() const { return shared_->reason.data(); }
-  Grants grants(unsigned task) const;
+  std::span<const bool> grants(unsigned task) const { return {grants_of(task), devices_}; }
   // True for one task only, which then speaks for all.
   bool first_to_ask() { return !shared_->asked.exchange(true); }
 

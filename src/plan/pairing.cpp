@@ -175,16 +175,19 @@ std::optional<std::vector<CpuSet>> narrow_masks(const CpuSet& cpus, unsigned cpu
   return masks;
 }
 
+// Slurm reads these words in any case.
+bool devices_follow_cpus(const pinfold_step& step) {
+  const auto has = [&](const char* word) {
+    return step.device_bind != nullptr && strcasestr(step.device_bind, word) != nullptr;
+  };
+  return step.binds_closest || has("closest") || has("single");
+}
+
 bool may_pair(const NodeConfig& config, const pinfold_step& step) {
-  const std::string_view device_bind = step.device_bind == nullptr ? "" : step.device_bind;
-  // Slurm reads these words in any case.
-  const bool follows_cpus =
-      step.binds_closest || (!device_bind.empty() && (strcasestr(step.device_bind, "closest") != nullptr ||
-                                                      strcasestr(step.device_bind, "single") != nullptr));
   const bool movable =
       config.has_affinity_plugin ? step.cpu_bind_kind == PINFOLD_BIND_MASKS : config.cgroup.constrain_cores;
-  return step.kind == PINFOLD_TASKS && step.tasks > 1 && movable && !follows_cpus && !step.asked_placement &&
-         step.asked_cpu_bind == nullptr && !step.options.no_pairing;
+  return step.kind == PINFOLD_TASKS && step.tasks > 1 && movable && !devices_follow_cpus(step) &&
+         !step.asked_placement && step.asked_cpu_bind == nullptr && !step.options.no_pairing;
 }
 
 std::optional<std::vector<CpuSet>> pair_tasks(const Machine& machine, const Request& request,

@@ -110,7 +110,7 @@ Findings check_open_gpus(std::span<const Gpu> gpus, std::span<const GresDevice> 
     findings.push_back(
         {"gpu-unlisted", About::gres_conf,
          message("no File= in gres.conf leads to the GPU at PCI {}, so every job can open it", gpu.place.pci),
-         message("list {} in gres.conf, as `pinfold map --gres` shows",
+         message("list {} in gres.conf, as 'pinfold map --gres' shows",
                  gpu.file.empty() ? "its device file" : gpu.file)});
   }
   return findings;

@@ -28,10 +28,9 @@ static struct pinfold_cgroup_config describe_cgroup_conf(void) {
 
 /* slurmd's own copy is rounded up to whole cores, which would hide a list in kernel numbers. */
 static const char* reserved_threads(void) {
-  const node_record_t* node =
-      conf->cpu_spec_list && running_in_slurmd() ? find_node_record(conf->node_name) : NULL;
-  const char* written = node && node->config_ptr ? node->config_ptr->cpu_spec_list : NULL;
-  return written && SLURM_SINCE(23, 2) ? written : conf->cpu_spec_list;
+  if (!SLURM_SINCE(23, 2) || !conf->cpu_spec_list || !running_in_slurmd()) return conf->cpu_spec_list;
+  const node_record_t* node = find_node_record(conf->node_name);
+  return node && node->config_ptr->cpu_spec_list ? node->config_ptr->cpu_spec_list : conf->cpu_spec_list;
 }
 
 struct pinfold_node describe_node(void) {

@@ -53,9 +53,8 @@ static bool move_to_step(enum pinfold_controller controller, pid_t pid) {
   return cgroup_g_step_addto(slurm_controller(controller), &pid, 1) == SLURM_SUCCESS;
 }
 
-static bool move_to_task(enum pinfold_controller controller, unsigned task) {
-  return cgroup_g_task_addto(slurm_controller(controller), this_step, this_step->task[task]->pid,
-                             rank(task)) == SLURM_SUCCESS;
+static bool move_to_task(enum pinfold_controller controller, unsigned owner, pid_t pid) {
+  return cgroup_g_task_addto(slurm_controller(controller), this_step, pid, rank(owner)) == SLURM_SUCCESS;
 }
 
 static uint64_t or_no_value(uint64_t value) { return value == PINFOLD_UNSET ? NO_VAL64 : value; }
@@ -88,11 +87,11 @@ static bool apply_device_rules(enum pinfold_level level, unsigned task) {
                                   level == PINFOLD_TASK ? rank(task) : NO_VAL) == SLURM_SUCCESS;
 }
 
-static bool watch_oom(void) {
+static void watch_oom(void) {
 #if SLURM_SINCE(24, 11)
-  return cgroup_g_step_start_oom_mgr(this_step) == SLURM_SUCCESS;
+  cgroup_g_step_start_oom_mgr(this_step);
 #else
-  return cgroup_g_step_start_oom_mgr() == SLURM_SUCCESS;
+  cgroup_g_step_start_oom_mgr();
 #endif
 }
 

@@ -24,7 +24,7 @@ void choose_devices_from(unsigned task, const char* mask) {
 }
 
 /* Exchanges the tasks' masks with those from which their devices are to be chosen. */
-void swap_device_masks(void) {
+__attribute__((hot)) void swap_device_masks(void) {
   for (unsigned task = 0; device_masks && task < this_step->node_tasks; task++) {
     task_cpus_t* real = this_step->task[task]->cpu_set;
     this_step->task[task]->cpu_set = device_masks[task];
@@ -49,7 +49,7 @@ static void update_parsed_masks(const char* masks) {
 #else /* Devices that depend on the CPUs are chosen from the running task's affinity. */
 
 void choose_devices_from(unsigned task, const char* mask) {}
-void swap_device_masks(void) {}
+__attribute__((hot)) void swap_device_masks(void) {}
 static void update_parsed_masks(const char* masks) {}
 
 #endif
@@ -65,7 +65,6 @@ void set_masks(const char* masks) {
  * binding that was asked for, so the line names none. */
 void print_own_mask(unsigned task) {
   const cpu_bind_type_t type = this_step->cpu_bind_type;
-  if (!(type & CPU_BIND_VERBOSE)) return;
   this_step->task[task]->pid = getpid();
   this_step->cpu_bind_type = CPU_BIND_VERBOSE | CPU_BIND_MASK;
 #if SLURM_SINCE(26, 5)

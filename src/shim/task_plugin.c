@@ -53,9 +53,10 @@ int task_p_slurmd_launch_request(launch_tasks_request_msg_t* request, uint32_t n
   return before_launch(request->cred);
 }
 
-/* slurmstepd would run the user's --task-epilog even after a task that never started. */
 static int defer_refusal(bool fenced) {
-  if (!fenced) xfree(this_step->task_epilog);
+  if (fenced) return SLURM_SUCCESS;
+  xfree(this_step->task_epilog); /* the user's program, which would run even so */
+  this_step->cpu_bind_type = 0;  /* task/affinity must not fail first, as on a core that is offline */
   return SLURM_SUCCESS;
 }
 
@@ -96,10 +97,11 @@ int task_p_set_affinity(stepd_step_rec_t* step, uint32_t task) { return SLURM_SU
 int task_p_post_set_affinity(stepd_step_rec_t* step, uint32_t task) { return fence_devices(task); }
 #endif
 
-int task_p_pre_launch(stepd_step_rec_t* step) {
+__attribute__((hot)) int task_p_pre_launch(stepd_step_rec_t* step) {
   const unsigned task = (unsigned)step->envtp->localid;
   if (!pinfold_task_may_start(task)) return SLURM_ERROR;
-  if (!xstrstr(slurm_conf.task_plugin, "affinity")) print_own_mask(task);
+  if ((step->cpu_bind_type & CPU_BIND_VERBOSE) && !xstrstr(slurm_conf.task_plugin, "affinity"))
+    print_own_mask(task);
   swap_device_masks(); /* Slurm chooses again for the task's GPU variables */
   return SLURM_SUCCESS;
 }

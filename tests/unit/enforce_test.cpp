@@ -48,7 +48,7 @@ TEST(Verdict, LetsNoTaskStartUntilAllAreFenced) {
   EXPECT_FALSE(verdict.all_fenced());
   verdict.mark_fenced(1, {false, true});
   EXPECT_TRUE(verdict.all_fenced());
-  EXPECT_EQ(verdict.grants(1), (Grants{false, true}));
+  EXPECT_TRUE(std::ranges::equal(verdict.grants(1), std::array{false, true}));
   verdict.refuse(std::string(9999, 'x'));
   verdict.refuse("later");
   EXPECT_FALSE(verdict.all_fenced());
@@ -56,15 +56,17 @@ TEST(Verdict, LetsNoTaskStartUntilAllAreFenced) {
 }
 
 TEST(Proof, FailsOnlyWhereTheFenceIsSeenNotToHold) {
-  EXPECT_NO_THROW(prove_cpus(online_cpus()));
-  EXPECT_THAT(error_of([] { prove_cpus(cpus("9999")); }), HasSubstr("does not hold"));
+  EXPECT_NO_THROW(prove_cpus(kernel_mask(online_cpus())));
+  EXPECT_THAT(error_of([] { prove_cpus(kernel_mask(cpus("8191"))); }), HasSubstr("does not hold"));
 
   const GresDevice null{"/dev/null", {false, 1, 3}};
-  EXPECT_THAT(error_of([&] { prove_devices(std::vector{null}, {false}); }), HasSubstr("can open /dev/null"));
-  EXPECT_FALSE(prove_devices(std::vector{null, null}, {false, true}));
-  EXPECT_THAT(prove_devices(std::vector<GresDevice>{{"/dev/null", {false, 195, 0}}}, {false}).value_or(""),
-              HasSubstr("another file"));
-  EXPECT_THAT(prove_devices(std::vector<GresDevice>{{"/dev/no-such-gpu"}}, {false}).value_or(""),
+  EXPECT_THAT(error_of([&] { prove_devices(std::vector{null}, std::array{false}); }),
+              HasSubstr("can open /dev/null"));
+  EXPECT_FALSE(prove_devices(std::vector{null, null}, std::array{false, true}));
+  EXPECT_THAT(
+      prove_devices(std::vector<GresDevice>{{"/dev/null", {false, 195, 0}}}, std::array{false}).value_or(""),
+      HasSubstr("another file"));
+  EXPECT_THAT(prove_devices(std::vector<GresDevice>{{"/dev/no-such-gpu"}}, std::array{false}).value_or(""),
               HasSubstr("unproved"));
 }
 

@@ -31,7 +31,7 @@ compare() {
 	done
 	diff -U 30 /tmp/cgroup /tmp/cgroup_pinfold
 	logged 'pinfold: job [0-9]+: cores'
-	refute "$(grep -v 'oom_kill\|does not schedule memory' "$LOG")" '(warning|error): pinfold'
+	refute "$(grep -v 'oom_kill\|does not schedule memory\| is off, ' "$LOG")" '(warning|error): pinfold'
 	nothing_left
 }
 
@@ -76,6 +76,7 @@ case_interactive_extern_launcher_and_adopted() {
 	SLURM_EXTRA='PrologFlags=Contain
 LaunchParameters=use_interactive_step
 InteractiveStepOptions="--interactive --preserve-env probe -v"'
+	# shellcheck disable=SC2317 # observe calls it
 	settle() { :; } # the allocation outlasts its steps
 	cp /etc/pam.d/su /tmp/su
 	trap 'cp /tmp/su /etc/pam.d/su' EXIT
@@ -126,6 +127,14 @@ Name=shard Count=4
 Name=nic File=/dev/gpu3'
 	without_pairing
 	compare shared_gpu_jobs task/affinity,@
+}
+
+bound_job() { job -n2 --gpus-per-task=1; }
+
+case_cores_alone() {
+	CGROUP_CONF=ConstrainCores=yes
+	without_pairing
+	compare bound_job
 }
 
 two_node_jobs() { job -N2 -n4 --gpus-per-task=1; }

@@ -141,6 +141,9 @@ case_task_that_cannot_be_moved() {
 	since 26.05 && skip "26.05 does not name the cgroup after the job"
 	expect "$(traced -e trace=write -e inject=write:error=EIO -P "$job/step_0/user/task_special/cgroup.procs" -- refused)" \
 		'step refused: process [0-9]+ is in cgroup .*/slurm, outside .*/user'
+	job=${job%1}2
+	expect "$(traced -e trace=write -e inject=write:error=EIO:when=2 -P "$job/step_0/user/task_special/cgroup.procs" -- refused -n3)" \
+		'step refused: process [0-9]+ is in cgroup .*/slurm, outside .*/user'
 }
 
 # cpuset_controller +|-
@@ -204,7 +207,7 @@ case_cpus_offline_and_back() {
 	expect "$(run --jobid="$job" probe)" 'allocated CPUs 6 are offline'
 	expect "$(pinfold check || true)" 'CPUs 6 are offline'
 	set_online 0 2
-	expect "$(refused --jobid="$job")" 'allocated cores 1 are offline \(CPUs 2,6\)'
+	expect "$(refused --jobid="$job" -n4 -c2)" 'step refused: allocated cores 1 are offline \(CPUs 2,6\)'
 	expect "$(sinfo -ho %200E)" '^pinfold: allocated cores 1 are offline'
 	scontrol update NodeName=n1 State=DRAIN Reason=mine
 	refused --jobid="$job" >/dev/null

@@ -25,6 +25,9 @@ not_logged() { refute "$(<"$LOG")" "$1"; }
 # field NAME TEXT: that field of each line from probe, by rank, separated by spaces.
 field() { grep '^task=' <<<"$2" | sort -V | grep -oE "\b$1=[^ ]*" | cut -d= -f2 | paste -sd' '; }
 
+# The hexadecimal mask of CPUs that are separated by commas.
+mask_of() { hwloc-calc --pi --taskset -q <<<"pu:${1//,/ pu:}"; }
+
 # Runs srun, which must fail before any task runs, and prints its output.
 refused() {
 	local output

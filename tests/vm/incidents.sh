@@ -144,7 +144,7 @@ Name=nic File=/dev/gpu3 Cores=2-3'
 	switch_to "$PINFOLD"
 	output=$(run -c2 --gres=gpu:1 --accel-bind=v,g --cpu-bind=v,map_cpu:0 probe)
 	expect "$output" "^pinfold: n1: task 0: CPUs $(field cpus "$output"), devices /dev/gpu$(field gpus "$output"), local$"
-	expect "$output" "^cpu-bind=MASK - n1, task  0  0 \[[1-9][0-9]*\]: mask $(hwloc-calc --pi --taskset $(field cpus "$output" | sed 's/^/pu:/;s/,/ pu:/g')) set$"
+	expect "$output" "^cpu-bind=MASK - n1, task  0  0 \[[1-9][0-9]*\]: mask $(mask_of "$(field cpus "$output")") set$"
 	expect "$output" 'warning: --cpu-bind=map_cpu.* has no effect'
 	expect "$(batch --show-binding -c2 true)" '^pinfold: n1: task 0: CPUs 0,4, devices none$'
 	for output in srun sbatch salloc; do expect "$($output --help)" --show-binding; done

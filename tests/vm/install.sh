@@ -34,7 +34,11 @@ case_switch_and_roll_back() {
 	transcript install.md verify
 	transcript numbering.md map
 	transcript gres-binding.md paired
-	expect "$(source /usr/share/bash-completion/completions/pinfold && COMP_WORDS=(pinfold map --g) COMP_CWORD=2 _pinfold pinfold && echo "${COMPREPLY[*]}")" '^--gres$'
+	# shellcheck source=/dev/null
+	. /usr/share/bash-completion/completions/pinfold
+	COMP_WORDS=(pinfold map --g) COMP_CWORD=2
+	_pinfold pinfold
+	equal "${COMPREPLY[*]}" --gres
 
 	bash -e <(block install.md roll-back)
 	await listening 6818
@@ -54,19 +58,14 @@ case_packages_need_their_slurm() {
 
 # The controller serves the config, and the node has none of its own.
 case_configless() {
-	trap 'rm /etc/default/slurm{,ctl}d; rm -r /etc/slurm-served /run/slurm/conf' EXIT
+	trap 'systemctl stop configless slurmctld; rm -rf /run/slurm/conf' EXIT
 	SLURM_EXTRA=SlurmctldParameters=enable_configless
-	cluster_down
-	write_conf
-	mkdir /etc/slurm-served
-	mv /etc/slurm/*.conf /etc/slurm-served
-	echo 'SLURMCTLD_OPTIONS="-c -f /etc/slurm-served/slurm.conf"' >/etc/default/slurmctld
-	echo 'SLURMD_OPTIONS="--conf-server n1"' >/etc/default/slurmd
-	systemctl start slurmctld
-	await listening 6817
-	systemctl start slurmd
-	await node_is idle
+	cluster_up
+	systemctl stop slurmd
+	rm /etc/slurm/*.conf
+	systemd-run -q --collect --unit=configless -p Delegate=yes -p LimitNOFILE=1024 slurmd -D --conf-server n1
+	await listening 6818
 	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
 	equal "$(pinfold check)" 'n1: 0 finding(s)'
-	cluster_down
+	settle
 }

@@ -72,7 +72,7 @@ case_uneven_sockets() {
 	output=$(run -n4 -c2 --gres=gpu:3 --gpu-bind=map_gpu:1,2,1,0 --cpu-bind=v probe)
 	equal "$(count_local "$output")" 3
 	equal "$(field cpus "$output" | tr ' ' '\n' | sort | xargs)" '0,4 1,5 2,6 3,7'
-	expect "$output" "task  3  3 .* mask $(hwloc-calc --pi --taskset "pu:$(field cpus "$output" | sed 's/.* //;s/,.*//')" "pu:$(field cpus "$output" | sed 's/.*,//')") set"
+	expect "$output" "task  3  3 .* mask $(mask_of "$(field cpus "$output" | cut -d' ' -f4)") set"
 	logged 'pinfold: tasks [0-2] have CPUs on another socket than their devices'
 }
 
@@ -92,6 +92,7 @@ case_asks_the_controller_once_and_only_if_it_matters() {
 	for _ in 1 2; do equal "$(field cpus "$(run --jobid="$job" "${launch[@]}" probe)")" "$paired"; done
 	equal "$(controller_calls)" $((calls + 1))
 	scancel "$job"
+	equal "$(field cpus "$(batch "${launch[@]}" 'srun -c2 probe')")" "$paired"
 }
 
 # The prolog of srun runs once the step exists, and stops the controller before the node asks.

@@ -9,16 +9,16 @@ due_fence() {
 	echo "task=0 cpus=$(hwloc-calc --po -I pu "pu:${thread#*=}-$((${thread#*=} + 1))") mems=0-1 mem=60 gpus=$(grep -oP 'IDX:\K[0-9]' <<<"$details")"
 }
 
-# worker STEPS NAME
+# worker STEPS NAME CANCEL_EVERY
 worker() {
-	local step job='' due output
+	local step job='' output
 	for ((step = 1; step <= $1; step++)); do
-		until [ -n "$job" ] && due=$(due_fence "$job" 2>/dev/null); do
-			[ -z "$job" ] || scancel "$job" || true
+		while [ -z "$job" ]; do
 			job=$(allocate -n1 -c2 --gres=gpu:1 --mem=60) || job=''
+			[ -z "$job" ] || await due_fence "$job" >"/tmp/due.$2"
 		done
 		run --jobid="$job" probe >"/tmp/step.$2" &
-		if ((step % 4 == 0)); then
+		if ((step % $3 == 0)); then
 			sleep "$((RANDOM % 4)).$((RANDOM % 10))"
 			scancel "$job" || true
 			job=''
@@ -27,19 +27,20 @@ worker() {
 		output=$(grep '^task=' "/tmp/step.$2" || true)
 		case $output in
 		'') echo unstarted ;;
-		"$due") echo fenced ;;
-		*) echo "wrong: $output, not $due" ;;
+		"$(<"/tmp/due.$2")") echo fenced ;;
+		*) echo "wrong: $output, not $(<"/tmp/due.$2")" ;;
 		esac
 	done
 	[ -z "$job" ] || scancel "$job"
 }
 
+# soak STEPS SECONDS_BETWEEN_UPSETS CANCEL_EVERY
 soak() {
 	local workers=() seed turn=0
 	cluster_up
 	: >/tmp/outcomes
 	for seed in 1 2 3 4; do
-		(RANDOM=$seed && worker $(($1 / 4)) $seed >>/tmp/outcomes) &
+		(RANDOM=$seed && worker $(($1 / 4)) $seed "$3" >>/tmp/outcomes) &
 		workers+=($!)
 	done
 	while [ -n "$(jobs -rp)" ]; do
@@ -54,5 +55,5 @@ soak() {
 	nothing_left
 }
 
-case_short() { soak 16 12; }
-slow_long() { soak 1000 45; }
+case_short() { soak 12 10 3; }
+slow_long() { soak 1000 45 10; }
