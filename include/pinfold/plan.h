@@ -50,6 +50,10 @@ pinfold_memory_limits plan_memory(const NodeConfig& config, std::uint64_t alloca
 // For each of the node's device files, in order, whether it is granted.
 using Grants = std::vector<bool>;
 
+// A level never gets what the one above lacks, whatever Slurm makes of the user's binding: on cgroup v2
+// its rules replace those above.
+Grants limited_to(const Grants& outer, Grants grants);
+
 struct DeviceRule {
   std::string path;
   DeviceId id;

@@ -40,12 +40,14 @@ std::optional<Allocation> parse_allocation(std::string_view details, const std::
   for (const std::string_view line : split(details, "\n")) {
     const auto field = [&](std::string_view key) { return value_after(line, key, ' '); };
     const auto threads = field("CPU_IDs=");
-    if (!threads || !trim(line).starts_with("Nodes=") || !find_host(field("Nodes=").value_or(""), node))
+    if (!threads || !trim(line).starts_with("Nodes=") || !find_host(field("Nodes=").value_or(""), node)) {
       continue;
+    }
     if (found) return std::nullopt;
     Allocation& allocation = found.emplace();
-    for (const Thread thread : ThreadSet::parse(*threads))
+    for (const Thread thread : ThreadSet::parse(*threads)) {
       allocation.cores.add(Core{number(thread) / std::max(1U, threads_per_core)});
+    }
     allocation.memory_mib = to_number<std::uint64_t>(field("Mem=").value_or("")).value_or(0);
     parse_gres(field("GRES=").value_or(""), allocation);
   }

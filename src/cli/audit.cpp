@@ -51,8 +51,9 @@ class Judge {
   std::vector<AuditFinding> run() {
     for (const AuditedJob& job : audit_.jobs) {
       job_ = &job;
-      if (job.running.steps.empty())
+      if (job.running.steps.empty()) {
         add("leftover-cgroup", message("cgroup {} has outlived its job", job.running.cgroup));
+      }
       for (const RunningStep& step : job.running.steps) {
         const std::string name = job_label(job.running) + "." + step.name;
         check_leftovers(step, name);
@@ -98,8 +99,9 @@ class Judge {
     }
     if (!fence.devices || !job_->granted) return;
     Grants extra(audit_.devices.size());
-    for (std::size_t at = 0; at < extra.size(); ++at)
+    for (std::size_t at = 0; at < extra.size(); ++at) {
       extra[at] = (*fence.devices)[at] && !granted_under_any_name(at);
+    }
     if (std::ranges::count(extra, true) > 0) {
       add("devices-wider", message("step {} can open {}, which its job was not given", name,
                                    list_devices(audit_.devices, extra)));
@@ -133,8 +135,9 @@ class Judge {
     std::vector<std::string> others;
     for (const AuditedJob& other : audit_.jobs) {
       CpuSet both = &other == job_ ? CpuSet() : *own & job_cpus(other.running).value_or(CpuSet());
-      if (!both.empty() && job_->allocation && other.allocation)
+      if (!both.empty() && job_->allocation && other.allocation) {
         both -= audit_.machine.cpus_of(job_->allocation->cores & other.allocation->cores);
+      }
       if (both.empty()) continue;
       shared |= both;
       others.push_back(job_label(other.running));
@@ -186,8 +189,9 @@ Audit audit_this_node(const Subject& subject) {
   audit.devices = subject.devices(audit.machine);
   // A GPU that gres.conf leaves out is granted to no job, so it shows wherever it can be opened.
   for (const Gpu& gpu : unlisted_gpus(subject.facts.gpus, audit.devices)) {
-    if (const auto id = device_id(gpu.file))
+    if (const auto id = device_id(gpu.file)) {
       audit.devices.push_back({gpu.file, *id, "gpu", 0, {}, gpu.place});
+    }
   }
 
   std::vector<RunningJob> jobs = observe_jobs(site, audit.devices);

@@ -56,8 +56,9 @@ Json job_json(const Audit& audit, const AuditedJob& job) {
 
 std::string cell(const Json& value) {
   if (value.is_null()) return "unknown";
-  if (value.is_array())
+  if (value.is_array()) {
     return value.empty() ? "none" : fmt::format("{}", fmt::join(value.get<std::vector<std::string>>(), ","));
+  }
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
@@ -79,9 +80,10 @@ void print_job(const Json& job) {
     const std::string tres = step["tres"].is_null() ? "" : cell(step["tres"]);
     print_row(fmt::format("  step {} enforced", cell(step["step"])), step["enforced"],
               tres.empty() ? "" : "(allocated " + tres + ")");
-    for (const Json& task : step["tasks"])
+    for (const Json& task : step["tasks"]) {
       print_row(fmt::format("    task {}, pid {}", cell(task["rank"]), cell(task["pid"])), task,
                 cell(task["place"]));
+    }
   }
 }
 
@@ -103,11 +105,13 @@ std::size_t print_audit(const Audit& audit, std::optional<std::uint32_t> only_jo
     fmt::print("{}", json_text(json));
     return json["findings"].size();
   }
-  if (!json["jobs"].empty())
+  if (!json["jobs"].empty()) {
     print_row("", {{"cpus", "kernel CPUs"}, {"memory_mib", "MiB"}, {"devices", "devices"}}, "");
+  }
   for (const Json& job : json["jobs"]) print_job(job);
-  for (const Json& finding : json["findings"])
+  for (const Json& finding : json["findings"]) {
     print_line(fmt::format("{} [{}]", cell(finding["text"]), cell(finding["code"])), Tint::red);
+  }
   print_line(message("{} job(s), {} finding(s)", json["jobs"].size(), json["findings"].size()), Tint::bold);
   return json["findings"].size();
 }

@@ -32,8 +32,9 @@ Place place_from(const Json& json) {
 Json facts_json(const Facts& facts) {
   Json json{
       {"topology_only", facts.topology_only}, {"gpus", Json::array()}, {"device_files", Json::object()}};
-  for (const Gpu& gpu : facts.gpus)
+  for (const Gpu& gpu : facts.gpus) {
     json["gpus"].push_back({{"place", place_json(gpu.place)}, {"file", gpu.file}});
+  }
   for (const auto& [path, file] : facts.files) {
     const auto id_json = [](const DeviceId& id) {
       return Json{{"block", id.block}, {"major", id.major}, {"minor", id.minor}};
@@ -81,8 +82,9 @@ Facts facts_from(const Json& json) {
 std::string topology_xml(const Hwloc& hwloc) {
   char* buffer = nullptr;
   int size = 0;
-  if (hwloc_topology_export_xmlbuffer(hwloc.get(), &buffer, &size, 0) != 0)
+  if (hwloc_topology_export_xmlbuffer(hwloc.get(), &buffer, &size, 0) != 0) {
     throw Error("cannot write {}: {}", kTopology, errno_text(errno));
+  }
   std::string xml(buffer);
   hwloc_free_xmlbuffer(hwloc.get(), buffer);
   return xml;
@@ -90,8 +92,9 @@ std::string topology_xml(const Hwloc& hwloc) {
 
 Subject subject_from(const Json& index, const std::string& directory) {
   const int format = index.at("format");
-  if (format < 1 || format > kCaptureFormat)
+  if (format < 1 || format > kCaptureFormat) {
     throw Error("the capture has format {}, and this pinfold reads up to {}", format, kCaptureFormat);
+  }
   ConfigFiles::Contents contents;
   for (const auto& [path, stored] : index.at("config_files").items()) {
     // A capture from elsewhere must not lead out of its directory.
@@ -115,8 +118,9 @@ std::vector<std::string> save_capture(const Subject& subject, const std::string&
   std::error_code error;
   std::filesystem::create_directories(directory, error);
   if (error) throw Error("cannot write {}: {}", directory, error.message());
-  if (!list_directory(directory).empty())
+  if (!list_directory(directory).empty()) {
     throw Error("{} is not empty, and a capture overwrites nothing", directory);
+  }
 
   Json index{{"format", kCaptureFormat},
              {"pinfold", PINFOLD_VERSION},

@@ -36,8 +36,9 @@ class Checker {
     check_plugin();
     for (Finding& finding : check_fences(
              config, !devices_.empty() || (site_.autodetects && site_.gres_counts.contains("gpu")))) {
-      if (finding.code == "memory-unscheduled")
+      if (finding.code == "memory-unscheduled") {
         finding.remedy = with_memory(site_.slurm.value("SelectTypeParameters"));
+      }
       add(finding, line_of(finding));
     }
     check_controllers();

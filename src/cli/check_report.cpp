@@ -25,8 +25,9 @@ void print_check(const CheckResult& result, bool drained, bool as_json) {
     for (const std::string& text : corrected) print_line("  write: " + text, Tint::green);
     if (corrected.empty()) print_line("  fix: " + finding.remedy, Tint::green);
   }
-  if (drained)
+  if (drained) {
     print_line(message("drained {}; resume it with scontrol once this is mended", result.node), Tint::yellow);
+  }
   const std::string skipped = result.not_checked.empty()
                                   ? ""
                                   : fmt::format(" (not checked: {})", fmt::join(result.not_checked, ", "));

@@ -80,8 +80,9 @@ class ConfigReader {
       logical.clear();
       for (bool continued = true; continued && !rest.empty(); ++next) {
         const std::size_t end = std::min(rest.find('\n'), rest.size());
-        if (logical.size() + end > kLongestLine)
+        if (logical.size() + end > kLongestLine) {
           line.blame([] { throw Error("the line is longer than the limit of 1 MiB"); });
+        }
         continued = append_line(logical, rest.substr(0, end));
         rest.remove_prefix(std::min(end + 1, rest.size()));
       }
@@ -94,15 +95,18 @@ class ConfigReader {
  private:
   std::string_view open(const std::string& path) {
     if (std::ranges::find(open_, path) != open_.end()) throw Error("{} includes itself", path);
-    if (open_.size() > kDeepestInclude)
+    if (open_.size() > kDeepestInclude) {
       throw Error("Include is nested deeper than the limit of {}", kDeepestInclude);
-    if (++opened_ > kMostIncludes)
+    }
+    if (++opened_ > kMostIncludes) {
       throw Error("there are more than the limit of {} Include lines", kMostIncludes);
+    }
     const std::string* content = files_.find(path);
     if (content == nullptr) throw Error("cannot open {}: {}", path, errno_text(ENOENT));
     bytes_ += content->size();
-    if (bytes_ > kLargestConfig)
+    if (bytes_ > kLargestConfig) {
       throw Error("{} is larger than the limit of {} MiB", "the config", kLargestConfig >> 20);
+    }
     return *content;
   }
 
@@ -162,8 +166,9 @@ std::vector<Setting> parse_settings(std::string_view text) {
       return std::isalnum(letter) != 0 || letter == '_' || letter == '.';
     });
     skip_blanks(text);
-    if (text.size() > 1 && std::string_view("-*+/").find(text[0]) != std::string_view::npos)
+    if (text.size() > 1 && std::string_view("-*+/").find(text[0]) != std::string_view::npos) {
       text.remove_prefix(1);
+    }
     if (key.empty() || !text.starts_with('=')) throw Error("expected Key=value at '{}'", start);
     text.remove_prefix(1);
     skip_blanks(text);
@@ -174,10 +179,9 @@ std::vector<Setting> parse_settings(std::string_view text) {
 }
 
 std::optional<std::string> Line::find(std::string_view key) const {
-  for (auto setting = settings.rbegin(); setting != settings.rend(); ++setting) {
-    if (same_word(setting->key, key)) return setting->value;
-  }
-  return std::nullopt;
+  const auto last = std::find_if(settings.rbegin(), settings.rend(),
+                                 [&](const Setting& setting) { return same_word(setting.key, key); });
+  return last == settings.rend() ? std::nullopt : std::optional(last->value);
 }
 
 std::string Line::text(const std::vector<Setting>& changes) const {
@@ -195,8 +199,9 @@ std::string Line::text(const std::vector<Setting>& changes) const {
   for (const auto& [key, value] : merged) {
     const char* quote = value.empty() || std::ranges::any_of(value, is_blank) ? "\"" : "";
     text += fmt::format("{}{}={}", text.empty() ? "" : " ", key, quote);
-    for (const char letter : value)
+    for (const char letter : value) {
       text += letter == '#' || letter == '\\' ? std::string{'\\', letter} : std::string{letter};
+    }
     text += quote;
   }
   return text;

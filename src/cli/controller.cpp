@@ -37,8 +37,9 @@ bool drain(const std::string& slurm_conf, const std::string& node, const std::st
     const node_info_t* record = load_node(slurm_conf, node);
     if (record == nullptr) return false;
     if ((record->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL)) != 0 ||
-        (record->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN)
+        (record->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN) {
       return true;
+    }
     std::string text = reason;
     update_node_msg_t update;
     slurm_init_update_node_msg(&update);

@@ -45,8 +45,9 @@ std::optional<unsigned> plugin_version(const std::string& directories, const cha
       if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNSYM) continue;
       for (int at = 0; gelf_getsym(elf_getdata(section, nullptr), at, &symbol) != nullptr; ++at) {
         const char* label = elf_strptr(elf.get(), header.sh_link, symbol.st_name);
-        if (label != nullptr && std::string_view(label) == "plugin_version")
+        if (label != nullptr && std::string_view(label) == "plugin_version") {
           return symbol_value(elf.get(), symbol);
+        }
       }
     }
   }

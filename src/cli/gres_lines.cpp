@@ -23,11 +23,13 @@ std::vector<std::string> corrected_gres_line(const Machine& machine, const GresL
   std::vector<std::string> lines;
   for (const Run& run : runs) {
     std::vector<Setting> changes;
-    if (!run.cores.empty() || !line.cores.empty())
+    if (!run.cores.empty() || !line.cores.empty()) {
       changes.push_back({"Cores", (run.cores.empty() ? machine.all_cores() : run.cores).list()});
+    }
     if (runs.size() > 1) changes.push_back({"File", fmt::format("{}", fmt::join(run.files, ","))});
-    if (runs.size() > 1 && line.line.find("Count"))
+    if (runs.size() > 1 && line.line.find("Count")) {
       changes.push_back({"Count", std::to_string(run.files.size())});
+    }
     lines.push_back(line.line.text(changes));
   }
   return lines;
@@ -37,10 +39,11 @@ std::vector<std::string> right_gres_lines(const Subject& subject, const Machine&
   std::vector<std::string> lines;
   std::vector<GresDevice> devices;
   if (subject.facts.topology_only) {
-    if (!subject.facts.gpus.empty())
+    if (!subject.facts.gpus.empty()) {
       lines.push_back(
           "# " +
           message("A topology names no device files: these are guessed from the order of the PCI bus."));
+    }
   } else if (subject.site) {
     devices = subject.devices(machine);
     for (unsigned record = 0; record < subject.site->gres.size(); ++record) {

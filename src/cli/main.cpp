@@ -127,8 +127,9 @@ int run(const std::string& command, const Arguments& arguments) {
     print_map(subject, arguments.query, arguments.json);
     return kClean;
   }
-  if (arguments.sources.live())
+  if (arguments.sources.live()) {
     subject.facts.controller = ask_controller(subject.slurm_conf, subject.site.value().node);
+  }
   if (command == "check") return run_check(subject, arguments);
   if (command == "capture") return run_capture(subject, arguments);
   return print_audit(audit_this_node(subject), arguments.job, arguments.json) == 0 ? kClean : kFindings;

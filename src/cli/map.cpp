@@ -31,12 +31,14 @@ std::vector<Domain> domains_of(const Machine& machine) {
         topology.packages.begin());
     const NumaNode* smallest = nullptr;
     for (const NumaNode& node : topology.numa_nodes) {
-      if (node.cpus.meets(cpus) && (smallest == nullptr || node.cpus.size() < smallest->cpus.size()))
+      if (node.cpus.meets(cpus) && (smallest == nullptr || node.cpus.size() < smallest->cpus.size())) {
         smallest = &node;
+      }
     }
     const auto numa_node = smallest == nullptr ? std::nullopt : std::optional(smallest->id);
-    if (domains.empty() || domains.back().package != package || domains.back().numa_node != numa_node)
+    if (domains.empty() || domains.back().package != package || domains.back().numa_node != numa_node) {
       domains.push_back({package, numa_node, {}});
+    }
     domains.back().cores.add(core);
   }
   return domains;
@@ -81,13 +83,15 @@ void draw(const Subject& subject, const Machine& machine, const CoreSet& reserve
                      subject.site ? subject.site->node : "no node line", geometry.cores(),
                      machine.cpus_of(machine.all_cores()).size()));
   std::size_t cell = 0;
-  for (const Core core : machine.all_cores())
+  for (const Core core : machine.all_cores()) {
     cell = std::max(cell, cpus_of_core(machine, core).list().size());
+  }
   std::vector<GresDevice> devices = shown_devices(subject, machine);
   std::optional<std::size_t> package;
   for (const Domain& domain : domains_of(machine)) {
-    if (std::exchange(package, domain.package) != domain.package)
+    if (std::exchange(package, domain.package) != domain.package) {
       print_line(fmt::format("socket {}", domain.package), Tint::bold);
+    }
     print_line(fmt::format("  NUMA node {}, cores {}",
                            domain.numa_node ? std::to_string(*domain.numa_node) : "none",
                            domain.cores.list()));
@@ -98,11 +102,13 @@ void draw(const Subject& subject, const Machine& machine, const CoreSet& reserve
       return here;
     });
   }
-  for (const GresDevice& device : devices)
+  for (const GresDevice& device : devices) {
     print_line("elsewhere or unknown: " + device_text(machine, device), Tint::yellow);
-  if (!reserved.empty())
+  }
+  if (!reserved.empty()) {
     print_line(fmt::format("* reserved: CpuSpecList={}, kernel CPUs {}", machine.threads_of(reserved).list(),
                            machine.cpus_of(reserved).list()));
+  }
   if (const CpuSet unused = machine.topology().online - machine.cpus_of(machine.all_cores());
       !unused.empty()) {
     print_line(message("kernel CPUs {} belong to no core of Slurm's", unused.list()), Tint::yellow);
@@ -140,9 +146,10 @@ void translate(const Machine& machine, const MapQuery& query, bool as_json) {
   CoreSet cores = CoreSet::parse(query.cores.value_or(""));
   CpuSet cpus = CpuSet::parse(query.cpus.value_or(""));
   const CpuSet known = machine.cpus_of(machine.all_cores());
-  if (!cores.within(machine.all_cores()))
+  if (!cores.within(machine.all_cores())) {
     throw Error("there are no cores {}: the node has {}", (cores - machine.all_cores()).list(),
                 machine.all_cores().list());
+  }
   if (!cpus.within(known)) throw Error("kernel CPUs {} belong to no core of Slurm's", (cpus - known).list());
   if (query.cores) cpus = machine.cpus_of(cores);
   if (query.cpus) cores = machine.cores_of(cpus);

@@ -37,8 +37,9 @@ std::map<pid_t, Process> list_processes() {
     const auto fields = split(std::string_view(*status).substr(close + 1), " ");
     constexpr std::size_t kStartTime = 19;
     struct stat owner {};
-    if (fields.size() <= kStartTime || fields[0] == "Z" || stat(("/proc/" + entry).c_str(), &owner) != 0)
+    if (fields.size() <= kStartTime || fields[0] == "Z" || stat(("/proc/" + entry).c_str(), &owner) != 0) {
       continue;
+    }
     // A process that may not be traced seems to be root's, whoever runs it.
     const bool of_root =
         owner.st_uid == 0 &&

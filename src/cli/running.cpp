@@ -34,8 +34,9 @@ std::vector<std::string> subgroups(const std::string& directory) {
 void collect_pids(const std::string& directory, std::set<pid_t>& pids) {
   const std::string listed = control_value(directory + "/cgroup.procs").value_or("");
   for (const std::string_view pid : split(listed, "\n")) pids.insert(to_number<pid_t>(pid).value_or(0));
-  for (const std::string& name : subgroups(directory))
+  for (const std::string& name : subgroups(directory)) {
     collect_pids(fmt::format("{}/{}", directory, name), pids);
+  }
 }
 
 // The directories of this node's jobs: one each on v2, one for each controller on v1.
@@ -43,8 +44,9 @@ std::vector<std::string> job_directories(const std::string& root, const std::str
   std::vector<std::string> parents;
   for (const std::string& slice : subgroups(root)) {
     if (!slice.ends_with(".slice")) continue;
-    for (const std::string& scope : {node + "_slurmstepd.scope", std::string("slurmstepd.scope")})
+    for (const std::string& scope : {node + "_slurmstepd.scope", std::string("slurmstepd.scope")}) {
       parents.push_back(fmt::format("{}/{}/{}", root, slice, scope));
+    }
   }
   for (const char* controller : {"freezer", "cpuset", "memory", "devices"}) {
     for (const std::string& top : {fmt::format("{}/{}/slurm_{}", root, controller, node),
@@ -89,14 +91,16 @@ class Observer {
     processes_ = list_processes();
     for (const auto& [pid, process] : processes_) children_[process.parent].push_back(pid);
     for (const auto& [pid, process] : processes_) {
-      if (const auto name = step_of_stepd(pid, process); name && !stepds_.contains(process.parent))
+      if (const auto name = step_of_stepd(pid, process); name && !stepds_.contains(process.parent)) {
         add_stepd(pid, *name);
+      }
     }
     std::vector<RunningJob> jobs;
     for (auto& [name, found] : jobs_) {
       RunningJob& job = jobs.emplace_back(RunningJob{found.id, found.cgroup, {}});
-      for (auto& [step_name, step] : found.steps)
+      for (auto& [step_name, step] : found.steps) {
         job.steps.push_back({step_name, step.cgroup, step.has_stepd, examine(step.pids)});
+      }
     }
     std::ranges::sort(jobs, {}, &RunningJob::id);
     return jobs;
@@ -157,8 +161,9 @@ class Observer {
     std::vector<RunningProcess> examined;
     for (const pid_t pid : pids) {
       const auto process = processes_.find(pid);
-      if (process == processes_.end() || stepds_.contains(pid) || is_unstarted_task(pid, process->second))
+      if (process == processes_.end() || stepds_.contains(pid) || is_unstarted_task(pid, process->second)) {
         continue;
+      }
       const auto affinity = value_after(read_process_file(pid, "status").value_or(""), "Cpus_allowed_list:");
       const auto groups = read_process_file(pid, "cgroup");
       if (!affinity || !groups) continue;
@@ -189,8 +194,9 @@ class Observer {
     const std::string mount = place.v1() ? root_ + "/" + controller_name(controller) : root_;
     std::vector<std::string> values;
     for (std::string group = place.group(controller);; group = parent_of(group)) {
-      if (auto value = control_value(fmt::format("{}{}/{}", mount, group, file)))
+      if (auto value = control_value(fmt::format("{}{}/{}", mount, group, file))) {
         values.push_back(std::move(*value));
+      }
       if (group.empty()) return values;
     }
   }

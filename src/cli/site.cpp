@@ -118,10 +118,11 @@ class NodeFinder {
     }
     const auto name = line.blame([&] { return match(line, names); });
     if (!name) return;
-    if (site_.node == *name)
+    if (site_.node == *name) {
       line.blame([&] {
         throw Error("node {} is also defined at {}:{}", *name, site_.node_line.file, site_.node_line.number);
       });
+    }
     if (!site_.node.empty()) return;
     site_.node = *name;
     read_node(site_, {line, defaults_});
@@ -174,10 +175,11 @@ void read_gres_line(Site& site, const Line& line, HostBudget& budget, std::optio
 
 // Only a line that describes a thing, such as a partition, has several keys.
 const Line& alone(const Line& line) {
-  if (line.settings.size() > 1)
+  if (line.settings.size() > 1) {
     line.blame([&] {
       throw Error("Slurm reads one setting a line: move {} to a line of its own", line.settings[1].key);
     });
+  }
   return line;
 }
 
@@ -195,10 +197,12 @@ float percent(const Keys& keys, std::string_view key, float otherwise) {
 void interpret(Site& site) {
   const Keys& slurm = site.slurm;
   NodeConfig& config = site.config;
-  if (slurm.mentions("SlurmdParameters", "numa_node_as_socket"))
+  if (slurm.mentions("SlurmdParameters", "numa_node_as_socket")) {
     config.numbering.socket = Numbering::Socket::numa_node;
-  if (slurm.mentions("SlurmdParameters", "l3cache_as_socket"))
+  }
+  if (slurm.mentions("SlurmdParameters", "l3cache_as_socket")) {
     config.numbering.socket = Numbering::Socket::l3_cache;
+  }
   config.numbering.drops_efficiency_cores =
       config.release.drops_efficiency_cores && !slurm.mentions("SlurmdParameters", "allow_ecores");
   config.numbering.skips_unused_threads = config.release.skips_unused_threads;
@@ -243,8 +247,9 @@ bool Keys::mentions(std::string_view key, const char* word) const {
 bool Keys::is_on(std::string_view key) const {
   const std::string text = value(key);
   if (is_any(text, {"yes", "up", "true", "1"})) return true;
-  if (!is_any(text, {"", "no", "down", "false", "0"}))
+  if (!is_any(text, {"", "no", "down", "false", "0"})) {
     line(key).blame([&] { throw Error("{}={} is neither yes nor no", key, text); });
+  }
   return false;
 }
 
@@ -274,10 +279,11 @@ Site read_site(ConfigFiles& files, const std::string& slurm_conf, const NodeChoi
     }
   });
   site.slurm.set_end(end);
-  if (site.node.empty())
+  if (site.node.empty()) {
     end.blame([&] {
       throw Error("no NodeName line up to here defines node '{}': choose one with --node", choice.name);
     });
+  }
 
   site.cgroup.set_end(
       read(beside("cgroup.conf"), false, [&](const Line& line) { site.cgroup.add(alone(line)); }));

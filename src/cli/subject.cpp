@@ -53,8 +53,9 @@ void check_synthetic_size(std::string_view description) {
 
 Hwloc load_topology(const std::string& source) {
   std::error_code error;
-  if (const auto path = std::filesystem::canonical(source, error); !error)
+  if (const auto path = std::filesystem::canonical(source, error); !error) {
     return Hwloc::of_xml(read_file(path, kLargestConfig));
+  }
   check_synthetic_size(source);
   return Hwloc::of_synthetic(source);
 }
@@ -111,8 +112,9 @@ Machine Subject::machine() const {
   Geometry geometry =
       site ? effective_geometry(topology, site->config.geometry, site->overrides) : topology.detected();
   // Slurm's rounding would hide cores of uneven sockets.
-  if (!site && geometry.cores() != topology.core_count())
+  if (!site && geometry.cores() != topology.core_count()) {
     geometry = {1, topology.core_count(), geometry.threads_per_core, geometry.cpus};
+  }
   return {std::move(topology), geometry, numbering};
 }
 

@@ -26,8 +26,9 @@ void start_libcgroup() {
   if (started) return;
   // Its default logger prints to stdout, which is the user's.
   cgroup_set_logger([](void*, int, const char*, va_list) {}, 0, nullptr);
-  if (const int status = cgroup_init(); status != 0)
+  if (const int status = cgroup_init(); status != 0) {
     throw Error("libcgroup finds no cgroups: {}", reason(status));
+  }
   started = true;
 }
 

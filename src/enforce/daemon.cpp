@@ -17,8 +17,9 @@ std::string fingerprint(const pinfold_node& node, const Inventory& inventory) {
                                  node.threads_per_core, node.cpus, node.reserved_core_count,
                                  or_empty(node.reserved_threads), cgroup.constrain_cores,
                                  cgroup.constrain_devices, cgroup.constrain_ram, cgroup.constrain_swap);
-  for (const GresDevice& device : inventory.devices)
+  for (const GresDevice& device : inventory.devices) {
     text += device.path + device.id.text() + device.cores.mask();
+  }
   return text;
 }
 
@@ -59,15 +60,17 @@ class Daemon {
   }
 
   void warn(const Findings& findings) const {
-    for (const Finding& finding : findings)
+    for (const Finding& finding : findings) {
       log(host_, PINFOLD_WARNING, fmt::format("{}. Fix: {}", finding.text, finding.remedy));
+    }
   }
 
   void report(const pinfold_node& node, unsigned missing_devices) {
     const NodeConfig config = node_config(node);
     const Machine machine(survey_.topology, config.geometry, config.numbering);
-    for (const std::string& line : describe_node(machine, config, survey_.devices))
+    for (const std::string& line : describe_node(machine, config, survey_.devices)) {
       log(host_, PINFOLD_INFO, line);
+    }
     if (!machine.agrees_with(slurm_table(node), machine.all_cores())) {
       log(host_, PINFOLD_INFO,
           message("slurmd's own CPU map does not fit this machine, so jobs get their CPUs from pinfold's"));

@@ -74,8 +74,9 @@ bool Fence::find_v2_groups(const std::string& step_name) {
 
 bool Fence::destroy() {
   bool all = true;
-  for (const pinfold_controller controller : std::exchange(created_, {}))
+  for (const pinfold_controller controller : std::exchange(created_, {})) {
     all = host_.destroy_groups(controller) && all;
+  }
   return all;
 }
 
@@ -101,17 +102,19 @@ void Fence::repair_v1_parents(const CpuSet& job) {
   }
   ControlFile{PINFOLD_CPUSET, user, "cpuset.cpus"}.write(cpus.list());
   const std::string memory_nodes = ControlFile{PINFOLD_CPUSET, top, "cpuset.mems"}.read();
-  for (const std::string& group : {user, job_, step_})
+  for (const std::string& group : {user, job_, step_}) {
     ControlFile{PINFOLD_CPUSET, group, "cpuset.mems"}.write(memory_nodes);
+  }
 }
 
 // On v2 a cpuset that shares no CPU with its parent silently gets all of the parent's.
-CpuSet Fence::set_cpus(const std::string& group, const CpuSet& cpus) {
+CpuSet Fence::set_cpus(const std::string& group, const CpuSet& cpus) const {
   ControlFile{PINFOLD_CPUSET, group, "cpuset.cpus"}.write(cpus.list());
   const ControlFile effective{PINFOLD_CPUSET, group, v1_ ? "cpuset.effective_cpus" : "cpuset.cpus.effective"};
   CpuSet actual = CpuSet::parse(effective.read());
-  if (actual.empty() || !actual.within(cpus))
+  if (actual.empty() || !actual.within(cpus)) {
     throw Error("{}/{} holds {} after {} was written", group, effective.name, actual.list(), cpus.list());
+  }
   return actual;
 }
 
@@ -143,11 +146,12 @@ void Fence::limit_memory(pinfold_level level, const pinfold_memory_limits& limit
 // A v2 program replaces its ancestors' and allows what it does not name. A v1 job group may hold an
 // earlier step's rules, so there the allowed devices are named too.
 void Fence::limit_devices(pinfold_level level, unsigned task, std::span<const DeviceRule> rules,
-                          std::span<const DeviceRule> outer) {
+                          std::span<const DeviceRule> outer) const {
   if (std::ranges::equal(rules, outer)) return;
   if (!v1_ && std::ranges::all_of(rules, &DeviceRule::allowed)) return;
-  if (!host_.can_load_device_program())
+  if (!host_.can_load_device_program()) {
     throw Error("the step is in a user namespace without a BPF token, so its devices cannot be fenced");
+  }
   for (const DeviceRule& rule : rules) {
     if (rule.allowed && (!v1_ || level != PINFOLD_JOB)) continue;
     const pinfold_device device{rule.path.c_str(), rule.id.major, rule.id.minor, 0,
@@ -204,8 +208,9 @@ void Fence::admit_to_task_group(unsigned owner, pid_t pid) {
   if (v1_ && controller != PINFOLD_DEVICES) return;  // the only v1 controller in which tasks differ
   host_.move_to_task(controller, owner, pid);
   const Membership place = Membership::of(pid);
-  if (!place.inside(controller, task_group(owner)))
+  if (!place.inside(controller, task_group(owner))) {
     throw outside(pid, place.group(controller), task_group(owner));
+  }
 }
 
 // v1 counts a kill only in the victim's own group, which jobacct_gather/cgroup makes the task's.

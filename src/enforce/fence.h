@@ -24,7 +24,7 @@ class Fence {
   void limit_memory(pinfold_level level, const pinfold_memory_limits& limits);
   // `outer` are the rules of the level above, which a group without rules of its own inherits.
   void limit_devices(pinfold_level level, unsigned task, std::span<const DeviceRule> rules,
-                     std::span<const DeviceRule> outer);
+                     std::span<const DeviceRule> outer) const;
 
   // On v1 tasks inherit slurmstepd's groups, so it joins them. On v2 it has a group of its own.
   void enter();
@@ -43,7 +43,7 @@ class Fence {
  private:
   bool find_v2_groups(const std::string& step_name);
   void repair_v1_parents(const CpuSet& job);
-  CpuSet set_cpus(const std::string& group, const CpuSet& cpus);
+  CpuSet set_cpus(const std::string& group, const CpuSet& cpus) const;
   void explain_missing(pinfold_controller controller) const;
   std::string task_group(unsigned task) const;
   std::string common_group() const { return step_ + "/task_special"; }

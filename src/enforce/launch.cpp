@@ -64,7 +64,8 @@ Launch::Launch(const pinfold_host& host, const pinfold_node& node, const pinfold
       devices(current_devices(host, survey, known_ids)),
       locality(machine, devices),
       job_grants(grants_of(host, PINFOLD_JOB)),
-      step_grants(step.kind == PINFOLD_TASKS ? grants_of(host, PINFOLD_STEP) : job_grants),
+      step_grants(step.kind == PINFOLD_TASKS ? limited_to(job_grants, grants_of(host, PINFOLD_STEP))
+                                             : job_grants),
       request(request_of(step, survey)) {
   if (!config.has_affinity_plugin) request.masks.clear();
   const CpuSet online = online_cpus();
@@ -82,15 +83,19 @@ Launch::Launch(const pinfold_host& host, const pinfold_node& node, const pinfold
   if (step.kind != PINFOLD_EXTERN) bind(host, node, step);
 }
 
+Grants Launch::task_grants(const pinfold_host& host, unsigned task) const {
+  return limited_to(step_grants, grants_of(host, PINFOLD_TASK, task));
+}
+
 std::optional<std::vector<CpuSet>> Launch::pairing(const pinfold_host& host, const pinfold_step& step) const {
   if (!may_pair(config, step) || locality.all_near(step_grants, cpus.step)) return std::nullopt;
   std::vector<Reach> reaches;
   reaches.reserve(request.tasks);
   for (unsigned task = 0; task < request.tasks; ++task) {
-    if (step.device_bind != nullptr && !cpus.masks.empty())
+    if (step.device_bind != nullptr && !cpus.masks.empty()) {
       host.choose_devices_from(task, cpus.masks[task % cpus.masks.size()].mask().c_str());
-    reaches.push_back(
-        locality.reach(step.device_bind == nullptr ? step_grants : grants_of(host, PINFOLD_TASK, task)));
+    }
+    reaches.push_back(locality.reach(step.device_bind == nullptr ? step_grants : task_grants(host, task)));
   }
   return pair_tasks(machine, request, cpus, reaches);
 }

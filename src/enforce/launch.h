@@ -14,6 +14,8 @@ struct Launch {
   // Throws Error where the step must not run.
   Launch(const pinfold_host& host, const pinfold_node& node, const pinfold_step& step);
 
+  Grants task_grants(const pinfold_host& host, unsigned task) const;
+
   NodeConfig config;
   Survey survey;  // its topology has moved into `machine`
   Machine machine;

@@ -53,8 +53,9 @@ void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
   limit_devices(PINFOLD_STEP, 0, plan.step_grants, &plan.job_grants);
   fence_.enter();
 
-  if (config.has_affinity_plugin && plan.cpus.masks != plan.request.masks)
+  if (config.has_affinity_plugin && plan.cpus.masks != plan.request.masks) {
     host_.set_masks(print_masks(plan.cpus.masks).c_str());
+  }
   if (config.cgroup.constrain_cores) host_.set_cpu_frequency(plan.cpus.step.list().c_str());
   log_summary(step);
 }
@@ -67,9 +68,8 @@ void Step::limit_devices(pinfold_level level, unsigned task, const Grants& grant
       level, task, rules,
       outer == nullptr ? std::vector<DeviceRule>{} : plan_devices(plan.devices, plan.known_ids, *outer));
   if (!logs_devices_) return;
-  const std::string who = level == PINFOLD_TASK  ? fmt::format("task {}", host_.rank(task))
-                          : level == PINFOLD_JOB ? "job"
-                                                 : "step";
+  std::string who = level == PINFOLD_JOB ? "job" : "step";
+  if (level == PINFOLD_TASK) who = fmt::format("task {}", host_.rank(task));
   for (const DeviceRule& rule : rules) {
     log(host_, PINFOLD_INFO,
         message("{} is {} device {} ({})", who, rule.allowed ? "allowed" : "denied", rule.path,
@@ -97,8 +97,9 @@ void Step::log_summary(const pinfold_step& step) {
 void Step::place(unsigned task, pid_t pid) {
   if (!groups_per_task_) return fence_.admit_task(pid, task + 1 == tasks_);
   if (task == 0) shares_groups_ = shares_groups_ && fence_.in_common_group(pid);
-  if (shares_groups_)
-    last_group_ = &*group_owners_.try_emplace(grants_of(host_, PINFOLD_TASK, task), task).first;
+  if (shares_groups_) {
+    last_group_ = &*group_owners_.try_emplace(launch().task_grants(host_, task), task).first;
+  }
   fence_.admit_to_task_group(shares_groups_ ? last_group_->second : task, pid);
 }
 
@@ -106,7 +107,7 @@ void Step::fence_devices(unsigned task) {
   const Launch& plan = launch();
   Grants grants = plan.step_grants;
   if (devices_per_task_) {
-    grants = shares_groups_ ? last_group_->first : grants_of(host_, PINFOLD_TASK, task);
+    grants = shares_groups_ ? last_group_->first : plan.task_grants(host_, task);
     const bool has_rules = shares_groups_ && last_group_->second != task;
     limit_devices(PINFOLD_TASK, task, grants, has_rules ? &grants : &plan.step_grants);
   }
@@ -119,8 +120,9 @@ void Step::note_if_remote(unsigned task, const Grants& grants) {
   const std::vector<CpuSet>& masks = plan.cpus.masks;
   const CpuSet& cpus = masks.empty() ? plan.cpus.step : masks[task % masks.size()];
   if (!plan.locality.all_near(grants, cpus)) {
-    if (const Reach reach = plan.locality.reach(grants); !reach.local(cpus))
+    if (const Reach reach = plan.locality.reach(grants); !reach.local(cpus)) {
       remote_ranks_.push_back(host_.rank(task));
+    }
   }
   if (task + 1 == tasks_ && !remote_ranks_.empty()) {
     log(host_, PINFOLD_INFO,
@@ -211,8 +213,9 @@ void Step::tell_of_refusal() {
   const Launch& plan = launch();
   const std::span<const bool> grants = verdict_->grants(task);
 
-  if (!plan.config.has_affinity_plugin && !plan.cpus.masks.empty())
+  if (!plan.config.has_affinity_plugin && !plan.cpus.masks.empty()) {
     set_own_affinity(plan.cpus.masks.at(task));
+  }
   if (plan.config.cgroup.constrain_cores) prove_cpus(allowed_cpus_);
   if (plan.config.cgroup.constrain_devices) {
     const auto unproved = prove_devices(plan.devices, grants);

@@ -123,11 +123,13 @@ std::vector<Gpu> DeviceTree::gpus() const {
   for (const std::string& address : list_directory(root_ + kPciDevices)) {
     const std::string path = root_ + kPciDevices + address;
     if (!is_gpu(hex_file(path + "/class") >> 8, hex_file(path + "/vendor"), hex_file(path + "/device"),
-                address))
+                address)) {
       continue;
+    }
     const std::string driver = resolved(path + "/driver");
-    if (last_part(driver) != "vfio-pci" && last_part(driver) != "pci-stub")
+    if (last_part(driver) != "vfio-pci" && last_part(driver) != "pci-stub") {
       found.push_back({place_at(kPciDevices + address), file_of(address)});
+    }
   }
   return found;
 }

@@ -47,8 +47,9 @@ Bitmap parse_mask(std::string_view mask) {
   for (unsigned word = 0; word == 0 || !digits.empty(); ++word) {
     const std::size_t size = std::min(kWordDigits, digits.size());
     const auto bits = to_number<unsigned long>(digits.substr(digits.size() - size), 16);
-    if (!bits || word * kWordDigits > kLargestId / 4)
+    if (!bits || word * kWordDigits > kLargestId / 4) {
       throw Error("'{}' is not a CPU mask", mask.substr(0, 40));
+    }
     if (*bits != 0) hwloc_bitmap_set_ith_ulong(bitmap.get(), word, *bits);
     digits.remove_suffix(size);
   }

@@ -49,8 +49,9 @@ CpuSet Machine::cpus_of(const CoreSet& cores) const {
 CoreSet Machine::cores_of(const CpuSet& cpus) const {
   CoreSet cores;
   for (unsigned core = 0; core < geometry_.cores(); ++core) {
-    if (std::ranges::any_of(cpus_of(Core{core}), [&](Cpu cpu) { return cpus.has(cpu); }))
+    if (std::ranges::any_of(cpus_of(Core{core}), [&](Cpu cpu) { return cpus.has(cpu); })) {
       cores.add(Core{core});
+    }
   }
   return cores;
 }

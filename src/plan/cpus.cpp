@@ -37,8 +37,9 @@ void leave_out_offline(const Machine& machine, const CoreSet& step_cores, const 
 std::vector<CpuSet> deal_masks(const Machine& machine, const CoreSet& cores, const Request& request) {
   std::vector<Cpu> order;
   for (const Core core : cores) std::ranges::copy(machine.cpus_of(core), std::back_inserter(order));
-  if (request.masks.size() == 1 && (request.tasks > 1 || request.kind != PINFOLD_TASKS))
+  if (request.masks.size() == 1 && (request.tasks > 1 || request.kind != PINFOLD_TASKS)) {
     return {machine.cpus_of(cores)};
+  }
   std::size_t width = std::max<std::size_t>(request.cpus_per_task, order.size() / request.tasks);
   width = std::clamp<std::size_t>(width, 1, order.size());
   std::vector<CpuSet> masks(request.tasks);
@@ -86,11 +87,13 @@ CpuPlan plan_cpus(const Machine& machine, const NodeConfig& config, const Reques
   const CpuSet allocated = plan.step;
 
   const bool sound = machine.agrees_with(slurm_table, step_cores);
-  if (!sound && !plan.masks.empty() && !request.masks_are_users)
+  if (!sound && !plan.masks.empty() && !request.masks_are_users) {
     plan.masks = deal_masks(machine, step_cores, request);
+  }
   leave_out_offline(machine, step_cores, online, plan);
-  if (!request.own_core_spec)
+  if (!request.own_core_spec) {
     withhold_reserved(machine.cpus_of(config.reservation.cores(machine)), request, plan);
+  }
 
   // A mask with no CPU of the step would stop its task from starting.
   if (stale || !sound || plan.step != allocated) {

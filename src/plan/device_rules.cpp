@@ -4,6 +4,12 @@
 
 namespace pinfold {
 
+Grants limited_to(const Grants& outer, Grants grants) {
+  grants.resize(outer.size());
+  for (std::size_t at = 0; at < grants.size(); ++at) grants[at] = grants[at] && outer[at];
+  return grants;
+}
+
 // The kernel knows numbers, not names, so there is one rule for each pair of numbers.
 std::vector<DeviceRule> plan_devices(std::span<const GresDevice> devices, std::span<const DeviceId> known_ids,
                                      const Grants& grants) {

@@ -57,8 +57,9 @@ void locate_devices(std::span<GresDevice> devices, std::span<const GresRecord> r
 void share_places(std::span<GresDevice> devices, std::span<const GresRecord> records) {
   for (GresDevice& device : devices) {
     if (!device.place.pci.empty() || device.record >= records.size() ||
-        !records[device.record].multiple_files)
+        !records[device.record].multiple_files) {
       continue;
+    }
     const auto sibling = std::ranges::find_if(devices, [&](const GresDevice& other) {
       return other.record == device.record && !other.place.pci.empty();
     });

@@ -126,9 +126,10 @@ std::vector<std::string> describe_node(const Machine& machine, const NodeConfig&
                                          state(cgroup.constrain_devices))};
   for (const CpuSet& package : machine.topology().packages) {
     const CoreSet cores = machine.cores_of(package);
-    if (!cores.empty())
+    if (!cores.empty()) {
       lines.push_back(
           message("abstract cores {} are kernel CPUs {}", cores.list(), machine.cpus_of(cores).list()));
+    }
   }
   if (const CoreSet reserved = config.reservation.cores(machine); !reserved.empty()) {
     lines.push_back(message("reserved: abstract cores {}, abstract CPUs {}, kernel CPUs {}", reserved.list(),

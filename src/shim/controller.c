@@ -25,8 +25,9 @@ static unsigned char with_timeout(unsigned char (*call)(const char*), const char
   close(channel[1]);
   if (child > 0) {
     struct pollfd ready = {.fd = channel[0], .events = POLLIN};
-    if (TEMP_FAILURE_RETRY(poll(&ready, 1, milliseconds)) != 1 || read(channel[0], &answer, 1) != 1)
+    if (TEMP_FAILURE_RETRY(poll(&ready, 1, milliseconds)) != 1 || read(channel[0], &answer, 1) != 1) {
       answer = 0;
+    }
     kill(child, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
   }
@@ -72,7 +73,8 @@ void end_step_everywhere(void) {
 #if SLURM_SINCE(25, 11)
   if (this_step->oom_kill_step) slurm_terminate_job_step(&this_step->step_id);
 #elif SLURM_SINCE(24, 11)
-  if (this_step->oom_kill_step)
+  if (this_step->oom_kill_step) {
     slurm_terminate_job_step(this_step->step_id.job_id, this_step->step_id.step_id);
+  }
 #endif
 }

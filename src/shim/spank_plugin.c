@@ -45,8 +45,9 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
         "enforce-binding=refuse|warn",
         arguments[at]);
   }
-  if (spank_context() != S_CTX_SLURMD)
+  if (spank_context() != S_CTX_SLURMD) {
     return spank_option_register(spank, &option) == ESPANK_SUCCESS ? 0 : -1;
+  }
 
   /* slurmd has loaded its task plugins by now. */
   if (!pinfold_is_loaded() && !loaded_path("task_cgroup.so")) {

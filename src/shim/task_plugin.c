@@ -61,8 +61,9 @@ static int defer_refusal(bool fenced) {
 }
 
 int task_p_pre_setuid(stepd_step_rec_t* step) {
-  if (!has_size(step, sizeof *step, "step") || !has_size(step->task[0], sizeof **step->task, "task"))
+  if (!has_size(step, sizeof *step, "step") || !has_size(step->task[0], sizeof **step->task, "task")) {
     return SLURM_ERROR;
+  }
   this_step = step;
   spell_out_accel_bind();
   const struct pinfold_node node = describe_node();
@@ -100,8 +101,9 @@ int task_p_post_set_affinity(stepd_step_rec_t* step, uint32_t task) { return fen
 __attribute__((hot)) int task_p_pre_launch(stepd_step_rec_t* step) {
   const unsigned task = (unsigned)step->envtp->localid;
   if (!pinfold_task_may_start(task)) return SLURM_ERROR;
-  if ((step->cpu_bind_type & CPU_BIND_VERBOSE) && !xstrstr(slurm_conf.task_plugin, "affinity"))
+  if ((step->cpu_bind_type & CPU_BIND_VERBOSE) && !xstrstr(slurm_conf.task_plugin, "affinity")) {
     print_own_mask(task);
+  }
   swap_device_masks(); /* Slurm chooses again for the task's GPU variables */
   return SLURM_SUCCESS;
 }

@@ -13,8 +13,9 @@ void pair_512_tasks_on_16_gpus(benchmark::State& state) {
   const Machine machine =
       machine_of(Hwloc::of_synthetic("package:2 group:4 [numa] core:32 pu:2").topology({}));
   std::vector<GresDevice> devices;
-  for (unsigned at = 0; at < kGpus; ++at)
+  for (unsigned at = 0; at < kGpus; ++at) {
     devices.push_back(gpu(at, machine.topology().numa_nodes.at(at * 5 % 8).cpus));
+  }
   Request request = request_for("0-255");
   request.tasks = kTasks;
   std::vector<Grants> grants(kTasks, Grants(kGpus));

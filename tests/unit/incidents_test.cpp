@@ -110,8 +110,9 @@ class IncidentE : public testing::Test {
 TEST_F(IncidentE, CoresCopiedFromNvidiaSmiAreCorrected) {
   EXPECT_EQ(machine.cpus_of(cores(copied)).list(), "0-1,4-5,8-9,12-13,16-17");
   EXPECT_THAT(check_gres_cores(machine, {}, devices), ElementsAre(remedy("Cores=0-9")));
-  for (const char* fine : {"", "0-9", "0-4", "0-19"})
+  for (const char* fine : {"", "0-9", "0-4", "0-19"}) {
     EXPECT_FALSE(cores_are_wrong(machine, gpu(0, cpus(copied), fine))) << fine;
+  }
   EXPECT_FALSE(cores_are_wrong(machine, gpu(0, {}, copied)));
 }
 

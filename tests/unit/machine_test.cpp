@@ -16,8 +16,9 @@ TEST(IdSet, ReadsListsAsSlurmWritesThem) {
   EXPECT_EQ(cores("[0-3,08],").list(), "0-3,8");
   EXPECT_EQ(cores("0-6:2").list(), "0,2,4,6");
   EXPECT_TRUE(cores("").empty());
-  for (const char* bad : {"0-", "-1", "3-1", "x", "0x3", "0-4000000000", "0-4:0", "1 2"})
+  for (const char* bad : {"0-", "-1", "3-1", "x", "0x3", "0-4000000000", "0-4:0", "1 2"}) {
     EXPECT_THROW(cores(bad), Error) << bad;
+  }
 }
 
 TEST(IdSet, ReadsMasksOfAnyWidth) {

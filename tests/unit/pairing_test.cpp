@@ -31,8 +31,9 @@ std::vector<Reach> reaches_of(const Machine& machine,
 
 std::string dealt(const std::optional<std::vector<CpuSet>>& masks) {
   std::string text;
-  for (const CpuSet& mask : masks.value_or(std::vector<CpuSet>{}))
+  for (const CpuSet& mask : masks.value_or(std::vector<CpuSet>{})) {
     text += (text.empty() ? "" : " ") + mask.list();
+  }
   return masks ? text : "unchanged";
 }
 
@@ -59,11 +60,13 @@ RandomStep random_step(Dice& dice) {
   const auto nodes = static_cast<unsigned>(step.machine.topology().numa_nodes.size());
   std::vector<std::vector<unsigned>> gpus(dice.between(2, 6));
   for (std::vector<unsigned>& own : gpus) {
-    for (unsigned count = dice.between(0, 5) / 2; count > 0; --count)
+    for (unsigned count = dice.between(0, 5) / 2; count > 0; --count) {
       own.push_back(dice.between(0, nodes - 1));
+    }
     CpuSet& mask = step.masks.emplace_back();
-    for (unsigned count = dice.between(2, 4) / 2; count > 0; --count)
+    for (unsigned count = dice.between(2, 4) / 2; count > 0; --count) {
       mask.add(Cpu{dice.between(0, nodes * 2 - 1)});
+    }
   }
   step.reaches = reaches_of(step.machine, gpus);
   return step;
@@ -79,8 +82,9 @@ TEST(PairingProperty, MatchesBruteForceAndActsOnlyForAGain) {
     std::iota(order.begin(), order.end(), 0);
     const auto stock = score(masks, order, reaches);
     auto best = stock;
-    while (std::next_permutation(order.begin(), order.end()))
+    while (std::next_permutation(order.begin(), order.end())) {
       best = std::max(best, score(masks, order, reaches));
+    }
 
     const auto paired = permute_masks(masks, reaches);
     ASSERT_EQ(paired.has_value(), best > stock);

@@ -113,9 +113,14 @@ std::vector<std::string> rules(const std::vector<unsigned>& minors, const std::v
     known.push_back({false, 195, known_minors[at]});
   }
   std::vector<std::string> texts;
-  for (const DeviceRule& rule : plan_devices(devices, known, grants))
+  for (const DeviceRule& rule : plan_devices(devices, known, grants)) {
     texts.push_back(fmt::format("{}{}", rule.allowed ? '+' : '-', rule.id.minor));
+  }
   return texts;
+}
+
+TEST(DeviceRules, NeverGrantWhatTheLevelAboveLacks) {
+  EXPECT_EQ(limited_to({true, true, false}, {true, false, true}), (Grants{true, false, false}));
 }
 
 TEST(DeviceRules, FollowTheNumbersThatFilesHaveNow) {

@@ -89,7 +89,7 @@ InteractiveStepOptions="--interactive --preserve-env probe -v"'
 accounted_jobs() {
 	job --mem=10
 	job --mem=700 --gres=gpu:1
-	observe run -n2 --gpus-per-task=1 sh -c 'echo "$(probe -v) $(grep -o "task_[0-9a-z]*" /proc/self/cgroup | sort -u)"'
+	observe run -n3 --gres=gpu:2 --gpu-bind=map_gpu:0,1 sh -c 'echo "$(probe -v) $(grep -o "task_[0-9a-z]*" /proc/self/cgroup | sort -u)"'
 	observe run -n2 --gres=gpu:1 sh -c 'echo "$(probe -v) $(grep -o "task_[0-9a-z]*" /proc/self/cgroup | sort -u)"'
 	run --mem=40 tail /dev/zero >/dev/null && fail "tail survived"
 	settle
@@ -135,6 +135,18 @@ case_cores_alone() {
 	CGROUP_CONF=ConstrainCores=yes
 	without_pairing
 	compare bound_job
+}
+
+# A listed difference: the names of the cgroups that a step's tasks are in.
+case_task_cgroups() {
+	local names='echo "task=$SLURM_PROCID group=$(grep -E "^0::.*step_|:devices:" /proc/self/cgroup | sed "s,.*/,,") $(probe | cut -d" " -f5)"' output
+	cluster_up
+	refute "$(run -n2 --gres=gpu:1 sh -c "$names")" 'task_[0-9]'
+	output=$(run -n4 --gres=gpu:2 --gpu-bind=map_gpu:0,1 sh -c "$names")
+	equal "$(field gpus "$output")" '0 1 0 1'
+	equal "$(field group "$output")" "task_0 task_1 $([ "$CGROUP" = v2 ] && echo task_0 task_1 || echo task_2 task_3)"
+	if since 25.05; then equal "$(field group "$(run -n2 --wait-for-children sh -c "$names")")" 'task_0 task_1'; fi
+	nothing_left
 }
 
 two_node_jobs() { job -N2 -n4 --gpus-per-task=1; }

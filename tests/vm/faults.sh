@@ -256,6 +256,14 @@ case_nothing_that_a_user_controls_does_harm() {
 	nothing_left
 }
 
+# Where 22.05 cannot bind the NICs, it takes their indexes for those of the next kind.
+case_binding_cannot_widen_a_fence() {
+	GRES_TYPES=nic,gpu NODE="$HARDWARE Gres=nic:2,gpu:2" GRES_CONF=$'Name=nic File=/dev/gpu[2-3]\nName=gpu File=/dev/gpu[0-1]'
+	cluster_up
+	refute "$(run -n2 --gres=nic:2,gpu:1 --gpu-bind=closest probe)" 'gpus=(.*,)?1'
+	logged 'devices allowed .*, denied /dev/gpu1$'
+}
+
 case_the_proof_raises_no_false_alarm() {
 	trap 'make_gpus; rm -f /etc/slurm/job_container.conf' EXIT
 	since 25.11 || SLURM_EXTRA=$'PrologFlags=Contain\nJobContainerType=job_container/tmpfs'

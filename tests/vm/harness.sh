@@ -23,7 +23,16 @@ logged() { expect "$(<"$LOG")" "$1"; }
 not_logged() { refute "$(<"$LOG")" "$1"; }
 
 # field NAME TEXT: that field of each line from probe, by rank, separated by spaces.
-field() { grep '^task=' <<<"$2" | sort -V | grep -oE "\b$1=[^ ]*" | cut -d= -f2 | paste -sd' '; }
+field() {
+	local line values=() sorted=()
+	while read -r line; do
+		[[ $line == task=* && " $line" =~ \ $1=([^ ]*) ]] || continue
+		line=${line%% *}
+		values[10#0${line#task=}]+=" ${BASH_REMATCH[1]}"
+	done <<<"$2"
+	read -ra sorted <<<"${values[*]}"
+	echo "${sorted[*]}"
+}
 
 # The hexadecimal mask of CPUs that are separated by commas.
 mask_of() { hwloc-calc --pi --taskset -q <<<"pu:${1//,/ pu:}"; }

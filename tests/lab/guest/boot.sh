@@ -10,6 +10,7 @@ exec >/dev/ttyS1 2>&1
 cd /tmp || exit
 
 ip addr add 127.0.0.2/8 dev lo # Slurm resolves with AI_ADDRCONFIG, which ignores 127.0.0.1
+mkfifo /run/never
 install -m 755 /lab/guest/probe /usr/local/bin/
 cat >/lab/rc <<'RC'
 . /lab/guest/devices.sh

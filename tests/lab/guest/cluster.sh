@@ -7,6 +7,7 @@ PINFOLD=task/cgroup_pinfold
 LOG=/var/log/slurm/slurmd-n1.log
 RELEASE=$(slurmd -V | grep -oE '[0-9]+\.[0-9]+' | head -n 1)
 HARDWARE=$(slurmd -C | sed -n '1{s/^NodeName=[^ ]* //;s/ RealMemory=.*//;p}')
+first_pid=$$
 CGROUP=v2
 [ ! -d /sys/fs/cgroup/cpuset ] || CGROUP=v1
 
@@ -65,18 +66,27 @@ await() {
 	local deadline=$((SECONDS + 60))
 	until "$@"; do
 		((SECONDS < deadline)) || { echo "gave up waiting for: $*" && return 1; }
-		sleep 0.2
+		read -rt 0.2 <>/run/never || true # as sleep, but the emulated node starts no process
 	done
 }
 
 node_state() { sinfo -ho %t; }
 node_is() { [ "$(node_state 2>/dev/null)" = "$1" ]; }
 no_jobs() { [ -z "$(squeue -h)" ]; }
-no_steps() { ! pgrep -f '^slurmstepd: \[' >/dev/null; }
-settle() { await no_jobs && await no_steps; }
+no_steps() {
+	local process name
+	for process in /proc/[0-9]*; do
+		((${process#/proc/} > first_pid)) || continue
+		name=''
+		read -rd '' name 2>/dev/null <"$process/cmdline" || true
+		[[ $name != 'slurmstepd: ['* ]] || return 1
+	done
+}
+# Slurm's commands are slow to start, so the cheap question comes first.
+settle() { await no_steps && await no_jobs && await no_steps; }
 
 cluster_down() {
-	if systemctl -q is-active slurmctld && ! no_jobs; then
+	if listening 6817 && ! no_jobs; then
 		scancel --partition=p
 		settle
 	fi
@@ -91,17 +101,24 @@ start_second_slurmd() {
 cluster_up() {
 	cluster_down
 	rm -rf /var/lib/slurm/slurmctld/* /var/lib/slurm/slurmd/* /var/log/slurm/*
-	find /sys/fs/cgroup -depth -type d \( -path '*/job_*' -o -path '*/step_*' -o -path '/sys/fs/cgroup/cpuset/slurm_*' \) -delete
+	job_cgroups | xargs -r -I{} find {} -depth -type d -delete
+	[ ! -d /sys/fs/cgroup/cpuset/slurm_n1 ] || find /sys/fs/cgroup/cpuset/slurm_n1 -depth -type d -delete
 	mkdir -p /var/lib/slurm/slurmd/n{1,2}
 	write_conf
 	systemctl start slurmctld
 	await listening 6817
 	systemctl start slurmd
 	[ "$NODES" = n1 ] || start_second_slurmd
+	await listening 6818
 	await node_is idle || { sinfo -ho '%t %E' && tail "$LOG" && return 1; }
 }
 
-listening() { grep -q ":$(printf %04X "$1") 0*:0000 0A" /proc/net/tcp; }
+listening() {
+	local port sockets
+	printf -v port %04X "$1"
+	read -rd '' sockets </proc/net/tcp || true
+	[[ $sockets == *":$port 00000000:0000 0A"* ]]
+}
 
 restart_slurmd() {
 	systemctl restart slurmd
@@ -130,6 +147,8 @@ run() {
 batch() {
 	local job
 	job=$(as alice sbatch --parsable -o /tmp/batch-%j.out "${@:1:$#-1}" --wrap "${!#}") || return
+	await test -e "/tmp/batch-$job.out"
+	await batch_ended "$job"
 	await job_ended "$job"
 	cat "/tmp/batch-$job.out"
 	rm "/tmp/batch-$job.out"
@@ -138,6 +157,12 @@ batch() {
 # Makes an allocation that stays, and prints its job id.
 allocate() { as alice salloc --no-shell "$@" 2>&1 | awk '/Granted/ { print $NF }'; }
 
+batch_ended() { ! compgen -G "/var/lib/slurm/slurmd/n1/job*$1" >/dev/null; }
 job_ended() { [ -z "$(squeue -hj "$1")" ]; }
 last_job_state() { settle && squeue -h -t all -S i -o %T | tail -n 1; }
-job_cgroups() { find /sys/fs/cgroup -type d \( -name 'job_*' -o -name 'step_*' \); }
+job_cgroups() {
+	local group
+	for group in /sys/fs/cgroup/*/slurm_n?/uid_*/job_* /sys/fs/cgroup/system.slice/*slurmstepd.scope/*/; do
+		[[ ! -d $group || $group == */system/ ]] || echo "$group"
+	done
+}
