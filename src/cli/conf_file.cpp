@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <array>
+
 #include <filesystem>
 
 #include "pinfold/files.h"
@@ -111,9 +111,12 @@ class ConfigReader {
   }
 
   static void check_encoding(std::string_view content) {
-    if (content.starts_with("\xef\xbb\xbf") || content.find('\0') != std::string_view::npos) {
+    const bool lone_returns =
+        content.find('\r') < content.size() - 1 && content.find('\n') == std::string_view::npos;
+    if (lone_returns || content.starts_with("\xef\xbb\xbf") || content.find('\0') != std::string_view::npos) {
       throw Error(
-          "the file has a byte order mark or NUL bytes, which Slurm cannot read: save it as plain UTF-8");
+          "the file has a byte order mark, NUL bytes or lines that end in CR alone, which Slurm cannot read: "
+          "save it as plain UTF-8");
     }
   }
 

@@ -27,8 +27,9 @@ std::size_t count_ranges(std::string_view ranges, std::string_view list) {
     const auto low = to_number<std::uint64_t>(range.substr(0, dash));
     const auto high = dash == std::string_view::npos ? low : to_number<std::uint64_t>(range.substr(dash + 1));
     if (!low || !high || *high < *low) bad_list(list);
-    if (*high - *low >= kLongestRange)
+    if (*high - *low >= kLongestRange) {
       throw Error("the range [{}] is longer than the limit of {}", range, kLongestRange);
+    }
     if (range.size() > 21 || *high >= 1'000'000'000) bad_list(list);
     count += *high - *low + 1;
   }
@@ -65,19 +66,21 @@ std::size_t count_hosts(const std::string& list) {
       const std::size_t end = list.find(']', at);
       if (end == std::string::npos) bad_list(list);
       // libslurm writes out every name before the last bracket.
-      if (product > kLongestRange)
+      if (product > kLongestRange) {
         throw Error("the range [{}] is longer than the limit of {}", list.substr(0, 60), kLongestRange);
+      }
       product *= count_ranges(std::string_view(list).substr(at + 1, end - at - 1), list);
       length += 10;
       at = end;
-    } else if (list[at] == ']') {
+    } else if (list[at] == ']' || list[at] == '=') {  // the next key, after a no-break space or inside quotes
       bad_list(list);
     } else {
       ++length;
     }
     if (length > kLongestName) bad_list(list);
-    if (total + product > kMostHosts)
+    if (total + product > kMostHosts) {
       throw Error("the config names more than the limit of {} hosts", kMostHosts);
+    }
   }
   return total;
 }
@@ -94,8 +97,9 @@ std::optional<std::string> host_at(const std::string& list, std::size_t index) {
 }
 
 std::vector<std::string> expand_files(const std::string& list) {
-  if (count_hosts(list) > kMostFiles)
+  if (count_hosts(list) > kMostFiles) {
     throw Error("the node has more than the limit of {} device files", kMostFiles);
+  }
   std::vector<std::string> names;
   const auto hosts = parse_hosts(list);
   while (auto name = next_host(hosts)) names.push_back(std::move(*name));

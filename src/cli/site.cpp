@@ -1,7 +1,7 @@
 #include "site.h"
 
 #include <algorithm>
-#include <array>
+
 #include <cstring>
 #include <filesystem>
 

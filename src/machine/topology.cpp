@@ -1,7 +1,5 @@
 #include "pinfold/topology.h"
 
-#include <algorithm>
-
 #include "pinfold/files.h"
 
 namespace pinfold {

@@ -63,6 +63,7 @@ bad() {
 	bad slurm.conf 'Prolog=' 'slurm.conf:9: Prolog has no value'
 	bad slurm.conf 'NodeName=n[1-3]' 'slurm.conf:9: node n1 is also defined at slurm.conf:8'
 	bad slurm.conf 'NodeName=n[3-1]' 'slurm.conf:9: .* is not a list of names'
+	bad slurm.conf 'NodeName=n2\xc2\xa0CPUs=1' 'slurm.conf:9: .* is not a list of names'
 	bad slurm.conf 'NodeName=n[1' 'slurm.conf:9: .* is not a list of names'
 	bad slurm.conf '\e[2Jx' 'slurm.conf:9: .*\\x1b\[2J'
 	bad slurm.conf 'a\0b' 'slurm.conf:1: .*save it as plain UTF-8'
@@ -70,6 +71,8 @@ bad() {
 	bad cgroup.conf 'MinRAMSpace=1 ConstrainCores=no' 'cgroup.conf:5: .*move ConstrainCores to a line of its own'
 	bad cgroup.conf 'MaxRAMPercent=9,5' 'cgroup.conf:5: .*not a number'
 	bad gres.conf 'Name=gpu File=/dev/a Cores=0–3' 'gres.conf:2: .* is not a number or a rising range'
+	tr '\n' '\r' <"$project/etc/slurm.conf" >slurm.conf
+	rejects 'slurm.conf:1: .*end in CR alone' clean
 	site 'Sockets=two'
 	rejects 'slurm.conf:8: Sockets=two is not a number' clean
 	rejects "slurm.conf:9: no NodeName line .* 'n9'" pinfold check --conf slurm.conf --node n9 --topology pu:1
