@@ -25,9 +25,13 @@ void require(bool done, std::string_view what) {
 }
 
 // The kernel rounds a limit down to whole pages.
-void expect_limit(const std::string& group, const char* file, std::uint64_t wanted) {
+void expect_limit(const std::string& group, const char* file, std::uint64_t wanted,
+                  std::optional<std::uint64_t> or_else = std::nullopt) {
   const std::uint64_t actual = ControlFile{PINFOLD_MEMORY, group, file}.read_number();
-  if (actual > wanted || wanted - actual >= static_cast<std::uint64_t>(getpagesize())) {
+  const auto holds = [&](std::uint64_t limit) {
+    return actual <= limit && limit - actual < static_cast<std::uint64_t>(getpagesize());
+  };
+  if (!holds(wanted) && !(or_else && holds(*or_else))) {
     throw Error("{}/{} holds {} after {} was written", group, file, actual, wanted);
   }
 }
@@ -139,8 +143,9 @@ void Fence::limit_memory(pinfold_level level, const pinfold_memory_limits& limit
   expect_limit(group, v1_ ? "memory.limit_in_bytes" : "memory.max", limits.hard);
   if (!v1_) expect_limit(group, "memory.high", limits.soft);
   if (limits.with_swap == PINFOLD_UNSET) return;
-  expect_limit(group, v1_ ? "memory.memsw.limit_in_bytes" : "memory.swap.max",
-               limits.with_swap - (v1_ ? 0 : limits.hard));
+  if (v1_) return expect_limit(group, "memory.memsw.limit_in_bytes", limits.with_swap);
+  // Slurm 22.05.8 writes the sum of memory and swap here too, for task/cgroup as for pinfold.
+  expect_limit(group, "memory.swap.max", limits.with_swap - limits.hard, limits.with_swap);
 }
 
 // A v2 program replaces its ancestors' and allows what it does not name. A v1 job group may hold an
