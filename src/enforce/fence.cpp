@@ -213,9 +213,10 @@ void Fence::admit_to_task_group(unsigned owner, pid_t pid) {
   if (v1_ && controller != PINFOLD_DEVICES) return;  // the only v1 controller in which tasks differ
   host_.move_to_task(controller, owner, pid);
   const Membership place = Membership::of(pid);
-  if (!place.inside(controller, task_group(owner))) {
-    throw outside(pid, place.group(controller), task_group(owner));
-  }
+  if (place.inside(controller, task_group(owner))) return;
+  // Slurm has forgotten the common group that the process is still in, and would leave it behind.
+  host_.move_to_step(controller, pid);
+  throw outside(pid, place.group(controller), task_group(owner));
 }
 
 // v1 counts a kill only in the victim's own group, which jobacct_gather/cgroup makes the task's.
