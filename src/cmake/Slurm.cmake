@@ -9,7 +9,7 @@ endif()
 
 set(version_header ${SLURM_INCLUDE_DIR}/slurm/slurm_version.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
-file(STRINGS ${version_header} version REGEX "^#define SLURM_VERSION_NUMBER")
+file(STRINGS ${version_header} version REGEX "^#define [A-Z_]*VERSION_NUMBER")
 string(REGEX MATCH "0x[0-9a-fA-F]+" version "${version}")
 math(EXPR major "${version} >> 16")
 math(EXPR minor "100 + (${version} >> 8 & 255)")

@@ -10,7 +10,7 @@ spell_out() { awk -F, '{ s = ""; for (i = 1; i <= NF; i++) { n = split($i, r, "-
 	for xml in "$machines"/*.xml; do
 		echo "$xml"
 		count=$(hwloc-calc -i "$xml" --disallowed -N core all)
-		theirs=$(seq -f 'core:%g' 0 $((count - 1)) | hwloc-calc -i "$xml" --disallowed -q --po -I pu)
+		theirs=$(seq -f 'core:%g' 0 $((count - 1)) | hwloc-calc -i "$xml" --disallowed --po -I pu | grep '^[0-9]')
 		equal "$(pinfold map --topology "$xml" --release 22.05 --json | jq -r '.cores[].cpus' | spell_out)" "$theirs"
 		equal "$(pinfold map --topology "$xml" --release 22.05 --cpus "$(tail -n 1 <<<"$theirs")")" $((count - 1))
 	done

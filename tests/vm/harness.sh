@@ -35,7 +35,7 @@ field() {
 }
 
 # The hexadecimal mask of CPUs that are separated by commas.
-mask_of() { hwloc-calc --pi --taskset -q <<<"pu:${1//,/ pu:}"; }
+mask_of() { xargs hwloc-calc --pi --taskset <<<"pu:${1//,/ pu:}"; }
 
 # Runs srun, which must fail before any task runs, and prints its output.
 refused() {
