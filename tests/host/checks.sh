@@ -27,6 +27,6 @@ configure() {
 
 # run_tests BUILD_DIRECTORY
 run_tests() {
-	"$1/tests/unit_tests" 2>&1 | sed -n 's/^\[       OK \]/ok   /p; s/^\[  FAILED  \]/FAIL /p; /^\[\|^$\|^Running main/!s/^/      /p'
+	"$1/tests/unit_tests" 2>&1 | sed -n 's/^\[       OK \]/ok   /p; s/^\[  FAILED  \]/FAIL /p; t; /^\[\|^$\|^Running main/!s/^/      /p'
 	PINFOLD=$PWD/$1/pinfold bats --tap tests/cli | sed -E '/^1\.\./d; s/^ok [0-9]+ (.*) # skip/skip  \1:/; s/^ok [0-9]+/ok   /; s/^not ok [0-9]+/FAIL /'
 }

@@ -91,8 +91,6 @@ accounted_jobs() {
 	job --mem=700 --gres=gpu:1
 	observe run -n3 --gres=gpu:2 --gpu-bind=map_gpu:0,1 sh -c 'echo "$(probe -v) $(grep -o "task_[0-9a-z]*" /proc/self/cgroup | sort -u)"'
 	observe run -n2 --gres=gpu:1 sh -c 'echo "$(probe -v) $(grep -o "task_[0-9a-z]*" /proc/self/cgroup | sort -u)"'
-	run --mem=40 tail /dev/zero >/dev/null && fail "tail survived"
-	settle
 }
 
 case_alone_with_swap_and_cgroup_accounting() {

@@ -15,14 +15,18 @@ count_local() {
 
 controller_calls() { sdiag | awk '/REQUEST_JOB_INFO_SINGLE/ { sub(".*count:", ""); n = $1 } END { print n + 0 }'; }
 
+# What gives a step all CPUs, however few tasks it has.
+whole=--mincpus=8
+! since 23.11 || whole=--exclusive
+
 # In each of these, every task can be local.
 launches=(
 	'-n4 -c2 --gpus-per-task=1'
 	'-n2 -c4 --gpus-per-task=2'
 	'-n4 -c2 --gres=gpu:4 --gpu-bind=map_gpu:3,0,1,2'
 	'-n8 --gres=gpu:4 --gpu-bind=map_gpu:0,0,1,1,2,2,3,3'
-	'-n4 --mincpus=8 --gpus-per-task=1'
-	'-n3 --mincpus=8 --gpus-per-task=1'
+	"-n4 $whole --gpus-per-task=1"
+	"-n3 $whole --gpus-per-task=1"
 	'-n2 -c4 --gres=gpu:4 --gpu-bind=mask_gpu:0xc,0x3'
 	'-n4 -c2 --gres=gpu:4 --gpu-bind=per_task:1'
 )
