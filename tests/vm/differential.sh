@@ -203,6 +203,7 @@ resized_job() {
 
 case_memory_resize() {
 	since 26.05 || skip "running jobs shrink from Slurm 26.05"
+	SLURM_EXTRA=PrologFlags=Contain # Slurm resizes only jobs that have an extern step
 	compare resized_job
 	equal "$(field mem "$(</tmp/cgroup_pinfold)")" '300 100'
 }
