@@ -35,6 +35,7 @@ by_sbatch() { batch --gres=gpu:1 probe; }
 # Prints "CALL FILE N" for each call on a fence in a traced launch, with JOB and PID for those numbers.
 calls_of_launch() {
 	awk '/execve\(.*(probe|slurm_script)/ { exit }
+		/\.survey>/ { ours = 1 } # earlier calls are those of slurmstepd itself
 		match($0, /(read|write|bpf)\(/) {
 			call = substr($0, RSTART, RLENGTH - 1); file = "-"
 			if (call != "bpf") {
@@ -42,7 +43,7 @@ calls_of_launch() {
 				if (file !~ /\/(cpuset\.[a-z._]*|devices\.(allow|deny)|memory\.(max|high|swap.max|[a-z_.]*limit_in_bytes)|task_[0-9]\/cgroup.procs|(cpuset|memory|devices)\/.*step_[^\/]*\/cgroup.procs)$|^\/proc\/[0-9]+\/cgroup$/) next
 				sub(/job_[0-9]+/, "job_JOB", file); sub(/^\/proc\/[0-9]+/, "/proc/PID", file)
 			}
-			print call, file, ++seen[call file]
+			nth = ++seen[call file]; if (ours) print call, file, nth
 		}' /tmp/trace
 }
 
