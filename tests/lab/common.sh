@@ -59,7 +59,9 @@ lock() {
 
 # Makes a Debian root file system: bootstrap SUITE DIRECTORY PACKAGE...
 bootstrap() {
-	rm -rf "$2"
+	# An interrupted run leaves /proc, /sys and parts of /dev mounted in there.
+	findmnt -rno TARGET | awk -v root="$2/" 'index($0, root) == 1' | xargs -r umount
+	rm -rf --one-file-system "$2"
 	quietly mmdebstrap --variant=apt --include="${*:3}" --dpkgopt=force-unsafe-io \
 		--aptopt='Acquire::Check-Valid-Until "false"' --aptopt='Acquire::Check-Date "false"' \
 		--setup-hook="mkdir -p \$1/etc/kernel/postinst.d \$1/etc/initramfs-tools" \
