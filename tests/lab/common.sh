@@ -4,6 +4,8 @@
 project=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
 cache=${PINFOLD_LAB_CACHE:-/var/cache/pinfold-lab}
 export project cache
+# shellcheck source=tests/lab/manual.sh
+. "$project/tests/lab/manual.sh"
 
 # The exit status for "cannot run here, and that is no failure".
 readonly SKIPPED=77

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2034,SC2016 # cluster.sh reads the settings; the backquotes are Markdown's
+# shellcheck disable=SC2034 # cluster.sh reads the settings
 # The manual, run as it is written.
 
-# block PAGE NAME: the fenced block that follows "<!-- NAME -->".
-block() { sed -n "/^<!-- $2 -->\$/,/^\`\`\`\$/p" "/project/docs/$1" | sed '1,2d;$d'; }
+# shellcheck source=tests/lab/manual.sh
+. /project/tests/lab/manual.sh
 
 # Runs the lines after "$ " in a block, and compares what they print with the rest.
 transcript() {
