@@ -31,6 +31,8 @@ struct Gpu {
   std::string file;  // empty where its driver has made none
 };
 
+inline constexpr unsigned kNvidia = 0x10de;  // the PCI vendor
+
 // Whether a PCI function computes. A server's management VGA chip has the class of some GPUs.
 bool is_gpu(unsigned pci_class, unsigned vendor, unsigned model, const std::string& address);
 

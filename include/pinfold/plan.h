@@ -54,6 +54,14 @@ using Grants = std::vector<bool>;
 // its rules replace those above.
 Grants limited_to(const Grants& outer, Grants grants);
 
+// The kernel knows a device by its numbers, and the instances of one MIG GPU share a file.
+bool granted_by_any_name(std::span<const GresDevice> devices, const auto& grants, const DeviceId& id) {
+  for (std::size_t at = 0; at < devices.size(); ++at) {
+    if (grants[at] && devices[at].id == id) return true;
+  }
+  return false;
+}
+
 struct DeviceRule {
   std::string path;
   DeviceId id;

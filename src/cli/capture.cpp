@@ -7,6 +7,7 @@
 
 #include "output.h"
 #include "pinfold/files.h"
+#include "release.h"
 
 namespace pinfold {
 namespace {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "gres_lines.h"
+#include "release.h"
 
 namespace pinfold {
 namespace {

@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include <algorithm>
-
 #include <filesystem>
 
 #include "pinfold/files.h"
@@ -128,11 +127,7 @@ class ConfigReader {
     }
     line.settings = line.blame([&] { return parse_settings(text); });
     if (line.settings.empty()) return;
-    if (auto name = line.find("ClusterName")) {
-      std::ranges::transform(*name, name->begin(),
-                             [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
-      cluster_ = *name;
-    }
+    if (const auto name = line.find("ClusterName")) cluster_ = lower(*name);
     visit_(line);
   }
 
@@ -156,6 +151,17 @@ class ConfigReader {
 };
 
 }  // namespace
+
+std::string lower(std::string_view text) {
+  std::string lowered(text);
+  std::ranges::transform(lowered, lowered.begin(),
+                         [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
+  return lowered;
+}
+
+bool is_any(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](std::string_view each) { return same_word(word, each); });
+}
 
 bool same_word(std::string_view left, std::string_view right) {
   return left.size() == right.size() && strncasecmp(left.data(), right.data(), left.size()) == 0;

@@ -17,7 +17,10 @@ inline constexpr std::size_t kLongestLine = std::size_t{1} << 20;
 inline constexpr std::size_t kDeepestInclude = 16;
 inline constexpr std::size_t kMostIncludes = 10000;
 
+// Slurm reads its keys and words in any case.
+std::string lower(std::string_view text);
 bool same_word(std::string_view left, std::string_view right);
+bool is_any(std::string_view word, std::initializer_list<std::string_view> words);
 
 struct Setting {
   std::string key;

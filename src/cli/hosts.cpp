@@ -20,8 +20,9 @@ constexpr std::size_t kLongestName = 255;
 std::size_t count_ranges(std::string_view ranges, std::string_view list) {
   std::size_t count = 0;
   if (ranges.empty() || ranges.starts_with(',') || ranges.ends_with(',') ||
-      ranges.find(",,") != std::string_view::npos)
+      ranges.find(",,") != std::string_view::npos) {
     bad_list(list);
+  }
   for (const std::string_view range : split(ranges, ",")) {
     const std::size_t dash = range.find('-');
     const auto low = to_number<std::uint64_t>(range.substr(0, dash));

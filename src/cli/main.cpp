@@ -6,6 +6,7 @@
 #include "controller.h"
 #include "map.h"
 #include "output.h"
+#include "release.h"
 
 namespace {
 

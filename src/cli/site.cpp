@@ -1,25 +1,13 @@
 #include "site.h"
 
 #include <algorithm>
-
-#include <cstring>
 #include <filesystem>
 
 #include "hosts.h"
+#include "node_line.h"
 
 namespace pinfold {
 namespace {
-
-std::string lower(std::string_view text) {
-  std::string lowered(text);
-  std::ranges::transform(lowered, lowered.begin(),
-                         [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
-  return lowered;
-}
-
-bool is_any(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view each) { return same_word(word, each); });
-}
 
 // Keeps the work on all host lists of a config within the limit.
 class HostBudget {
@@ -34,76 +22,6 @@ class HostBudget {
  private:
   std::size_t spent_ = 0;
 };
-
-// A node's keys, from its own line or else from the NodeName=DEFAULT lines before it.
-struct NodeKeys {
-  const Line& own;
-  const Keys& defaults;
-
-  const Line& source(std::string_view key) const { return own.find(key) ? own : defaults.line(key); }
-
-  template <typename Number>
-  std::optional<Number> number(std::string_view key) const {
-    const Line& line = source(key);
-    const auto text = line.find(key);
-    if (!text) return std::nullopt;
-    const auto value = to_number<Number>(*text);
-    if (!value) line.blame([&] { throw Error("{}={} is not a number that Slurm takes", key, *text); });
-    return value;
-  }
-
-  // Slurm reads a count of 0 as 1.
-  std::optional<unsigned> count(std::string_view key) const {
-    const auto value = number<std::uint16_t>(key);
-    return value ? std::optional(std::max<unsigned>(1, *value)) : std::nullopt;
-  }
-};
-
-Geometry read_geometry(const NodeKeys& keys) {
-  Geometry geometry;
-  geometry.cores_per_socket = keys.count("CoresPerSocket").value_or(1);
-  geometry.threads_per_core = keys.count("ThreadsPerCore").value_or(1);
-  const unsigned per_socket = geometry.threads();
-  const unsigned boards = keys.count("Boards").value_or(1);
-  const bool own_procs = keys.own.find("Procs") && !keys.own.find("CPUs");
-  auto cpus = keys.count(own_procs ? "Procs" : "CPUs");
-  if (!cpus) cpus = keys.count("Procs");
-
-  if (const auto per_board = keys.count("SocketsPerBoard")) {
-    geometry.sockets = boards * *per_board;
-  } else {
-    geometry.sockets =
-        keys.count("Sockets").value_or(cpus && *cpus % per_socket == 0 ? *cpus / per_socket : boards);
-  }
-  if (std::uint64_t{geometry.sockets} * per_socket > kLargestId) {
-    keys.own.blame([] { throw Error("the node has more than the limit of {} CPUs", kLargestId); });
-  }
-  geometry.cpus = cpus == geometry.sockets || cpus == geometry.cores() ? *cpus : geometry.threads();
-  return geometry;
-}
-
-// "gpu:a100:4,nic" counts 4 and 1.
-std::map<std::string, unsigned> read_gres_counts(std::string_view text) {
-  std::map<std::string, unsigned> counts;
-  for (const std::string_view item : split(text, ",")) {
-    const auto parts = split(item.substr(0, item.find('(')), ":");
-    if (!parts.empty()) counts[std::string(parts.front())] += to_number<unsigned>(parts.back()).value_or(1);
-  }
-  return counts;
-}
-
-void read_node(Site& site, const NodeKeys& keys) {
-  site.node_line = keys.own;
-  NodeConfig& config = site.config;
-  config.geometry = read_geometry(keys);
-  config.memory_mib = keys.number<std::uint64_t>("RealMemory").value_or(1);
-  const Line& listed = keys.source("CpuSpecList");
-  config.reservation.threads =
-      listed.blame([&] { return ThreadSet::parse(listed.find("CpuSpecList").value_or("")); });
-  const unsigned reserved = keys.number<std::uint16_t>("CoreSpecCount").value_or(0);
-  config.reservation.core_count = reserved >= config.geometry.cores() ? 1 : reserved;  // as Slurm resets it
-  site.gres_counts = read_gres_counts(keys.source("Gres").find("Gres").value_or(""));
-}
 
 class NodeFinder {
  public:
@@ -125,7 +43,7 @@ class NodeFinder {
     }
     if (!site_.node.empty()) return;
     site_.node = *name;
-    read_node(site_, {line, defaults_});
+    read_node_line(site_, line, defaults_);
   }
 
  private:
@@ -183,17 +101,6 @@ const Line& alone(const Line& line) {
   return line;
 }
 
-float percent(const Keys& keys, std::string_view key, float otherwise) {
-  const std::string text = keys.value(key);
-  if (text.empty()) return otherwise;
-  float value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size() || !(value >= 0 && value < 1e9F)) {
-    keys.line(key).blame([&] { throw Error("{}={} is not a number that Slurm takes", key, text); });
-  }
-  return value;
-}
-
 void interpret(Site& site) {
   const Keys& slurm = site.slurm;
   NodeConfig& config = site.config;
@@ -220,38 +127,14 @@ void interpret(Site& site) {
   cgroup.constrain_devices = keys.is_on("ConstrainDevices");
   cgroup.constrain_ram = keys.is_on("ConstrainRAMSpace");
   cgroup.constrain_swap = keys.is_on("ConstrainSwapSpace");
-  cgroup.allowed_ram_percent = percent(keys, "AllowedRAMSpace", 100);
-  cgroup.allowed_swap_percent = percent(keys, "AllowedSwapSpace", 0);
-  cgroup.max_ram_percent = percent(keys, "MaxRAMPercent", 100);
-  cgroup.max_swap_percent = percent(keys, "MaxSwapPercent", 100);
-  cgroup.min_ram_mib = static_cast<std::uint64_t>(percent(keys, "MinRAMSpace", 30));
+  cgroup.allowed_ram_percent = keys.number("AllowedRAMSpace", 100);
+  cgroup.allowed_swap_percent = keys.number("AllowedSwapSpace", 0);
+  cgroup.max_ram_percent = keys.number("MaxRAMPercent", 100);
+  cgroup.max_swap_percent = keys.number("MaxSwapPercent", 100);
+  cgroup.min_ram_mib = static_cast<std::uint64_t>(keys.number("MinRAMSpace", 30));
 }
 
 }  // namespace
-
-void Keys::add(const Line& line) {
-  for (const Setting& setting : line.settings) {
-    lines_[lower(setting.key)] = Line{line.file, line.number, {setting}};
-  }
-}
-
-const Line& Keys::line(std::string_view key) const {
-  const auto found = lines_.find(lower(key));
-  return found == lines_.end() ? end_ : found->second;
-}
-
-bool Keys::mentions(std::string_view key, const char* word) const {
-  return strcasestr(value(key).c_str(), word) != nullptr;
-}
-
-bool Keys::is_on(std::string_view key) const {
-  const std::string text = value(key);
-  if (is_any(text, {"yes", "up", "true", "1"})) return true;
-  if (!is_any(text, {"", "no", "down", "false", "0"})) {
-    line(key).blame([&] { throw Error("{}={} is neither yes nor no", key, text); });
-  }
-  return false;
-}
 
 Site read_site(ConfigFiles& files, const std::string& slurm_conf, const NodeChoice& choice,
                const pinfold_release& release) {

@@ -11,6 +11,7 @@
 #include "capture.h"
 #include "pinfold/binding.h"
 #include "pinfold/files.h"
+#include "release.h"
 
 namespace pinfold {
 namespace {
@@ -84,24 +85,6 @@ CpuSet likely_place(const Machine& machine, const Facts& facts, GresDevice devic
 }
 
 }  // namespace
-
-std::string release_text(unsigned version) {
-  return fmt::format("{}.{:02}.{}", version >> 16U, version >> 8U & 255U, version & 255U);
-}
-
-// Without a third number it is the latest of its series.
-unsigned parse_release(const std::string& text) {
-  auto parts = split(text, ".");
-  if (parts.size() == 2) parts.emplace_back("99");
-  parts.resize(std::max<std::size_t>(3, parts.size()));
-  unsigned version = 0;
-  for (const std::string_view part : parts) {
-    const auto value = to_number<std::uint8_t>(part);
-    if (!value || parts.size() > 3) throw Error("'{}' is not a release of Slurm such as 24.11", text);
-    version = version << 8U | *value;
-  }
-  return version;
-}
 
 Machine Subject::machine() const {
   const pinfold_release traits = pinfold_release_of(release);

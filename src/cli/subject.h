@@ -36,7 +36,4 @@ struct Subject {
 // With `needs_config` off, a machine without Slurm's config will do.
 Subject load_subject(const Sources& sources, bool needs_config);
 
-std::string release_text(unsigned version);
-unsigned parse_release(const std::string& text);
-
 }  // namespace pinfold

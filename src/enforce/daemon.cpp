@@ -3,9 +3,9 @@
 
 #include <mutex>
 
-#include "host.h"
 #include "pinfold/files.h"
 #include "pinfold/rules.h"
+#include "spool.h"
 
 namespace pinfold {
 namespace {
@@ -55,7 +55,7 @@ class Daemon {
  private:
   void keep_file(const std::string& path) const {
     bool intact = false;
-    guarded([&] { intact = read_file(path) == encoded_; }, [](const std::exception&) {});
+    guarded([&] { intact = read_file(path) == encoded_; });
     if (!intact) replace_file(path, encoded_);
   }
 

@@ -1,18 +1,9 @@
 #include "host.h"
 
 #include <algorithm>
-#include <span>
 
 namespace pinfold {
 namespace {
-
-Numbering numbering(const pinfold_node& node) {
-  Numbering::Socket socket = Numbering::Socket::package;
-  if (node.numa_as_socket) socket = Numbering::Socket::numa_node;
-  if (node.l3_as_socket) socket = Numbering::Socket::l3_cache;
-  return {socket, node.release.drops_efficiency_cores && !node.allows_efficiency_cores,
-          node.release.skips_unused_threads};
-}
 
 // slurmd only logs a list that it cannot read, and goes on without it.
 template <typename Set>
@@ -24,18 +15,16 @@ Set parse_or_none(const char* list) {
   }
 }
 
-std::span<const pinfold_device> host_devices(const pinfold_host& host, pinfold_level level, unsigned task) {
-  const pinfold_device* devices = nullptr;
-  const std::size_t count = host.devices(level, task, &devices);
-  return {devices, count};
-}
-
 }  // namespace
 
 NodeConfig node_config(const pinfold_node& node) {
+  Numbering::Socket socket = Numbering::Socket::package;
+  if (node.numa_as_socket) socket = Numbering::Socket::numa_node;
+  if (node.l3_as_socket) socket = Numbering::Socket::l3_cache;
   return {.release = node.release,
           .geometry = {node.sockets, node.cores_per_socket, node.threads_per_core, node.cpus},
-          .numbering = numbering(node),
+          .numbering = {socket, node.release.drops_efficiency_cores && !node.allows_efficiency_cores,
+                        node.release.skips_unused_threads},
           .reservation = {node.reserved_core_count, parse_or_none<ThreadSet>(node.reserved_threads),
                           node.reserves_first_cores},
           .cgroup = node.cgroup,
@@ -52,6 +41,12 @@ std::vector<Cpu> slurm_table(const pinfold_node& node) {
   return table;
 }
 
+std::span<const pinfold_device> host_devices(const pinfold_host& host, pinfold_level level, unsigned task) {
+  const pinfold_device* devices = nullptr;
+  const std::size_t count = host.devices(level, task, &devices);
+  return {devices, count};
+}
+
 Inventory take_inventory(const pinfold_host& host, const pinfold_node& node) {
   Inventory inventory;
   const pinfold_gres_record* records = nullptr;
@@ -64,7 +59,7 @@ Inventory take_inventory(const pinfold_host& host, const pinfold_node& node) {
     }
   }
   std::vector<unsigned> indexes;
-  for (const pinfold_device& listed : host_devices(host, PINFOLD_NODE, 0)) {
+  for (const pinfold_device& listed : host_devices(host, PINFOLD_NODE)) {
     GresDevice& device = inventory.devices.emplace_back();
     device.path = listed.path;
     device.id = {listed.block, listed.major, listed.minor};
@@ -80,32 +75,10 @@ Grants grants_of(const pinfold_host& host, pinfold_level level, unsigned task) {
   return grants;
 }
 
-Topology survey_topology(const pinfold_node& node) {
-  Topology topology = Hwloc::of_this_machine().topology(numbering(node));
-  if (topology.cpus.size() != node.cpu_table_size) {
-    throw Error("slurmd numbered {} CPUs at its start and {} are online now: restart slurmd",
-                node.cpu_table_size, topology.cpus.size());
-  }
-  return topology;
-}
-
-std::string survey_key(const pinfold_node& node) {
-  const Numbering rules = numbering(node);
-  std::string key = fmt::format("{} {} {} {} ", PINFOLD_VERSION, node.name, static_cast<int>(rules.socket),
-                                rules.drops_efficiency_cores);
-  return key.append(reinterpret_cast<const char*>(node.cpu_table),
-                    node.cpu_table_size * sizeof *node.cpu_table);
-}
-
-std::string spool_path(const pinfold_node& node, std::string_view suffix) {
-  return fmt::format("{}/pinfold-{}.{}", node.spool_dir, node.name, suffix);
-}
-
 }  // namespace pinfold
 
 bool pinfold_limits_memory(const pinfold_node* node) {
   bool limits = false;
-  pinfold::guarded([&] { limits = pinfold::node_config(*node).limits_memory(); },
-                   [](const std::exception&) {});
+  pinfold::guarded([&] { limits = pinfold::node_config(*node).limits_memory(); });
   return limits;
 }

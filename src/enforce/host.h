@@ -2,12 +2,12 @@
 #pragma once
 
 #include <exception>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "pinfold/abi.h"
 #include "pinfold/plan.h"
-#include "pinfold/survey.h"
 
 namespace pinfold {
 
@@ -32,8 +32,22 @@ bool guarded(const auto& work, const auto& on_error) noexcept {
   return false;
 }
 
+// For work whose failure the caller makes up for.
+bool guarded(const auto& work) noexcept {
+  return guarded(work, [](const std::exception&) {});
+}
+
+// For the result of a call into Slurm.
+inline void require(bool done, std::string_view what) {
+  if (!done) throw Error("Slurm could not {}; slurmd's log has its error", what);
+}
+
 NodeConfig node_config(const pinfold_node& node);
 std::vector<Cpu> slurm_table(const pinfold_node& node);
+
+// Lasts until the next call.
+std::span<const pinfold_device> host_devices(const pinfold_host& host, pinfold_level level,
+                                             unsigned task = 0);
 
 // The GRES as Slurm has them, with the device numbers that slurmd found at its start and no places.
 struct Inventory {
@@ -44,12 +58,5 @@ struct Inventory {
 Inventory take_inventory(const pinfold_host& host, const pinfold_node& node);
 
 Grants grants_of(const pinfold_host& host, pinfold_level level, unsigned task = 0);
-
-// Throws Error where the CPUs are no longer those that slurmd numbered.
-Topology survey_topology(const pinfold_node& node);
-std::string survey_key(const pinfold_node& node);
-
-// A file of pinfold's in SlurmdSpoolDir, which several slurmd may share.
-std::string spool_path(const pinfold_node& node, std::string_view suffix);
 
 }  // namespace pinfold

@@ -3,29 +3,16 @@
 #include <algorithm>
 
 #include "gres_flag.h"
-#include "pinfold/files.h"
+#include "spool.h"
 
 namespace pinfold {
 namespace {
-
-// slurmd mends the file before each launch, but the extern step comes without a hook there.
-Survey load_survey(const pinfold_host& host, const pinfold_node& node) {
-  std::optional<Survey> survey;
-  guarded([&] { survey = decode(read_file(spool_path(node, "survey")), survey_key(node)); },
-          [](const std::exception&) {});
-  if (survey) return std::move(*survey);
-  Inventory inventory = take_inventory(host, node);
-  locate_devices(inventory.devices, inventory.records, DeviceTree());
-  return {survey_topology(node), std::move(inventory.devices)};
-}
 
 // Slurm's devices in Slurm's order, each under the numbers that its file has now.
 std::vector<GresDevice> current_devices(const pinfold_host& host, const Survey& survey,
                                         std::vector<DeviceId>& known_ids) {
   std::vector<GresDevice> devices;
-  const pinfold_device* listed = nullptr;
-  const std::size_t count = host.devices(PINFOLD_NODE, 0, &listed);
-  for (const pinfold_device& each : std::span(listed, count)) {
+  for (const pinfold_device& each : host_devices(host, PINFOLD_NODE)) {
     const auto surveyed = std::ranges::find(survey.devices, each.path, &GresDevice::path);
     GresDevice& device = devices.emplace_back(surveyed == survey.devices.end() ? GresDevice{} : *surveyed);
     const DeviceId known = known_ids.emplace_back(DeviceId{each.block, each.major, each.minor});

@@ -7,6 +7,7 @@
 
 #include "host.h"
 #include "pinfold/binding.h"
+#include "pinfold/survey.h"
 
 namespace pinfold {
 

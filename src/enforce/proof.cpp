@@ -50,16 +50,10 @@ void set_own_affinity(const CpuSet& cpus) {
 
 [[gnu::hot]] std::optional<std::string> prove_devices(std::span<const GresDevice> devices,
                                                       std::span<const bool> granted) {
-  const auto granted_by_another_name = [&](const DeviceId& id) {
-    for (std::size_t at = 0; at < devices.size(); ++at) {
-      if (granted[at] && devices[at].id == id) return true;
-    }
-    return false;
-  };
   std::optional<std::string> unproved;
   for (std::size_t at = 0; at < devices.size(); ++at) {
     const GresDevice& device = devices[at];
-    if (granted[at] || granted_by_another_name(device.id)) continue;
+    if (granted[at] || granted_by_any_name(devices, granted, device.id)) continue;
     // access(2) asks the device cgroup without touching the driver.
     const int refusal = access(device.path.c_str(), R_OK) == 0 ? 0 : errno;
     if (refusal == EPERM) continue;

@@ -3,26 +3,26 @@
 
 #include <map>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "fence.h"
 #include "launch.h"
+#include "oom_watch.h"
 #include "pinfold/proof.h"
+#include "report.h"
 #include "verdict.h"
 
 namespace pinfold {
 
 class Step {
  public:
-  Step(const pinfold_host& host, const pinfold_step& step);
+  Step(const pinfold_host& host, const pinfold_node& node, const pinfold_step& step);
 
   void prepare(const pinfold_node& node, const pinfold_step& step);
   void place(unsigned task, pid_t pid);
   void fence_devices(unsigned task);
   void adopt(pid_t pid);
   void shrink_memory(std::uint64_t job_mib, std::uint64_t step_mib);
-  bool ended_in_oom(unsigned task, bool failed);
+  bool ended_in_oom(unsigned task, bool failed) { return oom_.ended_in_oom(task, failed); }
   bool finish();
 
   // Logs the cause, drains the node for a NodeFault, and keeps every task from starting.
@@ -37,11 +37,6 @@ class Step {
  private:
   Launch& launch();
   void limit_devices(pinfold_level level, unsigned task, const Grants& grants, const Grants* outer);
-  void log_summary(const pinfold_step& step);
-  void note_if_remote(unsigned task, const Grants& grants);
-  void report_binding(unsigned task, std::span<const bool> granted);
-  void tell_of_refusal();
-  void tell_user(std::string_view text) const;
 
   const pinfold_host& host_;
   const unsigned tasks_;
@@ -53,19 +48,16 @@ class Step {
   std::uint64_t job_memory_mib_;
   std::uint64_t step_memory_mib_;
 
-  std::string node_name_;
-  bool logs_devices_ = false;
   std::optional<Launch> launch_;
   std::optional<Verdict> verdict_;
   KernelMask allowed_cpus_{};
+  Groups groups_;
   Fence fence_;
+  OomWatch oom_;
+  Report report_;
   std::map<Grants, unsigned> group_owners_;
   const std::pair<const Grants, unsigned>* last_group_ = nullptr;
   bool refused_ = false;
-  std::vector<unsigned> remote_ranks_;
-  unsigned ended_ = 0;
-  bool watching_oom_ = false;
-  bool oom_reported_ = false;
 };
 
 }  // namespace pinfold

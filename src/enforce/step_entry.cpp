@@ -22,7 +22,7 @@ bool or_log(const auto& work) {
 }  // namespace
 
 bool pinfold_step_prepare(const pinfold_host* host, const pinfold_node* node, const pinfold_step* step) {
-  the_step = new (std::nothrow) Step(*host, *step);
+  guarded([&] { the_step = new Step(*host, *node, *step); });
   return or_refuse([&] { the_step->prepare(*node, *step); });
 }
 

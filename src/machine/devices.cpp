@@ -46,7 +46,6 @@ std::optional<DeviceId> device_id(const std::string& path) {
 bool is_gpu(unsigned pci_class, unsigned vendor, unsigned model, const std::string& address) {
   constexpr unsigned kDisplay = 0x03;
   constexpr unsigned kAccelerator = 0x12;
-  constexpr unsigned kNvidia = 0x10de;
   constexpr unsigned kAmd = 0x1002;
   constexpr unsigned kIntel = 0x8086;
   constexpr unsigned kEs1000 = 0x515e;

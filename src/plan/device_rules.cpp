@@ -33,11 +33,11 @@ std::vector<DeviceRule> plan_devices(std::span<const GresDevice> devices, std::s
 }
 
 std::string list_devices(std::span<const GresDevice> devices, const Grants& grants, bool granted) {
-  std::string paths;
+  std::vector<std::string_view> paths;
   for (std::size_t at = 0; at < devices.size(); ++at) {
-    if (grants[at] == granted) paths += (paths.empty() ? "" : ",") + devices[at].path;
+    if (grants[at] == granted) paths.push_back(devices[at].path);
   }
-  return paths.empty() ? "none" : paths;
+  return paths.empty() ? "none" : fmt::to_string(fmt::join(paths, ","));
 }
 
 }  // namespace pinfold

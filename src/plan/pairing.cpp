@@ -1,10 +1,10 @@
 // Brings tasks next to their devices. Each rank keeps the devices that Slurm gives it; only CPUs move.
 #include <algorithm>
 #include <cstring>
-#include <limits>
 #include <numeric>
 
 #include "pinfold/binding.h"
+#include "transport.h"
 
 namespace pinfold {
 namespace {
@@ -26,69 +26,6 @@ struct Classes {
       if (same == examples.end()) examples.push_back(&item);
     }
   }
-};
-
-using Table = std::vector<std::vector<long>>;
-
-// A transport problem: held[m][t] tasks of class t sit on masks of class m, each worth worth[m][t].
-// Moving tasks round a cycle of mask classes keeps every total, and the deal is best when no cycle gains.
-class Deal {
- public:
-  Deal(Table worth, Table held) : worth_(std::move(worth)), held_(std::move(held)) {}
-
-  Table& held() { return held_; }
-
-  bool improve() {
-    const std::vector<Move> cycle = gaining_cycle();
-    long count = std::numeric_limits<long>::max();
-    for (const Move& move : cycle) count = std::min(count, held_[move.from][move.tasks]);
-    for (const Move& move : cycle) {
-      held_[move.from][move.tasks] -= count;
-      held_[move.to][move.tasks] += count;
-    }
-    return !cycle.empty();
-  }
-
- private:
-  struct Move {
-    std::size_t from, to, tasks;
-  };
-
-  // Raises each class's best gain by one more move, and returns a class that rose.
-  std::optional<std::size_t> relax(std::vector<long>& gain, std::vector<std::optional<Move>>& arrival) const {
-    std::optional<std::size_t> risen;
-    for (std::size_t from = 0; from < held_.size(); ++from) {
-      for (std::size_t tasks = 0; tasks < held_[from].size(); ++tasks) {
-        for (std::size_t to = 0; held_[from][tasks] > 0 && to < held_.size(); ++to) {
-          const long reached = gain[from] + worth_[to][tasks] - worth_[from][tasks];
-          if (reached <= gain[to]) continue;
-          gain[to] = reached;
-          arrival[to] = Move{from, to, tasks};
-          risen = to;
-        }
-      }
-    }
-    return risen;
-  }
-
-  // Bellman-Ford, stopped as soon as the best arrivals form a loop.
-  std::vector<Move> gaining_cycle() const {
-    std::vector<long> gain(held_.size());
-    std::vector<std::optional<Move>> arrival(held_.size());
-    while (const auto risen = relax(gain, arrival)) {
-      std::size_t at = *risen;
-      std::size_t steps = 0;
-      for (; steps < held_.size() && arrival[at]; ++steps) at = arrival[at]->from;
-      if (steps < held_.size()) continue;
-      std::vector<Move> cycle{*arrival[at]};
-      while (cycle.back().from != at) cycle.push_back(*arrival[cycle.back().from]);
-      return cycle;
-    }
-    return {};
-  }
-
-  Table worth_;
-  Table held_;
 };
 
 // Whether `target` has room for the tasks that would use it. Those with a wider one count this class.
@@ -123,16 +60,13 @@ std::optional<std::vector<CpuSet>> permute_masks(std::span<const CpuSet> masks,
   Table held(worth.size(), std::vector<long>(tasks.examples.size()));
   for (std::size_t task = 0; task < masks.size(); ++task) ++held[seats.of[task]][tasks.of[task]];
 
-  Deal deal(std::move(worth), std::move(held));
-  if (!deal.improve()) return std::nullopt;
-  while (deal.improve()) {
-  }
+  if (!improve_deal(worth, held)) return std::nullopt;
 
   // Tasks stay where the best deal has room for them; the rest share out the masks that they leave.
   std::vector<std::size_t> movers;
   std::vector<std::vector<std::size_t>> vacant(seats.examples.size());
   for (std::size_t task = 0; task < masks.size(); ++task) {
-    if (long& room = deal.held()[seats.of[task]][tasks.of[task]]; room > 0) {
+    if (long& room = held[seats.of[task]][tasks.of[task]]; room > 0) {
       --room;
     } else {
       movers.push_back(task);
@@ -144,8 +78,8 @@ std::optional<std::vector<CpuSet>> permute_masks(std::span<const CpuSet> masks,
   std::vector<std::size_t> taken(vacant.size());
   for (const std::size_t task : movers) {
     std::size_t seat = 0;
-    while (deal.held()[seat][tasks.of[task]] == 0) ++seat;
-    --deal.held()[seat][tasks.of[task]];
+    while (held[seat][tasks.of[task]] == 0) ++seat;
+    --held[seat][tasks.of[task]];
     source[task] = vacant[seat][taken[seat]++];
   }
   std::vector<CpuSet> dealt;

@@ -87,8 +87,8 @@ Findings check_gres_cores(const Machine& machine, const pinfold_release& release
     const auto end = std::find_if(device, devices.end(), [&](const GresDevice& other) {
       return other.record != device->record || other.place.cpus != device->place.cpus;
     });
-    std::string paths;
-    for (const GresDevice& each : std::span(device, end)) paths += (paths.empty() ? "" : ",") + each.path;
+    const std::span alike(device, end);
+    const std::string paths = list_devices(alike, Grants(alike.size(), true));
     if (auto finding = judge_cores(machine, release, *device, paths)) findings.push_back(std::move(*finding));
     device = end;
   }

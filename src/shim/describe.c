@@ -6,18 +6,25 @@
 
 static struct pinfold_cgroup_config describe_cgroup_conf(void) {
   const cgroup_conf_t* from = &slurm_cgroup_conf;
-  return (struct pinfold_cgroup_config) {
-    .constrain_cores = from->constrain_cores, .constrain_devices = from->constrain_devices,
-    .constrain_ram = from->constrain_ram_space, .constrain_swap = from->constrain_swap_space,
-    .allowed_ram_percent = from->allowed_ram_space, .allowed_swap_percent = from->allowed_swap_space,
-    .max_ram_percent = from->max_ram_percent, .max_swap_percent = from->max_swap_percent,
-    .min_ram_mib = from->min_ram_space,
-    .swappiness = from->memory_swappiness == NO_VAL64 ? PINFOLD_UNSET : from->memory_swappiness,
-#if !SLURM_SINCE(23, 11)
-    .constrain_kmem = from->constrain_kmem_space, .max_kmem_percent = from->max_kmem_percent,
-    .allowed_kmem_bytes = from->allowed_kmem_space, .min_kmem_mib = from->min_kmem_space,
-#endif
+  struct pinfold_cgroup_config config = {
+      .constrain_cores = from->constrain_cores,
+      .constrain_devices = from->constrain_devices,
+      .constrain_ram = from->constrain_ram_space,
+      .constrain_swap = from->constrain_swap_space,
+      .allowed_ram_percent = from->allowed_ram_space,
+      .allowed_swap_percent = from->allowed_swap_space,
+      .max_ram_percent = from->max_ram_percent,
+      .max_swap_percent = from->max_swap_percent,
+      .min_ram_mib = from->min_ram_space,
+      .swappiness = from->memory_swappiness == NO_VAL64 ? PINFOLD_UNSET : from->memory_swappiness,
   };
+#if !SLURM_SINCE(23, 11)
+  config.constrain_kmem = from->constrain_kmem_space;
+  config.max_kmem_percent = from->max_kmem_percent;
+  config.allowed_kmem_bytes = from->allowed_kmem_space;
+  config.min_kmem_mib = from->min_kmem_space;
+#endif
+  return config;
 }
 
 #if SLURM_SINCE(24, 5)
@@ -34,24 +41,29 @@ static const char* reserved_threads(void) {
 }
 
 struct pinfold_node describe_node(void) {
-  return (struct pinfold_node) {
-    .release = pinfold_release_of(SLURM_VERSION_NUMBER), .name = conf->node_name, .spool_dir = conf->spooldir,
-    .task_plugins = slurm_conf.task_plugin, .gres_types = slurm_conf.gres_plugins, .sockets = conf->sockets,
-    .cores_per_socket = conf->cores, .threads_per_core = conf->threads, .cpus = conf->cpus,
-    .cpu_table = conf->block_map, .cpu_table_size = conf->block_map_size,
-    .l3_as_socket = SLURMD_PARAMETER(CONF_FLAG_L3CSOCK, "l3cache_as_socket"),
-    .numa_as_socket = SLURMD_PARAMETER(CONF_FLAG_NNSOCK, "numa_node_as_socket"),
-    .allows_efficiency_cores = SLURMD_PARAMETER(CONF_FLAG_ECORE, "allow_ecores"),
-    .reserved_core_count = conf->core_spec_cnt, .reserved_threads = reserved_threads(),
-    .reserves_first_cores = xstrcasestr(slurm_conf.sched_params, "spec_cores_first") != NULL,
-#if SLURM_SINCE(23, 2)
-    .memory_mib = conf->conf_memory_size,
-#else
-    .memory_mib = conf->real_memory_size,
-#endif
-    .schedules_memory = (slurm_conf.select_type_param & CR_MEMORY) != 0,
-    .enforces_binding_by_default = (slurm_conf.select_type_param & ENFORCE_BINDING_GRES) != 0,
-    .logs_devices = (slurm_conf.debug_flags & DEBUG_FLAG_GRES) != 0, .cgroup = describe_cgroup_conf(),
+  return (struct pinfold_node){
+      .release = pinfold_release_of(SLURM_VERSION_NUMBER),
+      .name = conf->node_name,
+      .spool_dir = conf->spooldir,
+      .task_plugins = slurm_conf.task_plugin,
+      .gres_types = slurm_conf.gres_plugins,
+      .sockets = conf->sockets,
+      .cores_per_socket = conf->cores,
+      .threads_per_core = conf->threads,
+      .cpus = conf->cpus,
+      .cpu_table = conf->block_map,
+      .cpu_table_size = conf->block_map_size,
+      .l3_as_socket = SLURMD_PARAMETER(CONF_FLAG_L3CSOCK, "l3cache_as_socket"),
+      .numa_as_socket = SLURMD_PARAMETER(CONF_FLAG_NNSOCK, "numa_node_as_socket"),
+      .allows_efficiency_cores = SLURMD_PARAMETER(CONF_FLAG_ECORE, "allow_ecores"),
+      .reserved_core_count = conf->core_spec_cnt,
+      .reserved_threads = reserved_threads(),
+      .reserves_first_cores = xstrcasestr(slurm_conf.sched_params, "spec_cores_first") != NULL,
+      .memory_mib = conf->CONFIGURED_MEMORY,
+      .schedules_memory = (slurm_conf.select_type_param & CR_MEMORY) != 0,
+      .enforces_binding_by_default = (slurm_conf.select_type_param & ENFORCE_BINDING_GRES) != 0,
+      .logs_devices = (slurm_conf.debug_flags & DEBUG_FLAG_GRES) != 0,
+      .cgroup = describe_cgroup_conf(),
   };
 }
 

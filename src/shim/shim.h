@@ -14,6 +14,11 @@ struct pinfold_node describe_node(void);
 struct pinfold_step describe_step(void);
 unsigned controller_cores(slurm_cred_t* credential);
 
+/* epilog.c. Slurm must have its own copy back before it frees the step. */
+bool share_task_epilog(void);
+void cancel_task_epilog(void);
+void return_task_epilog(void);
+
 /* gres.c */
 size_t list_devices(enum pinfold_level level, unsigned task, const struct pinfold_device** devices);
 size_t list_gres_records(const struct pinfold_gres_record** records);

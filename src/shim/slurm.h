@@ -29,11 +29,13 @@
 #include "src/interfaces/cred.h"
 #include "src/interfaces/gres.h"
 #include "src/interfaces/task.h"
+#define CONFIGURED_MEMORY conf_memory_size
 #else
 #include "src/common/cgroup.h"
 #include "src/common/gres.h"
 #include "src/common/slurm_cred.h"
 #include "src/slurmd/common/task_plugin.h"
+#define CONFIGURED_MEMORY real_memory_size
 #endif
 
 #if SLURM_SINCE(25, 11)
@@ -49,11 +51,7 @@
 #define LAUNCH_WAIT_FOR_CHILDREN 0
 #endif
 
-#if SLURM_SINCE(25, 11)
-#define STEPD_OOM_ADJ_TEXT "-999"
-#else
-#define STEPD_OOM_ADJ_TEXT "-1000"
-#endif
+#define STEPD_OOM_ADJ_TEXT (SLURM_SINCE(25, 11) ? "-999" : "-1000")
 
 #if SLURM_SINCE(26, 5)
 typedef xcpuset_t task_cpus_t;

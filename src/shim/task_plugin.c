@@ -38,8 +38,13 @@ int init(void) {
   return SLURM_SUCCESS;
 }
 
+static int finish_step(void) {
+  return_task_epilog();
+  return status(pinfold_step_finish());
+}
+
 /* A step that failed early never reaches post_step. */
-int fini(void) { return status(pinfold_step_finish()); }
+int fini(void) { return finish_step(); }
 
 static int before_launch(slurm_cred_t* credential) {
   const struct pinfold_node node = describe_node();
@@ -55,8 +60,8 @@ int task_p_slurmd_launch_request(launch_tasks_request_msg_t* request, uint32_t n
 
 static int defer_refusal(bool fenced) {
   if (fenced) return SLURM_SUCCESS;
-  xfree(this_step->task_epilog); /* the user's program, which would run even so */
-  this_step->cpu_bind_type = 0;  /* task/affinity must not fail first, as on a core that is offline */
+  cancel_task_epilog();
+  this_step->cpu_bind_type = 0; /* task/affinity must not fail first, as on a core that is offline */
   return SLURM_SUCCESS;
 }
 
@@ -65,6 +70,7 @@ int task_p_pre_setuid(stepd_step_rec_t* step) {
     return SLURM_ERROR;
   }
   this_step = step;
+  if (!share_task_epilog()) return SLURM_ERROR;
   spell_out_accel_bind();
   const struct pinfold_node node = describe_node();
   const struct pinfold_step described = describe_step();
@@ -73,15 +79,9 @@ int task_p_pre_setuid(stepd_step_rec_t* step) {
   xfree(v1_cgroup);
   if (fenced || described.kind != PINFOLD_EXTERN) return defer_refusal(fenced);
   /* The extern step has no task to refuse it, and Slurm calls no further hook. */
-  pinfold_step_finish();
+  finish_step();
   return SLURM_ERROR;
 }
-
-static int place(uint32_t task) {
-  return defer_refusal(pinfold_task_place(task, this_step->task[task]->pid));
-}
-
-static int fence_devices(uint32_t task) { return defer_refusal(pinfold_task_fence_devices(task)); }
 
 #if SLURM_SINCE(23, 2)
 #if SLURM_SINCE(23, 11)
@@ -89,18 +89,24 @@ int task_p_pre_launch_priv(stepd_step_rec_t* step, uint32_t task, uint32_t rank)
 #else
 int task_p_pre_launch_priv(stepd_step_rec_t* step, uint32_t task) {
 #endif
-  place(task);
-  return fence_devices(task);
+  return defer_refusal(pinfold_task_place(task, step->task[task]->pid) && pinfold_task_fence_devices(task));
 }
 #else
-int task_p_pre_set_affinity(stepd_step_rec_t* step, uint32_t task) { return place(task); }
+int task_p_pre_set_affinity(stepd_step_rec_t* step, uint32_t task) {
+  return defer_refusal(pinfold_task_place(task, step->task[task]->pid));
+}
 int task_p_set_affinity(stepd_step_rec_t* step, uint32_t task) { return SLURM_SUCCESS; }
-int task_p_post_set_affinity(stepd_step_rec_t* step, uint32_t task) { return fence_devices(task); }
+int task_p_post_set_affinity(stepd_step_rec_t* step, uint32_t task) {
+  return defer_refusal(pinfold_task_fence_devices(task));
+}
 #endif
 
 __attribute__((hot)) int task_p_pre_launch(stepd_step_rec_t* step) {
   const unsigned task = (unsigned)step->envtp->localid;
-  if (!pinfold_task_may_start(task)) return SLURM_ERROR;
+  if (!pinfold_task_may_start(task)) {
+    cancel_task_epilog();
+    return SLURM_ERROR;
+  }
   if ((step->cpu_bind_type & CPU_BIND_VERBOSE) && !xstrstr(slurm_conf.task_plugin, "affinity")) {
     print_own_mask(task);
   }
@@ -114,7 +120,7 @@ int task_p_post_term(stepd_step_rec_t* step, stepd_step_task_info_t* task) {
   return ENOMEM;
 }
 
-int task_p_post_step(stepd_step_rec_t* step) { return status(pinfold_step_finish()); }
+int task_p_post_step(stepd_step_rec_t* step) { return finish_step(); }
 
 int task_p_add_pid(pid_t pid) { return status(pinfold_step_adopt(pid)); }
 
