@@ -107,17 +107,20 @@ device_fault() {
 case_device_rules_that_only_seem_to_be_set() {
 	local fault output
 	cluster_with_tracer
+	printf '#!/bin/sh\ntouch /tmp/epilog-ran\n' | install -m 755 /dev/stdin /tmp/epilog
+	run --gres=gpu:1 --task-epilog=/tmp/epilog true
+	rm /tmp/epilog-ran
+
 	device_fault retval=0 retval=11
 	output=$(traced "${fault[@]}" -- by_sbatch)
 	expect "$output" 'the fence does not hold: the task can open /dev/gpu1'
 	refute "$output" '^task='
 	equal "$(last_job_state)" FAILED
 
+	device_fault retval=0 retval=11
+	expect "$(traced "${fault[@]}" -- refused --gres=gpu:1 --task-epilog=/tmp/epilog)" 'the fence does not hold'
 	device_fault error=EPERM error=EPERM
-	rm -f /tmp/epilog-ran
-	printf '#!/bin/sh\ntouch /tmp/epilog-ran\n' >/tmp/epilog
-	chmod 755 /tmp/epilog
-	traced "${fault[@]}" -- refused --gres=gpu:1 --task-epilog=/tmp/epilog >/dev/null
+	expect "$(traced "${fault[@]}" -- refused --gres=gpu:1 --task-epilog=/tmp/epilog)" 'step refused'
 	[ ! -e /tmp/epilog-ran ] || fail "the user's task epilog ran without a fence"
 }
 
@@ -181,7 +184,6 @@ case_missing_controller() {
 case_device_file_with_new_numbers() {
 	local spare
 	trap make_gpus EXIT
-	TASK_PLUGIN=$STOCK
 	spare=$(grep -l payload /sys/class/nvme/nvme*/serial)
 	for TASK_PLUGIN in "$STOCK" "$PINFOLD"; do
 		make_gpus
@@ -217,6 +219,55 @@ case_cpus_offline_and_back() {
 	scontrol update NodeName=n1 State=RESUME
 	equal "$(field cpus "$(run --jobid="$job" probe)")" 0-7
 	[ "$CGROUP" = v2 ] || logged 'CPUs 2,6 are back online'
+}
+
+case_cpus_that_slurmd_never_saw() {
+	trap 'set_online 1 3 7' EXIT
+	set_online 0 3 7
+	NODE='Sockets=1 CoresPerSocket=3 ThreadsPerCore=2 Gres=gpu:4'
+	cluster_up
+	set_online 1 3 7
+	equal "$(field cpus "$(run --exclusive -c6 probe)")" 0-2,4-6
+	logged 'CPUs 3,7 came online after slurmd started'
+}
+
+case_cpus_withheld_above_slurm() {
+	[ "$CGROUP" = v2 ] || skip "v1 refuses a cpuset that is wider than its parent"
+	trap 'echo 0-7 >/sys/fs/cgroup/system.slice/cpuset.cpus' EXIT
+	TASK_PLUGIN=$PINFOLD
+	cluster_up
+	echo 0-3 >/sys/fs/cgroup/system.slice/cpuset.cpus
+	run -c2 probe >/tmp/out
+	expect "$(</tmp/out)" "warning: a cgroup above Slurm's withholds allocated CPUs 4,"
+	equal "$(field cpus "$(</tmp/out)")" 0
+	# The kernel would give this job all of 1-3.
+	echo 1-3 >/sys/fs/cgroup/system.slice/cpuset.cpus
+	expect "$(refused -c2)" 'cpuset.cpus.effective holds 1-3 after 0,4 was written'
+}
+
+case_headers_of_another_build() {
+	local plugin
+	plugin=$(dpkg -L pinfold | grep task_cgroup_pinfold.so)
+	cluster_up
+	mv "$plugin" /tmp/right.so
+	# shellcheck disable=SC2064 # the variable is gone by then
+	trap "install /tmp/right.so $plugin" EXIT
+	install /lab/stepd_step_rec_t.so "$plugin"
+	refute "$(run probe || true)" '^task=' # 22.05's srun exits 0 when a root hook fails
+	logged "Slurm's step record has [0-9]+ bytes.*rebuild pinfold"
+	settle
+	install /lab/slurmd_conf_t.so "$plugin"
+	systemctl restart slurmd || true
+	await grep -q "Slurm's config record has [0-9]* bytes.*rebuild pinfold" "$LOG"
+	await systemctl -q is-failed slurmd
+}
+
+case_oom_kills_with_accounting() {
+	SLURM_EXTRA=JobAcctGatherType=jobacct_gather/cgroup
+	cluster_up
+	run -n2 --mem=50 sh -c '[ $SLURM_PROCID = 0 ] || tail /dev/zero; sleep 1' >/tmp/out || true
+	expect "$(</tmp/out)" 'pinfold: 1 oom_kill event'
+	equal "$(last_job_state)" OUT_OF_MEMORY
 }
 
 case_late_oom_kills() {
