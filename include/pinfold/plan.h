@@ -46,6 +46,8 @@ std::string print_masks(std::span<const CpuSet> masks);
 
 // The limits for an allocation of this size; 0 stands for all of the node's memory.
 pinfold_memory_limits plan_memory(const NodeConfig& config, std::uint64_t allocated_mib);
+// The same for a job, which is refused where they leave no room to start a task.
+pinfold_memory_limits plan_job_memory(const NodeConfig& config, std::uint64_t allocated_mib);
 
 // For each of the node's device files, in order, whether it is granted.
 using Grants = std::vector<bool>;

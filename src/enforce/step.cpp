@@ -42,7 +42,7 @@ void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
     allowed_cpus_ = kernel_mask(actual);
   }
   if (config.limits_memory()) {
-    fence_.limit_memory(PINFOLD_JOB, plan_memory(config, job_memory_mib_));
+    fence_.limit_memory(PINFOLD_JOB, plan_job_memory(config, job_memory_mib_));
     fence_.limit_memory(PINFOLD_STEP, plan_memory(config, step_memory_mib_));
     oom_.start();
   }
@@ -101,7 +101,7 @@ void Step::shrink_memory(std::uint64_t job_mib, std::uint64_t step_mib) {
   if (job_mib > job_memory_mib_ || step_mib > step_memory_mib_) {
     throw Error("a running job's memory can only shrink, not go from {} to {} MiB", job_memory_mib_, job_mib);
   }
-  fence_.limit_memory(PINFOLD_JOB, plan_memory(config, job_mib));
+  fence_.limit_memory(PINFOLD_JOB, plan_job_memory(config, job_mib));
   fence_.limit_memory(PINFOLD_STEP, plan_memory(config, step_mib));
   job_memory_mib_ = job_mib;
   step_memory_mib_ = step_mib;

@@ -48,4 +48,15 @@ pinfold_memory_limits plan_memory(const NodeConfig& config, std::uint64_t alloca
           .swappiness = cgroup.constrain_swap ? cgroup.swappiness : PINFOLD_UNSET};
 }
 
+// The job's limit covers slurmstepd, which the kernel may not kill: starved, it dies without a word to
+// the controller, and the job stays RUNNING.
+pinfold_memory_limits plan_job_memory(const NodeConfig& config, std::uint64_t allocated_mib) {
+  constexpr std::uint64_t kLeastMib = 2;
+  const pinfold_memory_limits limits = plan_memory(config, allocated_mib);
+  if (limits.hard < kLeastMib * kMib) {
+    throw Error("no task can start in a job with less than {} MiB of memory: ask for more", kLeastMib);
+  }
+  return limits;
+}
+
 }  // namespace pinfold

@@ -67,6 +67,7 @@ static int defer_refusal(bool fenced) {
 
 int task_p_pre_setuid(stepd_step_rec_t* step) {
   if (!has_size(step, sizeof *step, "step") || !has_size(step->task[0], sizeof **step->task, "task")) {
+    drain_node("pinfold: built with the headers of another Slurm");
     return SLURM_ERROR;
   }
   this_step = step;

@@ -73,6 +73,16 @@ std::vector<std::uint64_t> mib(const pinfold_memory_limits& limits) {
           limits.with_swap == PINFOLD_UNSET ? 0 : limits.with_swap >> 20U};
 }
 
+TEST(Memory, RefusesAJobThatWouldStarveSlurmstepd) {
+  NodeConfig config = fenced_node();
+  EXPECT_EQ(plan_job_memory(config, 1).hard >> 20U, 30);
+  config.cgroup.min_ram_mib = 0;
+  EXPECT_THROW(plan_job_memory(config, 1), Error);
+  EXPECT_EQ(plan_job_memory(config, 2).hard >> 20U, 2);
+  config.cgroup.allowed_ram_percent = 50;
+  EXPECT_THROW(plan_job_memory(config, 2), Error);
+}
+
 // The values follow from the manual of cgroup.conf. The VM compares with task/cgroup to the byte.
 TEST(Memory, FollowsEachKeyOfCgroupConf) {
   NodeConfig config = fenced_node();

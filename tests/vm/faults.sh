@@ -255,11 +255,23 @@ case_headers_of_another_build() {
 	install /lab/stepd_step_rec_t.so "$plugin"
 	refute "$(run probe || true)" '^task=' # 22.05's srun exits 0 when a root hook fails
 	logged "Slurm's step record has [0-9]+ bytes.*rebuild pinfold"
+	expect "$(sinfo -ho '%t %200E')" '^dr[a-z]+ pinfold: built with the headers of another Slurm'
 	settle
 	install /lab/slurmd_conf_t.so "$plugin"
 	systemctl restart slurmd || true
 	await grep -q "Slurm's config record has [0-9]* bytes.*rebuild pinfold" "$LOG"
 	await systemctl -q is-failed slurmd
+}
+
+case_the_least_memory() {
+	CGROUP_CONF+=$'\nMinRAMSpace=0'
+	cluster_up
+	expect "$(batch --mem=1 probe)" 'step refused: no task can start in a job with less than 2 MiB'
+	equal "$(last_job_state)" FAILED
+	batch --mem=2 true
+	expect "$(last_job_state)" '^(COMPLETED|OUT_OF_MEMORY)$'
+	equal "$(node_state)" idle
+	nothing_left
 }
 
 case_oom_kills_with_accounting() {
