@@ -32,9 +32,19 @@ thousands_of_instructions() {
 	echo "!$histogram" >$event/trigger
 }
 
-# Single samples vary by up to 10%, and noise only adds, so the least of several counts.
+# Slurm's threads race, so samples fall 1 M to either side of the usual one, and a few far above it.
+# The smaller the step, the more samples it takes to see the plugin.
+median_cost() {
+	local tasks=${1%:*} samples=41
+	((tasks < 40)) || samples=15
+	((tasks < 400)) || samples=3
+	for _ in $(seq $samples); do thousands_of_instructions "$1"; done | sort -n | sed -n "$((samples / 2 + 1))p"
+}
+
+# measure OPEN_FILES ROW...: leaves "ROW STOCK PINFOLD TARGET" in /tmp/costs.
 measure() {
 	local plugin row job
+	local -A cost
 	echo 1 >$trace/options/event-fork
 	mkdir -p /run/systemd/system/slurmd.service.d
 	printf '[Service]\nLimitNOFILE=%s\n' "$1" >/run/systemd/system/slurmd.service.d/z.conf
@@ -44,20 +54,23 @@ measure() {
 		cluster_up
 		job=$(allocate --exclusive --mem=700 --gres=gpu:4)
 		[ $plugin = none ] || equal "$(field gpus "$(step 2:bound probe)")" '0 1'
-		for row in "${@:3}"; do
-			echo "$plugin $row $(for _ in $(seq "$2"); do thousands_of_instructions "$row"; done | sort -n | head -n 1) ${targets[$row]:-}"
-		done
+		for row in "${@:2}"; do cost[$plugin $row]=$(median_cost "$row"); done
+	done
+	for row in "${@:2}"; do
+		echo "$row $((${cost[cgroup $row]} - ${cost[none $row]})) $((${cost[cgroup_pinfold $row]} - ${cost[none $row]})) ${targets[$row]:-}"
 	done >/tmp/costs
-	awk '$1 == "none" { floor[$2] = $3 } $1 == "cgroup" { stock[$2] = $3 - floor[$2] }
-		$1 == "cgroup_pinfold" {
-			ours = $3 - floor[$2]; over = $4 && ours > $4 * stock[$2]; failed += over
-			printf "# %-11s stock adds %6.1f M, pinfold %5.1f M: %.2f%s\n", $2, stock[$2] / 1e3, ours / 1e3, ours / stock[$2], over ? ", over " $4 : ""
-		} END { exit failed }' /tmp/costs
+	awk '{ printf "# %-11s stock adds %6.1f M, pinfold %5.1f M: %.2f\n", $1, $2 / 1e3, $3 / 1e3, $3 / $2 }' /tmp/costs
+	refute "$(awk '$4 && $3 > $4 * $2 { print $1 " is over its target of " $4 }' /tmp/costs)" .
 }
 
-slow_instructions() { measure 1024 5 1:shared 1:some 4:shared 40:shared 40:some 4:bound 40:bound; }
+slow_instructions() { measure 1024 1:shared 1:some 4:shared 40:shared 40:some 4:bound 40:bound; }
 
-slow_many_tasks() { measure 4096 2 40:shared 400:shared; }
+slow_many_tasks() {
+	local few many
+	measure 4096 40:shared 400:shared
+	read -r few many < <(cut -d ' ' -f 3 /tmp/costs | xargs)
+	((many <= 10 * few)) || fail "the cost grows faster than the tasks"
+}
 
 slow_private_memory() {
 	local plugin job
