@@ -11,9 +11,10 @@ add_library(pinfold_core STATIC
   machine/text.cpp machine/topology.cpp
   plan/cpus.cpp plan/device_rules.cpp plan/geometry_rules.cpp plan/locality.cpp plan/masks.cpp
   plan/memory.cpp plan/node.cpp plan/pairing.cpp plan/rules.cpp plan/transport.cpp
-  enforce/cgroups.cpp enforce/daemon.cpp enforce/fence.cpp enforce/gres_flag.cpp enforce/groups.cpp
-  enforce/host.cpp enforce/launch.cpp enforce/oom_watch.cpp enforce/proof.cpp enforce/report.cpp
-  enforce/spool.cpp enforce/step.cpp enforce/step_entry.cpp enforce/survey.cpp enforce/verdict.cpp)
+  enforce/blank_pages.cpp enforce/cgroups.cpp enforce/daemon.cpp enforce/fence.cpp enforce/gres_flag.cpp
+  enforce/groups.cpp enforce/host.cpp enforce/launch.cpp enforce/oom_watch.cpp enforce/proof.cpp
+  enforce/report.cpp enforce/spool.cpp enforce/step.cpp enforce/step_entry.cpp enforce/survey.cpp
+  enforce/verdict.cpp)
 target_include_directories(pinfold_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(pinfold_core PUBLIC fmt::fmt-header-only PkgConfig::hwloc PkgConfig::libcgroup)
 # Keeps std::locale, and its start-up work, out of slurmstepd.

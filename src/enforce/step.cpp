@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "blank_pages.h"
+
 namespace pinfold {
 
 Step::Step(const pinfold_host& host, const pinfold_node& node, const pinfold_step& step)
@@ -55,6 +57,7 @@ void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
   }
   if (config.cgroup.constrain_cores) host_.set_cpu_frequency(plan.cpus.step.list().c_str());
   report_.summary(plan, step);
+  if (tasks_ > 4) release_blank_pages(libcgroup_tables());  // it costs what four forks save
 }
 
 void Step::limit_devices(pinfold_level level, unsigned task, const Grants& grants, const Grants* outer) {

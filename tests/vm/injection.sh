@@ -42,7 +42,10 @@ calls_of_launch() {
 				if (file !~ /\/(cpuset\.[a-z._]*|devices\.(allow|deny)|memory\.(max|high|swap.max|[a-z_.]*limit_in_bytes)|task_[0-9]\/cgroup.procs|(cpuset|memory|devices)\/.*step_[^\/]*\/cgroup.procs)$|^\/proc\/[0-9]+\/cgroup$/) next
 				sub(/job_[0-9]+/, "job_JOB", file); sub(/^\/proc\/[0-9]+/, "/proc/PID", file)
 			}
-			nth = ++seen[call file]; if (ours) print call, file, nth
+			nth = ++seen[call file]
+			# Slurm frees a stray pointer when its own short reads of this file fail (docs/faults.md).
+			if (call == "read" && file ~ /slurm_n1\/cpuset.cpus$/ && /, [0-9][0-9]?\) /) next
+			if (ours) print call, file, nth
 		}' /tmp/trace
 }
 
@@ -74,6 +77,7 @@ inject() {
 # sweep LAUNCH FILTER...: injects into each call that the filter lets through.
 sweep() {
 	local fenced call file nth
+	"$1" >/dev/null && settle # on v1, a node's first launch makes calls that no later one does
 	fenced=$(traced -e trace=read,write,bpf,execve -- "$1" | grep '^task=')
 	calls_of_launch | "${@:2}" >/tmp/calls
 	[ -s /tmp/calls ] || fail "no calls to inject into"
