@@ -43,8 +43,7 @@ void Fence::repair_v1_parents(const CpuSet& job) const {
 }
 
 // On v2 a cpuset that shares no CPU with its parent silently gets all of the parent's.
-CpuSet Fence::set_cpus(const std::string& group, const CpuSet& cpus) const {
-  ControlFile{PINFOLD_CPUSET, group, "cpuset.cpus"}.write(cpus.list());
+CpuSet Fence::read_back_cpus(const std::string& group, const CpuSet& cpus) const {
   const ControlFile effective{PINFOLD_CPUSET, group,
                               groups_.v1() ? "cpuset.effective_cpus" : "cpuset.cpus.effective"};
   CpuSet actual = CpuSet::parse(effective.read());
@@ -57,8 +56,12 @@ CpuSet Fence::set_cpus(const std::string& group, const CpuSet& cpus) const {
 CpuSet Fence::limit_cpus(const CpuSet& job, const CpuSet& step) const {
   try {
     if (groups_.v1()) repair_v1_parents(job);
-    set_cpus(groups_.job(), job);
-    return set_cpus(groups_.step(), step);
+    // An earlier step has often written the job's, and libcgroup's write costs several reads.
+    const ControlFile job_cpus{PINFOLD_CPUSET, groups_.job(), "cpuset.cpus"};
+    if (job_cpus.read() != job.list()) job_cpus.write(job.list());
+    read_back_cpus(groups_.job(), job);
+    ControlFile{PINFOLD_CPUSET, groups_.step(), "cpuset.cpus"}.write(step.list());
+    return read_back_cpus(groups_.step(), step);
   } catch (const Error&) {
     groups_.explain_missing(PINFOLD_CPUSET);
     throw;

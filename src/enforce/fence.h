@@ -22,7 +22,7 @@ class Fence {
 
  private:
   void repair_v1_parents(const CpuSet& job) const;
-  CpuSet set_cpus(const std::string& group, const CpuSet& cpus) const;
+  CpuSet read_back_cpus(const std::string& group, const CpuSet& cpus) const;
 
   const pinfold_host& host_;
   const Groups& groups_;

@@ -20,7 +20,9 @@ bool OomWatch::ended_in_oom(unsigned task, bool failed) {
   std::uint64_t kills = 0;
   if (--running_ == 0) {
     watching_ = false;
-    if (!host_.count_oom_kills(&kills)) kills = kills_so_far(task);
+    // On v2 Slurm has no watcher to stop, and reads four files where one will do.
+    const bool counted = !groups_.v1() && guarded([&] { kills = kills_so_far(task); });
+    if (!counted && !host_.count_oom_kills(&kills)) kills = kills_so_far(task);
   } else if (failed && !reported_) {
     kills = kills_so_far(task);
   }

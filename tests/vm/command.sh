@@ -11,6 +11,9 @@ findings() {
 	echo "$codes"
 }
 
+# From 26.05 slurmd wants a cgroup of its own even for this.
+slurmd_accepts() { systemd-run -q --wait --pipe --collect -p Delegate=yes slurmd -G; }
+
 sleeping() { [ "$(pgrep -c -U alice -x sleep)" = "$1" ]; }
 
 # start_step JOB SLEEPERS SRUN_OPTION...
@@ -115,7 +118,7 @@ case_device_files_against_the_bus() {
 	GRES_CONF=$(jq -r '.findings[0].corrected_lines[]' /tmp/result)
 	write_conf
 	equal "$(findings check)" ''
-	slurmd -G
+	slurmd_accepts
 }
 
 # Whether a line is read at all is settled by slurmd.
@@ -129,7 +132,7 @@ case_reads_what_slurmd_reads() {
 		printf %b "$text" | cat - /etc/slurm/slurm.conf >/tmp/edited
 		cp /tmp/edited /etc/slurm/slurm.conf
 		theirs=reads ours=reads
-		slurmd -G >/dev/null 2>&1 || theirs=rejects
+		slurmd_accepts >/dev/null 2>&1 || theirs=rejects
 		pinfold map >/dev/null 2>&1 || ours=rejects
 		equal "$text: $ours" "$text: $theirs"
 	done

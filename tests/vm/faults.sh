@@ -61,7 +61,6 @@ case_task_that_cannot_be_moved() {
 	[ "$CGROUP" = v2 ] || skip "v1 tasks inherit their groups, and the sweep covers slurmstepd's move"
 	cluster_with_tracer
 	job=/sys/fs/cgroup/system.slice/n1_slurmstepd.scope/job_1
-	since 26.05 && skip "26.05 does not name the cgroup after the job"
 	expect "$(traced -e trace=write -e inject=write:error=EIO -P "$job/step_0/user/task_special/cgroup.procs" -- refused)" \
 		'step refused: process [0-9]+ is in cgroup .*/slurm, outside .*/user'
 	job=${job%1}2

@@ -13,6 +13,7 @@ exec strace -D -f --seccomp-bpf -qq -y -s 0 -A -o /tmp/trace "${options[@]}" /us
 WRAPPER
 	chmod 755 /usr/local/sbin/slurmstepd
 	echo 'SLURMD_OPTIONS="-d /usr/local/sbin/slurmstepd"' >/etc/default/slurmd
+	! since 26.05 || CGROUP_CONF+=$'\nCgroupJobIdPaths=yes' # so that the next job's path is known
 	cluster_up
 }
 
