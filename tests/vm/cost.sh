@@ -32,32 +32,36 @@ thousands_of_instructions() {
 	echo "!$histogram" >$event/trigger
 }
 
-# Slurm's threads race, so samples fall 1 M to either side of the usual one, and a few far above it.
+# Slurm's threads race, so samples fall to either side of the usual one, and a few far above it.
 # The smaller the step, the more samples it takes to see the plugin.
-median_cost() {
-	local tasks=${1%:*} samples=41
-	((tasks < 40)) || samples=15
-	((tasks < 400)) || samples=3
-	for _ in $(seq $samples); do thousands_of_instructions "$1"; done | sort -n | sed -n "$((samples / 2 + 1))p"
+samples() {
+	local tasks=${1%:*} count=20
+	((tasks < 40)) || count=8
+	((tasks < 400)) || count=3
+	for _ in $(seq $count); do thousands_of_instructions "$1"; done
 }
+
+median() { sort -n "$1" | awk '{ sorted[NR] = $1 } END { printf "%d\n", (sorted[int((NR + 1) / 2)] + sorted[int(NR / 2) + 1]) / 2 }'; }
 
 # measure OPEN_FILES ROW...: leaves "ROW STOCK PINFOLD TARGET" in /tmp/costs.
 measure() {
-	local plugin row job
-	local -A cost
+	local plugin row job floor
+	rm -f /tmp/samples.*
 	echo 1 >$trace/options/event-fork
 	mkdir -p /run/systemd/system/slurmd.service.d
 	printf '[Service]\nLimitNOFILE=%s\n' "$1" >/run/systemd/system/slurmd.service.d/z.conf
 	systemctl daemon-reload
-	for plugin in none cgroup cgroup_pinfold; do
+	# Steps get dearer as the node ages. There and back, that falls on each plugin alike.
+	for plugin in none cgroup cgroup_pinfold cgroup_pinfold cgroup none; do
 		TASK_PLUGIN=task/$plugin
 		cluster_up
 		job=$(allocate --exclusive --mem=700 --gres=gpu:4)
 		[ $plugin = none ] || equal "$(field gpus "$(step 2:bound probe)")" '0 1'
-		for row in "${@:2}"; do cost[$plugin $row]=$(median_cost "$row"); done
+		for row in "${@:2}"; do samples "$row" >>"/tmp/samples.$plugin.$row"; done
 	done
 	for row in "${@:2}"; do
-		echo "$row $((${cost[cgroup $row]} - ${cost[none $row]})) $((${cost[cgroup_pinfold $row]} - ${cost[none $row]})) ${targets[$row]:-}"
+		floor=$(median "/tmp/samples.none.$row")
+		echo "$row $(($(median "/tmp/samples.cgroup.$row") - floor)) $(($(median "/tmp/samples.cgroup_pinfold.$row") - floor)) ${targets[$row]:-}"
 	done >/tmp/costs
 	awk '{ printf "# %-11s stock adds %6.1f M, pinfold %5.1f M: %.2f\n", $1, $2 / 1e3, $3 / 1e3, $3 / $2 }' /tmp/costs
 	refute "$(awk '$4 && $3 > $4 * $2 { print $1 " is over its target of " $4 }' /tmp/costs)" .
