@@ -2,8 +2,7 @@ find_package(GTest REQUIRED)
 add_executable(unit_tests
   unit/audit_test.cpp unit/devices_test.cpp unit/enforce_test.cpp unit/incidents_test.cpp unit/machine_test.cpp
   unit/pairing_test.cpp unit/plan_test.cpp)
-target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/enforce)
-target_link_libraries(unit_tests PRIVATE pinfold_cli GTest::gmock GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE pinfold_verbs pinfold_stepd GTest::gmock GTest::gtest_main)
 # Tests leave most fields of a struct at their defaults. Optimising them takes longer than it saves.
 target_compile_options(unit_tests PRIVATE -Wno-missing-field-initializers -O0 -U_FORTIFY_SOURCE)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${PINFOLD_UNITY})
@@ -12,10 +11,10 @@ add_test(NAME unit_tests COMMAND unit_tests)
 if(NOT PINFOLD_SANITIZE)
   find_package(benchmark REQUIRED)
   add_executable(benchmarks bench/planning.cpp)
-  target_link_libraries(benchmarks PRIVATE pinfold_core benchmark::benchmark_main)
+  target_link_libraries(benchmarks PRIVATE pinfold_plan pinfold_system benchmark::benchmark_main)
   target_compile_options(benchmarks PRIVATE -Wno-missing-field-initializers)
 endif()
 
 # tests/run links it with clang's libFuzzer. Here it is compiled for the compiler's and the linter's eyes.
 add_library(fuzz_config OBJECT fuzz/config.cpp)
-target_link_libraries(fuzz_config PRIVATE pinfold_cli)
+target_link_libraries(fuzz_config PRIVATE pinfold_slurmconf)

@@ -24,10 +24,10 @@ struct pinfold_cgroup_config {
 
 /* How one release of Slurm behaves. */
 struct pinfold_release {
-  bool drops_efficiency_cores;       /* unless allow_ecores is set */
-  bool skips_unused_threads;         /* each core starts at a hardware core, whatever ThreadsPerCore says */
-  bool limits_need_scheduling;       /* memory is limited only with CR_*Memory */
-  bool controller_keeps_reservation; /* across a reconfigure */
+  bool drops_efficiency_cores;      /* unless allow_ecores is set */
+  bool skips_unused_threads;        /* each core starts at a hardware core, whatever ThreadsPerCore says */
+  bool limits_need_scheduling;      /* memory is limited only with CR_*Memory */
+  bool slurmctld_keeps_reservation; /* across a reconfigure */
   bool gres_needs_whole_sockets;
 };
 
@@ -71,7 +71,7 @@ struct pinfold_step {
   uint32_t job_id;
   const char* v1_cgroup; /* where cgroup v1 puts the step, the same for each controller */
   const char *job_cores, *step_cores;
-  unsigned controller_cores; /* the node's cores as the credential counts them; 0 without one */
+  unsigned slurmctld_cores; /* the node's cores as the credential counts them; 0 without one */
   bool own_core_spec;
   uint64_t job_memory_mib, step_memory_mib;
   unsigned tasks, cpus_per_task;
@@ -146,9 +146,9 @@ struct pinfold_host {
   bool (*drain)(const char* reason);
 };
 
-/* In slurmd. `controller_cores` is as in pinfold_step. */
+/* In slurmd. `slurmctld_cores` is as in pinfold_step. */
 bool pinfold_daemon_start(const struct pinfold_host* host, const struct pinfold_node* node);
-void pinfold_daemon_launch(const struct pinfold_node* node, unsigned controller_cores);
+void pinfold_daemon_launch(const struct pinfold_node* node, unsigned slurmctld_cores);
 
 /* In slurmstepd, in this order. After a false from the first three, no task will start. */
 bool pinfold_step_prepare(const struct pinfold_host* host, const struct pinfold_node* node,

@@ -1,7 +1,7 @@
 // The job's and the step's cpusets, and task/affinity's masks inside them.
 #include <algorithm>
 
-#include "pinfold/plan.h"
+#include "plan/plan.h"
 
 namespace pinfold {
 namespace {
@@ -9,9 +9,9 @@ namespace {
 // The cores that the step may use, when the controller has named some that do not exist.
 CoreSet survive_stale_geometry(const Machine& machine, const Request& request, CpuPlan& plan) {
   const unsigned ours = machine.geometry().cores();
-  const std::string theirs = request.controller_cores > ours
-                                 ? std::to_string(request.controller_cores)
-                                 : fmt::format("{} or more", request.job_cores.extent());
+  const std::string theirs = request.slurmctld_cores > ours
+                                 ? std::to_string(request.slurmctld_cores)
+                                 : formatted("{} or more", request.job_cores.extent());
   const std::string stale =
       message("slurmctld counts {} cores on this node and slurmd counts {}: restart slurmctld", theirs, ours);
   if (!machine.all_cores().within(request.job_cores)) throw NodeFault("{}", stale);

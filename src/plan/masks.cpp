@@ -1,7 +1,7 @@
 // task/affinity's masks as the text that a step carries.
 #include <algorithm>
 
-#include "pinfold/plan.h"
+#include "plan/plan.h"
 
 namespace pinfold {
 
@@ -21,7 +21,7 @@ std::vector<CpuSet> parse_masks(pinfold_cpu_bind kind, std::string_view text) {
 std::string print_masks(std::span<const CpuSet> masks) {
   std::vector<std::string> texts(masks.size());
   std::ranges::transform(masks, texts.begin(), &CpuSet::mask);
-  return fmt::to_string(fmt::join(texts, ","));
+  return join(texts, ",");
 }
 
 }  // namespace pinfold

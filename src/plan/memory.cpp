@@ -2,7 +2,7 @@
 // plugin set them.
 #include <algorithm>
 
-#include "pinfold/plan.h"
+#include "plan/memory.h"
 
 namespace pinfold {
 namespace {
@@ -28,7 +28,7 @@ std::uint64_t kernel_limit(const CgroupConfig& cgroup, std::uint64_t hard) {
 
 }  // namespace
 
-pinfold_memory_limits plan_memory(const NodeConfig& config, std::uint64_t allocated_mib) {
+pinfold_memory_limits memory_limits(const NodeConfig& config, std::uint64_t allocated_mib) {
   const CgroupConfig& cgroup = config.cgroup;
   const std::uint64_t node = config.memory_mib * kMib;
   const std::uint64_t allocated = allocated_mib == 0 ? node : allocated_mib * kMib;
@@ -50,9 +50,9 @@ pinfold_memory_limits plan_memory(const NodeConfig& config, std::uint64_t alloca
 
 // The job's limit covers slurmstepd, which the kernel may not kill: starved, it dies without a word to
 // the controller, and the job stays RUNNING.
-pinfold_memory_limits plan_job_memory(const NodeConfig& config, std::uint64_t allocated_mib) {
+pinfold_memory_limits job_memory_limits(const NodeConfig& config, std::uint64_t allocated_mib) {
   constexpr std::uint64_t kLeastMib = 2;
-  const pinfold_memory_limits limits = plan_memory(config, allocated_mib);
+  const pinfold_memory_limits limits = memory_limits(config, allocated_mib);
   if (limits.hard < kLeastMib * kMib) {
     throw Error("no task can start in a job with less than {} MiB of memory: ask for more", kLeastMib);
   }

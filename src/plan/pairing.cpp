@@ -3,8 +3,8 @@
 #include <cstring>
 #include <numeric>
 
-#include "pinfold/binding.h"
-#include "transport.h"
+#include "plan/binding.h"
+#include "plan/transport.h"
 
 namespace pinfold {
 namespace {

@@ -1,5 +1,5 @@
 // Moving tasks round a cycle of mask classes keeps every total, and the deal is best when no cycle gains.
-#include "transport.h"
+#include "plan/transport.h"
 
 #include <algorithm>
 #include <limits>

@@ -1,7 +1,7 @@
 /* From Slurm's records to the plain structs of abi.h. */
 #include <dlfcn.h>
 
-#include "loaded.h"
+#include "pinfold/loaded.h"
 #include "shim.h"
 
 static struct pinfold_cgroup_config describe_cgroup_conf(void) {
@@ -67,7 +67,7 @@ struct pinfold_node describe_node(void) {
   };
 }
 
-unsigned controller_cores(slurm_cred_t* credential) {
+unsigned slurmctld_cores(slurm_cred_t* credential) {
   const slurm_cred_arg_t* job = slurm_cred_get_args(credential);
   long node = nodelist_find(job->job_hostlist, conf->node_name);
   unsigned cores = 0;
@@ -140,7 +140,7 @@ struct pinfold_step describe_step(void) {
       .v1_cgroup = v1_cgroup(),
       .job_cores = step->job_alloc_cores,
       .step_cores = step->step_alloc_cores,
-      .controller_cores = credential ? controller_cores(credential) : 0,
+      .slurmctld_cores = credential ? slurmctld_cores(credential) : 0,
       .own_core_spec = has_own_core_spec(credential),
       .job_memory_mib = step->job_mem,
       .step_memory_mib = step->step_mem,

@@ -10,7 +10,7 @@ struct pinfold_release pinfold_release_of(unsigned version) {
       .drops_efficiency_cores = version >= SLURM_VERSION_NUM(23, 2, 0),
       .skips_unused_threads = version >= SLURM_VERSION_NUM(23, 11, 0),
       .limits_need_scheduling = version >= SLURM_VERSION_NUM(23, 2, 0),
-      .controller_keeps_reservation = version < SLURM_VERSION_NUM(23, 11, 0),
+      .slurmctld_keeps_reservation = version < SLURM_VERSION_NUM(23, 11, 0),
       .gres_needs_whole_sockets = version >= SLURM_VERSION_NUM(24, 5, 5),
   };
 }

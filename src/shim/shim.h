@@ -12,7 +12,7 @@ extern const struct pinfold_host slurm_host;
 /* describe.c. Strings stay Slurm's, but for the step's v1_cgroup, which the caller frees. */
 struct pinfold_node describe_node(void);
 struct pinfold_step describe_step(void);
-unsigned controller_cores(slurm_cred_t* credential);
+unsigned slurmctld_cores(slurm_cred_t* credential);
 
 /* epilog.c. Slurm must have its own copy back before it frees the step. */
 bool share_task_epilog(void);

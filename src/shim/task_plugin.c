@@ -48,7 +48,7 @@ int fini(void) { return finish_step(); }
 
 static int before_launch(slurm_cred_t* credential) {
   const struct pinfold_node node = describe_node();
-  pinfold_daemon_launch(&node, controller_cores(credential));
+  pinfold_daemon_launch(&node, slurmctld_cores(credential));
   return SLURM_SUCCESS;
 }
 

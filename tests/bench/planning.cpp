@@ -1,7 +1,7 @@
 #include <benchmark/benchmark.h>
 
 #include "../unit/support.h"
-#include "pinfold/survey.h"
+#include "system/survey.h"
 
 namespace pinfold {
 namespace {

@@ -2,7 +2,7 @@
 // cgroup.conf and a file to include.
 #include <cstdlib>
 
-#include "site.h"
+#include "command/slurmconf/site.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace pinfold;

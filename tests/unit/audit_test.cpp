@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "audit.h"
+#include "command/audit/audit.h"
 #include "support.h"
 
 namespace pinfold {
@@ -49,7 +49,7 @@ class AuditTest : public testing::Test {
 
   std::vector<std::string> codes() const {
     std::vector<std::string> found;
-    std::ranges::transform(judge(audit), std::back_inserter(found), &AuditFinding::code);
+    std::ranges::transform(judge(audit), std::back_inserter(found), &Finding::code);
     return found;
   }
 

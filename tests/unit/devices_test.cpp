@@ -13,11 +13,11 @@ class DeviceTreeTest : public testing::Test {
                            unsigned pci_class = 0x030200, unsigned vendor = 0x10de, unsigned model = 0x2330) {
     std::string path = parent + "/" + address;
     tree.link("/sys/bus/pci/devices/" + address, path);
-    tree.file(path + "/numa_node", fmt::format("{}\n", node));
+    tree.file(path + "/numa_node", formatted("{}\n", node));
     tree.file(path + "/local_cpulist", node < 0 ? "0-7\n" : node == 0 ? "0-3\n" : "4-7\n");
-    tree.file(path + "/class", fmt::format("{:#08x}\n", pci_class));
-    tree.file(path + "/vendor", fmt::format("{:#06x}\n", vendor));
-    tree.file(path + "/device", fmt::format("{:#06x}\n", model));
+    tree.file(path + "/class", formatted("{:#08x}\n", pci_class));
+    tree.file(path + "/vendor", formatted("{:#06x}\n", vendor));
+    tree.file(path + "/device", formatted("{:#06x}\n", model));
     return path;
   }
 
@@ -25,11 +25,11 @@ class DeviceTreeTest : public testing::Test {
     add_function(bus, address, node);
     tree.file(
         "/proc/driver/nvidia/gpus/" + address + "/information",
-        fmt::format("Model: \t\t NVIDIA H100\nBus Location: \t {}\nDevice Minor: \t {}\n", address, minor));
+        formatted("Model: \t\t NVIDIA H100\nBus Location: \t {}\nDevice Minor: \t {}\n", address, minor));
   }
 
   std::string place(const std::string& path, unsigned major, unsigned minor) const {
-    const Place found = DeviceTree(tree.root()).locate(path, {false, major, minor});
+    const Location found = DeviceTree(tree.root()).locate(path, {false, major, minor});
     return found.pci + " " + found.cpus.list();
   }
 
@@ -90,7 +90,7 @@ std::string matched(const std::vector<unsigned>& indexes, const std::vector<Gres
   std::vector<GresDevice> devices(indexes.size());
   const unsigned missing = match_records(devices, indexes, records);
   std::string text;
-  for (const GresDevice& device : devices) text += fmt::format("{}{} ", device.name, device.record);
+  for (const GresDevice& device : devices) text += formatted("{}{} ", device.name, device.record);
   return text + std::to_string(missing);
 }
 

@@ -1,15 +1,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <sys/mman.h>
-
-#include "blank_pages.h"
-#include "gres_flag.h"
-#include "pinfold/cgroups.h"
-#include "pinfold/proof.h"
-#include "pinfold/survey.h"
+#include "plugin/stepd/gres_flag.h"
+#include "plugin/task/proof.h"
+#include "plugin/task/verdict.h"
 #include "support.h"
-#include "verdict.h"
+#include "system/control_file.h"
+#include "system/survey.h"
 
 namespace pinfold {
 namespace {
@@ -21,7 +18,7 @@ TEST(Survey, ComesBackWholeOrNotAtAll) {
   const std::string bytes = encode(survey, "n1");
   const Survey decoded = decode(bytes, "n1").value_or(Survey{});
   EXPECT_EQ(decoded.topology.cpus, survey.topology.cpus);
-  EXPECT_EQ(decoded.devices.at(0).place.cpus, cpus("0-158:2"));
+  EXPECT_EQ(decoded.devices.at(0).location.cpus, cpus("0-158:2"));
   EXPECT_EQ(encode(decoded, "n1"), bytes);
 
   EXPECT_FALSE(decode(bytes, "n2"));
@@ -71,25 +68,6 @@ TEST(Proof, FailsOnlyWhereTheFenceIsSeenNotToHold) {
       HasSubstr("another file"));
   EXPECT_THAT(prove_devices(std::vector<GresDevice>{{"/dev/no-such-gpu"}}, std::array{false}).value_or(""),
               HasSubstr("unproved"));
-}
-
-TEST(BlankPages, AreReleasedAndNoByteChanges) {
-  const auto page = static_cast<std::size_t>(getpagesize());
-  void* mapping = mmap(nullptr, 7 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  const std::span memory(static_cast<char*>(mapping), 7 * page);
-  std::ranges::fill(memory, 0);
-  memory[page] = memory[4 * page - 1] = 'x';
-  std::ranges::fill(memory.subspan(4 * page, page), 'x');
-  const std::string before(memory.begin(), memory.end());
-
-  release_blank_pages(memory);
-  std::array<unsigned char, 7> resident{};
-  ASSERT_EQ(mincore(mapping, memory.size(), resident.data()), 0);
-  EXPECT_THAT(resident, testing::ElementsAre(0, 1, 0, 1, 1, 0, 0));
-  EXPECT_TRUE(std::ranges::equal(memory, before));
-  munmap(mapping, memory.size());
-
-  EXPECT_GT(libcgroup_tables().size(), 400'000);
 }
 
 TEST(GresFlag, IsAskedOnceForEachJob) {

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "pinfold/rules.h"
+#include "rules/rules.h"
 #include "support.h"
 
 namespace pinfold {
@@ -26,7 +26,7 @@ TEST(IncidentA, EachFenceThatIsOffNamesItsKey) {
 }
 
 TEST(IncidentA, AGpuThatNoFileLeadsToIsNamed) {
-  const std::vector<Gpu> bus{{gpu(0, {}).place, "/dev/nvidia0"}, {gpu(1, {}).place, "/dev/nvidia1"}};
+  const std::vector<Gpu> bus{{gpu(0, {}).location, "/dev/nvidia0"}, {gpu(1, {}).location, "/dev/nvidia1"}};
   EXPECT_THAT(check_open_gpus(bus, std::vector{gpu(0, {})}),
               ElementsAre(Field(&Finding::text, HasSubstr("0000:01:00.0"))));
 }
@@ -34,7 +34,7 @@ TEST(IncidentA, AGpuThatNoFileLeadsToIsNamed) {
 TEST(IncidentB, TheExclusiveJobRunsAndAnyOtherDrainsTheNode) {
   const Machine machine = machine_of(synthetic(2, 16, 2));
   Request request = request_for("0-63");
-  request.controller_cores = 64;
+  request.slurmctld_cores = 64;
   const CpuPlan plan = plan_for(machine, request);
   EXPECT_EQ(plan.step.list(), "0-63");
   EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("counts 64 cores on this node and slurmd counts 32")));
@@ -60,8 +60,8 @@ TEST_F(IncidentC, ReservedCoresAreLoggedInBothNumberingsAndComeBack) {
   EXPECT_EQ(plan.job.list(), "0-71");
   config.reservation.core_count = 0;
   EXPECT_EQ(plan_for(machine, request_for("0-35"), config).step.list(), "0-71");
-  EXPECT_THAT(check_controller(machine, machine.geometry(), config.reservation,
-                               {machine.geometry(), {0, ThreadSet::parse("70-71")}}),
+  EXPECT_THAT(check_slurmctld(machine, machine.geometry(), config.reservation,
+                              {machine.geometry(), {0, ThreadSet::parse("70-71")}}),
               ElementsAre(Field(&Finding::code, "stale-reservation")));
 }
 

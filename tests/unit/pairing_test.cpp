@@ -10,8 +10,8 @@ namespace pinfold {
 namespace {
 
 Machine numa_machine(unsigned packages, unsigned nodes, unsigned cores_per_node) {
-  return machine_of(Hwloc::of_synthetic(fmt::format("package:{} group:{} [numa] core:{} pu:1", packages,
-                                                    nodes, cores_per_node))
+  return machine_of(Hwloc::of_synthetic(
+                        formatted("package:{} group:{} [numa] core:{} pu:1", packages, nodes, cores_per_node))
                         .topology({}));
 }
 

@@ -75,43 +75,43 @@ std::vector<std::uint64_t> mib(const pinfold_memory_limits& limits) {
 
 TEST(Memory, RefusesAJobThatWouldStarveSlurmstepd) {
   NodeConfig config = fenced_node();
-  EXPECT_EQ(plan_job_memory(config, 1).hard >> 20U, 30);
+  EXPECT_EQ(job_memory_limits(config, 1).hard >> 20U, 30);
   config.cgroup.min_ram_mib = 0;
-  EXPECT_THROW(plan_job_memory(config, 1), Error);
-  EXPECT_EQ(plan_job_memory(config, 2).hard >> 20U, 2);
+  EXPECT_THROW(job_memory_limits(config, 1), Error);
+  EXPECT_EQ(job_memory_limits(config, 2).hard >> 20U, 2);
   config.cgroup.allowed_ram_percent = 50;
-  EXPECT_THROW(plan_job_memory(config, 2), Error);
+  EXPECT_THROW(job_memory_limits(config, 2), Error);
 }
 
 // The values follow from the manual of cgroup.conf. The VM compares with task/cgroup to the byte.
 TEST(Memory, FollowsEachKeyOfCgroupConf) {
   NodeConfig config = fenced_node();
-  EXPECT_THAT(mib(plan_memory(config, 100)), ElementsAre(100, 100, 0));
-  EXPECT_THAT(mib(plan_memory(config, 1)), ElementsAre(30, 30, 0));
-  EXPECT_THAT(mib(plan_memory(config, 0)), ElementsAre(800, 800, 0));
+  EXPECT_THAT(mib(memory_limits(config, 100)), ElementsAre(100, 100, 0));
+  EXPECT_THAT(mib(memory_limits(config, 1)), ElementsAre(30, 30, 0));
+  EXPECT_THAT(mib(memory_limits(config, 0)), ElementsAre(800, 800, 0));
   config.cgroup.allowed_ram_percent = 50;
-  EXPECT_THAT(mib(plan_memory(config, 100)), ElementsAre(50, 50, 0));
+  EXPECT_THAT(mib(memory_limits(config, 100)), ElementsAre(50, 50, 0));
   config.cgroup.allowed_ram_percent = 150;
   config.cgroup.constrain_swap = true;
   config.cgroup.allowed_swap_percent = 25;
-  EXPECT_THAT(mib(plan_memory(config, 100)), ElementsAre(150, 100, 175));
+  EXPECT_THAT(mib(memory_limits(config, 100)), ElementsAre(150, 100, 175));
   config.cgroup.max_ram_percent = 50;
   config.cgroup.max_swap_percent = 12.5;
-  EXPECT_THAT(mib(plan_memory(config, 600)), ElementsAre(400, 400, 500));
+  EXPECT_THAT(mib(memory_limits(config, 600)), ElementsAre(400, 400, 500));
   config.cgroup.constrain_ram = false;
-  EXPECT_THAT(mib(plan_memory(config, 100)), ElementsAre(125, 100, 125));
+  EXPECT_THAT(mib(memory_limits(config, 100)), ElementsAre(125, 100, 125));
 }
 
 TEST(Memory, LimitsKernelMemoryWhereTheReleaseHasTheKeys) {
   NodeConfig config = fenced_node();
-  EXPECT_EQ(plan_memory(config, 100).kernel, PINFOLD_UNSET);
+  EXPECT_EQ(memory_limits(config, 100).kernel, PINFOLD_UNSET);
   config.cgroup.constrain_kmem = true;
   config.cgroup.allowed_kmem_bytes = -1;
   config.cgroup.max_kmem_percent = 50;
   config.cgroup.min_kmem_mib = 30;
-  EXPECT_EQ(plan_memory(config, 100).kernel >> 20U, 50);
+  EXPECT_EQ(memory_limits(config, 100).kernel >> 20U, 50);
   config.cgroup.allowed_kmem_bytes = 1024;
-  EXPECT_EQ(plan_memory(config, 100).kernel >> 20U, 30);
+  EXPECT_EQ(memory_limits(config, 100).kernel >> 20U, 30);
 }
 
 std::vector<std::string> rules(const std::vector<unsigned>& minors, const std::vector<unsigned>& known_minors,
@@ -124,7 +124,7 @@ std::vector<std::string> rules(const std::vector<unsigned>& minors, const std::v
   }
   std::vector<std::string> texts;
   for (const DeviceRule& rule : plan_devices(devices, known, grants)) {
-    texts.push_back(fmt::format("{}{}", rule.allowed ? '+' : '-', rule.id.minor));
+    texts.push_back(formatted("{}{}", rule.allowed ? '+' : '-', rule.id.minor));
   }
   return texts;
 }

@@ -5,8 +5,10 @@
 #include <random>
 #include <string>
 
-#include "pinfold/binding.h"
-#include "pinfold/files.h"
+#include "base/files.h"
+#include "plan/binding.h"
+#include "system/device_tree.h"
+#include "system/hwloc.h"
 
 namespace pinfold {
 
@@ -23,8 +25,8 @@ inline Topology synthetic(unsigned sockets, unsigned cores_per_socket, unsigned 
     numbers.push_back(at % threads * sockets * cores_per_socket +
                       (interleaved ? core * sockets + socket : socket * cores_per_socket + core));
   }
-  return Hwloc::of_synthetic(fmt::format("package:{} [numa] core:{} pu:{}(indexes={})", sockets,
-                                         cores_per_socket, threads, fmt::join(numbers, ",")))
+  return Hwloc::of_synthetic(formatted("package:{} [numa] core:{} pu:{}(indexes={})", sockets,
+                                       cores_per_socket, threads, join(numbers, ",")))
       .topology({});
 }
 
@@ -46,8 +48,8 @@ inline NodeConfig fenced_node() {
 }
 
 inline GresDevice gpu(unsigned number, const CpuSet& place, std::string_view configured = "") {
-  return {fmt::format("/dev/nvidia{}", number),         {false, 195, number}, "gpu", 0, cores(configured),
-          {fmt::format("0000:0{}:00.0", number), place}};
+  return {formatted("/dev/nvidia{}", number),         {false, 195, number}, "gpu", 0, cores(configured),
+          {formatted("0000:0{}:00.0", number), place}};
 }
 
 inline Request request_for(std::string_view job, std::string_view step = "") {

@@ -1,0 +1,79 @@
+#include "base/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+
+#include "base/text.h"
+
+namespace pinfold {
+
+File::File(std::string path, int flags, mode_t mode)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, mode)) {
+  if (descriptor_ < 0) throw Error("cannot open {}: {}", path_, errno_text(errno));
+}
+
+File::~File() { close(descriptor_); }
+
+std::string File::read_all(std::size_t limit) const {
+  std::string content;
+  std::array<char, 2048> buffer;
+  for (;;) {
+    const ssize_t size = TEMP_FAILURE_RETRY(read(descriptor_, buffer.data(), buffer.size()));
+    if (size < 0) throw Error("cannot read {}: {}", path_, errno_text(errno));
+    if (size == 0) return content;
+    content.append(buffer.data(), static_cast<std::size_t>(size));
+    if (content.size() > limit) throw Error("{} is larger than the limit of {} MiB", path_, limit >> 20);
+  }
+}
+
+void File::write_all(std::string_view content) const {
+  while (!content.empty()) {
+    const ssize_t size = TEMP_FAILURE_RETRY(write(descriptor_, content.data(), content.size()));
+    if (size < 0) throw Error("cannot write {}: {}", path_, errno_text(errno));
+    content.remove_prefix(static_cast<std::size_t>(size));
+  }
+}
+
+// Without O_NONBLOCK, a FIFO in the file's place would hang the reader.
+std::string read_file(const std::string& path, std::size_t limit) {
+  return File(path, O_RDONLY | O_NONBLOCK).read_all(limit);
+}
+
+std::optional<std::string> read_if_present(const std::string& path) {
+  if (access(path.c_str(), F_OK) != 0) return std::nullopt;
+  return std::string(trim(read_file(path)));
+}
+
+void replace_file(const std::string& path, std::string_view content, mode_t mode) {
+  const std::string draft = path + ".new";
+  unlink(draft.c_str());
+  File(draft, O_WRONLY | O_CREAT | O_EXCL, mode).write_all(content);
+  if (rename(draft.c_str(), path.c_str()) != 0) throw Error("cannot write {}: {}", path, errno_text(errno));
+}
+
+std::vector<std::string> list_directory(const std::string& path) {
+  std::vector<std::string> names;
+  const auto close_directory = [](DIR* directory) { closedir(directory); };
+  const std::unique_ptr<DIR, decltype(close_directory)> directory(opendir(path.c_str()));
+  if (!directory) return names;
+  while (const dirent* entry = readdir(directory.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::string parent_of(std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  return std::string(path.substr(0, slash == std::string_view::npos ? 0 : slash));
+}
+
+}  // namespace pinfold

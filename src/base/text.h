@@ -1,0 +1,75 @@
+// Text: formatting, errors, and taking strings apart.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cstdio>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pinfold {
+
+// fmt's engine is compiled once, behind this call. slurmstepd then needs no libfmt, and no other file has
+// to compile the engine again.
+std::string run_format(fmt::string_view format, fmt::format_args arguments);
+
+template <typename... Args>
+std::string formatted(fmt::format_string<Args...> format, Args&&... args) {
+  return run_format(format, fmt::make_format_args(args...));
+}
+
+// For a sentence that an admin or a user may look up. A test holds each message() and each Error against
+// docs/messages.md.
+template <typename... Args>
+std::string message(fmt::format_string<Args...> format, Args&&... args) {
+  return run_format(format, fmt::make_format_args(args...));
+}
+
+class Error : public std::runtime_error {
+ public:
+  template <typename... Args>
+  explicit Error(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(run_format(format, fmt::make_format_args(args...))) {}
+};
+
+// A failure shows in ferror() or at the next fflush().
+template <typename... Args>
+void print_to(std::FILE* stream, fmt::format_string<Args...> format, Args&&... args) {
+  const std::string text = run_format(format, fmt::make_format_args(args...));
+  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stream));
+}
+
+std::string join(const auto& items, std::string_view separator) {
+  std::string text;
+  std::string_view before;
+  for (const auto& item : items) {
+    text += formatted("{}{}", before, item);
+    before = separator;
+  }
+  return text;
+}
+
+// Escapes control characters, so that the text stays one line and cannot drive a terminal.
+std::string printable(std::string_view text);
+
+std::string errno_text(int number);
+
+// The non-empty pieces between any of the separators.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+std::string_view trim(std::string_view text);
+
+// Nothing unless the whole text is a number that fits.
+template <typename Number>
+std::optional<Number> to_number(std::string_view text, int base = 10) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+}  // namespace pinfold

@@ -1,0 +1,2 @@
+add_folder(pinfold_audit gather.cpp judge.cpp
+           USES pinfold_subject pinfold_plan)

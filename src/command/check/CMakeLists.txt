@@ -1,0 +1,2 @@
+add_folder(pinfold_check checker.cpp
+           USES pinfold_subject)

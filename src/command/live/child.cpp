@@ -1,0 +1,59 @@
+#include "command/live/child.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/text.h"
+
+namespace pinfold {
+namespace {
+
+constexpr unsigned kPatienceSeconds = 5;
+
+[[noreturn]] void run_child(int output, const std::function<bool()>& work) noexcept {
+  alarm(kPatienceSeconds);
+  dup2(output, STDOUT_FILENO);
+  dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+  const bool done = work();
+  _exit(done && std::fflush(stdout) == 0 ? 0 : 1);
+}
+
+}  // namespace
+
+std::optional<std::string> output_of(const std::function<bool()>& work) {
+  std::array<int, 2> channel{};
+  const pid_t child = std::fflush(stdout) == 0 && pipe2(channel.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0) throw Error("cannot start a process: {}", errno_text(errno));
+  if (child == 0) run_child(channel[1], work);
+  close(channel[1]);
+  std::string output;
+  std::array<char, 4096> buffer{};
+  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(channel[0], buffer.data(), buffer.size()))) > 0;) {
+    output.append(buffer.data(), static_cast<std::size_t>(size));
+  }
+  close(channel[0]);
+  int status = 1;
+  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  return status == 0 ? std::optional(output) : std::nullopt;
+}
+
+std::optional<std::string> output_of_program(std::vector<std::string> arguments,
+                                             const std::string& slurm_conf) {
+  return output_of([&] {
+    std::vector<char*> pointers;
+    pointers.reserve(arguments.size() + 1);
+    for (std::string& argument : arguments) pointers.push_back(argument.data());
+    pointers.push_back(nullptr);
+    setenv("SLURM_CONF", slurm_conf.c_str(), 1);
+    execvp(pointers.front(), pointers.data());
+    return false;
+  });
+}
+
+}  // namespace pinfold

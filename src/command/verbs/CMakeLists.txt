@@ -1,0 +1,7 @@
+add_folder(pinfold_verbs audit.cpp capture.cpp check.cpp map.cpp
+           USES pinfold_audit pinfold_check)
+
+add_executable(pinfold main.cpp)
+target_link_libraries(pinfold PRIVATE pinfold_verbs CLI11::CLI11)
+target_link_options(pinfold PRIVATE -pie)
+set_target_properties(pinfold PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

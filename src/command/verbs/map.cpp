@@ -1,0 +1,187 @@
+// pinfold map
+#include <algorithm>
+
+#include "command/subject/gres_lines.h"
+#include "command/verbs/verbs.h"
+
+namespace pinfold {
+namespace {
+
+// The cores of one package that share a NUMA node.
+struct Domain {
+  std::size_t package;
+  std::optional<unsigned> numa_node;
+  CoreSet cores;
+};
+
+CpuSet cpus_of_core(const Machine& machine, Core core) {
+  CpuSet cpus;
+  for (const Cpu cpu : machine.cpus_of(core)) cpus.add(cpu);
+  return cpus;
+}
+
+std::vector<Domain> domains_of(const Machine& machine) {
+  const Topology& topology = machine.topology();
+  std::vector<Domain> domains;
+  for (const Core core : machine.all_cores()) {
+    const CpuSet cpus = cpus_of_core(machine, core);
+    const auto package = static_cast<std::size_t>(
+        std::ranges::find_if(topology.packages, [&](const CpuSet& each) { return each.meets(cpus); }) -
+        topology.packages.begin());
+    const NumaNode* smallest = nullptr;
+    for (const NumaNode& node : topology.numa_nodes) {
+      if (node.cpus.meets(cpus) && (smallest == nullptr || node.cpus.size() < smallest->cpus.size())) {
+        smallest = &node;
+      }
+    }
+    const auto numa_node = smallest == nullptr ? std::nullopt : std::optional(smallest->id);
+    if (domains.empty() || domains.back().package != package || domains.back().numa_node != numa_node) {
+      domains.push_back({package, numa_node, {}});
+    }
+    domains.back().cores.add(core);
+  }
+  return domains;
+}
+
+// Those of gres.conf, then the GPUs that it leaves out.
+std::vector<GresDevice> shown_devices(const Subject& subject, const Machine& machine) {
+  std::vector<GresDevice> devices =
+      subject.facts.topology_only ? std::vector<GresDevice>{} : subject.devices(machine);
+  for (const Gpu& gpu : unlisted_gpus(subject.facts.gpus, devices)) {
+    devices.push_back({subject.facts.topology_only ? "" : gpu.file, {}, "gpu", 0, {}, gpu.location});
+  }
+  return devices;
+}
+
+std::string device_text(const Machine& machine, const GresDevice& device) {
+  std::string text = device.name + (device.path.empty() ? "" : " " + device.path);
+  if (!device.location.pci.empty()) text += " at PCI " + device.location.pci;
+  if (!device.location.cpus.empty())
+    text += ", beside cores " + machine.cores_of(device.location.cpus).list();
+  return text;
+}
+
+void draw_cores(const Machine& machine, const CoreSet& cores, const CoreSet& reserved, std::size_t cell) {
+  constexpr std::size_t kWidth = 96;
+  const std::size_t digits = std::to_string(machine.geometry().cores() - 1).size();
+  std::string row;
+  const auto end_row = [&] {
+    print_line("  " + row.substr(0, row.find_last_not_of(' ') + 1));
+    row.clear();
+  };
+  for (const Core core : cores) {
+    if (!row.empty() && row.size() + digits + cell + 5 > kWidth) end_row();
+    row += formatted("  {:>{}}: {:<{}}", number(core), digits,
+                     cpus_of_core(machine, core).list() + (reserved.has(core) ? "*" : ""), cell + 1);
+  }
+  end_row();
+}
+
+void draw(const Subject& subject, const Machine& machine, const CoreSet& reserved) {
+  const Geometry& geometry = machine.geometry();
+  print_line(message("{}: {} cores on {} CPUs, each shown as abstract core: kernel CPUs",
+                     subject.site ? subject.site->node : "no node line", geometry.cores(),
+                     machine.cpus_of(machine.all_cores()).size()));
+  std::size_t cell = 0;
+  for (const Core core : machine.all_cores()) {
+    cell = std::max(cell, cpus_of_core(machine, core).list().size());
+  }
+  std::vector<GresDevice> devices = shown_devices(subject, machine);
+  std::optional<std::size_t> package;
+  for (const Domain& domain : domains_of(machine)) {
+    if (std::exchange(package, domain.package) != domain.package) {
+      print_line(formatted("socket {}", domain.package), Tint::bold);
+    }
+    print_line(formatted("  NUMA node {}, cores {}",
+                         domain.numa_node ? std::to_string(*domain.numa_node) : "none", domain.cores.list()));
+    draw_cores(machine, domain.cores, reserved, cell);
+    std::erase_if(devices, [&](const GresDevice& device) {
+      const bool here = device.location.cpus.meets(machine.cpus_of(domain.cores));
+      if (here) print_line("    " + device_text(machine, device), Tint::green);
+      return here;
+    });
+  }
+  for (const GresDevice& device : devices) {
+    print_line("elsewhere or unknown: " + device_text(machine, device), Tint::yellow);
+  }
+  if (!reserved.empty()) {
+    print_line(formatted("* reserved: CpuSpecList={}, kernel CPUs {}", machine.threads_of(reserved).list(),
+                         machine.cpus_of(reserved).list()));
+  }
+  if (const CpuSet unused = machine.topology().online - machine.cpus_of(machine.all_cores());
+      !unused.empty()) {
+    print_line(message("kernel CPUs {} belong to no core of Slurm's", unused.list()), Tint::yellow);
+  }
+}
+
+Json map_json(const Subject& subject, const Machine& machine, const CoreSet& reserved) {
+  const Geometry& geometry = machine.geometry();
+  Json json{{"node", subject.site ? Json(subject.site->node) : Json(nullptr)},
+            {"sockets", geometry.sockets},
+            {"cores_per_socket", geometry.cores_per_socket},
+            {"threads_per_core", geometry.threads_per_core},
+            {"cores", Json::array()},
+            {"devices", Json::array()}};
+  for (const Domain& domain : domains_of(machine)) {
+    for (const Core core : domain.cores) {
+      json["cores"].push_back({{"core", number(core)},
+                               {"cpus", cpus_of_core(machine, core).list()},
+                               {"socket", domain.package},
+                               {"numa_node", domain.numa_node ? Json(*domain.numa_node) : Json(nullptr)},
+                               {"reserved", reserved.has(core)}});
+    }
+  }
+  for (const GresDevice& device : shown_devices(subject, machine)) {
+    json["devices"].push_back({{"name", device.name},
+                               {"file", device.path},
+                               {"pci", device.location.pci},
+                               {"cores", machine.cores_of(device.location.cpus).list()},
+                               {"cpus", device.location.cpus.list()}});
+  }
+  return json;
+}
+
+void translate(const Machine& machine, const MapQuery& query, bool as_json) {
+  CoreSet cores = CoreSet::parse(query.cores.value_or(""));
+  CpuSet cpus = CpuSet::parse(query.cpus.value_or(""));
+  const CpuSet known = machine.cpus_of(machine.all_cores());
+  if (!cores.within(machine.all_cores())) {
+    throw Error("there are no cores {}: the node has {}", (cores - machine.all_cores()).list(),
+                machine.all_cores().list());
+  }
+  if (!cpus.within(known)) throw Error("kernel CPUs {} belong to no core of Slurm's", (cpus - known).list());
+  if (query.cores) cpus = machine.cpus_of(cores);
+  if (query.cpus) cores = machine.cores_of(cpus);
+  if (as_json) {
+    print_to(stdout, "{}",
+             json_text({{"cores", cores.list()},
+                        {"cpus", cpus.list()},
+                        {"cpu_spec_list", machine.threads_of(cores).list()}}));
+  } else {
+    print_line(query.cores ? cpus.list() : cores.list());
+  }
+}
+
+}  // namespace
+
+ExitStatus run_map(const Arguments& arguments) {
+  const Subject subject = load_subject(arguments.sources, false);
+  const MapQuery& query = arguments.query;
+  const bool as_json = arguments.json;
+  const Machine machine = subject.machine();
+  const CoreSet reserved = subject.site ? subject.site->config.reservation.cores(machine) : CoreSet();
+  if (query.cores || query.cpus) {
+    translate(machine, query, as_json);
+  } else if (as_json) {
+    print_to(stdout, "{}",
+             json_text(query.gres ? Json{{"lines", right_gres_lines(subject, machine)}}
+                                  : map_json(subject, machine, reserved)));
+  } else if (query.gres) {
+    for (const std::string& line : right_gres_lines(subject, machine)) print_line(line);
+  } else {
+    draw(subject, machine, reserved);
+  }
+  return kClean;
+}
+
+}  // namespace pinfold

@@ -1,0 +1,32 @@
+// The subcommands. Each prints its result and returns the exit status, or throws Error.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "command/subject/subject.h"
+#include "command/verbs/output.h"
+
+namespace pinfold {
+
+struct MapQuery {
+  std::optional<std::string> cores;
+  std::optional<std::string> cpus;
+  bool gres = false;
+};
+
+struct Arguments {
+  Sources sources;
+  bool json = false;
+  MapQuery query;
+  bool drain = false;
+  std::string job;
+  std::string directory;
+};
+
+ExitStatus run_map(const Arguments& arguments);
+ExitStatus run_check(const Arguments& arguments);
+ExitStatus run_audit(const Arguments& arguments);
+ExitStatus run_capture(const Arguments& arguments);
+
+}  // namespace pinfold

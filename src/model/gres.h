@@ -1,0 +1,62 @@
+// A node's GRES: the device files that Slurm hands out, and which of them a job or a task is granted.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/devices.h"
+
+namespace pinfold {
+
+// One file of gres.conf.
+struct GresDevice {
+  std::string path;
+  DeviceId id;
+  std::string name;     // gpu, nic, ...
+  unsigned record = 0;  // which line it came from
+  CoreSet cores;        // Cores=; empty where absent
+  Location location;
+};
+
+// A line of gres.conf as slurmd keeps it, without its file names.
+struct GresRecord {
+  std::string name;
+  CoreSet cores;
+  unsigned count = 0;
+  bool multiple_files = false;
+
+  bool operator==(const GresRecord&) const = default;
+};
+
+// Slurm lists device files and records apart. This gives each device its record's name and cores, from
+// the index of each within its kind, and returns how many GRES have no device. The records come in
+// the order of GresTypes.
+unsigned match_records(std::span<GresDevice> devices, std::span<const unsigned> indexes,
+                       std::span<const GresRecord> records);
+
+// A file that has no place takes that of another file of its GRES.
+void share_locations(std::span<GresDevice> devices, std::span<const GresRecord> records);
+
+// For each of the node's device files, in order, whether it is granted.
+using Grants = std::vector<bool>;
+
+// A level never gets what the one above lacks, whatever Slurm makes of the user's binding: on cgroup v2
+// its rules replace those above.
+Grants limited_to(const Grants& outer, Grants grants);
+
+// The kernel knows a device by its numbers, and the instances of one MIG GPU share a file.
+bool granted_by_any_name(std::span<const GresDevice> devices, const auto& grants, const DeviceId& id) {
+  for (std::size_t at = 0; at < devices.size(); ++at) {
+    if (grants[at] && devices[at].id == id) return true;
+  }
+  return false;
+}
+
+// The paths of the devices that are granted, or of those that are not.
+std::string list_devices(std::span<const GresDevice> devices, const Grants& grants, bool granted = true);
+
+// GPUs on the bus that no device file leads to.
+std::vector<Gpu> unlisted_gpus(std::span<const Gpu> gpus, std::span<const GresDevice> devices);
+
+}  // namespace pinfold

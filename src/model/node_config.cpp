@@ -1,0 +1,18 @@
+#include "model/node_config.h"
+
+namespace pinfold {
+
+// Slurm takes one core from each socket in turn.
+CoreSet Reservation::cores(const Machine& machine) const {
+  if (!threads.empty()) return machine.cores_of(threads);
+  const Geometry& geometry = machine.geometry();
+  CoreSet reserved;
+  if (core_count >= geometry.cores()) return reserved;  // slurmd ignores such a count
+  for (unsigned turn = 0; turn < core_count; ++turn) {
+    const unsigned core = turn % geometry.sockets * geometry.cores_per_socket + turn / geometry.sockets;
+    reserved.add(Core{from_first ? core : geometry.cores() - 1 - core});
+  }
+  return reserved;
+}
+
+}  // namespace pinfold

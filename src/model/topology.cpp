@@ -1,0 +1,34 @@
+#include "model/topology.h"
+
+namespace pinfold {
+
+std::span<const Cpu> Topology::threads_of(unsigned hardware_core) const {
+  const unsigned begin = hardware_core == 0 ? 0 : core_ends.at(hardware_core - 1);
+  return std::span(cpus).subspan(begin, core_ends.at(hardware_core) - begin);
+}
+
+Geometry Topology::detected() const {
+  const auto threads = static_cast<unsigned>(cpus.size());
+  return {.sockets = sockets,
+          .cores_per_socket = core_count() / sockets,
+          .threads_per_core = threads / core_count(),
+          .cpus = threads};
+}
+
+CpuSet Topology::packages_of(const CpuSet& place) const {
+  CpuSet touched;
+  for (const CpuSet& package : packages) {
+    if (package.meets(place)) touched |= package;
+  }
+  return touched;
+}
+
+CpuSet Topology::numa_node_of(const CpuSet& place) const {
+  CpuSet smallest = packages_of(place);
+  for (const NumaNode& node : numa_nodes) {
+    if (place.within(node.cpus) && node.cpus.size() < smallest.size()) smallest = node.cpus;
+  }
+  return smallest;
+}
+
+}  // namespace pinfold

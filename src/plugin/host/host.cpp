@@ -1,0 +1,84 @@
+#include "plugin/host/host.h"
+
+#include <algorithm>
+
+namespace pinfold {
+namespace {
+
+// slurmd only logs a list that it cannot read, and goes on without it.
+template <typename Set>
+Set parse_or_none(const char* list) {
+  try {
+    return Set::parse(or_empty(list));
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+NodeConfig node_config(const pinfold_node& node) {
+  Numbering::Socket socket = Numbering::Socket::package;
+  if (node.numa_as_socket) socket = Numbering::Socket::numa_node;
+  if (node.l3_as_socket) socket = Numbering::Socket::l3_cache;
+  return {.release = node.release,
+          .geometry = {node.sockets, node.cores_per_socket, node.threads_per_core, node.cpus},
+          .numbering = {socket, node.release.drops_efficiency_cores && !node.allows_efficiency_cores,
+                        node.release.skips_unused_threads},
+          .reservation = {node.reserved_core_count, parse_or_none<ThreadSet>(node.reserved_threads),
+                          node.reserves_first_cores},
+          .cgroup = node.cgroup,
+          .memory_mib = node.memory_mib,
+          .schedules_memory = node.schedules_memory,
+          .has_affinity_plugin = or_empty(node.task_plugins).find("affinity") != std::string_view::npos,
+          .enforces_binding_by_default = node.enforces_binding_by_default};
+}
+
+std::vector<Cpu> slurm_table(const pinfold_node& node) {
+  std::vector<Cpu> table(node.cpu_table_size);
+  std::transform(node.cpu_table, node.cpu_table + table.size(), table.begin(),
+                 [](std::uint16_t cpu) { return Cpu{cpu}; });
+  return table;
+}
+
+std::span<const pinfold_device> host_devices(const pinfold_host& host, pinfold_level level, unsigned task) {
+  const pinfold_device* devices = nullptr;
+  const std::size_t count = host.devices(level, task, &devices);
+  return {devices, count};
+}
+
+Inventory take_inventory(const pinfold_host& host, const pinfold_node& node) {
+  Inventory inventory;
+  const pinfold_gres_record* records = nullptr;
+  const std::size_t count = host.gres_records(&records);
+  for (const std::string_view type : split(or_empty(node.gres_types), ",")) {
+    for (const pinfold_gres_record& record : std::span(records, count)) {
+      if (type != record.name) continue;
+      inventory.records.push_back(
+          {record.name, parse_or_none<CoreSet>(record.cores), record.count, record.multiple_files});
+    }
+  }
+  std::vector<unsigned> indexes;
+  for (const pinfold_device& listed : host_devices(host, PINFOLD_NODE)) {
+    GresDevice& device = inventory.devices.emplace_back();
+    device.path = listed.path;
+    device.id = {listed.block, listed.major, listed.minor};
+    indexes.push_back(listed.index);
+  }
+  inventory.missing = match_records(inventory.devices, indexes, inventory.records);
+  return inventory;
+}
+
+Grants grants_of(const pinfold_host& host, pinfold_level level, unsigned task) {
+  Grants grants;
+  for (const pinfold_device& device : host_devices(host, level, task)) grants.push_back(device.allocated);
+  return grants;
+}
+
+}  // namespace pinfold
+
+bool pinfold_limits_memory(const pinfold_node* node) {
+  bool limits = false;
+  pinfold::guarded([&] { limits = pinfold::node_config(*node).limits_memory(); });
+  return limits;
+}

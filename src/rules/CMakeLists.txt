@@ -1,0 +1,2 @@
+add_folder(pinfold_rules config_rules.cpp geometry_rules.cpp
+           USES pinfold_model)

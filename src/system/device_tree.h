@@ -1,0 +1,40 @@
+// Finds out what a device file is, and where on the machine its device is attached.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/gres.h"
+#include "system/root.h"
+
+namespace pinfold {
+
+// Nothing where the path is missing or no device.
+std::optional<DeviceId> device_id(const std::string& path);
+
+// Reads /sys and /proc under a root.
+class DeviceTree {
+ public:
+  explicit DeviceTree(std::string root = system_root()) : root_(std::move(root)) {}
+
+  Location locate(const std::string& path, const DeviceId& id) const;
+  // Those that a process could use, which leaves out GPUs kept for virtual machines.
+  std::vector<Gpu> gpus() const;
+
+ private:
+  Location location_at(const std::string& sysfs_path) const;
+  std::optional<unsigned> nvidia_minor(const std::string& address) const;
+  std::string file_of(const std::string& address) const;
+  Location nvidia_gpu(unsigned minor) const;
+  std::optional<unsigned> gpu_of_mig_capability(unsigned minor) const;
+
+  std::string root_;
+};
+
+// Finds and shares the devices' places.
+void locate_devices(std::span<GresDevice> devices, std::span<const GresRecord> records,
+                    const DeviceTree& tree);
+
+}  // namespace pinfold

@@ -1,0 +1,138 @@
+// From hwloc to Topology.
+#include <hwloc.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/files.h"
+#include "system/hwloc.h"
+#include "system/root.h"
+
+namespace pinfold {
+namespace {
+
+std::vector<hwloc_obj_t> objects(hwloc_topology_t handle, hwloc_obj_type_t type) {
+  std::vector<hwloc_obj_t> found;
+  hwloc_obj_t object = nullptr;
+  while ((object = hwloc_get_next_obj_by_type(handle, type, object)) != nullptr) found.push_back(object);
+  return found;
+}
+
+// The parts of each object that lie in `kept`, less the empty ones.
+std::vector<CpuSet> parts(hwloc_topology_t handle, int depth, const CpuSet& kept) {
+  std::vector<CpuSet> found;
+  hwloc_obj_t object = nullptr;
+  while ((object = hwloc_get_next_obj_by_depth(handle, depth, object)) != nullptr) {
+    if (CpuSet cpus = CpuSet(object->cpuset) & kept; !cpus.empty()) found.push_back(std::move(cpus));
+  }
+  if (found.empty()) found.push_back(kept);
+  return found;
+}
+
+int socket_depth(hwloc_topology_t handle, Numbering::Socket socket) {
+  if (socket == Numbering::Socket::l3_cache) return hwloc_get_type_depth(handle, HWLOC_OBJ_L3CACHE);
+  if (socket == Numbering::Socket::package) return hwloc_get_type_depth(handle, HWLOC_OBJ_PACKAGE);
+  hwloc_obj_t holder = hwloc_get_obj_by_type(handle, HWLOC_OBJ_NUMANODE, 0);
+  while (hwloc_obj_type_is_memory(holder->type) != 0) holder = holder->parent;
+  return holder->depth;
+}
+
+CpuSet intel_performance_cpus(hwloc_topology_t handle) {
+  CpuSet cpus;
+  const detail::Bitmap kind_cpus = detail::owned(hwloc_bitmap_alloc());
+  for (int kind = 0; kind < hwloc_cpukinds_get_nr(handle, 0); ++kind) {
+    unsigned count = 0;
+    hwloc_info_s* infos = nullptr;
+    hwloc_cpukinds_get_info(handle, static_cast<unsigned>(kind), kind_cpus.get(), nullptr, &count, &infos, 0);
+    const bool performance = std::ranges::any_of(std::span(infos, count), [](const hwloc_info_s& info) {
+      return std::string_view(info.name) == "CoreType" && std::string_view(info.value) == "IntelCore";
+    });
+    if (performance) cpus |= CpuSet(kind_cpus.get());
+  }
+  return cpus;
+}
+
+}  // namespace
+
+void Hwloc::Destroy::operator()(hwloc_topology* handle) const { hwloc_topology_destroy(handle); }
+
+// The filters are slurmd's, since the levels that are kept decide the order of the cores.
+Hwloc::Hwloc() {
+  hwloc_topology_t handle = nullptr;
+  if (hwloc_topology_init(&handle) != 0) throw std::bad_alloc();
+  handle_.reset(handle);
+  hwloc_topology_set_cache_types_filter(handle, HWLOC_TYPE_FILTER_KEEP_NONE);
+  hwloc_topology_set_type_filter(handle, HWLOC_OBJ_L3CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
+}
+
+// Visiting each CPU would leave slurmd with an affinity of its own, which its tasks would inherit.
+void Hwloc::load() {
+  hwloc_topology_set_flags(get(),
+                           HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+  if (hwloc_topology_load(get()) != 0) throw Error("hwloc cannot load the topology: {}", errno_text(errno));
+  performance_cpus_ = intel_performance_cpus(get());
+}
+
+Hwloc Hwloc::of_this_machine() {
+  Hwloc hwloc;
+  hwloc.load();
+  // hwloc before 2.10 learns a core's type only by running on it.
+  if (hwloc_topology_is_thissystem(hwloc.get()) != 0) {
+    hwloc.performance_cpus_ |= CpuSet::parse(read_if_present("/sys/devices/cpu_core/cpus").value_or(""));
+  }
+  return hwloc;
+}
+
+Hwloc Hwloc::of_xml(const std::string& xml, const CpuSet& performance_cpus) {
+  Hwloc hwloc;
+  hwloc_topology_set_io_types_filter(hwloc.get(), HWLOC_TYPE_FILTER_KEEP_ALL);
+  if (hwloc_topology_set_xmlbuffer(hwloc.get(), xml.c_str(), static_cast<int>(xml.size()) + 1) != 0) {
+    throw Error("hwloc cannot load the topology: {}", "it is not hwloc's XML");
+  }
+  hwloc.load();
+  hwloc.performance_cpus_ |= performance_cpus;
+  return hwloc;
+}
+
+Hwloc Hwloc::of_synthetic(const std::string& description) {
+  Hwloc hwloc;
+  if (hwloc_topology_set_synthetic(hwloc.get(), description.c_str()) != 0) {
+    throw Error("'{}' is neither a file nor a topology such as 'package:2 core:8 pu:2'", description);
+  }
+  hwloc.load();
+  return hwloc;
+}
+
+CpuSet Hwloc::offline_cpus() const {
+  return CpuSet(hwloc_topology_get_complete_cpuset(get())) -
+         CpuSet(hwloc_topology_get_topology_cpuset(get()));
+}
+
+Topology Hwloc::topology(const Numbering& numbering) const {
+  Topology topology;
+  topology.online = CpuSet(hwloc_topology_get_topology_cpuset(get()));
+  CpuSet kept = numbering.drops_efficiency_cores ? performance_cpus_ & topology.online : CpuSet();
+  if (kept.empty()) kept = topology.online;
+
+  hwloc_obj_t previous_core = nullptr;
+  for (hwloc_obj_t thread : objects(get(), HWLOC_OBJ_PU)) {
+    if (!kept.has(Cpu{thread->os_index})) continue;
+    hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(get(), HWLOC_OBJ_CORE, thread);
+    if (core == nullptr || core != previous_core) topology.core_ends.emplace_back();
+    previous_core = core;
+    topology.cpus.push_back(Cpu{thread->os_index});
+    topology.core_ends.back() = static_cast<unsigned>(topology.cpus.size());
+  }
+  if (topology.cpus.empty()) throw Error("hwloc cannot load the topology: {}", "it has no CPUs");
+
+  topology.packages = parts(get(), hwloc_get_type_depth(get(), HWLOC_OBJ_PACKAGE), kept);
+  topology.sockets = static_cast<unsigned>(parts(get(), socket_depth(get(), numbering.socket), kept).size());
+  for (hwloc_obj_t node : objects(get(), HWLOC_OBJ_NUMANODE)) {
+    topology.numa_nodes.push_back({node->os_index, CpuSet(node->cpuset) & kept});
+  }
+  return topology;
+}
+
+CpuSet online_cpus() { return CpuSet::parse(read_file(rooted("/sys/devices/system/cpu/online"))); }
+
+}  // namespace pinfold
