@@ -1,7 +1,6 @@
 find_package(GTest REQUIRED)
-add_executable(unit_tests
-  unit/audit_test.cpp unit/devices_test.cpp unit/enforce_test.cpp unit/incidents_test.cpp unit/machine_test.cpp
-  unit/pairing_test.cpp unit/plan_test.cpp)
+file(GLOB unit_test_sources CONFIGURE_DEPENDS unit/*_test.cpp)
+add_executable(unit_tests ${unit_test_sources})
 target_link_libraries(unit_tests PRIVATE pinfold_verbs pinfold_stepd GTest::gmock GTest::gtest_main)
 # Tests leave most fields of a struct at their defaults. Optimising them takes longer than it saves.
 target_compile_options(unit_tests PRIVATE -Wno-missing-field-initializers -O0 -U_FORTIFY_SOURCE)

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "pinfold/release.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -21,19 +23,6 @@ struct pinfold_cgroup_config {
   uint64_t min_ram_mib, min_kmem_mib;
   uint64_t swappiness; /* or PINFOLD_UNSET */
 };
-
-/* How one release of Slurm behaves. */
-struct pinfold_release {
-  bool drops_efficiency_cores;      /* unless allow_ecores is set */
-  bool skips_unused_threads;        /* each core starts at a hardware core, whatever ThreadsPerCore says */
-  bool limits_need_scheduling;      /* memory is limited only with CR_*Memory */
-  bool slurmctld_keeps_reservation; /* across a reconfigure */
-  bool gres_needs_whole_sockets;
-};
-
-/* These two are the shim's. A version is major << 16 | minor << 8 | micro. */
-unsigned pinfold_built_for(void);
-struct pinfold_release pinfold_release_of(unsigned version);
 
 struct pinfold_node {
   struct pinfold_release release;

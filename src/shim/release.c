@@ -1,7 +1,7 @@
 /* What differs between Slurm's releases, for the plugin and the command alike. Needs no internal header. */
 #include <slurm/slurm_version.h>
 
-#include "pinfold/abi.h"
+#include "pinfold/release.h"
 
 unsigned pinfold_built_for(void) { return SLURM_VERSION_NUMBER; }
 
