@@ -42,7 +42,9 @@ SelectType=select/cons_tres
 SelectTypeParameters=$SELECT
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 DefMemPerCPU=20
-MessageTimeout=30
+MessageTimeout=100
+BatchStartTimeout=300
+UnkillableStepTimeout=600
 MinJobAge=3600
 DebugFlags=NO_CONF_HASH$DEBUG_FLAGS
 MpiDefault=none
@@ -61,9 +63,10 @@ CONF
 # Turns on the SPANK plugin as a site does, from the installed fragment, with these arguments.
 use_spank() { PLUGSTACK="$(grep -v '^#' /usr/share/pinfold/pinfold.conf) $*"; }
 
-# Polls until a command succeeds, for a minute at most.
+# Polls until a command succeeds. The guest's clock is the host's, so the limit allows for a host
+# that gives the node a fifth of a core.
 await() {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + 240))
 	until "$@"; do
 		((SECONDS < deadline)) || { echo "gave up waiting for: $*" && return 1; }
 		read -rt 0.2 <>/run/never || true # as sleep, but the emulated node starts no process
@@ -133,7 +136,7 @@ switch_to() {
 	[ "$NODES" = n1 ] || { systemctl restart slurmd-n2 && await listening 6819; }
 }
 
-as() { setpriv --reuid="$1" --regid="$1" --init-groups timeout -k 5 120 "${@:2}"; }
+as() { setpriv --reuid="$1" --regid="$1" --init-groups timeout -k 5 480 "${@:2}"; }
 
 # Runs srun as a user and prints its sorted output, less what depends on timing.
 run() {

@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# Puts the Slurm that /lab/slurm links to in place of Debian's, under the units of its own source tree.
+
+prefix=$(readlink /lab/slurm)
+ln -sft /usr/bin "$prefix"/bin/*
+ln -sft /usr/sbin "$prefix"/sbin/*
+rm /lib/*/security/pam_slurm_adopt.so
+find "$prefix" -name pam_slurm_adopt.so -exec ln -st /lib/*/security {} +
+cp /lab/units/*.service /etc/systemd/system/
+systemctl daemon-reload
