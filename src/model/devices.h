@@ -26,9 +26,16 @@ struct Location {
 struct Gpu {
   Location location;
   std::string file;  // empty where its driver has made none
+  // The render nodes, other than `file`, of an AMD GPU that is split, as an MI300 in CPX mode is in eight.
+  std::vector<std::string> partition_files{};
+
+  // All files through which a process can compute on it. Fencing any other, such as cardN, keeps nobody out.
+  std::vector<std::string> compute_files() const;
 };
 
-inline constexpr unsigned kNvidia = 0x10de;  // the PCI vendor
+// PCI vendors
+inline constexpr unsigned kNvidia = 0x10de;
+inline constexpr unsigned kAmd = 0x1002;
 
 // Whether a PCI function computes. A server's management VGA chip has the class of some GPUs.
 bool is_gpu(unsigned pci_class, unsigned vendor, unsigned model, const std::string& address);

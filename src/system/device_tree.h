@@ -22,18 +22,28 @@ class DeviceTree {
   Location locate(const std::string& path, const DeviceId& id) const;
   // Those that a process could use, which leaves out GPUs kept for virtual machines.
   std::vector<Gpu> gpus() const;
+  unsigned vendor_of(const Gpu& gpu) const;
+  // For each MIG instance of the GPU, the files of its two capabilities. None where MIG is off.
+  std::vector<std::vector<std::string>> mig_instances(const Gpu& gpu) const;
 
  private:
+  struct AmdPartition {
+    std::string render_node;  // such as renderD130
+    std::string address;      // of the whole GPU
+  };
+
   Location location_at(const std::string& sysfs_path) const;
   std::optional<unsigned> nvidia_minor(const std::string& address) const;
   std::string file_of(const std::string& address) const;
   Location nvidia_gpu(unsigned minor) const;
   std::optional<unsigned> gpu_of_mig_capability(unsigned minor) const;
+  std::vector<AmdPartition> amd_partitions() const;
+  Location amd_partition_at(const std::string& sysfs_path) const;
 
   std::string root_;
 };
 
-// Finds and shares the devices' places.
+// Fills in each device's location. A file that has none takes that of another file of its GRES.
 void locate_devices(std::span<GresDevice> devices, std::span<const GresRecord> records,
                     const DeviceTree& tree);
 
