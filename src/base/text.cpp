@@ -2,21 +2,58 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 namespace pinfold {
 
+namespace {
+
+struct Character {
+  char32_t code = 0;
+  std::size_t bytes = 0;  // 0 where the text does not start with well-formed UTF-8
+};
+
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
+  if (bytes == 0) return {lead, 1};
+  if (bytes == 1 || bytes > 4 || bytes > text.size()) return {};
+  char32_t code = lead & (0x7fU >> bytes);
+  for (const char next : text.substr(1, bytes - 1)) {
+    const auto byte = static_cast<unsigned char>(next);
+    if ((byte & 0xc0U) != 0x80) return {};
+    code = code << 6U | (byte & 0x3fU);
+  }
+  // A longer form than needed could smuggle a control character in.
+  constexpr std::array<char32_t, 5> kLeastCode = {0, 0, 0x80, 0x800, 0x10000};
+  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  if (code < kLeastCode.at(bytes) || surrogate || code > 0x10ffff) return {};
+  return {code, bytes};
+}
+
+bool drives_terminal(char32_t code) {
+  const bool control = code < 0x20 || (code >= 0x7f && code <= 0x9f);
+  const bool ends_line = code == 0x2028 || code == 0x2029;
+  const bool sets_direction = code == 0x061c || code == 0x200e || code == 0x200f ||
+                              (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return control || ends_line || sets_direction;
+}
+
+}  // namespace
+
 std::string printable(std::string_view text) {
   std::string escaped;
   escaped.reserve(text.size());
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const auto byte = static_cast<unsigned char>(text[at]);
-    const bool c1_control = byte >= 0x80 && byte < 0xa0 && at > 0 && text[at - 1] == '\xc2';
-    if (byte < 0x20 || byte == 0x7f || c1_control) {
-      escaped += formatted("\\x{:02x}", byte);
-    } else {
-      escaped += text[at];
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    const std::string_view bytes = text.substr(0, std::max<std::size_t>(character.bytes, 1));
+    text.remove_prefix(bytes.size());
+    if (character.bytes > 0 && !drives_terminal(character.code)) {
+      escaped += bytes;
+      continue;
     }
+    for (const char byte : bytes) escaped += formatted("\\x{:02x}", static_cast<unsigned char>(byte));
   }
   return escaped;
 }
