@@ -7,6 +7,18 @@ target_compile_options(unit_tests PRIVATE -Wno-missing-field-initializers -O0 -U
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${PINFOLD_UNITY})
 add_test(NAME unit_tests COMMAND unit_tests)
 
+# Whole steps on a fake Slurm and a fake kernel, which gets these calls through the linker.
+file(GLOB step_test_sources CONFIGURE_DEPENDS step/*.cpp)
+add_executable(step_tests ${step_test_sources})
+target_link_libraries(step_tests PRIVATE pinfold_slurmd pinfold_stepd pinfold_control_plain pinfold_release
+                                         GTest::gmock GTest::gtest_main)
+foreach(call open read write access mmap sched_getaffinity sched_setaffinity)
+  target_link_options(step_tests PRIVATE LINKER:--wrap=${call})
+endforeach()
+target_compile_options(step_tests PRIVATE -Wno-missing-field-initializers -O0 -U_FORTIFY_SOURCE)
+set_target_properties(step_tests PROPERTIES UNITY_BUILD ${PINFOLD_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+add_test(NAME step_tests COMMAND step_tests)
+
 if(NOT PINFOLD_SANITIZE)
   find_package(benchmark REQUIRED)
   add_executable(benchmarks bench/planning.cpp)

@@ -26,16 +26,18 @@ struct pinfold_cgroup_config {
 
 struct pinfold_node {
   struct pinfold_release release;
-  const char *name, *spool_dir, *task_plugins, *gres_types;
+  const char *name, *spool_dir, *task_plugins, *gres_types, *cgroup_mount;
   unsigned sockets, cores_per_socket, threads_per_core, cpus;
   const uint16_t* cpu_table; /* slurmd's own map, abstract thread to kernel CPU */
   size_t cpu_table_size;
+  unsigned hardware_threads_per_core; /* as slurmd found them; 0 where slurmstepd is not told */
+  /* Before 24.05 slurmstepd is not told these three. */
   bool l3_as_socket, numa_as_socket, allows_efficiency_cores;
   unsigned reserved_core_count;
   const char* reserved_threads;
   bool reserves_first_cores;
   uint64_t memory_mib;
-  bool schedules_memory, enforces_binding_by_default, logs_devices;
+  bool schedules_memory, enforces_binding_by_default, accounts_by_cgroup, logs_devices;
   struct pinfold_cgroup_config cgroup;
 };
 
@@ -60,7 +62,7 @@ struct pinfold_step {
   uint32_t job_id;
   const char* v1_cgroup; /* where cgroup v1 puts the step, the same for each controller */
   const char *job_cores, *step_cores;
-  unsigned slurmctld_cores; /* the node's cores as the credential counts them; 0 without one */
+  unsigned slurmctld_cores; /* how many cores slurmctld believes the node to have; 0 in a batch step */
   bool own_core_spec;
   uint64_t job_memory_mib, step_memory_mib;
   unsigned tasks, cpus_per_task;
@@ -70,6 +72,7 @@ struct pinfold_step {
   bool asked_placement;       /* --mem-bind, or a second level of --distribution */
   const char* device_bind;    /* --gpu-bind and its kin, if tasks may differ in their devices */
   bool binds_closest;         /* --accel-bind=g or n, where device_bind does not say so */
+  bool shares_devices;        /* --gres-flags=allow-task-sharing */
   bool needs_task_cgroups;    /* Slurm itself watches each task's cgroup */
   bool shows_binding;         /* --accel-bind=v */
   struct pinfold_options options;
@@ -106,8 +109,10 @@ enum pinfold_gres_flag {
 struct pinfold_host {
   void (*log)(enum pinfold_severity severity, const char* text);
 
-  /* Each array lasts until the next call of the same function. */
+  /* Each array lasts until the next call for an array of its type. */
   size_t (*devices)(enum pinfold_level level, unsigned task, const struct pinfold_device** devices);
+  /* The devices that Slurm names in the variables of a task that shares them. */
+  size_t (*named_devices)(unsigned task, const struct pinfold_device** devices);
   size_t (*gres_records)(const struct pinfold_gres_record** records);
 
   bool (*can_limit_swap)(void);
@@ -118,8 +123,8 @@ struct pinfold_host {
   bool (*move_to_step)(enum pinfold_controller controller, pid_t pid);
   bool (*move_to_task)(enum pinfold_controller controller, unsigned owner, pid_t pid);
   bool (*set_memory)(enum pinfold_level level, const struct pinfold_memory_limits* limits);
-  bool (*add_device_rule)(enum pinfold_level level, unsigned task, const struct pinfold_device* device);
-  bool (*apply_device_rules)(enum pinfold_level level, unsigned task);
+  bool (*add_to_filter)(enum pinfold_level level, unsigned task, const struct pinfold_device* device);
+  bool (*load_filter)(enum pinfold_level level, unsigned task);
   void (*watch_oom)(void);
   bool (*count_oom_kills)(uint64_t* kills); /* works once, and only if the watch began */
 
@@ -130,7 +135,7 @@ struct pinfold_host {
   /* From now on, Slurm chooses this task's devices as if it ran on these CPUs. */
   void (*choose_devices_from)(unsigned task, const char* mask);
 
-  /* These wait for the controller. */
+  /* These wait for slurmctld. */
   enum pinfold_gres_flag (*gres_flag)(void);
   bool (*drain)(const char* reason);
 };
@@ -142,9 +147,9 @@ void pinfold_daemon_launch(const struct pinfold_node* node, unsigned slurmctld_c
 /* In slurmstepd, in this order. After a false from the first three, no task will start. */
 bool pinfold_step_prepare(const struct pinfold_host* host, const struct pinfold_node* node,
                           const struct pinfold_step* step);
-bool pinfold_task_place(unsigned task, pid_t pid);
-bool pinfold_task_fence_devices(unsigned task);
-bool pinfold_task_may_start(unsigned task); /* in the task's own process */
+bool pinfold_task_admit(unsigned task, pid_t pid); /* for each task */
+bool pinfold_step_fence_tasks(void);               /* after the last */
+bool pinfold_task_may_start(unsigned task);        /* in the task's own process */
 bool pinfold_task_ended_in_oom(unsigned task, bool failed);
 bool pinfold_step_finish(void);
 

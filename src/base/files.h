@@ -1,3 +1,4 @@
+// Reading and writing whole files. A failure throws an Error with the path and the reason.
 #pragma once
 
 #include <sys/types.h>

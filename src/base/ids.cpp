@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t kWordDigits = 2 * sizeof(unsigned long);
 
-// hwloc would also take open ranges, octal and ids that need gigabytes.
+// Stricter than hwloc's own reader, which takes "5-", octal, and ids whose bitmap needs gigabytes.
 std::optional<unsigned> to_id(std::string_view text) {
   const auto id = to_number<unsigned>(text);
   return id <= kLargestId ? id : std::nullopt;
@@ -25,22 +25,30 @@ Bitmap owned(hwloc_bitmap_t bitmap) {
 Bitmap parse_list(std::string_view list) {
   Bitmap bitmap = owned(hwloc_bitmap_alloc());
   for (const std::string_view item : split(trim(list), ",[]")) {
-    const std::string_view range = item.substr(0, item.find(':'));
-    const auto stride = range == item ? 1U : to_id(item.substr(range.size() + 1)).value_or(0);
+    const std::size_t colon = item.find(':');
+    const std::string_view range = item.substr(0, colon);
     const std::size_t dash = range.find('-');
     const auto low = to_id(range.substr(0, dash));
-    const auto high = dash == std::string_view::npos ? low : to_id(range.substr(dash + 1));
+    auto high = low;
+    if (dash != std::string_view::npos) high = to_id(range.substr(dash + 1));
+    unsigned stride = 1;
+    if (colon != std::string_view::npos) stride = to_id(item.substr(colon + 1)).value_or(0);
+
     if (!low || !high || *high < *low || stride == 0) {
       throw Error("'{}' is not a number or a rising range of numbers up to {}", item.substr(0, 40),
                   kLargestId);
     }
-    if (stride == 1) hwloc_bitmap_set_range(bitmap.get(), *low, static_cast<int>(*high));
-    for (unsigned id = *low; stride > 1 && id <= *high; id += stride) hwloc_bitmap_set(bitmap.get(), id);
+    if (stride == 1) {
+      hwloc_bitmap_set_range(bitmap.get(), *low, static_cast<int>(*high));
+      continue;
+    }
+    for (unsigned id = *low; id <= *high; id += stride) hwloc_bitmap_set(bitmap.get(), id);
   }
   return bitmap;
 }
 
-// A word at a time: hwloc's own readers and printers of masks would take most of the time of a large plan.
+// Masks are read and printed a word at a time. With hwloc's own functions, that would be most of the work
+// of planning a step of many tasks.
 Bitmap parse_mask(std::string_view mask) {
   std::string_view digits = mask.substr(mask.starts_with("0x") ? 2 : 0);
   Bitmap bitmap = owned(hwloc_bitmap_alloc());
@@ -65,7 +73,9 @@ std::string print_mask(hwloc_const_bitmap_t bitmap) {
     const char* end =
         std::to_chars(digits.begin(), digits.end(), hwloc_bitmap_to_ith_ulong(bitmap, word), 16).ptr;
     const auto size = static_cast<std::size_t>(end - digits.begin());
-    text.append(word == words - 1 ? 0 : kWordDigits - size, '0').append(digits.data(), size);
+    const bool is_first = word == words - 1;
+    if (!is_first) text.append(kWordDigits - size, '0');
+    text.append(digits.data(), size);
   }
   return text;
 }

@@ -13,32 +13,40 @@
 
 namespace pinfold {
 
+// RHEL 8 has fmt 6, which checks a format when it is used and not when it is compiled.
+template <typename... Args>
+#if FMT_VERSION >= 80000
+using Format = fmt::format_string<Args...>;
+#else
+using Format = fmt::string_view;
+#endif
+
 // fmt's engine is compiled once, behind this call. slurmstepd then needs no libfmt, and no other file has
 // to compile the engine again.
 std::string run_format(fmt::string_view format, fmt::format_args arguments);
 
 template <typename... Args>
-std::string formatted(fmt::format_string<Args...> format, Args&&... args) {
+std::string formatted(Format<Args...> format, Args&&... args) {
   return run_format(format, fmt::make_format_args(args...));
 }
 
 // For a sentence that an admin or a user may look up. A test holds each message() and each Error against
 // docs/messages.md.
 template <typename... Args>
-std::string message(fmt::format_string<Args...> format, Args&&... args) {
+std::string message(Format<Args...> format, Args&&... args) {
   return run_format(format, fmt::make_format_args(args...));
 }
 
 class Error : public std::runtime_error {
  public:
   template <typename... Args>
-  explicit Error(fmt::format_string<Args...> format, Args&&... args)
+  explicit Error(Format<Args...> format, Args&&... args)
       : std::runtime_error(run_format(format, fmt::make_format_args(args...))) {}
 };
 
 // A failure shows in ferror() or at the next fflush().
 template <typename... Args>
-void print_to(std::FILE* stream, fmt::format_string<Args...> format, Args&&... args) {
+void print_to(std::FILE* stream, Format<Args...> format, Args&&... args) {
   const std::string text = run_format(format, fmt::make_format_args(args...));
   static_cast<void>(std::fwrite(text.data(), 1, text.size(), stream));
 }

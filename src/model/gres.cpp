@@ -1,15 +1,12 @@
 #include "model/gres.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace pinfold {
 
-unsigned match_records(std::span<GresDevice> devices, std::span<const unsigned> indexes,
-                       std::span<const GresRecord> records) {
-  std::size_t awaited =
-      std::accumulate(records.begin(), records.end(), std::size_t{0},
-                      [](std::size_t sum, const GresRecord& each) { return sum + each.count; });
+std::optional<unsigned> match_records(std::span<GresDevice> devices, std::span<const GresRecord> records) {
+  std::size_t gres_left = 0;
+  for (const GresRecord& record : records) gres_left += record.count;
   std::size_t next = 0;
   unsigned index = 0;
   unsigned missing = 0;
@@ -17,22 +14,28 @@ unsigned match_records(std::span<GresDevice> devices, std::span<const unsigned> 
     const GresRecord& record = records[line];
     if (line > 0 && record.name != records[line - 1].name) index = 0;
     for (unsigned unit = 0; unit < record.count; ++unit, ++index) {
-      --awaited;
+      --gres_left;
       const std::size_t first = next;
-      // Further files of one GRES look like the first of the next kind, so each later GRES keeps one.
-      while (next < devices.size() && indexes[next] == index &&
-             (next == first || (record.multiple_files && devices.size() - next > awaited))) {
+      for (; next < devices.size() && devices[next].index == index; ++next) {
+        // A second file with index 0 may also be the first of the next name. So a GRES takes further
+        // files only while enough are left for all GRES after it.
+        const bool takes_another = record.multiple_files && devices.size() - next > gres_left;
+        if (next > first && !takes_another) break;
         devices[next].name = record.name;
         devices[next].cores = record.cores;
-        devices[next++].record = line;
+        devices[next].record = line;
       }
       if (next == first) ++missing;
     }
   }
   if (next == devices.size()) return missing;
-  // The lists do not line up, as on 22.05 with shards of MultipleFiles. What is unknown is never wrong.
-  for (GresDevice& device : devices) device = {device.path, device.id, "", 0, {}, {}};
-  return 0;
+  // Seen on 22.05 with shards of MultipleFiles. A wrong Cores= would do more harm than none.
+  for (GresDevice& device : devices) {
+    device.name.clear();
+    device.cores = {};
+    device.record = 0;
+  }
+  return std::nullopt;
 }
 
 void share_locations(std::span<GresDevice> devices, std::span<const GresRecord> records) {

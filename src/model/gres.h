@@ -1,6 +1,7 @@
 // A node's GRES: the device files that Slurm hands out, and which of them a job or a task is granted.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct GresDevice {
   unsigned record = 0;  // which line it came from
   CoreSet cores;        // Cores=; empty where absent
   Location location;
+  unsigned index = 0;  // Slurm's number for its GRES, among those of its name
 };
 
 // A line of gres.conf as slurmd keeps it, without its file names.
@@ -29,23 +31,23 @@ struct GresRecord {
   bool operator==(const GresRecord&) const = default;
 };
 
-// Slurm lists device files and records apart. This gives each device its record's name and cores, from
-// the index of each within its kind, and returns how many GRES have no device. The records come in
-// the order of GresTypes.
-unsigned match_records(std::span<GresDevice> devices, std::span<const unsigned> indexes,
-                       std::span<const GresRecord> records);
+// Slurm keeps its device files and its records in two lists. This gives each device the name and the
+// cores of its record, going by the device's index. The records must be in the order of GresTypes.
+// Returns how many GRES have no device. Where the lists do not line up, it returns nothing, and leaves
+// each device without a name or cores.
+std::optional<unsigned> match_records(std::span<GresDevice> devices, std::span<const GresRecord> records);
 
-// A file that has no place takes that of another file of its GRES.
+// A file that has no location takes that of another file of its GRES.
 void share_locations(std::span<GresDevice> devices, std::span<const GresRecord> records);
 
 // For each of the node's device files, in order, whether it is granted.
 using Grants = std::vector<bool>;
 
-// A level never gets what the one above lacks, whatever Slurm makes of the user's binding: on cgroup v2
-// its rules replace those above.
+// The devices that both grant. On cgroup v2 a task's filter replaces its step's, and a step's its job's,
+// so each must be cut down to the one above, whatever Slurm makes of the user's binding.
 Grants limited_to(const Grants& outer, Grants grants);
 
-// The kernel knows a device by its numbers, and the instances of one MIG GPU share a file.
+// Whether any granted file has these numbers. Several may, as the instances of one MIG GPU share a file.
 bool granted_by_any_name(std::span<const GresDevice> devices, const auto& grants, const DeviceId& id) {
   for (std::size_t at = 0; at < devices.size(); ++at) {
     if (grants[at] && devices[at].id == id) return true;

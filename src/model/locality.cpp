@@ -20,41 +20,47 @@ CpuSet cpus_beside(const Machine& machine, const GresDevice& device) {
 
 Locality::Locality(const Machine& machine, std::span<const GresDevice> devices) {
   const Topology& topology = machine.topology();
-  unsigned kind = 0;
   for (unsigned at = 0; at < devices.size(); ++at) {
-    if (at == 0 || devices[at].name != devices[at - 1].name) ++kind;
-    const CpuSet place = cpus_beside(machine, devices[at]);
-    Reach reach{topology.packages_of(place), topology.numa_node_of(place)};
-    if (reach.known()) entries_.push_back({at, devices[at].name == "gpu" ? 0 : kind, std::move(reach)});
+    const GresDevice& device = devices[at];
+    const CpuSet beside = cpus_beside(machine, device);
+    Reach reach{topology.packages_of(beside), topology.numa_node_of(beside)};
+    if (!reach.known()) continue;
+    auto kind = std::ranges::find(kinds_, device.name, &Kind::name);
+    if (kind == kinds_.end()) {
+      const auto position = device.name == "gpu" ? kinds_.begin() : kinds_.end();
+      kind = kinds_.insert(position, {device.name, {}});
+    }
+    kind->members.push_back({at, std::move(reach)});
   }
-  std::ranges::sort(entries_, {}, &Entry::kind);
 }
 
 Reach Locality::reach(const Grants& grants) const {
-  std::optional<Reach> all;
-  for (auto entry = entries_.begin(); entry != entries_.end();) {
-    std::optional<Reach> kind;
-    for (const unsigned current = entry->kind; entry != entries_.end() && entry->kind == current; ++entry) {
-      if (!grants[entry->device]) continue;
-      if (!kind) kind = entry->reach;
-      kind->package |= entry->reach.package;
-      kind->numa_node |= entry->reach.numa_node;
+  Reach all;
+  for (const Kind& kind : kinds_) {
+    Reach any_of_kind;
+    for (const Member& member : kind.members) {
+      if (!grants[member.device]) continue;
+      any_of_kind.package |= member.reach.package;
+      any_of_kind.numa_node |= member.reach.numa_node;
     }
-    if (!all) {
-      all = std::move(kind);
-    } else if (kind) {
-      narrow_if_possible(all->package, kind->package);
-      all->numa_node &= all->package;
-      narrow_if_possible(all->numa_node, kind->numa_node);
+    if (!all.known()) {
+      all = std::move(any_of_kind);
+      continue;
     }
+    narrow_if_possible(all.package, any_of_kind.package);
+    all.numa_node &= all.package;
+    narrow_if_possible(all.numa_node, any_of_kind.numa_node);
   }
-  return all ? std::move(*all) : Reach{};
+  return all;
 }
 
 bool Locality::all_near(const Grants& grants, const CpuSet& cpus) const {
-  return std::ranges::all_of(entries_, [&](const Entry& entry) {
-    return !grants[entry.device] || cpus.within(entry.reach.numa_node);
-  });
+  for (const Kind& kind : kinds_) {
+    for (const Member& member : kind.members) {
+      if (grants[member.device] && !cpus.within(member.reach.numa_node)) return false;
+    }
+  }
+  return true;
 }
 
 bool cores_are_wrong(const Machine& machine, const GresDevice& device) {
@@ -64,8 +70,8 @@ bool cores_are_wrong(const Machine& machine, const GresDevice& device) {
          device.cores != right_cores(machine, device.location.cpus);
 }
 
-CoreSet right_cores(const Machine& machine, const CpuSet& place) {
-  return machine.whole_sockets(machine.cores_of(place));
+CoreSet right_cores(const Machine& machine, const CpuSet& beside) {
+  return machine.whole_sockets(machine.cores_of(beside));
 }
 
 }  // namespace pinfold

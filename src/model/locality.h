@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "model/gres.h"
@@ -9,7 +10,7 @@
 
 namespace pinfold {
 
-// The CPUs from which a set of devices is near. Both are empty where no place is known.
+// The CPUs from which a set of devices is near. Both are empty where no location is known.
 struct Reach {
   CpuSet package;
   CpuSet numa_node;
@@ -29,12 +30,16 @@ class Locality {
   bool all_near(const Grants& grants, const CpuSet& cpus) const;
 
  private:
-  struct Entry {
+  struct Member {
     unsigned device;
-    unsigned kind;
     Reach reach;
   };
-  std::vector<Entry> entries_;  // kind by kind
+  // The devices of one GRES name whose location is known.
+  struct Kind {
+    std::string name;
+    std::vector<Member> members;
+  };
+  std::vector<Kind> kinds_;  // GPUs first
 };
 
 // The CPUs beside a device: by the bus, or else by its Cores=. Empty where neither says.
@@ -43,7 +48,7 @@ CpuSet cpus_beside(const Machine& machine, const GresDevice& device);
 // Cores= omits cores of the device's package and names cores of another.
 bool cores_are_wrong(const Machine& machine, const GresDevice& device);
 
-// The Cores= for a device in this place: whole sockets of the node line, as Slurm requires.
-CoreSet right_cores(const Machine& machine, const CpuSet& place);
+// The Cores= for a device beside these CPUs: whole sockets of the node line, as Slurm requires.
+CoreSet right_cores(const Machine& machine, const CpuSet& beside);
 
 }  // namespace pinfold

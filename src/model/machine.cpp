@@ -8,15 +8,22 @@ Machine::Machine(Topology topology, const Geometry& geometry, const Numbering& n
     : topology_(std::move(topology)), geometry_(geometry) {
   if (geometry_.threads() == 0) throw Error("the node line has no cores");
   const Geometry hardware = topology_.detected();
+  const unsigned line_threads = geometry_.threads_per_core;
+
+  // Slurm makes a socket of each thread where the line gives only CPUs=.
   const bool cpus_alone = geometry_.sockets == hardware.cpus && geometry_.threads() == hardware.cpus;
-  slurm_stride_ =
-      numbering.skips_unused_threads && !cpus_alone ? hardware.threads_per_core : geometry_.threads_per_core;
-  const bool fits =
-      slurm_stride_ >= geometry_.threads_per_core && geometry_.cores() * slurm_stride_ <= hardware.cpus;
+  slurm_stride_ = line_threads;
+  if (numbering.skips_unused_threads && !cpus_alone) slurm_stride_ = hardware.threads_per_core;
+
+  // With more cores or threads a core than the hardware has, Slurm's stride would make cores overlap.
+  const bool stride_fits =
+      slurm_stride_ >= line_threads && geometry_.cores() * slurm_stride_ <= hardware.cpus;
   const bool overbooked = geometry_.threads() > hardware.cpus;  // config_overrides: cores share by design
-  stride_ = fits || overbooked ? slurm_stride_ : geometry_.threads_per_core;
-  by_hardware_core_ = stride_ == hardware.threads_per_core && stride_ >= geometry_.threads_per_core &&
-                      geometry_.cores() <= topology_.core_count();
+  stride_ = line_threads;
+  if (stride_fits || overbooked) stride_ = slurm_stride_;
+
+  const bool stride_is_a_core = stride_ == hardware.threads_per_core && stride_ >= line_threads;
+  by_hardware_core_ = stride_is_a_core && geometry_.cores() <= topology_.core_count();
 
   // An overbooked node line wraps around the hardware.
   if (overbooked) {
@@ -30,12 +37,13 @@ std::span<const Cpu> Machine::cpus_of(Core core) const {
   if (number(core) >= geometry_.cores()) return {};
   const unsigned wanted = geometry_.threads_per_core;
   if (!by_hardware_core_) {
-    return std::span(wrapped_.empty() ? topology_.cpus : wrapped_)
-        .subspan(std::size_t{number(core)} * stride_, wanted);
+    const std::vector<Cpu>& in_order = wrapped_.empty() ? topology_.cpus : wrapped_;
+    return std::span(in_order).subspan(std::size_t{number(core)} * stride_, wanted);
   }
-  // On an uneven machine the detected thread count is rounded down, yet it stands for whole cores.
+  // Where cores differ in their threads, the line has the average, rounded down. It still means whole cores.
   const std::span<const Cpu> threads = topology_.threads_of(number(core));
-  return wanted == stride_ ? threads : threads.first(std::min<std::size_t>(wanted, threads.size()));
+  if (wanted == stride_) return threads;
+  return threads.first(std::min<std::size_t>(wanted, threads.size()));
 }
 
 CpuSet Machine::cpus_of(const CoreSet& cores) const {
@@ -63,13 +71,13 @@ unsigned Machine::abstract_threads_per_core() const {
 CoreSet Machine::cores_of(const ThreadSet& threads) const {
   CoreSet cores;
   for (const Thread thread : threads) cores.add(Core{number(thread) / abstract_threads_per_core()});
-  return cores & all_cores();
+  return existing(cores);
 }
 
 ThreadSet Machine::threads_of(const CoreSet& cores) const {
   ThreadSet threads;
   const unsigned count = abstract_threads_per_core();
-  for (const Core core : cores& all_cores()) {
+  for (const Core core : existing(cores)) {
     for (unsigned thread = 0; thread < count; ++thread) threads.add(Thread{number(core) * count + thread});
   }
   return threads;
@@ -78,7 +86,7 @@ ThreadSet Machine::threads_of(const CoreSet& cores) const {
 CoreSet Machine::whole_sockets(const CoreSet& cores) const {
   CoreSet whole;
   const unsigned count = geometry_.cores_per_socket;
-  for (const Core core : cores& all_cores()) {
+  for (const Core core : existing(cores)) {
     if (whole.has(core)) continue;
     const unsigned first = number(core) / count * count;
     whole |= CoreSet::first(first + count) - CoreSet::first(first);
@@ -88,7 +96,7 @@ CoreSet Machine::whole_sockets(const CoreSet& cores) const {
 
 bool Machine::agrees_with(std::span<const Cpu> slurm_table, const CoreSet& cores) const {
   if (slurm_table.empty()) return true;
-  for (const Core core : cores& all_cores()) {
+  for (const Core core : existing(cores)) {
     const std::span<const Cpu> ours = cpus_of(core);
     for (unsigned thread = 0; thread < geometry_.threads_per_core; ++thread) {
       const Cpu theirs = slurm_table[(number(core) * slurm_stride_ + thread) % slurm_table.size()];

@@ -1,3 +1,4 @@
+// The map between Slurm's abstract ids and the kernel's CPUs.
 #pragma once
 
 #include <span>
@@ -7,8 +8,7 @@
 
 namespace pinfold {
 
-// A topology read through slurmd's effective geometry: the map between Slurm's ids and the kernel's.
-// Ids beyond the geometry map to nothing.
+// A topology, numbered by the node line that slurmd works with. Ids beyond the geometry map to nothing.
 class Machine {
  public:
   Machine(Topology topology, const Geometry& geometry, const Numbering& numbering);
@@ -32,15 +32,16 @@ class Machine {
   bool agrees_with(std::span<const Cpu> slurm_table, const CoreSet& cores) const;
 
  private:
-  // A node line that counts CPUs by the core numbers them by the core too.
+  CoreSet existing(const CoreSet& cores) const { return cores & all_cores(); }
+  // One where CPUs= counts cores, since an abstract CPU is then a core.
   unsigned abstract_threads_per_core() const;
 
   Topology topology_;
   Geometry geometry_;
-  unsigned slurm_stride_;  // the distance in `topology_.cpus` that Slurm puts between two cores
-  unsigned stride_;        // the same, unless that would make cores overlap
-  bool by_hardware_core_;
-  std::vector<Cpu> wrapped_;
+  unsigned slurm_stride_;     // the distance in `topology_.cpus` that Slurm puts between two cores
+  unsigned stride_;           // the same, unless that would make cores overlap
+  bool by_hardware_core_;     // whether abstract core n is hardware core n
+  std::vector<Cpu> wrapped_;  // `topology_.cpus` over and over, for an overbooked line
 };
 
 }  // namespace pinfold

@@ -1,5 +1,7 @@
 #include "model/topology.h"
 
+#include <algorithm>
+
 namespace pinfold {
 
 std::span<const Cpu> Topology::threads_of(unsigned hardware_core) const {
@@ -15,20 +17,25 @@ Geometry Topology::detected() const {
           .cpus = threads};
 }
 
-CpuSet Topology::packages_of(const CpuSet& place) const {
+CpuSet Topology::packages_of(const CpuSet& some) const {
   CpuSet touched;
   for (const CpuSet& package : packages) {
-    if (package.meets(place)) touched |= package;
+    if (package.meets(some)) touched |= package;
   }
   return touched;
 }
 
-CpuSet Topology::numa_node_of(const CpuSet& place) const {
-  CpuSet smallest = packages_of(place);
+CpuSet Topology::numa_node_of(const CpuSet& some) const {
+  CpuSet smallest = packages_of(some);
   for (const NumaNode& node : numa_nodes) {
-    if (place.within(node.cpus) && node.cpus.size() < smallest.size()) smallest = node.cpus;
+    if (some.within(node.cpus) && node.cpus.size() < smallest.size()) smallest = node.cpus;
   }
   return smallest;
+}
+
+const PciFunction* Topology::find_pci(std::string_view address) const {
+  const auto found = std::ranges::find(pci_functions, address, &PciFunction::address);
+  return found == pci_functions.end() ? nullptr : &*found;
 }
 
 }  // namespace pinfold

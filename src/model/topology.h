@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/ids.h"
@@ -32,8 +33,25 @@ struct Numbering {
 };
 
 struct NumaNode {
-  unsigned id = 0;
+  unsigned id = 0;  // the kernel's
   CpuSet cpus;
+  // To each of Topology::numa_nodes, in the firmware's unit, where 10 is the node itself. None if unknown.
+  std::vector<unsigned> distances{};
+};
+
+struct PciFunction {
+  std::string address;            // 0000:c1:00.0
+  CpuSet cpus;                    // those beside it; on some boards hwloc knows more than sysfs does
+  std::vector<unsigned> bridges;  // those above it, from the root down, each under a number of its own
+};
+
+// A network card, or one port of it where each is a PCI function.
+struct Nic {
+  PciFunction pci;
+  std::string interface;         // hsi0, ib0, ens2; empty without one
+  std::string fabric_device;     // mlx5_0, cxi0; empty for a card without RDMA
+  float gigabytes_a_second = 0;  // of its PCI link; 0 if unknown
+  bool down = false;             // the fabric device has ports, and none is active
 };
 
 struct Topology {
@@ -41,6 +59,9 @@ struct Topology {
   std::vector<unsigned> core_ends;  // where in `cpus` each core ends
   std::vector<CpuSet> packages;
   std::vector<NumaNode> numa_nodes;
+  std::vector<CpuSet> caches;              // the CPUs of each L3 cache; none where there is no L3
+  std::vector<PciFunction> pci_functions;  // but for bridges and NICs
+  std::vector<Nic> nics;
   unsigned sockets = 1;  // as Slurm counts them
   CpuSet online;         // with the efficiency cores that Slurm drops
 
@@ -48,10 +69,12 @@ struct Topology {
   std::span<const Cpu> threads_of(unsigned hardware_core) const;
   // As `slurmd -C` finds it, rounding down on uneven machines.
   Geometry detected() const;
-  // All CPUs of the packages that `place` touches.
-  CpuSet packages_of(const CpuSet& place) const;
-  // The smallest NUMA node that holds `place`, or else its packages.
-  CpuSet numa_node_of(const CpuSet& place) const;
+  // All CPUs of the packages that have any of these.
+  CpuSet packages_of(const CpuSet& some) const;
+  // The CPUs of the smallest NUMA node that has all of these, or else of their packages.
+  CpuSet numa_node_of(const CpuSet& some) const;
+  // Null where the topology has no such function.
+  const PciFunction* find_pci(std::string_view address) const;
 };
 
 }  // namespace pinfold

@@ -1,2 +1,2 @@
-add_folder(pinfold_plan cpus.cpp device_filter.cpp masks.cpp memory.cpp misbinding.cpp pairing.cpp transport.cpp
+add_folder(pinfold_plan cpusets.cpp device_filter.cpp masks.cpp memory.cpp misbinding.cpp pairing.cpp plan_step.cpp report.cpp transport.cpp
            USES pinfold_model)

@@ -1,29 +1,51 @@
+#include "plan/device_filter.h"
+
 #include <algorithm>
 
-#include "plan/plan.h"
-
 namespace pinfold {
+namespace {
 
-// The kernel knows numbers, not names, so there is one rule for each pair of numbers.
-std::vector<DeviceRule> plan_devices(std::span<const GresDevice> devices, std::span<const DeviceId> known_ids,
-                                     const Grants& grants) {
-  std::vector<DeviceRule> rules;
-  for (std::size_t at = 0; at < devices.size(); ++at) {
-    const auto same = std::ranges::find(rules, devices[at].id, &DeviceRule::id);
-    if (same == rules.end()) {
-      rules.push_back({devices[at].path, devices[at].id, grants[at]});
+// The kernel knows a device by its numbers, so there is one entry for each pair of numbers, not each file.
+DeviceFilter full_filter(const Node& node, const Grants& grants) {
+  DeviceFilter filter;
+  if (!node.config.cgroup.constrain_devices) return filter;
+  for (std::size_t at = 0; at < node.devices.size(); ++at) {
+    const GresDevice& device = node.devices[at];
+    const auto same = std::ranges::find(filter, device.id, &FilterEntry::id);
+    if (same == filter.end()) {
+      filter.push_back({device.path, device.id, grants[at]});
     } else if (grants[at]) {
       same->allowed = true;
     }
   }
   // Another file may still reach a denied device under its former numbers.
-  for (std::size_t at = 0; at < devices.size(); ++at) {
-    if (grants[at] || known_ids[at] == devices[at].id) continue;
-    if (std::ranges::find(rules, known_ids[at], &DeviceRule::id) == rules.end()) {
-      rules.push_back({devices[at].path, known_ids[at], false});
-    }
+  for (std::size_t at = 0; at < node.ids_at_start.size(); ++at) {
+    const DeviceId& former = node.ids_at_start[at];
+    if (grants[at] || std::ranges::find(filter, former, &FilterEntry::id) != filter.end()) continue;
+    filter.push_back({node.devices[at].path, former, false});
   }
-  return rules;
+  return filter;
+}
+
+void drop_allowed(DeviceFilter& filter) {
+  std::erase_if(filter, [](const FilterEntry& entry) { return entry.allowed; });
+}
+
+}  // namespace
+
+// On v1 the job's cgroup still holds an earlier step's denials, so the allowed devices are named too.
+DeviceFence job_fence(const Node& node, const Grants& grants) {
+  DeviceFilter filter = full_filter(node, grants);
+  if (!node.cgroup_v1) drop_allowed(filter);
+  return {grants, std::move(filter)};
+}
+
+// On v2 a filter replaces those above it, so it repeats their denials.
+DeviceFence inner_fence(const Node& node, const Grants& grants, const Grants& outer) {
+  if (grants == outer) return {grants, {}};
+  DeviceFilter filter = full_filter(node, grants);
+  drop_allowed(filter);
+  return {grants, std::move(filter)};
 }
 
 }  // namespace pinfold

@@ -1,7 +1,6 @@
-// task/affinity's masks as the text that a step carries.
-#include <algorithm>
+#include "plan/masks.h"
 
-#include "plan/plan.h"
+#include <algorithm>
 
 namespace pinfold {
 

@@ -1,4 +1,6 @@
-#include "plan/binding.h"
+#include "plan/misbinding.h"
+
+#include "model/locality.h"
 
 namespace pinfold {
 

@@ -1,9 +1,7 @@
-// Brings tasks next to their devices. Each rank keeps the devices that Slurm gives it; only CPUs move.
-#include <algorithm>
-#include <cstring>
-#include <numeric>
+#include "plan/pairing.h"
 
-#include "plan/binding.h"
+#include <algorithm>
+
 #include "plan/transport.h"
 
 namespace pinfold {
@@ -12,12 +10,13 @@ namespace {
 // Sorts items into classes of equals, so that the work grows with the classes and not with the tasks.
 template <typename Item>
 struct Classes {
-  std::vector<const Item*> examples;
-  std::vector<std::size_t> of;
+  std::vector<const Item*> examples;  // one of each class
+  std::vector<std::size_t> of;        // the class of each item
 
   explicit Classes(std::span<const Item> items) {
     for (const Item& item : items) {
-      if (!of.empty() && *examples[of.back()] == item) {
+      const bool like_the_last = !of.empty() && *examples[of.back()] == item;
+      if (like_the_last) {
         of.push_back(of.back());
         continue;
       }
@@ -28,7 +27,15 @@ struct Classes {
   }
 };
 
-// Whether `target` has room for the tasks that would use it. Those with a wider one count this class.
+// One more local task is worth more than any number of tasks on their NUMA node.
+long worth_of(const CpuSet& mask, const Reach& reach, long tasks) {
+  if (!reach.local(mask)) return 0;
+  const long local = tasks + 1;
+  return mask.within(reach.numa_node) ? local + 1 : local;
+}
+
+// Whether `target` has enough CPUs for all tasks that would crowd it. Tasks with a wider target can go
+// elsewhere, and their own check counts these.
 bool has_room(const CpuSet& target, std::span<const CpuSet> targets, std::span<const std::size_t> counts,
               unsigned cpus_per_task) {
   std::size_t tasks = 0;
@@ -39,106 +46,118 @@ bool has_room(const CpuSet& target, std::span<const CpuSet> targets, std::span<c
   return !target.empty() && tasks * cpus_per_task <= target.size();
 }
 
+std::vector<Reach> reaches_of(const Locality& locality, std::span<const TaskPlan> tasks) {
+  std::vector<Reach> reaches;
+  reaches.reserve(tasks.size());
+  for (const TaskPlan& task : tasks) {
+    reaches.push_back(task.own_devices.empty() ? Reach{} : locality.reach(task.own_devices));
+  }
+  return reaches;
+}
+
 }  // namespace
 
 std::optional<std::vector<CpuSet>> permute_masks(std::span<const CpuSet> masks,
                                                  std::span<const Reach> reaches) {
-  const Classes<Reach> tasks(reaches);
-  // One more local task outweighs any number on their NUMA node.
-  const auto local_worth = static_cast<long>(masks.size()) + 1;
+  // Tasks are alike if they have the same reach, and masks if they are worth the same to every task.
+  const Classes<Reach> task_classes(reaches);
   Table worth_by_mask(masks.size());
   for (std::size_t at = 0; at < masks.size(); ++at) {
-    worth_by_mask[at].reserve(tasks.examples.size());
-    for (const Reach* reach : tasks.examples) {
-      worth_by_mask[at].push_back(
-          reach->local(masks[at]) ? local_worth + (masks[at].within(reach->numa_node) ? 1 : 0) : 0);
+    worth_by_mask[at].reserve(task_classes.examples.size());
+    for (const Reach* reach : task_classes.examples) {
+      worth_by_mask[at].push_back(worth_of(masks[at], *reach, std::ssize(masks)));
     }
   }
-  const Classes<std::vector<long>> seats(worth_by_mask);
+  const Classes<std::vector<long>> mask_classes(worth_by_mask);
   Table worth;
-  for (const std::vector<long>* row : seats.examples) worth.push_back(*row);
-  Table held(worth.size(), std::vector<long>(tasks.examples.size()));
-  for (std::size_t task = 0; task < masks.size(); ++task) ++held[seats.of[task]][tasks.of[task]];
+  for (const std::vector<long>* row : mask_classes.examples) worth.push_back(*row);
+  Table held(worth.size(), std::vector<long>(task_classes.examples.size()));
+  for (std::size_t task = 0; task < masks.size(); ++task)
+    ++held[mask_classes.of[task]][task_classes.of[task]];
 
   if (!improve_deal(worth, held)) return std::nullopt;
 
-  // Tasks stay where the best deal has room for them; the rest share out the masks that they leave.
+  // A task keeps its mask if the best deal still has such a task on such a mask.
   std::vector<std::size_t> movers;
-  std::vector<std::vector<std::size_t>> vacant(seats.examples.size());
+  std::vector<std::vector<std::size_t>> vacated(worth.size());
   for (std::size_t task = 0; task < masks.size(); ++task) {
-    if (long& room = held[seats.of[task]][tasks.of[task]]; room > 0) {
-      --room;
+    long& wanted = held[mask_classes.of[task]][task_classes.of[task]];
+    if (wanted > 0) {
+      --wanted;
     } else {
       movers.push_back(task);
-      vacant[seats.of[task]].push_back(task);
+      vacated[mask_classes.of[task]].push_back(task);
     }
   }
-  std::vector<std::size_t> source(masks.size());
-  std::iota(source.begin(), source.end(), 0);
-  std::vector<std::size_t> taken(vacant.size());
+  // The others share out the masks that they leave.
+  std::vector<CpuSet> dealt(masks.begin(), masks.end());
+  std::vector<std::size_t> taken(worth.size());
   for (const std::size_t task : movers) {
-    std::size_t seat = 0;
-    while (held[seat][tasks.of[task]] == 0) ++seat;
-    --held[seat][tasks.of[task]];
-    source[task] = vacant[seat][taken[seat]++];
+    const std::size_t task_class = task_classes.of[task];
+    std::size_t mask_class = 0;
+    while (held[mask_class][task_class] == 0) ++mask_class;
+    --held[mask_class][task_class];
+    const std::size_t former_holder = vacated[mask_class][taken[mask_class]++];
+    dealt[task] = masks[former_holder];
   }
-  std::vector<CpuSet> dealt;
-  dealt.reserve(masks.size());
-  for (const std::size_t from : source) dealt.push_back(masks[from]);
   return dealt;
 }
 
 std::optional<std::vector<CpuSet>> narrow_masks(const CpuSet& cpus, unsigned cpus_per_task,
                                                 std::span<const Reach> reaches) {
-  const Classes<Reach> tasks(reaches);
-  std::vector<std::size_t> counts(tasks.examples.size());
-  for (const std::size_t kind : tasks.of) ++counts[kind];
+  const Classes<Reach> classes(reaches);
+  std::vector<std::size_t> counts(classes.examples.size());
+  for (const std::size_t task_class : classes.of) ++counts[task_class];
 
+  // Each class ends on the narrowest level that has room for it.
   std::vector<CpuSet> chosen(counts.size(), cpus);
   for (const auto level : {&Reach::package, &Reach::numa_node}) {
     std::vector<CpuSet> targets;
-    for (const Reach* reach : tasks.examples) targets.push_back(reach->*level & cpus);
-    for (std::size_t kind = 0; kind < targets.size(); ++kind) {
-      if (has_room(targets[kind], targets, counts, cpus_per_task)) chosen[kind] = targets[kind];
+    for (const Reach* reach : classes.examples) targets.push_back(reach->*level & cpus);
+    for (std::size_t at = 0; at < targets.size(); ++at) {
+      if (has_room(targets[at], targets, counts, cpus_per_task)) chosen[at] = targets[at];
     }
   }
   if (std::ranges::count(chosen, cpus) == std::ssize(chosen)) return std::nullopt;
   std::vector<CpuSet> masks;
   masks.reserve(reaches.size());
-  for (const std::size_t kind : tasks.of) masks.push_back(chosen[kind]);
+  for (const std::size_t task_class : classes.of) masks.push_back(chosen[task_class]);
   return masks;
 }
 
-// Slurm reads these words in any case.
-bool devices_follow_cpus(const pinfold_step& step) {
-  const auto has = [&](const char* word) {
-    return step.device_bind != nullptr && strcasestr(step.device_bind, word) != nullptr;
-  };
-  return step.binds_closest || has("closest") || has("single");
+std::optional<Placement> obstacle_to_pairing(const NodeConfig& config, const StepRequest& request) {
+  if (request.kind != PINFOLD_TASKS) return Placement::not_srun;
+  if (request.asked_placement || !request.asked_cpu_bind.empty()) return Placement::chosen_by_user;
+  if (request.device_binding == DeviceBinding::follows_cpus) return Placement::devices_follow_cpus;
+  if (request.options.no_pairing) return Placement::disabled_by_site;
+  if (request.tasks() == 1) return Placement::no_better;
+  const bool movable = config.has_affinity_plugin ? request.cpu_bind_kind == PINFOLD_BIND_MASKS
+                                                  : config.cgroup.constrain_cores;
+  if (!movable) return Placement::immovable;
+  return std::nullopt;
 }
 
-bool may_pair(const NodeConfig& config, const pinfold_step& step) {
-  const bool movable =
-      config.has_affinity_plugin ? step.cpu_bind_kind == PINFOLD_BIND_MASKS : config.cgroup.constrain_cores;
-  return step.kind == PINFOLD_TASKS && step.tasks > 1 && movable && !devices_follow_cpus(step) &&
-         !step.asked_placement && step.asked_cpu_bind == nullptr && !step.options.no_pairing;
-}
-
-std::optional<std::vector<CpuSet>> pair_tasks(const Machine& machine, const Request& request,
-                                              const CpuPlan& plan, std::span<const Reach> reaches) {
-  if (plan.masks.size() == request.tasks) return permute_masks(plan.masks, reaches);
-  if (plan.masks.size() > 1) return std::nullopt;
+std::optional<std::vector<CpuSet>> pair_tasks(const Node& node, const StepRequest& request,
+                                              const StepPlan& plan, std::span<const CpuSet> masks) {
+  const Locality locality(node.machine, node.devices);
+  if (locality.all_near(plan.devices.step.grants, plan.cpus.step)) return std::nullopt;
+  const std::vector<Reach> reaches = reaches_of(locality, plan.tasks);
+  if (masks.size() == request.tasks()) return permute_masks(masks, reaches);
+  if (masks.size() > 1) return std::nullopt;
 
   // A node line may count a whole core as one CPU.
-  const Geometry& geometry = machine.geometry();
-  const unsigned need = request.cpus_per_task * std::max(1U, geometry.threads() / geometry.cpus);
-  if (plan.masks.empty()) return narrow_masks(plan.step, need, reaches);
+  const Geometry& geometry = node.machine.geometry();
+  const unsigned threads_per_cpu = std::max(1U, geometry.threads() / geometry.cpus);
+  const unsigned threads_per_task = request.cpus_per_task * threads_per_cpu;
+  if (masks.empty()) return narrow_masks(plan.cpus.step, threads_per_task, reaches);
 
-  // task/affinity left the tasks unbound on purpose, so together they keep all of their CPUs.
-  auto masks = narrow_masks(plan.masks.front(), need, reaches);
+  // task/affinity gave all tasks one mask on purpose, so between them they must keep all of its CPUs.
+  auto narrowed = narrow_masks(masks.front(), threads_per_task, reaches);
+  if (!narrowed) return std::nullopt;
   CpuSet used;
-  for (const CpuSet& mask : masks.value_or(std::vector<CpuSet>{})) used |= mask;
-  return used == plan.masks.front() ? masks : std::nullopt;
+  for (const CpuSet& mask : *narrowed) used |= mask;
+  if (used != masks.front()) return std::nullopt;
+  return narrowed;
 }
 
 }  // namespace pinfold

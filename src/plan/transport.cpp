@@ -1,4 +1,5 @@
-// Moving tasks round a cycle of mask classes keeps every total, and the deal is best when no cycle gains.
+// If each row of a cycle passes a task to the next, all totals stay the same. A deal is the best one when no
+// such cycle gains anything.
 #include "plan/transport.h"
 
 #include <algorithm>
@@ -9,10 +10,12 @@ namespace pinfold {
 namespace {
 
 struct Move {
-  std::size_t from, to, tasks;
+  std::size_t from, to;  // rows
+  std::size_t tasks;     // the column
 };
 
-// Raises each class's best gain by one more move, and returns a class that rose.
+// `gain` is the best that a chain of moves into each row is known to gain, and `arrival` that chain's last
+// move. This tries one more move on each chain, and returns a row whose gain rose.
 std::optional<std::size_t> relax(const Table& worth, const Table& held, std::vector<long>& gain,
                                  std::vector<std::optional<Move>>& arrival) {
   std::optional<std::size_t> risen;

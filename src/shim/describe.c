@@ -47,12 +47,14 @@ struct pinfold_node describe_node(void) {
       .spool_dir = conf->spooldir,
       .task_plugins = slurm_conf.task_plugin,
       .gres_types = slurm_conf.gres_plugins,
+      .cgroup_mount = slurm_cgroup_conf.cgroup_mountpoint,
       .sockets = conf->sockets,
       .cores_per_socket = conf->cores,
       .threads_per_core = conf->threads,
       .cpus = conf->cpus,
       .cpu_table = conf->block_map,
       .cpu_table_size = conf->block_map_size,
+      .hardware_threads_per_core = conf->actual_threads,
       .l3_as_socket = SLURMD_PARAMETER(CONF_FLAG_L3CSOCK, "l3cache_as_socket"),
       .numa_as_socket = SLURMD_PARAMETER(CONF_FLAG_NNSOCK, "numa_node_as_socket"),
       .allows_efficiency_cores = SLURMD_PARAMETER(CONF_FLAG_ECORE, "allow_ecores"),
@@ -62,6 +64,7 @@ struct pinfold_node describe_node(void) {
       .memory_mib = conf->CONFIGURED_MEMORY,
       .schedules_memory = (slurm_conf.select_type_param & CR_MEMORY) != 0,
       .enforces_binding_by_default = (slurm_conf.select_type_param & ENFORCE_BINDING_GRES) != 0,
+      .accounts_by_cgroup = xstrstr(slurm_conf.job_acct_gather_type, "cgroup") != NULL,
       .logs_devices = (slurm_conf.debug_flags & DEBUG_FLAG_GRES) != 0,
       .cgroup = describe_cgroup_conf(),
   };
@@ -105,7 +108,8 @@ static enum pinfold_cpu_bind cpu_bind_kind(void) {
   return type & CPU_BIND_MAP ? PINFOLD_BIND_CPUS : PINFOLD_BIND_OTHER;
 }
 
-/* An empty v1 cpuset takes no process, so the kernel cannot be asked for this path beforehand. */
+/* On v2 the kernel tells the step's path. On v1 no process can be in there before its cpuset is written, so
+ * the path is put together as Slurm does. */
 static char* v1_cgroup(void) {
   char step[64];
   char* path =
@@ -129,7 +133,8 @@ static struct pinfold_options spank_options(void) {
 static const char* or_null(const char* text) { return text && *text ? text : NULL; }
 
 struct pinfold_step describe_step(void) {
-  /* Both masks also cover the bits that mean "no distribution given". */
+  /* The bits of the second and third level of --distribution. Those that the two masks have in common are
+   * also set when the user gave none. */
   enum { LOWER_LEVELS = SLURM_DIST_SOCKMASK ^ SLURM_DIST_COREMASK };
   const stepd_step_rec_t* step = this_step;
   slurm_cred_t* credential = step->msg ? step->msg->cred : NULL;
@@ -152,6 +157,7 @@ struct pinfold_step describe_step(void) {
       .asked_placement = (step->mem_bind_type & ~MEM_BIND_VERBOSE) || (step->task_dist & LOWER_LEVELS),
       .device_bind = or_null(step->tres_bind),
       .binds_closest = (step->accel_bind_type & (ACCEL_BIND_CLOSEST_GPU | ACCEL_BIND_CLOSEST_NIC)) != 0,
+      .shares_devices = (step->flags & LAUNCH_GRES_ALLOW_TASK_SHARING) != 0,
       .needs_task_cgroups = (step->flags & LAUNCH_WAIT_FOR_CHILDREN) != 0,
       .shows_binding = step->msg && (step->msg->accel_bind_type & ACCEL_BIND_VERBOSE),
       .options = spank_options(),

@@ -27,6 +27,15 @@ static unsigned rank(unsigned task) {
   return this_step->task[task]->gtid + (offset == NO_VAL ? 0 : offset);
 }
 
+/* With the flag, Slurm answers that a task may open every device. Without it, it gives the task's own. */
+static size_t named_devices(unsigned task, const struct pinfold_device** devices) {
+  const uint32_t flags = this_step->flags;
+  this_step->flags &= ~(uint32_t)LAUNCH_GRES_ALLOW_TASK_SHARING;
+  const size_t count = list_devices(PINFOLD_TASK, task, devices);
+  this_step->flags = flags;
+  return count;
+}
+
 static bool can_limit_swap(void) { return cgroup_g_has_feature(CG_MEMCG_SWAP); }
 
 static bool can_load_device_program(void) {
@@ -72,7 +81,7 @@ static bool set_memory(enum pinfold_level level, const struct pinfold_memory_lim
   return cgroup_g_constrain_set(CG_MEMORY, slurm_level(level), &limits) == SLURM_SUCCESS;
 }
 
-static bool add_device_rule(enum pinfold_level level, unsigned task, const struct pinfold_device* device) {
+static bool add_to_filter(enum pinfold_level level, unsigned task, const struct pinfold_device* device) {
   cgroup_limits_t limits;
   cgroup_init_limits(&limits);
   limits.taskid = level == PINFOLD_TASK ? rank(task) : NO_VAL;
@@ -82,7 +91,7 @@ static bool add_device_rule(enum pinfold_level level, unsigned task, const struc
   return cgroup_g_constrain_set(CG_DEVICES, slurm_level(level), &limits) == SLURM_SUCCESS;
 }
 
-static bool apply_device_rules(enum pinfold_level level, unsigned task) {
+static bool load_filter(enum pinfold_level level, unsigned task) {
   return cgroup_g_constrain_apply(CG_DEVICES, slurm_level(level),
                                   level == PINFOLD_TASK ? rank(task) : NO_VAL) == SLURM_SUCCESS;
 }
@@ -112,6 +121,7 @@ static void set_cpu_frequency(const char* cpus) {
 const struct pinfold_host slurm_host = {
     .log = write_log,
     .devices = list_devices,
+    .named_devices = named_devices,
     .gres_records = list_gres_records,
     .can_limit_swap = can_limit_swap,
     .can_load_device_program = can_load_device_program,
@@ -121,8 +131,8 @@ const struct pinfold_host slurm_host = {
     .move_to_step = move_to_step,
     .move_to_task = move_to_task,
     .set_memory = set_memory,
-    .add_device_rule = add_device_rule,
-    .apply_device_rules = apply_device_rules,
+    .add_to_filter = add_to_filter,
+    .load_filter = load_filter,
     .watch_oom = watch_oom,
     .count_oom_kills = count_oom_kills,
     .rank = rank,

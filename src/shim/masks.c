@@ -1,4 +1,5 @@
-/* The tasks' CPU masks, as task/affinity and Slurm's choice of devices read them. */
+/* The tasks' CPU masks. task/affinity applies them, and from 23.02 Slurm also chooses each task's devices by
+ * them. A task that pinfold moves must keep its devices, so Slurm is shown the old masks while it chooses. */
 #include <sched.h>
 #include <unistd.h>
 
@@ -24,7 +25,7 @@ void choose_devices_from(unsigned task, const char* mask) {
 }
 
 /* Exchanges the tasks' masks with those from which their devices are to be chosen. */
-__attribute__((hot)) void swap_device_masks(void) {
+void swap_device_masks(void) {
   for (unsigned task = 0; device_masks && task < this_step->node_tasks; task++) {
     task_cpus_t* real = this_step->task[task]->cpu_set;
     this_step->task[task]->cpu_set = device_masks[task];
@@ -49,20 +50,27 @@ static void update_parsed_masks(const char* masks) {
 #else /* Devices that depend on the CPUs are chosen from the running task's affinity. */
 
 void choose_devices_from(unsigned task, const char* mask) {}
-__attribute__((hot)) void swap_device_masks(void) {}
+void swap_device_masks(void) {}
 static void update_parsed_masks(const char* masks) {}
 
 #endif
 
+static bool masks_are_replaced;
+
+__attribute__((hot)) void show_slurm_its_own_masks(void) {
+  if (masks_are_replaced) swap_device_masks();
+}
+
 void set_masks(const char* masks) {
+  masks_are_replaced = true;
   xfree(this_step->cpu_bind);
   this_step->cpu_bind = xstrdup(masks);
   this_step->cpu_bind_type = (this_step->cpu_bind_type & ~CPU_BIND_MAP) | CPU_BIND_MASK;
   update_parsed_masks(masks);
 }
 
-/* The line of --cpu-bind=verbose, from the task's own process. Nothing has honoured the kind of
- * binding that was asked for, so the line names none. */
+/* Without task/affinity, prints its line for --cpu-bind=verbose from the task's own process. The line says
+ * MASK, since nothing has applied the kind of binding that the user named. */
 void print_own_mask(unsigned task) {
   const cpu_bind_type_t type = this_step->cpu_bind_type;
   this_step->task[task]->pid = getpid();

@@ -28,9 +28,10 @@ void spell_out_accel_bind(void);
 void set_masks(const char* masks);
 void choose_devices_from(unsigned task, const char* mask);
 void swap_device_masks(void);
+void show_slurm_its_own_masks(void); /* in a task, before Slurm sets its GPU variables */
 void print_own_mask(unsigned task);
 
-/* controller.c */
+/* slurmctld.c */
 enum pinfold_gres_flag ask_gres_flag(void);
 bool drain_node(const char* reason);
 void end_step_everywhere(void);

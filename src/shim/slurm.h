@@ -42,12 +42,19 @@
 #include "src/interfaces/namespace.h"
 #define CR_MEMORY SELECT_MEMORY
 #define ENFORCE_BINDING_GRES SELECT_ENFORCE_BINDING_GRES
-#elif !SLURM_SINCE(23, 11)
-#define ENFORCE_BINDING_GRES 0
-#define LAUNCH_EXT_LAUNCHER 0
 #endif
 
-#if !SLURM_SINCE(25, 5)
+/* Flags that came with some later release, not always an x.y.0. Before that, nothing has them set. */
+#ifndef ENFORCE_BINDING_GRES
+#define ENFORCE_BINDING_GRES 0
+#endif
+#ifndef LAUNCH_EXT_LAUNCHER
+#define LAUNCH_EXT_LAUNCHER 0
+#endif
+#ifndef LAUNCH_GRES_ALLOW_TASK_SHARING
+#define LAUNCH_GRES_ALLOW_TASK_SHARING 0
+#endif
+#ifndef LAUNCH_WAIT_FOR_CHILDREN
 #define LAUNCH_WAIT_FOR_CHILDREN 0
 #endif
 

@@ -54,11 +54,16 @@ static unsigned char load_gres_flag(const char* unused) {
 
 enum pinfold_gres_flag ask_gres_flag(void) { return with_timeout(load_gres_flag, NULL, FLAG_TIMEOUT_MS); }
 
-static unsigned char drain_unless_drained(const char* reason) {
+static unsigned char drain_unless_out_of_service(const char* reason) {
   node_info_msg_t* nodes = NULL;
   update_node_msg_t update;
   if (slurm_load_node_single(&nodes, conf->node_name, SHOW_ALL) != SLURM_SUCCESS) return false;
-  if (nodes->record_count == 1 && (nodes->node_array[0].node_state & NODE_STATE_DRAIN)) return true;
+  if (nodes->record_count != 1) return false;
+  const node_info_t* node = nodes->node_array;
+  const bool is_down = (node->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN;
+  if (is_down || (node->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL))) return true;
+  /* A node in service can have a reason too, as when a reboot is pending. */
+  if (node->reason && *node->reason) reason = node->reason;
   slurm_init_update_node_msg(&update);
   update.node_names = conf->node_name;
   update.node_state = NODE_STATE_DRAIN;
@@ -66,7 +71,9 @@ static unsigned char drain_unless_drained(const char* reason) {
   return slurm_update_node(&update) == SLURM_SUCCESS;
 }
 
-bool drain_node(const char* reason) { return with_timeout(drain_unless_drained, reason, DRAIN_TIMEOUT_MS); }
+bool drain_node(const char* reason) {
+  return with_timeout(drain_unless_out_of_service, reason, DRAIN_TIMEOUT_MS);
+}
 
 /* OOMKillStep */
 void end_step_everywhere(void) {

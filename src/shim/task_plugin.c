@@ -84,21 +84,26 @@ int task_p_pre_setuid(stepd_step_rec_t* step) {
   return SLURM_ERROR;
 }
 
+/* No task runs before the hooks of all have returned, so the last one's can fence them all. */
+static bool fence_after_last(uint32_t task) {
+  return task + 1 < this_step->node_tasks || pinfold_step_fence_tasks();
+}
+
 #if SLURM_SINCE(23, 2)
 #if SLURM_SINCE(23, 11)
 int task_p_pre_launch_priv(stepd_step_rec_t* step, uint32_t task, uint32_t rank) {
 #else
 int task_p_pre_launch_priv(stepd_step_rec_t* step, uint32_t task) {
 #endif
-  return defer_refusal(pinfold_task_place(task, step->task[task]->pid) && pinfold_task_fence_devices(task));
+  return defer_refusal(pinfold_task_admit(task, step->task[task]->pid) && fence_after_last(task));
 }
 #else
 int task_p_pre_set_affinity(stepd_step_rec_t* step, uint32_t task) {
-  return defer_refusal(pinfold_task_place(task, step->task[task]->pid));
+  return defer_refusal(pinfold_task_admit(task, step->task[task]->pid));
 }
 int task_p_set_affinity(stepd_step_rec_t* step, uint32_t task) { return SLURM_SUCCESS; }
 int task_p_post_set_affinity(stepd_step_rec_t* step, uint32_t task) {
-  return defer_refusal(pinfold_task_fence_devices(task));
+  return defer_refusal(fence_after_last(task));
 }
 #endif
 
@@ -111,7 +116,7 @@ __attribute__((hot)) int task_p_pre_launch(stepd_step_rec_t* step) {
   if ((step->cpu_bind_type & CPU_BIND_VERBOSE) && !xstrstr(slurm_conf.task_plugin, "affinity")) {
     print_own_mask(task);
   }
-  swap_device_masks(); /* Slurm chooses again for the task's GPU variables */
+  show_slurm_its_own_masks();
   return SLURM_SUCCESS;
 }
 

@@ -1,2 +1,11 @@
-add_folder(pinfold_system control_file_libcgroup.cpp device_tree.cpp hwloc.cpp membership.cpp root.cpp survey.cpp
-           USES pinfold_model PkgConfig::libcgroup)
+add_folder(pinfold_system affinity.cpp control_file.cpp device_tree.cpp hwloc.cpp hwloc_pci.cpp membership.cpp root.cpp
+           survey.cpp
+           USES pinfold_model)
+
+# What uses a ControlFile links one of these two.
+add_library(pinfold_control_plain OBJECT control_file_plain.cpp)
+target_link_libraries(pinfold_control_plain PUBLIC pinfold_system)
+if(control_files STREQUAL libcgroup)
+  add_library(pinfold_control_libcgroup OBJECT control_file_libcgroup.cpp)
+  target_link_libraries(pinfold_control_libcgroup PUBLIC pinfold_system PkgConfig::libcgroup)
+endif()

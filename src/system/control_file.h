@@ -1,31 +1,37 @@
-// Control files of the cgroups that Slurm has made. pinfold never makes or removes one with libcgroup,
-// which deletes the existing group when a creation fails.
+// One control file of a cgroup that Slurm has made. pinfold makes and removes no cgroup itself.
 #pragma once
 
-#include <sys/types.h>
-
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "pinfold/abi.h"
-#include "system/membership.h"
 
 namespace pinfold {
 
+struct CgroupMount {
+  std::string directory;  // /sys/fs/cgroup; v1 has a directory for each controller in it
+  bool v1 = false;
+};
+
+// Each method throws an Error with the file and the reason.
 struct ControlFile {
+  const CgroupMount& mount;
   pinfold_controller controller;
-  std::string group;
+  std::string group;  // as in /proc/PID/cgroup
   std::string name;
 
-  std::vector<std::string> lines() const;
+  // These two are all that touches the kernel. The build takes them from control_file_libcgroup.cpp or
+  // from control_file_plain.cpp.
+  std::string read_all() const;
+  void write(const std::string& value) const;
+
   // The first line, or what follows `key` on the first line that starts with it. Empty without one.
   std::string read(std::string_view key = "") const;
-  // "max" is the largest number.
+  // "max" reads as the largest number.
   std::uint64_t read_number(std::string_view key = "") const;
-  void write(const std::string& value) const;
+  // For messages.
+  std::string label() const { return group + "/" + name; }
 };
 
 }  // namespace pinfold

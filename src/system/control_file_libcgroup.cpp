@@ -1,22 +1,23 @@
-#include "system/control_file.h"
-
+// Control files through libcgroup, which finds the mounts itself. Its calls that create a group are never
+// used: when one fails, it deletes the group that was there.
 #include <libcgroup.h>
 
-#include <algorithm>
+#include <array>
 #include <cerrno>
-#include <limits>
 #include <memory>
 
-#include "base/files.h"
 #include "base/text.h"
+#include "system/control_file.h"
+#include "system/membership.h"
 
 namespace pinfold {
 namespace {
 
-// libcgroup's own texts say little, and it loses errno on some paths and keeps it on others.
-std::string reason(int status) {
+// libcgroup's own texts say little. It keeps errno on some paths, and its own copy on others.
+std::string failure_text(int status) {
   const int number = status == ECGOTHER ? cgroup_get_last_errno() : errno;
-  return number != 0 ? errno_text(number) : cgroup_strerror(status);
+  if (number != 0) return errno_text(number);
+  return cgroup_strerror(status);
 }
 
 void start_libcgroup() {
@@ -24,65 +25,57 @@ void start_libcgroup() {
   if (started) return;
   // Its default logger prints to stdout, which is the user's.
   cgroup_set_logger([](void*, int, const char*, va_list) {}, 0, nullptr);
-  if (const int status = cgroup_init(); status != 0) {
-    throw Error("libcgroup finds no cgroups: {}", reason(status));
-  }
+  const int status = cgroup_init();
+  if (status != 0) throw Error("libcgroup finds no cgroups: {}", failure_text(status));
   started = true;
 }
 
+struct FreeCgroup {
+  void operator()(cgroup* group) const { cgroup_free(&group); }
+};
+
 }  // namespace
 
-std::vector<std::string> ControlFile::lines() const {
+std::string ControlFile::read_all() const {
   start_libcgroup();
-  // The longest CPU list that Linux prints for 8,192 CPUs.
-  constexpr int kLongestCpuList = 28 * 1024;
-  const auto buffer = std::make_unique_for_overwrite<std::array<char, kLongestCpuList>>();
-  std::string file = name;  // libcgroup 2 wants it mutable
+  // On v2 libcgroup knows no "devices", nor a controller that is off, but finds any file without a name.
+  const char* hierarchy = mount.v1 ? controller_name(controller) : nullptr;
+  std::string file = name;         // libcgroup 2 wants it mutable
+  std::array<char, 1024> piece{};  // a longer line comes in several
   void* handle = nullptr;
-  std::vector<std::string> found;
+  std::string content;
   errno = 0;
-  int status = cgroup_read_value_begin(controller_name(controller), group.c_str(), file.data(), &handle,
-                                       buffer->data(), kLongestCpuList);
+  int status =
+      cgroup_read_value_begin(hierarchy, group.c_str(), file.data(), &handle, piece.data(), piece.size());
   while (status == 0) {
-    found.emplace_back(trim(buffer->data()));
+    const std::string_view text = piece.data();
+    content += text;
+    // libcgroup 2 keeps a line's end, and 3 cuts it off.
+    const bool line_goes_on = text.size() == piece.size() - 1;
+    if (!line_goes_on && !text.ends_with('\n')) content += '\n';
     errno = 0;
-    status = cgroup_read_value_next(&handle, buffer->data(), kLongestCpuList);
+    status = cgroup_read_value_next(&handle, piece.data(), piece.size());
   }
-  // A failed read looks like the end of the file.
-  const std::string why = status == ECGEOF && errno == 0 ? "" : reason(status);
+  // A read that fails also gives ECGEOF, so only errno tells it from the end of the file.
+  const bool complete = status == ECGEOF && errno == 0;
+  const std::string failure = complete ? "" : failure_text(status);
   if (handle != nullptr) cgroup_read_value_end(&handle);
-  if (!why.empty()) throw Error("cannot read {}: {}", group + "/" + name, why);
-  return found;
-}
-
-std::string ControlFile::read(std::string_view key) const {
-  for (const std::string& line : lines()) {
-    if (line.starts_with(key)) return line.substr(key.size());
-  }
-  return "";
-}
-
-std::uint64_t ControlFile::read_number(std::string_view key) const {
-  const std::string text = read(key);
-  if (text == "max") return std::numeric_limits<std::uint64_t>::max();
-  const auto value = to_number<std::uint64_t>(text);
-  if (!value) throw Error("cannot read {}: {}", group + "/" + name, "it holds no number");
-  return *value;
+  if (!complete) throw Error("cannot read {}: {}", label(), failure);
+  return content;
 }
 
 void ControlFile::write(const std::string& value) const {
   start_libcgroup();
-  const auto release = [](cgroup* owned) { cgroup_free(&owned); };
-  const std::unique_ptr<cgroup, decltype(release)> target(cgroup_new_cgroup(group.c_str()));
-  cgroup_controller* settings =
-      target ? cgroup_add_controller(target.get(), controller_name(controller)) : nullptr;
+  const std::unique_ptr<cgroup, FreeCgroup> target(cgroup_new_cgroup(group.c_str()));
+  if (!target) throw std::bad_alloc();
+  cgroup_controller* settings = cgroup_add_controller(target.get(), controller_name(controller));
   errno = 0;
   // libcgroup would skip an empty value and report success.
-  int status = settings == nullptr || value.empty()
-                   ? ECGINVAL
-                   : cgroup_add_value_string(settings, name.c_str(), value.c_str());
+  int status = ECGINVAL;
+  if (settings != nullptr && !value.empty())
+    status = cgroup_add_value_string(settings, name.c_str(), value.c_str());
   if (status == 0) status = cgroup_modify_cgroup(target.get());
-  if (status != 0) throw Error("cannot write '{}' to {}: {}", value, group + "/" + name, reason(status));
+  if (status != 0) throw Error("cannot write '{}' to {}: {}", value, label(), failure_text(status));
 }
 
 }  // namespace pinfold

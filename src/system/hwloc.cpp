@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "system/hwloc.h"
+#include "system/hwloc_pci.h"
 #include "system/root.h"
 
 namespace pinfold {
@@ -18,7 +19,7 @@ std::vector<hwloc_obj_t> objects(hwloc_topology_t handle, hwloc_obj_type_t type)
   return found;
 }
 
-// The parts of each object that lie in `kept`, less the empty ones.
+// The CPUs of each object at a depth that are among `kept`. Without such objects, all of `kept` as one.
 std::vector<CpuSet> parts(hwloc_topology_t handle, int depth, const CpuSet& kept) {
   std::vector<CpuSet> found;
   hwloc_obj_t object = nullptr;
@@ -37,8 +38,9 @@ int socket_depth(hwloc_topology_t handle, Numbering::Socket socket) {
   return holder->depth;
 }
 
-CpuSet intel_performance_cpus(hwloc_topology_t handle) {
+CpuSet intel_performance_cpus([[maybe_unused]] hwloc_topology_t handle) {
   CpuSet cpus;
+#if HWLOC_API_VERSION >= 0x00020400  // earlier ones know no kinds of core
   const detail::Bitmap kind_cpus = detail::owned(hwloc_bitmap_alloc());
   for (int kind = 0; kind < hwloc_cpukinds_get_nr(handle, 0); ++kind) {
     unsigned count = 0;
@@ -49,7 +51,31 @@ CpuSet intel_performance_cpus(hwloc_topology_t handle) {
     });
     if (performance) cpus |= CpuSet(kind_cpus.get());
   }
+#endif
   return cpus;
+}
+
+std::vector<NumaNode> numa_nodes(hwloc_topology_t handle, const CpuSet& kept) {
+  const std::vector<hwloc_obj_t> all = objects(handle, HWLOC_OBJ_NUMANODE);
+  unsigned matrices = 1;
+  hwloc_distances_s* matrix = nullptr;
+  hwloc_distances_get_by_type(handle, HWLOC_OBJ_NUMANODE, &matrices, &matrix,
+                              HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0);
+  const bool complete = matrix != nullptr && matrix->nbobjs == all.size();
+
+  std::vector<NumaNode> nodes;
+  for (hwloc_obj_t from : all) {
+    NumaNode& node = nodes.emplace_back(NumaNode{from->os_index, CpuSet(from->cpuset) & kept});
+    if (!complete) continue;
+    for (hwloc_obj_t to : all) {
+      hwloc_uint64_t there = 0;
+      hwloc_uint64_t back = 0;
+      hwloc_distances_obj_pair_values(matrix, from, to, &there, &back);
+      node.distances.push_back(static_cast<unsigned>(there));
+    }
+  }
+  if (matrix != nullptr) hwloc_distances_release(handle, matrix);
+  return nodes;
 }
 
 }  // namespace
@@ -65,20 +91,25 @@ Hwloc::Hwloc() {
   hwloc_topology_set_type_filter(handle, HWLOC_OBJ_L3CACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
 }
 
-// Visiting each CPU would leave slurmd with an affinity of its own, which its tasks would inherit.
 void Hwloc::load() {
-  hwloc_topology_set_flags(get(),
-                           HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+  hwloc_topology_set_flags(get(), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   if (hwloc_topology_load(get()) != 0) throw Error("hwloc cannot load the topology: {}", errno_text(errno));
   performance_cpus_ = intel_performance_cpus(get());
 }
 
 Hwloc Hwloc::of_this_machine() {
   Hwloc hwloc;
+  hwloc_topology_set_io_types_filter(hwloc.get(), HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+  // Only /sys and /proc are read. "x86" would run on each CPU in turn, and leave slurmd with an affinity
+  // for its tasks to inherit. The others would load a GPU's driver into slurmd.
+  for (const char* component : {"x86", "pci", "cuda", "nvml", "opencl", "rsmi", "levelzero", "gl"}) {
+    hwloc_topology_set_components(hwloc.get(), HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, component);
+  }
   hwloc.load();
   // hwloc before 2.10 learns a core's type only by running on it.
   if (hwloc_topology_is_thissystem(hwloc.get()) != 0) {
-    hwloc.performance_cpus_ |= CpuSet::parse(read_if_present("/sys/devices/cpu_core/cpus").value_or(""));
+    hwloc.performance_cpus_ |=
+        CpuSet::parse(read_if_present(rooted("/sys/devices/cpu_core/cpus")).value_or(""));
   }
   return hwloc;
 }
@@ -127,9 +158,11 @@ Topology Hwloc::topology(const Numbering& numbering) const {
 
   topology.packages = parts(get(), hwloc_get_type_depth(get(), HWLOC_OBJ_PACKAGE), kept);
   topology.sockets = static_cast<unsigned>(parts(get(), socket_depth(get(), numbering.socket), kept).size());
-  for (hwloc_obj_t node : objects(get(), HWLOC_OBJ_NUMANODE)) {
-    topology.numa_nodes.push_back({node->os_index, CpuSet(node->cpuset) & kept});
+  topology.numa_nodes = numa_nodes(get(), kept);
+  if (const int depth = hwloc_get_type_depth(get(), HWLOC_OBJ_L3CACHE); depth >= 0) {
+    topology.caches = parts(get(), depth, kept);
   }
+  add_pci_bus(get(), topology);
   return topology;
 }
 

@@ -17,13 +17,15 @@ const char* controller_name(pinfold_controller controller) {
 }
 
 Membership::Membership(std::string_view text) {
+  // Each line is NUMBER:CONTROLLERS:GROUP, and the one for v2 names no controller.
   for (const std::string_view line : split(text, "\n")) {
     const std::size_t first = line.find(':');
     const std::size_t second = line.find(':', first + 1);
     if (second == std::string_view::npos) continue;
     const std::string_view group = line.substr(second + 1);
-    if (second == first + 1) unified_ = group;
-    for (const std::string_view name : split(line.substr(first + 1, second - first - 1), ",")) {
+    const std::string_view names = line.substr(first + 1, second - first - 1);
+    if (names.empty()) unified_ = group;
+    for (const std::string_view name : split(names, ",")) {
       for (const pinfold_controller controller : kControllers) {
         if (name != controller_name(controller)) continue;
         groups_.at(controller) = group;

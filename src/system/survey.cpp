@@ -1,4 +1,4 @@
-// The file never outlives the build that wrote it, so it is in the machine's own byte order.
+// The file never leaves the machine that wrote it, so it is in that machine's byte order.
 #include "system/survey.h"
 
 #include <cstring>
@@ -11,22 +11,29 @@ namespace {
 template <typename Value>
 concept Plain = std::is_arithmetic_v<Value> || std::is_enum_v<Value>;
 
-// One list of the fields serves both directions.
+// One list of the fields serves for writing and for reading.
 template <typename Archive, typename Data>
 void fields(Archive& archive, Data& data) {
   using Type = std::remove_const_t<Data>;
   if constexpr (std::is_same_v<Type, NumaNode>) {
-    archive(data.id, data.cpus);
+    archive(data.id, data.cpus, data.distances);
+  } else if constexpr (std::is_same_v<Type, PciFunction>) {
+    archive(data.address, data.cpus, data.bridges);
+  } else if constexpr (std::is_same_v<Type, Nic>) {
+    archive(data.pci, data.interface, data.fabric_device, data.gigabytes_a_second, data.down);
   } else if constexpr (std::is_same_v<Type, GresDevice>) {
-    archive(data.path, data.id.block, data.id.major, data.id.minor, data.name, data.record, data.cores,
-            data.location.pci, data.location.cpus);
+    archive(data.path, data.id.block, data.id.major, data.id.minor, data.name, data.record, data.cores);
+    archive(data.location.pci, data.location.cpus, data.index);
+  } else if constexpr (std::is_same_v<Type, Topology>) {
+    archive(data.cpus, data.core_ends, data.packages, data.numa_nodes, data.caches);
+    archive(data.pci_functions, data.nics, data.sockets, data.online);
   } else {
-    auto& topology = data.topology;
-    archive(topology.cpus, topology.core_ends, topology.packages, topology.numa_nodes, topology.sockets,
-            topology.online);
-    archive(data.devices, data.slurmctld_cores);
+    archive(data.topology, data.devices, data.slurmctld_cores);
   }
 }
+
+template <typename Data>
+concept Record = std::is_class_v<Data> && std::is_aggregate_v<Data>;
 
 struct Writer {
   std::string bytes;
@@ -50,8 +57,7 @@ struct Writer {
     put(items.size());
     for (const Item& item : items) put(item);
   }
-  void put(const NumaNode& node) { fields(*this, node); }
-  void put(const GresDevice& device) { fields(*this, device); }
+  void put(const Record auto& record) { fields(*this, record); }
 };
 
 // Only reads bytes whose checksum has matched.
@@ -86,8 +92,7 @@ struct Reader {
     items.resize(count());
     for (Item& item : items) get(item);
   }
-  void get(NumaNode& node) { fields(*this, node); }
-  void get(GresDevice& device) { fields(*this, device); }
+  void get(Record auto& record) { fields(*this, record); }
 };
 
 std::size_t checksum(std::string_view body, std::string_view key) {

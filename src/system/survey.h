@@ -8,17 +8,21 @@
 #include <vector>
 
 #include "model/gres.h"
-#include "model/node_config.h"
+#include "model/topology.h"
 
 namespace pinfold {
+
+// Raise it when the file's layout changes, so that a step never misreads what an older slurmd wrote.
+inline constexpr int kSurveyLayout = 2;
 
 struct Survey {
   Topology topology;
   std::vector<GresDevice> devices;
-  unsigned slurmctld_cores = 0;  // from the latest credential, for batch steps, which have none
+  unsigned slurmctld_cores = 0;  // as the latest launch counted them; a batch step is not told
 };
 
-// `key` names all that the survey depends on. A file with another key, or a damaged one, gives nothing.
+// `key` tells one slurmd's numbering from another's. A file with another key, or a damaged one, gives
+// nothing.
 std::string encode(const Survey& survey, std::string_view key);
 std::optional<Survey> decode(std::string_view bytes, std::string_view key);
 

@@ -1,6 +1,7 @@
 #include <benchmark/benchmark.h>
 
 #include "../unit/support.h"
+#include "plan/masks.h"
 #include "system/survey.h"
 
 namespace pinfold {
@@ -16,24 +17,21 @@ void pair_512_tasks_on_16_gpus(benchmark::State& state) {
   for (unsigned at = 0; at < kGpus; ++at) {
     devices.push_back(gpu(at, machine.topology().numa_nodes.at(at * 5 % 8).cpus));
   }
-  Request request = request_for("0-255");
-  request.tasks = kTasks;
-  std::vector<Grants> grants(kTasks, Grants(kGpus));
+  Node node = node_of(machine, fenced_node(), devices);
+  StepRequest request = request_for("0-255", "", kTasks);
+  std::vector<CpuSet> masks(kTasks);
+  std::vector<std::vector<unsigned>> gpus_of_tasks;
   for (unsigned task = 0; task < kTasks; ++task) {
-    request.masks.emplace_back().add(Cpu{task % 2 * 256 + task / 2});
-    grants[task][task * kGpus / kTasks] = true;
+    masks[task].add(Cpu{task % 2 * 256 + task / 2});
+    gpus_of_tasks.push_back({task * kGpus / kTasks});
   }
-  const std::string stock = print_masks(request.masks);
+  bind(node, request, masks);
+  bind_devices(node, request, gpus_of_tasks);
+  const std::string stock = print_masks(masks);
 
   for ([[maybe_unused]] auto round : state) {
     request.masks = parse_masks(PINFOLD_BIND_MASKS, stock);
-    const Locality locality(machine, devices);
-    std::vector<Reach> reaches;
-    reaches.reserve(kTasks);
-    for (const Grants& own : grants) reaches.push_back(locality.reach(own));
-    const auto masks = pair_tasks(machine, request, plan_for(machine, request), reaches);
-    if (!masks) state.SkipWithError("nothing was paired");
-    benchmark::DoNotOptimize(print_masks(masks.value_or(request.masks)));
+    if (plan_for(node, request).new_masks.empty()) state.SkipWithError("nothing was paired");
   }
 }
 BENCHMARK(pair_512_tasks_on_16_gpus)->Unit(benchmark::kMicrosecond);
@@ -43,12 +41,14 @@ void plan_one_step_by_threads(benchmark::State& state) {
   const Topology topology = synthetic(2, static_cast<unsigned>(state.range(0)) / 4, 2);
   const std::string file =
       encode({topology, {gpu(0, topology.packages[0], "0-1"), gpu(1, topology.packages[1])}}, "key");
+  StepRequest request = request_for("1");
+  request.job_grants = request.step_grants = {true, false};
   for ([[maybe_unused]] auto round : state) {
     Survey survey = decode(file, "key").value_or(Survey{});
-    const Machine machine(std::move(survey.topology), topology.detected(), {});
-    const CpuPlan plan = plan_cpus(machine, fenced_node(), request_for("1"), topology.online, topology.cpus);
-    benchmark::DoNotOptimize(Locality(machine, survey.devices).all_near({true, false}, plan.step));
-    benchmark::DoNotOptimize(find_misbinding(machine, survey.devices, {true, false}, cores("1")));
+    Node node{fenced_node(), Machine(std::move(survey.topology), topology.detected(), {}), topology.cpus,
+              topology.online};
+    node.devices = std::move(survey.devices);
+    benchmark::DoNotOptimize(plan_for(node, request));
   }
 }
 BENCHMARK(plan_one_step_by_threads)->Arg(8)->Arg(384)->Unit(benchmark::kMicrosecond);

@@ -88,10 +88,11 @@ TEST_F(DeviceTreeTest, ListsGpusAndNoManagementChips) {
 
 std::string matched(const std::vector<unsigned>& indexes, const std::vector<GresRecord>& records) {
   std::vector<GresDevice> devices(indexes.size());
-  const unsigned missing = match_records(devices, indexes, records);
+  for (std::size_t at = 0; at < devices.size(); ++at) devices[at].index = indexes[at];
+  const auto missing = match_records(devices, records);
   std::string text;
   for (const GresDevice& device : devices) text += formatted("{}{} ", device.name, device.record);
-  return text + std::to_string(missing);
+  return text + (missing ? std::to_string(*missing) : "unmatched");
 }
 
 TEST(MatchRecords, GivesEachFileItsLine) {
@@ -100,7 +101,7 @@ TEST(MatchRecords, GivesEachFileItsLine) {
             "gpu0 gpu0 gpu0 gpu1 gpu1 0");
   EXPECT_EQ(matched({0, 0, 0}, {{"gpu", {}, 1, true}, {"nic", {}, 1}}), "gpu0 gpu0 nic1 0");
   EXPECT_EQ(matched({0, 0}, {{"gpu", {}, 3}, {"nic", {}, 1}}), "gpu0 nic1 2");
-  EXPECT_EQ(matched({0, 0, 1}, {{"gpu", {}, 1}, {"gpu", {}, 1}, {"gpu", {}, 1}}), "0 0 0 0");
+  EXPECT_EQ(matched({0, 0, 1}, {{"gpu", {}, 1}, {"gpu", {}, 1}, {"gpu", {}, 1}}), "0 0 0 unmatched");
 }
 
 }  // namespace

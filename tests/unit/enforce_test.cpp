@@ -5,7 +5,7 @@
 #include "plugin/task/proof.h"
 #include "plugin/task/verdict.h"
 #include "support.h"
-#include "system/control_file.h"
+#include "system/membership.h"
 #include "system/survey.h"
 
 namespace pinfold {
@@ -44,20 +44,22 @@ TEST(Membership, ReadsBothVersionsAndWholeNames) {
 
 TEST(Verdict, LetsNoTaskStartUntilAllAreFenced) {
   Verdict verdict(2, 2);
-  verdict.mark_fenced(0, {true, false});
-  EXPECT_FALSE(verdict.all_fenced());
-  verdict.mark_fenced(1, {false, true});
-  EXPECT_TRUE(verdict.all_fenced());
+  EXPECT_FALSE(verdict.approved());
+  const Node node = node_of(machine_of(synthetic(1, 2, 1)), fenced_node(), {gpu(0, {}), gpu(1, {})});
+  StepRequest request = request_for("0-1", "", 2);
+  bind_devices(node, request, {{0}, {1}});
+  verdict.approve(plan_for(node, request));
+  EXPECT_TRUE(verdict.approved());
   EXPECT_TRUE(std::ranges::equal(verdict.grants(1), std::array{false, true}));
   verdict.refuse(std::string(9999, 'x'));
   verdict.refuse("later");
-  EXPECT_FALSE(verdict.all_fenced());
+  EXPECT_FALSE(verdict.approved());
   EXPECT_EQ(verdict.reason(), std::string(1999, 'x'));
 }
 
 TEST(Proof, FailsOnlyWhereTheFenceIsSeenNotToHold) {
-  EXPECT_NO_THROW(prove_cpus(kernel_mask(online_cpus())));
-  EXPECT_THAT(error_of([] { prove_cpus(kernel_mask(cpus("8191"))); }), HasSubstr("does not hold"));
+  EXPECT_NO_THROW(prove_cpus(to_kernel_mask(online_cpus())));
+  EXPECT_THAT(error_of([] { prove_cpus(to_kernel_mask(cpus("8191"))); }), HasSubstr("does not hold"));
 
   const GresDevice null{"/dev/null", {false, 1, 3}};
   EXPECT_THAT(error_of([&] { prove_devices(std::vector{null}, std::array{false}); }),

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "plan/misbinding.h"
 #include "rules/rules.h"
 #include "support.h"
 
@@ -32,17 +33,18 @@ TEST(IncidentA, AGpuThatNoFileLeadsToIsNamed) {
 }
 
 TEST(IncidentB, TheExclusiveJobRunsAndAnyOtherDrainsTheNode) {
-  const Machine machine = machine_of(synthetic(2, 16, 2));
-  Request request = request_for("0-63");
+  const Node node = node_of(machine_of(synthetic(2, 16, 2)));
+  StepRequest request = request_for("0-63");
   request.slurmctld_cores = 64;
-  const CpuPlan plan = plan_for(machine, request);
-  EXPECT_EQ(plan.step.list(), "0-63");
+  const StepPlan plan = plan_for(node, request);
+  EXPECT_EQ(plan.cpus.step.list(), "0-63");
   EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("counts 64 cores on this node and slurmd counts 32")));
-  EXPECT_EQ(plan_for(machine, request_for("0-63", "40")).step.list(), "0-63");
+  EXPECT_EQ(plan_for(node, request_for("0-63", "40")).cpus.step.list(), "0-63");
 
   request.job_cores = request.step_cores = cores("31-32");
-  EXPECT_THAT(error_of<NodeFault>([&] { plan_for(machine, request); }),
-              AllOf(HasSubstr("64"), HasSubstr("32: restart slurmctld")));
+  const Refusal refusal = refusal_of(node, request);
+  EXPECT_THAT(refusal.reason, AllOf(HasSubstr("64"), HasSubstr("32: restart slurmctld")));
+  EXPECT_TRUE(refusal.drains_node);
 }
 
 class IncidentC : public testing::Test {
@@ -55,11 +57,11 @@ TEST_F(IncidentC, ReservedCoresAreLoggedInBothNumberingsAndComeBack) {
   config.reservation.core_count = 1;
   EXPECT_THAT(describe_node(machine, config, {}),
               testing::Contains("reserved: abstract cores 35, abstract CPUs 70-71, kernel CPUs 35,71"));
-  const CpuPlan plan = plan_for(machine, request_for("0-35"), config);
-  EXPECT_EQ(plan.step.list(), "0-34,36-70");
-  EXPECT_EQ(plan.job.list(), "0-71");
+  const StepPlan plan = plan_for(node_of(machine, config), request_for("0-35"));
+  EXPECT_EQ(plan.cpus.step.list(), "0-34,36-70");
+  EXPECT_EQ(plan.cpus.job.list(), "0-71");
   config.reservation.core_count = 0;
-  EXPECT_EQ(plan_for(machine, request_for("0-35"), config).step.list(), "0-71");
+  EXPECT_EQ(plan_for(node_of(machine, config), request_for("0-35")).cpus.step.list(), "0-71");
   EXPECT_THAT(check_slurmctld(machine, machine.geometry(), config.reservation,
                               {machine.geometry(), {0, ThreadSet::parse("70-71")}}),
               ElementsAre(Field(&Finding::code, "stale-reservation")));
@@ -72,14 +74,14 @@ TEST_F(IncidentC, ReservedCoresAreTakenFromEachSocketInTurn) {
 
 TEST_F(IncidentC, AStepKeepsReservedCoresThatItAskedForOrCannotDoWithout) {
   config.reservation.core_count = 1;
-  Request request = request_for("34-35");
-  request.tasks = 2;
-  request.masks = {cpus("34,70"), cpus("35,71")};
-  EXPECT_THAT(plan_for(machine, request, config).notes, ElementsAre(HasSubstr("cannot run without them")));
+  Node node = node_of(machine, config);
+  StepRequest request = request_for("34-35", "", 2);
+  bind(node, request, {cpus("34,70"), cpus("35,71")});
+  EXPECT_THAT(plan_for(node, request).notes, ElementsAre(HasSubstr("cannot run without them")));
   request.masks.clear();
-  EXPECT_EQ(plan_for(machine, request, config).step.list(), "34,70");
+  EXPECT_EQ(plan_for(node, request).cpus.step.list(), "34,70");
   request.own_core_spec = true;
-  EXPECT_EQ(plan_for(machine, request, config).step.list(), "34-35,70-71");
+  EXPECT_EQ(plan_for(node, request).cpus.step.list(), "34-35,70-71");
 }
 
 TEST_F(IncidentC, AListInKernelNumbersGetsTheRightOne) {
@@ -92,10 +94,10 @@ TEST_F(IncidentC, AListInKernelNumbersGetsTheRightOne) {
 TEST(IncidentD, ADeviceOffTheBusTakesItsPlaceFromCores) {
   const Machine machine = machine_of(synthetic(2, 12, 2));
   const std::vector<GresDevice> devices{{"/dev/tty0", {false, 4, 0}, "gpu", 0, cores("0,1"), {}}};
-  const CpuPlan plan = plan_for(machine, request_for("0"));
-  EXPECT_EQ(plan.step.mask(), "0x1000001");
+  const StepPlan plan = plan_for(node_of(machine), request_for("0"));
+  EXPECT_EQ(plan.cpus.step.mask(), "0x1000001");
   const Reach reach = Locality(machine, devices).reach({true});
-  EXPECT_TRUE(reach.local(plan.step));
+  EXPECT_TRUE(reach.local(plan.cpus.step));
   EXPECT_FALSE(reach.local(machine.cpus_of(cores("12"))));
   EXPECT_TRUE(check_gres_cores(machine, {}, devices).empty());
 }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "plan/pairing.h"
 #include "support.h"
 
 namespace pinfold {
@@ -142,32 +143,41 @@ TEST(Pairing, NarrowsOnlyWhereTheLocalCpusAreEnough) {
   EXPECT_EQ(dealt(narrow_masks(cpus("0-7"), 4, reaches_of(machine, {{0}, {1}}))), "unchanged");
 }
 
-TEST(Pairing, LeavesUnboundTasksAllTheirCpusUnderTaskAffinity) {
-  const Machine machine = numa_machine(2, 1, 4);
-  Request request = request_for("0-7");
-  request.tasks = 2;
-  CpuPlan plan = plan_for(machine, request);
-  EXPECT_EQ(dealt(pair_tasks(machine, request, plan, reaches_of(machine, {{0}, {0}}))), "0-3 0-3");
-  plan.masks = {plan.step};
-  EXPECT_EQ(dealt(pair_tasks(machine, request, plan, reaches_of(machine, {{0}, {0}}))), "unchanged");
-  EXPECT_EQ(dealt(pair_tasks(machine, request, plan, reaches_of(machine, {{1}, {0}}))), "4-7 0-3");
+Node two_sockets_with_a_gpu_each() {
+  return node_of(numa_machine(2, 1, 4), fenced_node(), {gpu(0, cpus("0-3")), gpu(1, cpus("4-7"))});
 }
 
-TEST(Pairing, StandsBackWhereTheUserOrTheSiteHasChosen) {
-  const pinfold_step plain{.kind = PINFOLD_TASKS, .tasks = 4, .device_bind = "gres/gpu:per_task:1"};
+TEST(Pairing, LeavesUnboundTasksAllTheirCpusUnderTaskAffinity) {
+  Node node = two_sockets_with_a_gpu_each();
+  StepRequest request = request_for("0-7", "", 2);
+  bind_devices(node, request, {{0}, {0}});
+  EXPECT_EQ(cpus_of_tasks(plan_for(node, request)), "0-3 0-3");
+  bind(node, request, {cpus("0-7")});
+  EXPECT_EQ(cpus_of_tasks(plan_for(node, request)), "0-7 0-7");
+  bind_devices(node, request, {{1}, {0}});
+  EXPECT_EQ(cpus_of_tasks(plan_for(node, request)), "4-7 0-3");
+}
+
+TEST(Pairing, StandsBackWhereTheUserOrTheSiteHasChosenAndSaysWhy) {
+  const Node node = two_sockets_with_a_gpu_each();
   const auto with = [&](const auto& change) {
-    pinfold_step step = plain;
-    change(step);
-    return may_pair(fenced_node(), step);
+    StepRequest request = request_for("0-7", "", 2);
+    bind_devices(node, request, {{1}, {0}});
+    change(request);
+    const StepPlan plan = plan_for(node, request);
+    EXPECT_EQ(cpus_of_tasks(plan), plan.placement == Placement::paired ? "4-7 0-3" : "0-7 0-7");
+    return plan.placement;
   };
-  EXPECT_TRUE(with([](pinfold_step&) {}));
-  EXPECT_FALSE(with([](pinfold_step& step) { step.asked_cpu_bind = "cores"; }));
-  EXPECT_FALSE(with([](pinfold_step& step) { step.asked_placement = true; }));
-  EXPECT_FALSE(with([](pinfold_step& step) { step.device_bind = "gpu:verbose,SINGLE:1"; }));
-  EXPECT_FALSE(with([](pinfold_step& step) { step.device_bind = "gres/nic:closest"; }));
-  EXPECT_FALSE(with([](pinfold_step& step) { step.binds_closest = true; }));
-  EXPECT_FALSE(with([](pinfold_step& step) { step.kind = PINFOLD_LAUNCHER; }));
-  EXPECT_FALSE(with([](pinfold_step& step) { step.options.no_pairing = true; }));
+  EXPECT_EQ(with([](StepRequest&) {}), Placement::paired);
+  EXPECT_EQ(with([](StepRequest& step) { step.asked_cpu_bind = "cores"; }), Placement::chosen_by_user);
+  EXPECT_EQ(with([](StepRequest& step) { step.asked_placement = true; }), Placement::chosen_by_user);
+  EXPECT_EQ(with([](StepRequest& step) { step.device_binding = DeviceBinding::follows_cpus; }),
+            Placement::devices_follow_cpus);
+  EXPECT_EQ(with([](StepRequest& step) { step.kind = PINFOLD_LAUNCHER; }), Placement::not_srun);
+  EXPECT_EQ(with([](StepRequest& step) { step.options.no_pairing = true; }), Placement::disabled_by_site);
+  EXPECT_EQ(with([](StepRequest& step) { step.gres_flag = PINFOLD_DISABLE_BINDING; }),
+            Placement::disabled_by_job);
+  EXPECT_EQ(with([](StepRequest& step) { step.gres_flag = PINFOLD_NO_ANSWER; }), Placement::no_answer);
 }
 
 TEST(Locality, ANicNarrowsTheReachAndAGpuDecides) {

@@ -1,6 +1,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "plan/device_filter.h"
+#include "plan/masks.h"
+#include "plan/memory.h"
+#include "plan/report.h"
 #include "support.h"
 
 namespace pinfold {
@@ -9,56 +13,65 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-std::vector<std::string> lists(const std::vector<CpuSet>& masks) {
-  std::vector<std::string> texts;
-  std::ranges::transform(masks, std::back_inserter(texts), &CpuSet::list);
-  return texts;
-}
-
-class CpuPlanTest : public testing::Test {
+class CpusetTest : public testing::Test {
  protected:
-  const Machine machine = machine_of(synthetic(2, 2, 2, true));
+  Node node = node_of(machine_of(synthetic(2, 2, 2, true)));
 };
 
-TEST_F(CpuPlanTest, GivesJobAndStepTheirCpusAndLeavesSoundMasksAlone) {
-  Request request = request_for("0-2", "1");
-  request.masks = {cpus("2"), cpus("7")};
-  const CpuPlan plan = plan_for(machine, request);
-  EXPECT_EQ(plan.job.list(), "0-2,4-6");
-  EXPECT_EQ(plan.step.list(), "2,6");
-  EXPECT_THAT(lists(plan.masks), ElementsAre("2", "7"));
-  EXPECT_TRUE(plan.warnings.empty() && plan.notes.empty());
+TEST_F(CpusetTest, GivesJobAndStepTheirCpusAndLeavesRightMasksAlone) {
+  StepRequest request = request_for("0-2", "1", 2);
+  bind(node, request, {cpus("2"), cpus("7")});
+  const StepPlan plan = plan_for(node, request);
+  EXPECT_EQ(plan.cpus.job.list(), "0-2,4-6");
+  EXPECT_EQ(plan.cpus.step.list(), "2,6");
+  EXPECT_EQ(cpus_of_tasks(plan), "2 7");
+  EXPECT_TRUE(plan.new_masks.empty() && plan.warnings.empty() && plan.notes.empty());
 }
 
-TEST_F(CpuPlanTest, NeverPlansAnEmptyOrForeignCpuset) {
-  EXPECT_THROW(plan_for(machine, request_for("")), Error);
-  EXPECT_THROW(plan_for(machine, request_for("0", "1")), Error);
+TEST_F(CpusetTest, IsNeverEmptyOrForeign) {
+  EXPECT_FALSE(refusal_of(node, request_for("")).drains_node);
+  EXPECT_FALSE(refusal_of(node, request_for("0", "1")).drains_node);
 }
 
-TEST_F(CpuPlanTest, WarnsOfAnOfflineThreadAndDrainsForAnOfflineCore) {
-  Request request = request_for("0-1");
-  request.masks = {cpus("0,4"), cpus("6")};
-  const CpuPlan plan = plan_cpus(machine, fenced_node(), request, cpus("0-5,7"), {});
-  EXPECT_EQ(plan.step.list(), "0,2,4");
-  EXPECT_THAT(lists(plan.masks), ElementsAre("0,4", "0,2,4"));
+TEST_F(CpusetTest, WarnsOfAnOfflineThreadAndDrainsForAnOfflineCore) {
+  StepRequest request = request_for("0-1", "", 2);
+  bind(node, request, {cpus("0,4"), cpus("6")});
+  node.online = cpus("0-5,7");
+  const StepPlan plan = plan_for(node, request);
+  EXPECT_EQ(plan.cpus.step.list(), "0,2,4");
+  EXPECT_EQ(plan.new_masks, "0x11,0x15");
   EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("CPUs 6 are offline")));
-  EXPECT_THAT(error_of<NodeFault>([&] { plan_cpus(machine, fenced_node(), request, cpus("0-1,3-5,7"), {}); }),
-              HasSubstr("cores 1 are offline"));
+  node.online = cpus("0-1,3-5,7");
+  EXPECT_THAT(refusal_of(node, request).reason, HasSubstr("cores 1 are offline"));
+  EXPECT_TRUE(refusal_of(node, request).drains_node);
 }
 
-TEST(CpuPlan, DealsMasksAfreshWhereSlurmsTableIsUnsound) {
-  const Machine machine =
-      machine_of(Hwloc::of_synthetic("package:2 core:1 pu:2(indexes=0,4,1,5)").topology({}));
-  const std::vector table{Cpu{0}, Cpu{1}, Cpu{1}, Cpu{3}};
-  Request request = request_for("0-1");
-  request.tasks = 2;
-  request.masks = {cpus("0-1"), cpus("1,3")};
-  EXPECT_THAT(lists(plan_cpus(machine, fenced_node(), request, cpus("0-1,4-5"), table).masks),
-              ElementsAre("0,4", "1,5"));
-  request.masks_are_users = true;
+TEST_F(CpusetTest, RunsOnWhatACgroupAboveLeaves) {
+  StepRequest request = request_for("0,2", "", 2);
+  bind(node, request, {cpus("0,4"), cpus("1,5")});
+  node.withheld = cpus("0,4");
+  EXPECT_EQ(cpus_of_tasks(plan_for(node, request)), "1,5 1,5");
+  EXPECT_THAT(refusal_of(node, request_for("0")).reason, HasSubstr("withholds CPUs 0,4"));
+  EXPECT_TRUE(refusal_of(node, request_for("0")).drains_node);
+}
+
+TEST_F(CpusetTest, AUserWhoAsksForWithheldReservedCoresDrainsNothing) {
+  node.withheld = cpus("0,4");
+  node.config.reservation.threads = ThreadSet::parse("0-1");
+  StepRequest request = request_for("0-3", "0");
+  request.own_core_spec = true;
+  EXPECT_FALSE(refusal_of(node, request).drains_node);
+}
+
+TEST(Cpuset, DealsMasksAfreshWhereSlurmdsTableIsWrong) {
+  Node node = node_of(machine_of(Hwloc::of_synthetic("package:2 core:1 pu:2(indexes=0,4,1,5)").topology({})));
+  node.slurmd_table = {Cpu{0}, Cpu{1}, Cpu{1}, Cpu{3}};
+  StepRequest request = request_for("0-1", "", 2);
+  bind(node, request, {cpus("0-1"), cpus("1,3")});
+  EXPECT_EQ(cpus_of_tasks(plan_for(node, request)), "0,4 1,5");
+  request.asked_cpu_bind = "map_cpu:";
   request.masks = {cpus("1"), cpus("3")};
-  EXPECT_THAT(lists(plan_cpus(machine, fenced_node(), request, cpus("0-1,4-5"), table).masks),
-              ElementsAre("1", "0-1,4-5"));
+  EXPECT_EQ(cpus_of_tasks(plan_for(node, request)), "1 0-1,4-5");
 }
 
 TEST(Masks, WhatCannotBeReadIsLeftToSlurm) {
@@ -114,30 +127,39 @@ TEST(Memory, LimitsKernelMemoryWhereTheReleaseHasTheKeys) {
   EXPECT_EQ(memory_limits(config, 100).kernel >> 20U, 30);
 }
 
-std::vector<std::string> rules(const std::vector<unsigned>& minors, const std::vector<unsigned>& known_minors,
-                               const Grants& grants) {
-  std::vector<GresDevice> devices;
-  std::vector<DeviceId> known;
+// The filter of a job on v1, which names every device.
+std::vector<std::string> filter(const std::vector<unsigned>& minors,
+                                const std::vector<unsigned>& minors_at_start, const Grants& grants) {
+  Node node = node_of(machine_of(synthetic(1, 1, 1)));
+  node.cgroup_v1 = true;
   for (std::size_t at = 0; at < minors.size(); ++at) {
-    devices.push_back(gpu(minors[at], {}));
-    known.push_back({false, 195, known_minors[at]});
+    node.devices.push_back(gpu(minors[at], {}));
+    node.ids_at_start.push_back({false, 195, minors_at_start[at]});
   }
   std::vector<std::string> texts;
-  for (const DeviceRule& rule : plan_devices(devices, known, grants)) {
-    texts.push_back(formatted("{}{}", rule.allowed ? '+' : '-', rule.id.minor));
+  for (const FilterEntry& entry : job_fence(node, grants).filter) {
+    texts.push_back(formatted("{}{}", entry.allowed ? '+' : '-', entry.id.minor));
   }
   return texts;
 }
 
-TEST(DeviceRules, NeverGrantWhatTheLevelAboveLacks) {
-  EXPECT_EQ(limited_to({true, true, false}, {true, false, true}), (Grants{true, false, false}));
+TEST(DeviceFilter, FollowsTheNumbersThatFilesHaveNow) {
+  EXPECT_THAT(filter({0, 1}, {0, 1}, {true, false}), ElementsAre("+0", "-1"));
+  EXPECT_THAT(filter({0, 7}, {0, 1}, {true, false}), ElementsAre("+0", "-7", "-1"));
+  EXPECT_THAT(filter({1, 0}, {0, 1}, {true, false}), ElementsAre("+1", "-0"));
+  EXPECT_THAT(filter({0, 0}, {0, 0}, {false, true}), ElementsAre("+0"));
 }
 
-TEST(DeviceRules, FollowTheNumbersThatFilesHaveNow) {
-  EXPECT_THAT(rules({0, 1}, {0, 1}, {true, false}), ElementsAre("+0", "-1"));
-  EXPECT_THAT(rules({0, 7}, {0, 1}, {true, false}), ElementsAre("+0", "-7", "-1"));
-  EXPECT_THAT(rules({1, 0}, {0, 1}, {true, false}), ElementsAre("+1", "-0"));
-  EXPECT_THAT(rules({0, 0}, {0, 0}, {false, true}), ElementsAre("+0"));
+TEST(DeviceFilter, NeverGrantsWhatTheLevelAboveLacks) {
+  const Node node =
+      node_of(machine_of(synthetic(1, 1, 1)), fenced_node(), {gpu(0, {}), gpu(1, {}), gpu(2, {})});
+  StepRequest request = request_for("0");
+  bind_devices(node, request, {{0, 1, 2}});
+  request.job_grants = {true, true, false};
+  request.step_grants = {true, false, true};
+  const StepPlan plan = plan_for(node, request);
+  EXPECT_EQ(plan.devices.step.grants, (Grants{true, false, false}));
+  EXPECT_EQ(plan.task_fences.at(0).grants, (Grants{true, false, false}));
 }
 
 }  // namespace

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <numeric>
 #include <random>
 #include <string>
 
 #include "base/files.h"
-#include "plan/binding.h"
+#include "model/locality.h"
+#include "plan/plan_step.h"
 #include "system/device_tree.h"
 #include "system/hwloc.h"
 
@@ -47,18 +49,64 @@ inline NodeConfig fenced_node() {
   return config;
 }
 
-inline GresDevice gpu(unsigned number, const CpuSet& place, std::string_view configured = "") {
-  return {formatted("/dev/nvidia{}", number),         {false, 195, number}, "gpu", 0, cores(configured),
-          {formatted("0000:0{}:00.0", number), place}};
+inline GresDevice gpu(unsigned number, const CpuSet& beside, std::string_view configured = "") {
+  return {formatted("/dev/nvidia{}", number),          {false, 195, number}, "gpu", 0, cores(configured),
+          {formatted("0000:0{}:00.0", number), beside}};
 }
 
-inline Request request_for(std::string_view job, std::string_view step = "") {
-  return {.job_cores = cores(job), .step_cores = cores(step.empty() ? job : step)};
+inline Node node_of(const Machine& machine, const NodeConfig& config = fenced_node(),
+                    std::vector<GresDevice> devices = {}) {
+  Node node{config, machine};
+  node.online = machine.topology().online;
+  node.devices = std::move(devices);
+  return node;
 }
 
-inline CpuPlan plan_for(const Machine& machine, const Request& request,
-                        const NodeConfig& config = fenced_node()) {
-  return plan_cpus(machine, config, request, machine.topology().online, {});
+inline StepRequest request_for(std::string_view job, std::string_view step = "", unsigned tasks = 1) {
+  StepRequest request;
+  request.job_cores = cores(job);
+  request.step_cores = cores(step.empty() ? job : step);
+  request.ranks.resize(tasks);
+  std::iota(request.ranks.begin(), request.ranks.end(), 0);
+  request.gres_flag = PINFOLD_NO_FLAG;
+  return request;
+}
+
+// As task/affinity would.
+inline void bind(Node& node, StepRequest& request, std::vector<CpuSet> masks) {
+  node.config.has_affinity_plugin = true;
+  request.cpu_bind_kind = PINFOLD_BIND_MASKS;
+  request.masks = std::move(masks);
+}
+
+// The step has all of the node's devices, and each task those in its list.
+inline void bind_devices(const Node& node, StepRequest& request,
+                         const std::vector<std::vector<unsigned>>& of_tasks) {
+  request.job_grants = request.step_grants = Grants(node.devices.size(), true);
+  request.device_binding = DeviceBinding::by_rank;
+  request.task_devices.clear();
+  for (const std::vector<unsigned>& own : of_tasks) {
+    Grants grants(node.devices.size());
+    for (const unsigned device : own) grants[device] = true;
+    request.task_devices.push_back({grants, grants});
+  }
+}
+
+// Throws where the step is refused.
+inline StepPlan plan_for(const Node& node, const StepRequest& request) {
+  return std::get<StepPlan>(plan_step(node, request));
+}
+
+inline Refusal refusal_of(const Node& node, const StepRequest& request) {
+  return std::get<Refusal>(plan_step(node, request));
+}
+
+// "0,4 2,6" for two tasks.
+inline std::string cpus_of_tasks(const StepPlan& plan) {
+  std::vector<std::string> lists;
+  lists.reserve(plan.tasks.size());
+  for (const TaskPlan& task : plan.tasks) lists.push_back(task.cpus.list());
+  return join(lists, " ");
 }
 
 // The message of the Error that `work` throws, or "".

@@ -127,7 +127,7 @@ case_c_list_in_kernel_numbers() {
 	NODE="$HARDWARE CpuSpecList=0,4" GRES_CONF=''
 	cluster_up
 	logged 'Reserved machine CPU IDs: 0-1,4-5'
-	logged 'warning: pinfold: CpuSpecList=0,4 looks like kernel CPU numbers.* Fix: CpuSpecList=0-1$'
+	logged 'CpuSpecList=0,4 .*kernel CPU numbers.*CpuSpecList=0-1$'
 }
 
 case_d_binding_is_visible() {

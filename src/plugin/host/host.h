@@ -1,14 +1,11 @@
-// Slurm as the core sees it: the shim's structs and calls, in the core's types.
+// Calling Slurm from C++, and being called by it.
 #pragma once
 
-#include <algorithm>
 #include <exception>
-#include <span>
-#include <string>
-#include <vector>
+#include <string_view>
 
+#include "base/text.h"
 #include "pinfold/abi.h"
-#include "plan/plan.h"
 
 namespace pinfold {
 
@@ -38,26 +35,9 @@ bool guarded(const auto& work) noexcept {
   return guarded(work, [](const std::exception&) {});
 }
 
-// For the result of a call into Slurm.
-inline void require(bool done, std::string_view what) {
-  if (!done) throw Error("Slurm could not {}; slurmd's log has its error", what);
+// For a call into Slurm that has failed.
+inline Error slurm_could_not(std::string_view what) {
+  return Error("Slurm could not {}; slurmd's log has its error", what);
 }
-
-NodeConfig node_config(const pinfold_node& node);
-std::vector<Cpu> slurm_table(const pinfold_node& node);
-
-// Lasts until the next call.
-std::span<const pinfold_device> host_devices(const pinfold_host& host, pinfold_level level,
-                                             unsigned task = 0);
-
-// The GRES as Slurm has them, with the device numbers that slurmd found at its start and no places.
-struct Inventory {
-  std::vector<GresRecord> records;
-  std::vector<GresDevice> devices;
-  unsigned missing = 0;  // GRES whose File= is no device
-};
-Inventory take_inventory(const pinfold_host& host, const pinfold_node& node);
-
-Grants grants_of(const pinfold_host& host, pinfold_level level, unsigned task = 0);
 
 }  // namespace pinfold

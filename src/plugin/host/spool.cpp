@@ -1,40 +1,65 @@
 #include "plugin/host/spool.h"
 
-#include "base/files.h"
+#include <algorithm>
+
+#include "plan/step_plan.h"
 #include "system/device_tree.h"
 #include "system/hwloc.h"
 
 namespace pinfold {
+namespace {
 
-Topology survey_topology(const pinfold_node& node) {
-  Topology topology = Hwloc::of_this_machine().topology(node_config(node).numbering);
-  if (topology.cpus.size() != node.cpu_table_size) {
-    throw Error("slurmd numbered {} CPUs at its start and {} are online now: restart slurmd",
-                node.cpu_table_size, topology.cpus.size());
+// hwloc renumbers the cores when CPUs come or go, while slurmd keeps the order in its table. That table is
+// right unless the CPU numbers had gaps, and then it names some CPU twice.
+Topology in_slurmd_order(Topology topology, const pinfold_node& node) {
+  const std::vector<Cpu> table = slurmd_table(node);
+  CpuSet in_table;
+  for (const Cpu cpu : table) in_table.add(cpu);
+  const unsigned threads =
+      node.hardware_threads_per_core != 0 ? node.hardware_threads_per_core : node.threads_per_core;
+  if (table.empty() || in_table.size() != table.size() || table.size() % threads != 0) {
+    throw NodeFault("slurmd numbered {} CPUs at its start and {} are online now: restart slurmd",
+                    table.size(), topology.cpus.size());
   }
+  topology.cpus = table;
+  topology.core_ends.clear();
+  for (unsigned end = threads; end <= table.size(); end += threads) topology.core_ends.push_back(end);
+  topology.online |= in_table;
   return topology;
 }
 
-std::string survey_key(const pinfold_node& node) {
-  const Numbering rules = node_config(node).numbering;
-  std::string key = formatted("{} {} {} {} ", PINFOLD_VERSION, node.name, static_cast<int>(rules.socket),
-                              rules.drops_efficiency_cores);
-  return key.append(reinterpret_cast<const char*>(node.cpu_table),
-                    node.cpu_table_size * sizeof *node.cpu_table);
-}
+}  // namespace
 
 std::string spool_path(const pinfold_node& node, std::string_view suffix) {
   return formatted("{}/pinfold-{}.{}", node.spool_dir, node.name, suffix);
 }
 
-// slurmd mends the file before each launch, but the extern step comes without a hook there.
-Survey load_survey(const pinfold_host& host, const pinfold_node& node) {
-  std::optional<Survey> survey;
-  guarded([&] { survey = decode(read_file(spool_path(node, "survey")), survey_key(node)); });
-  if (survey) return std::move(*survey);
-  Inventory inventory = take_inventory(host, node);
+std::string survey_key(const pinfold_node& node) {
+  const std::string_view table(reinterpret_cast<const char*>(node.cpu_table),
+                               node.cpu_table_size * sizeof *node.cpu_table);
+  return formatted("{} {} {} {}", PINFOLD_VERSION, kSurveyLayout, node.name, table);
+}
+
+Topology survey_topology(const pinfold_node& node) {
+  const Hwloc hwloc = Hwloc::of_this_machine();
+  Numbering numbering = node_config(node).numbering;
+  Topology topology = hwloc.topology(numbering);
+  if (topology.cpus.size() == node.cpu_table_size) return topology;
+
+  // slurmstepd may not have been told of allow_ecores.
+  numbering.drops_efficiency_cores = false;
+  Topology with_all_cores = hwloc.topology(numbering);
+  if (with_all_cores.cpus.size() == node.cpu_table_size) return with_all_cores;
+  return in_slurmd_order(std::move(with_all_cores), node);
+}
+
+Survey make_survey(Topology topology, Inventory inventory) {
   locate_devices(inventory.devices, inventory.records, DeviceTree());
-  return {survey_topology(node), std::move(inventory.devices)};
+  std::erase_if(topology.pci_functions, [&](const PciFunction& function) {
+    return std::ranges::none_of(
+        inventory.devices, [&](const GresDevice& device) { return device.location.pci == function.address; });
+  });
+  return {std::move(topology), std::move(inventory.devices)};
 }
 
 }  // namespace pinfold

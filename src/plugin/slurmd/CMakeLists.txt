@@ -1,2 +1,2 @@
-add_folder(pinfold_slurmd daemon.cpp
+add_folder(pinfold_slurmd daemon.cpp entry.cpp
            USES pinfold_host pinfold_rules)

@@ -10,7 +10,8 @@
 
 namespace pinfold {
 
-// A sparse table with a slot for each job id modulo its size: bounded, and never in need of cleaning.
+// The file is a table of fixed size, in which a job uses the slot of its id modulo that size. So it never
+// needs cleaning. A lock on the slot makes steps that start together wait for one answer.
 pinfold_gres_flag remembered_gres_flag(const std::string& path, std::uint32_t job_id,
                                        pinfold_gres_flag (*ask)()) {
   constexpr std::uint32_t kSlots = 1 << 16;
@@ -29,8 +30,9 @@ pinfold_gres_flag remembered_gres_flag(const std::string& path, std::uint32_t jo
   range.l_start = static_cast<off_t>(job_id % kSlots * sizeof slot);
   range.l_len = sizeof slot;
   fcntl(table->descriptor(), F_SETLKW, &range);
-  if (pread(table->descriptor(), &slot, sizeof slot, range.l_start) != sizeof slot || slot.job_id != job_id ||
-      slot.flag > PINFOLD_DISABLE_BINDING) {
+  const bool has_slot = pread(table->descriptor(), &slot, sizeof slot, range.l_start) == sizeof slot;
+  const bool remembered = has_slot && slot.job_id == job_id && slot.flag <= PINFOLD_DISABLE_BINDING;
+  if (!remembered) {
     slot = {job_id, ask()};
     [[maybe_unused]] const ssize_t written = pwrite(table->descriptor(), &slot, sizeof slot, range.l_start);
   }

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "plugin/host/host.h"
+
 namespace pinfold {
 
 void OomWatch::start() {
@@ -14,15 +16,13 @@ void OomWatch::stop() {
   if (std::exchange(watching_, false)) host_.count_oom_kills(&kills);
 }
 
-// A failed task is looked into at once, so that srun names the cause. The last one covers the rest.
+// A task that has failed is looked into at once, so that srun names the cause beside that task.
 bool OomWatch::ended_in_oom(unsigned task, bool failed) {
   if (!watching_) return false;
   std::uint64_t kills = 0;
   if (--running_ == 0) {
     watching_ = false;
-    // On v2 Slurm has no watcher to stop, and reads four files where one will do.
-    const bool counted = !groups_.v1() && guarded([&] { kills = kills_so_far(task); });
-    if (!counted && !host_.count_oom_kills(&kills)) kills = kills_so_far(task);
+    kills = final_count(task);
   } else if (failed && !reported_) {
     kills = kills_so_far(task);
   }
@@ -33,17 +33,25 @@ bool OomWatch::ended_in_oom(unsigned task, bool failed) {
   return true;
 }
 
-// Asking Slurm would end its count. v1 counts a kill only in the victim's own group, which
-// jobacct_gather/cgroup makes the task's.
-std::uint64_t OomWatch::kills_so_far(unsigned task) const {
-  const auto count = [&](const std::string& group) {
-    return ControlFile{PINFOLD_MEMORY, group, groups_.v1() ? "memory.oom_control" : "memory.events"}
-        .read_number("oom_kill ");
-  };
-  if (!groups_.v1()) return count(groups_.step());
+// Where the kernel's file or Slurm fails to give the count, the other may.
+std::uint64_t OomWatch::final_count(unsigned task) const {
   std::uint64_t kills = 0;
-  for (const std::string& group : {groups_.step(), groups_.task_group(task)}) {
-    guarded([&] { kills += count(group); });
+  // On v2 Slurm has no watcher that needs stopping, and reads four files where one will do.
+  if (!cgroups_.v1() && guarded([&] { kills = kills_so_far(task); })) return kills;
+  if (host_.count_oom_kills(&kills)) return kills;
+  return kills_so_far(task);
+}
+
+// From the kernel, since Slurm stops counting once it has been asked.
+std::uint64_t OomWatch::kills_so_far(unsigned task) const {
+  constexpr std::string_view kKey = "oom_kill ";
+  if (!cgroups_.v1())
+    return cgroups_.file(PINFOLD_MEMORY, cgroups_.step(), "memory.events").read_number(kKey);
+
+  // v1 counts a kill only in the victim's own cgroup. With jobacct_gather/cgroup that is the task's.
+  std::uint64_t kills = 0;
+  for (const std::string& group : {cgroups_.step(), cgroups_.task_group(task)}) {
+    guarded([&] { kills += cgroups_.file(PINFOLD_MEMORY, group, "memory.oom_control").read_number(kKey); });
   }
   return kills;
 }

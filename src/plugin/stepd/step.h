@@ -1,15 +1,14 @@
-// A step's life in slurmstepd, from its plan to its last cgroup. Methods throw Error.
+// A step's life in slurmstepd, as root: gather, plan, enforce, report. It decides nothing itself.
+// Methods throw Error, which the caller turns into a refusal or a line in the log.
 #pragma once
 
-#include <map>
 #include <optional>
 
-#include "plugin/stepd/fence.h"
-#include "plugin/stepd/launch.h"
+#include "plan/plan_step.h"
+#include "plan/report.h"
+#include "plugin/stepd/limit_writer.h"
 #include "plugin/stepd/oom_watch.h"
-#include "plugin/stepd/report.h"
-#include "plugin/task/proof.h"
-#include "plugin/task/verdict.h"
+#include "plugin/task/task_gate.h"
 
 namespace pinfold {
 
@@ -17,46 +16,42 @@ class Step {
  public:
   Step(const pinfold_host& host, const pinfold_node& node, const pinfold_step& step);
 
+  // Before the fork.
   void prepare(const pinfold_node& node, const pinfold_step& step);
-  void place(unsigned task, pid_t pid);
-  void fence_devices(unsigned task);
+  // After the fork, while the tasks wait.
+  void admit_task(unsigned task, pid_t pid);
+  void fence_tasks();
+  TaskGate& gate() { return gate_; }
+
+  // While the step runs, and at its end.
   void adopt(pid_t pid);
   void shrink_memory(std::uint64_t job_mib, std::uint64_t step_mib);
   bool ended_in_oom(unsigned task, bool failed) { return oom_.ended_in_oom(task, failed); }
   bool finish();
 
-  // Logs the cause, drains the node for a NodeFault, and keeps every task from starting.
-  void refuse(const std::exception& cause);
+  // Keeps every task from starting, logs why, and drains the node if the refusal says so.
+  void refuse(const Refusal& refusal);
   bool refused() const { return refused_; }
-
-  // In the task's own process.
-  bool may_start(unsigned task);
 
   const pinfold_host& host() const { return host_; }
 
  private:
-  Launch& launch();
-  void limit_devices(pinfold_level level, unsigned task, const Grants& grants, const Grants* outer);
+  void make_plan();
+  void enforce_plan();
+  void require_fence() const;
+  void write_log(const std::vector<LogLine>& lines) const;
 
   const pinfold_host& host_;
-  const unsigned tasks_;
-  const bool devices_per_task_;
-  const bool groups_per_task_;
-  const bool shows_binding_;
-  const bool placement_known_;
-  bool shares_groups_;
-  std::uint64_t job_memory_mib_;
-  std::uint64_t step_memory_mib_;
-
-  std::optional<Launch> launch_;
-  std::optional<Verdict> verdict_;
-  KernelMask allowed_cpus_{};
-  Groups groups_;
-  Fence fence_;
+  StepCgroups cgroups_;
+  LimitWriter limits_;
   OomWatch oom_;
-  Report report_;
-  std::map<Grants, unsigned> group_owners_;
-  const std::pair<const Grants, unsigned>* last_group_ = nullptr;
+  TaskGate gate_;
+
+  std::optional<Node> node_;
+  StepRequest request_;
+  StepPlan plan_;
+  bool prepared_ = false;
+  unsigned admitted_ = 0;
   bool refused_ = false;
 };
 

@@ -1,24 +1,17 @@
-// A task's check of its own fence, made just before it runs the user's program.
+// A task's check of its own fence.
 //
 // Every page that a freshly forked task touches costs a fault. So a check that passes allocates nothing,
 // and its code is marked hot, which makes the linker put it together.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <span>
 #include <string>
 
-#include "plan/plan.h"
+#include "model/gres.h"
+#include "system/affinity.h"
 
 namespace pinfold {
-
-// CPUs as the affinity calls take them, with room for the 8,192 that Linux supports.
-using KernelMask = std::array<unsigned long, 8192 / (8 * sizeof(unsigned long))>;
-
-KernelMask kernel_mask(const CpuSet& cpus);
-CpuSet own_affinity();
-void set_own_affinity(const CpuSet& cpus);
 
 // Throws Error where this process may run on other CPUs.
 void prove_cpus(const KernelMask& allowed);

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cerrno>
 
 namespace pinfold {
 
@@ -15,10 +14,13 @@ Verdict::Verdict(unsigned tasks, std::size_t devices) : tasks_(tasks), devices_(
 
 Verdict::~Verdict() { munmap(shared_, size()); }
 
-void Verdict::mark_fenced(unsigned task, const Grants& grants) {
-  if (task >= tasks_ || grants.size() != devices_) throw std::out_of_range("verdict");
-  std::ranges::copy(grants, grants_of(task));
-  ++shared_->fenced;
+void Verdict::approve(const StepPlan& plan) {
+  for (unsigned task = 0; task < tasks_; ++task) {
+    const Grants& grants = plan.task_fences.at(plan.tasks.at(task).fence).grants;
+    if (grants.size() != devices_) throw Error("the step has no fence");
+    std::ranges::copy(grants, grants_of(task));
+  }
+  shared_->approved = true;
 }
 
 void Verdict::refuse(std::string_view reason) {

@@ -1,13 +1,14 @@
-// What slurmstepd decides after it has forked the tasks, in memory that they share. Until every task
-// is marked as fenced, none may start. The mapping ends with each task's exec.
+// What slurmstepd learns after it has forked the tasks, in memory that they share. The tasks wait until
+// slurmstepd is done with it, and the mapping ends with each task's exec.
 #pragma once
 
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <span>
 #include <string_view>
 
-#include "plan/plan.h"
+#include "plan/step_plan.h"
 
 namespace pinfold {
 
@@ -18,18 +19,21 @@ class Verdict {
   Verdict(const Verdict&) = delete;
   Verdict& operator=(const Verdict&) = delete;
 
-  void mark_fenced(unsigned task, const Grants& grants);
+  // In slurmstepd. No task starts before an approval, or after a refusal. The first reason is kept.
+  void approve(const StepPlan& plan);
   void refuse(std::string_view reason);
 
-  bool all_fenced() const { return shared_->fenced == tasks_ && shared_->reason.front() == '\0'; }
+  // In a task.
+  bool approved() const { return shared_->approved && reason().empty(); }
   std::string_view reason() const { return shared_->reason.data(); }
   std::span<const bool> grants(unsigned task) const { return {grants_of(task), devices_}; }
   // True for one task only, which then speaks for all.
   bool first_to_ask() { return !shared_->asked.exchange(true); }
 
  private:
+  // A table of grants follows it, with a row for each task.
   struct Shared {
-    unsigned fenced;
+    bool approved;
     std::atomic<bool> asked;
     std::array<char, 2000> reason;
   };

@@ -1,42 +1,49 @@
 // The calls of abi.h that slurmstepd makes. Here each exception becomes a refusal or a line in the log.
+#include "plugin/host/host.h"
 #include "plugin/stepd/step.h"
 
 using namespace pinfold;
 
 namespace {
 
-// Never destroyed: the forked tasks share it, and slurmstepd exits with the step.
+// One for each slurmstepd, and not destroyed at its exit, when other threads may still be in a hook.
 Step* the_step = nullptr;
 
 bool or_refuse(const auto& work) {
-  return the_step != nullptr && !the_step->refused() &&
-         guarded(work, [](const std::exception& cause) { the_step->refuse(cause); });
+  if (the_step == nullptr || the_step->refused()) return false;
+  return guarded(work, [](const std::exception& cause) { the_step->refuse(refusal_for(cause)); });
 }
 
 bool or_log(const auto& work) {
-  return the_step != nullptr && guarded(work, [](const std::exception& cause) {
-           log(the_step->host(), PINFOLD_ERROR, cause.what());
-         });
+  if (the_step == nullptr) return false;
+  return guarded(work,
+                 [](const std::exception& cause) { log(the_step->host(), PINFOLD_ERROR, cause.what()); });
 }
 
 }  // namespace
 
 bool pinfold_step_prepare(const pinfold_host* host, const pinfold_node* node, const pinfold_step* step) {
-  guarded([&] { the_step = new Step(*host, *node, *step); });
+  delete the_step;  // only in tests
+  the_step = nullptr;
+  guarded([&] { the_step = new Step(*host, *node, *step); },
+          [&](const std::exception& cause) {
+            log(*host, PINFOLD_ERROR, message("step refused: {}", cause.what()));
+          });
   return or_refuse([&] { the_step->prepare(*node, *step); });
 }
 
-bool pinfold_task_place(unsigned task, pid_t pid) {
-  return or_refuse([&] { the_step->place(task, pid); });
+bool pinfold_task_admit(unsigned task, pid_t pid) {
+  return or_refuse([&] { the_step->admit_task(task, pid); });
 }
 
-bool pinfold_task_fence_devices(unsigned task) {
-  return or_refuse([&] { the_step->fence_devices(task); });
+bool pinfold_step_fence_tasks() {
+  return or_refuse([&] { the_step->fence_tasks(); });
 }
 
+// The only one that runs as the user.
 [[gnu::hot]] bool pinfold_task_may_start(unsigned task) {
   bool may = false;
-  or_log([&] { may = the_step->may_start(task); });
+  or_log([&] { may = the_step->gate().may_start(task); });
   return may;
 }
 

@@ -1,6 +1,8 @@
-#include "plugin/host/host.h"
+#include "plugin/host/slurm_node.h"
 
 #include <algorithm>
+
+#include "plugin/host/host.h"
 
 namespace pinfold {
 namespace {
@@ -18,30 +20,33 @@ Set parse_or_none(const char* list) {
 }  // namespace
 
 NodeConfig node_config(const pinfold_node& node) {
-  Numbering::Socket socket = Numbering::Socket::package;
-  if (node.numa_as_socket) socket = Numbering::Socket::numa_node;
-  if (node.l3_as_socket) socket = Numbering::Socket::l3_cache;
-  return {.release = node.release,
-          .geometry = {node.sockets, node.cores_per_socket, node.threads_per_core, node.cpus},
-          .numbering = {socket, node.release.drops_efficiency_cores && !node.allows_efficiency_cores,
-                        node.release.skips_unused_threads},
-          .reservation = {node.reserved_core_count, parse_or_none<ThreadSet>(node.reserved_threads),
-                          node.reserves_first_cores},
-          .cgroup = node.cgroup,
-          .memory_mib = node.memory_mib,
-          .schedules_memory = node.schedules_memory,
-          .has_affinity_plugin = or_empty(node.task_plugins).find("affinity") != std::string_view::npos,
-          .enforces_binding_by_default = node.enforces_binding_by_default};
+  NodeConfig config;
+  config.release = node.release;
+  config.geometry = {node.sockets, node.cores_per_socket, node.threads_per_core, node.cpus};
+  if (node.numa_as_socket) config.numbering.socket = Numbering::Socket::numa_node;
+  if (node.l3_as_socket) config.numbering.socket = Numbering::Socket::l3_cache;
+  config.numbering.drops_efficiency_cores =
+      node.release.drops_efficiency_cores && !node.allows_efficiency_cores;
+  config.numbering.skips_unused_threads = node.release.skips_unused_threads;
+  config.reservation.core_count = node.reserved_core_count;
+  config.reservation.threads = parse_or_none<ThreadSet>(node.reserved_threads);
+  config.reservation.from_first = node.reserves_first_cores;
+  config.cgroup = node.cgroup;
+  config.memory_mib = node.memory_mib;
+  config.schedules_memory = node.schedules_memory;
+  config.has_affinity_plugin = or_empty(node.task_plugins).find("affinity") != std::string_view::npos;
+  config.enforces_binding_by_default = node.enforces_binding_by_default;
+  return config;
 }
 
-std::vector<Cpu> slurm_table(const pinfold_node& node) {
+std::vector<Cpu> slurmd_table(const pinfold_node& node) {
   std::vector<Cpu> table(node.cpu_table_size);
   std::transform(node.cpu_table, node.cpu_table + table.size(), table.begin(),
                  [](std::uint16_t cpu) { return Cpu{cpu}; });
   return table;
 }
 
-std::span<const pinfold_device> host_devices(const pinfold_host& host, pinfold_level level, unsigned task) {
+std::span<const pinfold_device> slurm_devices(const pinfold_host& host, pinfold_level level, unsigned task) {
   const pinfold_device* devices = nullptr;
   const std::size_t count = host.devices(level, task, &devices);
   return {devices, count};
@@ -58,21 +63,14 @@ Inventory take_inventory(const pinfold_host& host, const pinfold_node& node) {
           {record.name, parse_or_none<CoreSet>(record.cores), record.count, record.multiple_files});
     }
   }
-  std::vector<unsigned> indexes;
-  for (const pinfold_device& listed : host_devices(host, PINFOLD_NODE)) {
+  for (const pinfold_device& listed : slurm_devices(host, PINFOLD_NODE)) {
     GresDevice& device = inventory.devices.emplace_back();
     device.path = listed.path;
     device.id = {listed.block, listed.major, listed.minor};
-    indexes.push_back(listed.index);
+    device.index = listed.index;
   }
-  inventory.missing = match_records(inventory.devices, indexes, inventory.records);
+  inventory.missing = match_records(inventory.devices, inventory.records);
   return inventory;
-}
-
-Grants grants_of(const pinfold_host& host, pinfold_level level, unsigned task) {
-  Grants grants;
-  for (const pinfold_device& device : host_devices(host, level, task)) grants.push_back(device.allocated);
-  return grants;
 }
 
 }  // namespace pinfold

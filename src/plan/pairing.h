@@ -1,0 +1,32 @@
+// Brings tasks next to their devices. Each task keeps the devices that Slurm gives it; only CPUs move.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "model/locality.h"
+#include "model/node.h"
+#include "plan/step_plan.h"
+#include "plan/step_request.h"
+
+namespace pinfold {
+
+// Why this step's tasks must stay where they are, if they must.
+std::optional<Placement> obstacle_to_pairing(const NodeConfig& config, const StepRequest& request);
+
+// One mask for each task in place of `masks`, or nothing where those are as good.
+std::optional<std::vector<CpuSet>> pair_tasks(const Node& node, const StepRequest& request,
+                                              const StepPlan& plan, std::span<const CpuSet> masks);
+
+// For tasks with a mask each. Deals the masks out again so that the most tasks are local and, among such
+// deals, the most are on their devices' NUMA node. Nothing where no deal is better.
+std::optional<std::vector<CpuSet>> permute_masks(std::span<const CpuSet> masks,
+                                                 std::span<const Reach> reaches);
+
+// For tasks that share `cpus`. Narrows each to those near its devices, if these are enough to give
+// `cpus_per_task` to every task that will use them. Nothing where no task can be narrowed.
+std::optional<std::vector<CpuSet>> narrow_masks(const CpuSet& cpus, unsigned cpus_per_task,
+                                                std::span<const Reach> reaches);
+
+}  // namespace pinfold

@@ -1,0 +1,38 @@
+// pinfold inside slurmd, as root. It surveys the node, logs what it finds, and leaves the survey for the
+// steps.
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "plugin/host/spool.h"
+
+namespace pinfold {
+
+class Daemon {
+ public:
+  explicit Daemon(const pinfold_host& host) : host_(host) {}
+
+  void start(const pinfold_node& node);
+  // Before each launch. Mends the survey file, and notices a new config: 22.05 reconfigures without
+  // telling its plugins.
+  void refresh(const pinfold_node& node, unsigned slurmctld_cores);
+
+  const pinfold_host& host() const { return host_; }
+
+ private:
+  void report(const pinfold_node& node, std::optional<unsigned> missing_devices);
+  void report_freed_cores(const NodeConfig& config, const Machine& machine);
+  void keep_files(const pinfold_node& node);
+
+  const pinfold_host& host_;
+  std::mutex mutex_;
+  std::string key_;          // of the survey
+  std::string fingerprint_;  // of all that was last reported
+  Topology topology_;
+  Survey survey_;
+  std::string encoded_survey_;
+  CoreSet reserved_;
+};
+
+}  // namespace pinfold

@@ -1,0 +1,28 @@
+// The calls of abi.h that slurmd makes. Here each exception becomes a line in the log.
+#include "plugin/host/host.h"
+#include "plugin/slurmd/daemon.h"
+
+using namespace pinfold;
+
+namespace {
+
+// Never destroyed: slurmd may exit while a thread is in a hook.
+Daemon* the_daemon = nullptr;
+
+bool or_log(const pinfold_host& host, const auto& work) {
+  return guarded(work, [&](const std::exception& error) { log(host, PINFOLD_ERROR, error.what()); });
+}
+
+}  // namespace
+
+bool pinfold_daemon_start(const pinfold_host* host, const pinfold_node* node) {
+  return or_log(*host, [&] {
+    if (the_daemon == nullptr) the_daemon = new Daemon(*host);
+    the_daemon->start(*node);
+  });
+}
+
+void pinfold_daemon_launch(const pinfold_node* node, unsigned slurmctld_cores) {
+  if (the_daemon == nullptr) return;
+  or_log(the_daemon->host(), [&] { the_daemon->refresh(*node, slurmctld_cores); });
+}

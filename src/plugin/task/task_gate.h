@@ -1,0 +1,37 @@
+// The last thing that a task passes before the user's program: it delivers a refusal, or proves the fence.
+// slurmstepd sets it up. The rest of this folder runs in the task's own process, as the user.
+#pragma once
+
+#include <string>
+
+#include "model/node.h"
+#include "plugin/task/verdict.h"
+#include "system/affinity.h"
+
+namespace pinfold {
+
+class TaskGate {
+ public:
+  TaskGate(const pinfold_host& host, std::string node_name, unsigned tasks, std::size_t devices)
+      : host_(host), node_name_(std::move(node_name)), verdict_(tasks, devices) {}
+
+  // In slurmstepd, before the fork. Both must outlive the gate.
+  void follow(const Node& node, const StepPlan& plan);
+  Verdict& verdict() { return verdict_; }
+
+  // In the task. Throws Error where the fence does not hold.
+  bool may_start(unsigned task);
+
+ private:
+  void tell_user(std::string_view text) const;
+  void show_binding(unsigned task) const;
+
+  const pinfold_host& host_;
+  std::string node_name_;
+  Verdict verdict_;
+  const Node* node_ = nullptr;
+  const StepPlan* plan_ = nullptr;
+  KernelMask step_cpus_{};
+};
+
+}  // namespace pinfold

@@ -1,0 +1,36 @@
+#include "system/affinity.h"
+
+#include <sched.h>
+
+#include <cerrno>
+
+namespace pinfold {
+
+KernelMask to_kernel_mask(const CpuSet& cpus) {
+  KernelMask mask{};
+  hwloc_bitmap_to_ulongs(cpus.bits(), mask.size(), mask.data());
+  return mask;
+}
+
+CpuSet to_cpus(const KernelMask& mask) {
+  const detail::Bitmap bits = detail::owned(hwloc_bitmap_alloc());
+  hwloc_bitmap_from_ulongs(bits.get(), mask.size(), mask.data());
+  return CpuSet(bits.get());
+}
+
+[[gnu::hot]] KernelMask own_affinity() {
+  KernelMask mask{};
+  if (sched_getaffinity(0, sizeof mask, reinterpret_cast<cpu_set_t*>(mask.data())) != 0) {
+    throw Error("cannot read {}: {}", "the task's affinity", errno_text(errno));
+  }
+  return mask;
+}
+
+void set_own_affinity(const CpuSet& cpus) {
+  const KernelMask mask = to_kernel_mask(cpus);
+  if (sched_setaffinity(0, sizeof mask, reinterpret_cast<const cpu_set_t*>(mask.data())) != 0) {
+    throw Error("cannot write '{}' to {}: {}", cpus.list(), "the task's affinity", errno_text(errno));
+  }
+}
+
+}  // namespace pinfold

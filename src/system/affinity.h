@@ -1,0 +1,20 @@
+// The CPUs on which this process may run.
+#pragma once
+
+#include <array>
+
+#include "base/ids.h"
+
+namespace pinfold {
+
+// CPUs as the affinity calls take them, with room for the 8,192 that Linux supports.
+using KernelMask = std::array<unsigned long, 8192 / (8 * sizeof(unsigned long))>;
+
+KernelMask to_kernel_mask(const CpuSet& cpus);
+CpuSet to_cpus(const KernelMask& mask);
+
+// Allocates nothing.
+KernelMask own_affinity();
+void set_own_affinity(const CpuSet& cpus);
+
+}  // namespace pinfold
