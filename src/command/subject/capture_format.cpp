@@ -1,117 +1,100 @@
 #include "command/subject/capture_format.h"
 
-#include <hwloc.h>
+#include <fcntl.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/files.h"
 #include "command/slurmconf/release.h"
-#include "command/subject/json.h"
+#include "command/subject/capture_facts.h"
+#include "command/subject/topology_source.h"
 
 namespace pinfold {
 namespace {
 
 constexpr const char* kIndex = "capture.json";
 constexpr const char* kTopology = "topology.xml";
+constexpr std::size_t kLargestIndex = std::size_t{16} << 20U;
+constexpr int kDeepestIndex = 32;
 
-template <typename Value>
-Json or_null(const std::optional<Value>& value, const auto& convert) {
-  return value ? Json(convert(*value)) : Json(nullptr);
-}
-
-auto unless_null(const Json& json, const auto& convert) {
-  return json.is_null() ? std::nullopt : std::optional(convert(json));
-}
-
-Json location_json(const Location& place) { return {{"pci", place.pci}, {"cpus", place.cpus.list()}}; }
-
-Location location_from(const Json& json) {
-  return {json.at("pci"), CpuSet::parse(json.at("cpus").get<std::string>())};
-}
-
-Json facts_json(const Facts& facts) {
-  Json json{
-      {"topology_only", facts.topology_only}, {"gpus", Json::array()}, {"device_files", Json::object()}};
-  for (const Gpu& gpu : facts.gpus) {
-    json["gpus"].push_back({{"place", location_json(gpu.location)}, {"file", gpu.file}});
+// The library copies and frees nested values by recursion, so the depth is checked first.
+void check_depth(std::string_view json) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    const char each = json[at];
+    if (each == '"') in_string = !in_string;
+    if (in_string && each == '\\') ++at;
+    if (in_string) continue;
+    if (each == '[' || each == '{') ++depth;
+    if (each == ']' || each == '}') --depth;
+    if (depth > kDeepestIndex) throw Error("it nests deeper than the limit of {} levels", kDeepestIndex);
   }
-  for (const auto& [path, file] : facts.files) {
-    const auto id_json = [](const DeviceId& id) {
-      return Json{{"block", id.block}, {"major", id.major}, {"minor", id.minor}};
-    };
-    json["device_files"][path] = {
-        {"id", or_null(file.id, id_json)}, {"place", location_json(file.location)}, {"remade", file.remade}};
-  }
-  json["cgroup_controllers"] = or_null(facts.cgroup_controllers, std::identity());
-  json["slurm_plugin_version"] = or_null(facts.slurm_plugin_version, release_text);
-  json["pinfold_plugin_version"] = or_null(facts.pinfold_plugin_version, release_text);
-  json["controller"] = or_null(facts.slurmctld, [](const SlurmctldNode& node) {
-    return Json{{"sockets", node.geometry.sockets},
-                {"cores_per_socket", node.geometry.cores_per_socket},
-                {"threads_per_core", node.geometry.threads_per_core},
-                {"cpus", node.geometry.cpus},
-                {"core_spec_count", node.reservation.core_count},
-                {"cpu_spec_list", node.reservation.threads.list()}};
-  });
-  return json;
 }
 
-Facts facts_from(const Json& json) {
-  Facts facts;
-  facts.topology_only = json.at("topology_only");
-  for (const Json& gpu : json.at("gpus"))
-    facts.gpus.push_back({location_from(gpu.at("place")), gpu.at("file")});
-  for (const auto& [path, file] : json.at("device_files").items()) {
-    const auto id_from = [](const Json& id) {
-      return DeviceId{id.at("block"), id.at("major"), id.at("minor")};
-    };
-    facts.files[path] = {unless_null(file.at("id"), id_from), location_from(file.at("place")),
-                         file.at("remade")};
+std::string last_name_in(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+// A name for a config's copy that is not taken, and that survives any archive or file system.
+std::string name_for_copy(const std::string& path, std::set<std::string>& taken) {
+  std::string plain = last_name_in(path).substr(0, 100);
+  const auto is_odd = [](unsigned char each) {
+    return std::isalnum(each) == 0 && each != '.' && each != '-';
+  };
+  std::ranges::replace_if(plain, is_odd, '_');
+  std::string name = plain;
+  for (std::size_t number = taken.size(); !taken.insert(name).second; ++number) {
+    name = formatted("{}-{}", number, plain);
   }
-  facts.cgroup_controllers = unless_null(
-      json.at("cgroup_controllers"), [](const Json& names) { return names.get<std::vector<std::string>>(); });
-  facts.slurm_plugin_version = unless_null(json.at("slurm_plugin_version"), parse_release);
-  facts.pinfold_plugin_version = unless_null(json.at("pinfold_plugin_version"), parse_release);
-  facts.slurmctld = unless_null(json.at("controller"), [](const Json& node) {
-    return SlurmctldNode{
-        {node.at("sockets"), node.at("cores_per_socket"), node.at("threads_per_core"), node.at("cpus")},
-        {node.at("core_spec_count"), ThreadSet::parse(node.at("cpu_spec_list").get<std::string>())}};
-  });
-  return facts;
+  return name;
 }
 
-std::string topology_xml(const Hwloc& hwloc) {
-  char* buffer = nullptr;
-  int size = 0;
-  if (hwloc_topology_export_xmlbuffer(hwloc.get(), &buffer, &size, 0) != 0) {
-    throw Error("cannot write {}: {}", kTopology, errno_text(errno));
-  }
-  std::string xml(buffer);
-  hwloc_free_xmlbuffer(hwloc.get(), buffer);
-  return xml;
-}
-
-Subject subject_from(const Json& index, const std::string& directory) {
-  const int format = index.at("format");
-  if (format < 1 || format > kCaptureFormat) {
-    throw Error("the capture has format {}, and this pinfold reads up to {}", format, kCaptureFormat);
-  }
+ConfigFiles::Contents read_configs(const std::map<std::string, std::string>& names,
+                                   const ReadCaptureFile& read) {
   ConfigFiles::Contents contents;
-  for (const auto& [path, stored] : index.at("config_files").items()) {
+  // slurm.conf, gres.conf and cgroup.conf may each be as large as the limit, with what they include.
+  std::size_t total = 0;
+  for (const auto& [path, name] : names) {
     // A capture from elsewhere must not lead out of its directory.
-    contents[path] =
-        read_file(directory / std::filesystem::path(stored.get<std::string>()).filename(), kLargestConfig);
+    std::string content = read(last_name_in(name), kLargestConfig);
+    total += content.size();
+    if (total > 3 * kLargestConfig) {
+      throw Error("{} is larger than the limit of {} MiB", "the capture's config", 3 * kLargestConfig >> 20U);
+    }
+    contents[restored_name(path)] = std::move(content);
   }
-  Site site;
-  site.node = index.at("node");
-  return {parse_release(index.at("slurm_release")),
-          index.at("slurm_conf"),
-          ConfigFiles(std::move(contents)),
-          std::move(site),
-          Hwloc::of_xml(read_file(directory + "/" + kTopology, kLargestConfig),
-                        CpuSet::parse(index.at("performance_cpus").get<std::string>())),
-          facts_from(index.at("facts"))};
+  return contents;
+}
+
+// What capture.json has.
+struct CaptureIndex {
+  std::map<std::string, std::string> config_files;  // each config's path, and the name of its copy
+  std::string node;
+  std::string slurm_conf;
+  unsigned release = 0;
+  CpuSet performance_cpus;
+  Facts facts;
+};
+
+CaptureIndex parse_index(const std::string& text, const std::string& path) {
+  int format = 0;
+  try {
+    check_depth(text);
+    const StoredJson json = StoredJson::parse(text);
+    format = json.at("format").get<int>();
+    if (format >= 1 && format <= kCaptureFormat) {
+      return {json.at("config_files").get<std::map<std::string, std::string>>(),
+              restored_name(json.at("node").get<std::string>()),
+              restored_name(json.at("slurm_conf").get<std::string>()),
+              parse_release(json.at("slurm_release").get<std::string>()),
+              CpuSet::parse(json.at("performance_cpus").get<std::string>()),
+              restored_facts(json.at("facts"))};
+    }
+  } catch (const std::exception& error) {
+    throw Error("{} is damaged: {}", path, error.what());
+  }
+  throw Error("the capture has format {}, and this pinfold reads up to {}", format, kCaptureFormat);
 }
 
 }  // namespace
@@ -123,34 +106,46 @@ std::vector<std::string> save_capture(const Subject& subject, const std::string&
   if (!list_directory(directory).empty()) {
     throw Error("{} is not empty, and a capture overwrites nothing", directory);
   }
+  const auto write = [&](const std::string& name, std::string_view content) {
+    File(formatted("{}/{}", directory, name), O_WRONLY | O_CREAT | O_EXCL).write_all(content);
+  };
 
   Json index{{"format", kCaptureFormat},
              {"pinfold", PINFOLD_VERSION},
-             {"node", subject.site.value().node},
+             {"node", stored_name(subject.site.value().node)},
              {"slurm_release", release_text(subject.release)},
-             {"slurm_conf", subject.slurm_conf},
+             {"slurm_conf", stored_name(subject.slurm_conf)},
              {"config_files", Json::object()},
              {"performance_cpus", subject.hwloc.performance_cpus().list()},
-             {"facts", facts_json(subject.facts)}};
+             {"facts", stored_facts(subject.facts)}};
   std::vector<std::string> names{kIndex, kTopology};
+  std::set<std::string> taken(names.begin(), names.end());
   for (const auto& [path, content] : subject.files.contents()) {
-    std::string name = std::filesystem::path(path).filename();
-    while (std::ranges::find(names, name) != names.end()) name = formatted("{}-{}", names.size(), name);
-    replace_file(formatted("{}/{}", directory, name), content);
-    index["config_files"][path] = names.emplace_back(name);
+    const std::string& name = names.emplace_back(name_for_copy(path, taken));
+    write(name, content);
+    index["config_files"][stored_name(path)] = name;
   }
-  replace_file(directory + "/" + kTopology, topology_xml(subject.hwloc));
-  replace_file(directory + "/" + kIndex, json_text(index));
+  write(kTopology, topology_xml(subject.hwloc));
+  write(kIndex, json_text(index));  // last, so that a capture that was cut short does not open
   return names;
 }
 
+Subject read_capture(const std::string& directory, const ReadCaptureFile& read) {
+  CaptureIndex index = parse_index(read(kIndex, kLargestIndex), formatted("{}/{}", directory, kIndex));
+  Site site;
+  site.node = index.node;
+  return {index.release,
+          index.slurm_conf,
+          ConfigFiles(read_configs(index.config_files, read)),
+          std::move(site),
+          load_topology_xml(read(kTopology, kLargestConfig), index.performance_cpus),
+          std::move(index.facts)};
+}
+
 Subject load_capture(const std::string& directory) {
-  const std::string path = directory + "/" + kIndex;
-  try {
-    return subject_from(Json::parse(read_file(path)), directory);
-  } catch (const Json::exception& error) {
-    throw Error("{} is damaged: {}", path, error.what());
-  }
+  return read_capture(directory, [&](const std::string& name, std::size_t limit) {
+    return read_file(formatted("{}/{}", directory, name), limit);
+  });
 }
 
 }  // namespace pinfold
