@@ -1,68 +1,126 @@
+// What audit concludes, from made-up observations.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "command/audit/audit.h"
+#include "command/audit/report.h"
 #include "support.h"
 
 namespace pinfold {
 namespace {
 
 using testing::ElementsAre;
+using testing::IsEmpty;
 
-TEST(Allocation, ReadsThisNodesLine) {
-  const auto allocation = parse_allocation(
-                              "JobId=1 JobName=x\n     Nodes=n[1-2] CPU_IDs=2-3,6-7 Mem=90 "
-                              "GRES=gpu:a100:2(IDX:0,3),nic:1(IDX:1)\n     Nodes=n3 CPU_IDs=0 Mem=1 GRES=\n",
-                              "n2", 2)
-                              .value_or(Allocation{});
-  EXPECT_EQ(allocation.cores.list(), "1,3");
-  EXPECT_EQ(allocation.memory_mib, 90);
-  EXPECT_EQ(allocation.gres.at("gpu").list(), "0,3");
-  EXPECT_EQ(allocation.gres.at("nic").list(), "1");
-  EXPECT_EQ(parse_allocation(" Nodes=n1 CPU_IDs=0 Mem=1 GRES=shard:2(0/4,2/4)", "n1", 1)
-                .value_or(Allocation{})
-                .gres.at("gpu")
-                .list(),
-            "1");
+std::string gpus_in(std::string_view gres) {
+  const Allocation allocation =
+      parse_job_records(formatted("job=1 cores=0, gres={}", gres)).at(1).allocation.value();
+  if (!allocation.gres) return "unknown";
+  return allocation.gres->contains("gpu") ? allocation.gres->at("gpu").list() : "none";
 }
 
-TEST(Allocation, AJobNameCannotWidenIt) {
-  EXPECT_FALSE(parse_allocation(
-      "JobName=x\n Nodes=n1 CPU_IDs=0-7 Mem=800 GRES=\n Nodes=n1 CPU_IDs=0 Mem=1 GRES=\n", "n1", 1));
-  EXPECT_FALSE(parse_allocation("JobName=x\n Nodes=n[0-4000000000] CPU_IDs=0\n", "n1", 1));
+TEST(JobRecords, HaveEachJobsShareAndSteps) {
+  const JobRecords records = parse_job_records(
+      "job=12 user=1000 alias=10_2 cpus=4 memory=90 cores=1,3, gres=gpu:a100:2(IDX:0,3),nic:1(IDX:1)\n"
+      "job=13 user=1001\njob=12 step=0 tres=cpu=4,node=1\njob=99 step=0 tres=cpu=1\n");
+  ASSERT_EQ(records.size(), 2);
+  const JobRecord& record = records.at(12);
+  const Allocation allocation = record.allocation.value();
+  EXPECT_EQ(formatted("{} {} {} {} {} {}", record.user, record.alias, allocation.cpus, allocation.memory_mib,
+                      allocation.cores.list(), record.step_tres.at("0")),
+            "1000 10_2 4 90 1,3 cpu=4,node=1");
+  EXPECT_EQ(allocation.gres.value().at("nic").list(), "1");
+  EXPECT_FALSE(records.at(13).allocation);
 }
 
+TEST(JobRecords, NameGpusOnlyWhereSlurmDoes) {
+  EXPECT_EQ(gpus_in("gpu:a100:1(IDX:3),gpu:h100:2(IDX:0-1)"), "0-1,3");
+  EXPECT_EQ(gpus_in("shard:2(0/4,2/4)"), "1");
+  EXPECT_EQ(gpus_in("mps:20(IDX:2)"), "2");
+  EXPECT_EQ(gpus_in(""), "none");
+  EXPECT_EQ(gpus_in("bandwidth:lustre(CNT:5)"), "none");
+  EXPECT_EQ(gpus_in("gpu(CNT:1)"), "unknown");
+  EXPECT_EQ(gpus_in(formatted("gpu:70(IDX:{}1)", join(std::vector<std::string>(63, "1,"), ""))), "unknown");
+}
+
+TEST(ScontrolDetails, AreReadOnlyWhereBeyondDoubt) {
+  const std::string line = "  Nodes=n[1-2] CPU_IDs=2-3,6-7 Mem=90 GRES=gpu:1(IDX:3)\n";
+  const Allocation allocation =
+      parse_scontrol_details(line + "  Nodes=n3 CPU_IDs=0 Mem=1 GRES=\n", "n2", 2).value();
+  EXPECT_EQ(formatted("{} {} {}", allocation.cores.list(), allocation.memory_mib,
+                      allocation.gres->at("gpu").list()),
+            "1,3 90 3");
+  EXPECT_FALSE(parse_scontrol_details("JobName=x\n Nodes=n1 CPU_IDs=0-7 Mem=800 GRES=\n" + line, "n1", 1));
+  EXPECT_FALSE(parse_scontrol_details("JobName=x\n Nodes=n[0-4000000000] CPU_IDs=0\n", "n1", 1));
+  EXPECT_FALSE(parse_scontrol_details(
+      formatted(" Nodes=n1 CPU_IDs={}1", join(std::vector<std::string>(63, "1,"), "")), "n1", 1));
+}
+
+// The cores are 0,4 / 2,6 / 1,5 / 3,7, and each socket has a GPU.
 class AuditTest : public testing::Test {
  protected:
   AuditTest() {
-    add_job(1, "0", "0,4", {true, false});
-    add_job(2, "2", "1,5", {false, true});
+    audit.devices[1].index = 1;
+    add_job(1, "0", "0,4", "0");
+    add_job(2, "2", "1,5", "1");
   }
 
-  void add_job(std::uint32_t id, const char* core, const char* own_cpus, const Grants& grants) {
-    const RunningProcess task{100, 0, cpus(own_cpus), {cpus(own_cpus), 40U << 20U, grants}};
-    audit.jobs.push_back({{id, "job", {{"0", "step", true, {task}}}}, Allocation{cores(core), 40}, grants});
+  static RunningProcess process_on(const char* list, unsigned running = 0) {
+    RunningProcess process{.pid = 100, .threads = {{cpus(list), 1, running}}, .affinity = cpus(list)};
+    process.fence = {cpus(list), 40U << 20U, Grants{false, false}};
+    return process;
   }
 
-  RunningStep& step() { return audit.jobs[0].running.steps[0]; }
+  void add_job(std::uint32_t id, const char* core, const char* own_cpus, const char* gpu_list) {
+    const auto gpus = IdSet<unsigned>::parse(gpu_list);
+    RunningProcess task = process_on(own_cpus);
+    task.is_task = true;
+    task.fence.devices = Grants{gpus.has(0), gpus.has(1)};
+    const Allocation allocation{cores(core), 40, GresIndexes{{"gpu", gpus}}, 2};
+    audit.jobs.push_back({{id, "job", {{"0", "step", true, {task}}}}, allocation});
+  }
+
+  // The first job gets both cores of its socket, and these processes beside its task.
+  void add_workers(unsigned count, const char* list, unsigned running) {
+    job().allocation->cores = cores("0-1");
+    fence().cpus = cpus("0,2,4,6");
+    for (unsigned at = 0; at < count; ++at) step().processes.push_back(process_on(list, running));
+  }
+
+  AuditedJob& job() { return audit.jobs[0]; }
+  RunningStep& step() { return job().running.steps[0]; }
   Enforced& fence() { return step().processes[0].fence; }
+  void give_gpus(const char* list) {
+    job().allocation->gres = GresIndexes{{"gpu", IdSet<unsigned>::parse(list)}};
+  }
 
-  std::vector<std::string> codes() const {
+  std::vector<std::string> codes(const char* list = "findings") const {
+    const Json report = audit_report(audit, "");
     std::vector<std::string> found;
-    std::ranges::transform(judge(audit), std::back_inserter(found), &Finding::code);
+    for (const Json& each : report[list]) found.push_back(each["code"].get<std::string>());
     return found;
+  }
+
+  std::string chosen(const std::string& wanted) const {
+    const Json report = audit_report(audit, wanted);
+    std::string ids;
+    for (const Json& each : report["jobs"]) ids += each["job"].dump();
+    return ids;
   }
 
   Audit audit{fenced_node(),
               machine_of(synthetic(2, 2, 2, true)),
-              {gpu(0, cpus("0,2,4,6")), gpu(1, cpus("1,3,5,7"))},
-              {}};
+              {gpu(0, cpus("0,2,4,6")), gpu(1, cpus("1,3,5,7"))}};
 };
 
-TEST_F(AuditTest, FindsNothingInRightOrUnknownFences) {
-  EXPECT_TRUE(codes().empty());
+TEST_F(AuditTest, FindsNothingInRightFencesAndNamesUnknownOnes) {
+  EXPECT_THAT(codes(), IsEmpty());
+  EXPECT_THAT(codes("notes"), IsEmpty());
+  EXPECT_EQ(audit_report(audit, "")["not_checked"].size(), 0);
   fence() = {};
-  EXPECT_TRUE(codes().empty());
+  EXPECT_THAT(codes(), IsEmpty());
+  EXPECT_EQ(audit_report(audit, "")["not_checked"].size(), 3);
+  job().allocation.reset();
+  EXPECT_EQ(audit_report(audit, "")["unknown_allocations"].dump(), "[1]");
 }
 
 TEST_F(AuditTest, FindsEachWiderFence) {
@@ -70,18 +128,61 @@ TEST_F(AuditTest, FindsEachWiderFence) {
   EXPECT_THAT(codes(), ElementsAre("cpus-wider", "memory-wider", "devices-wider"));
 }
 
-TEST_F(AuditTest, FindsSharedCoresUnlessSlurmMeantThem) {
-  add_job(3, "4", "0,4", {false, false});  // a stale controller's core, folded back
-  EXPECT_THAT(codes(), ElementsAre("shared-cores", "cpus-wider", "shared-cores"));
-  audit.jobs[2].allocation = Allocation{cores("0"), 40};
-  EXPECT_TRUE(codes().empty());
+TEST_F(AuditTest, CountsGpusWhoseOrderIsUnknown) {
+  audit.gpu_order_known = false;
+  give_gpus("1");
+  EXPECT_THAT(codes(), IsEmpty());
+  fence().devices = Grants{true, true};
+  EXPECT_THAT(codes(), ElementsAre("devices-wider"));
 }
 
-TEST_F(AuditTest, FindsRemoteTasksButNotBatchScripts) {
-  audit.jobs[0].granted = fence().devices = Grants{false, true};
+TEST_F(AuditTest, CountsCoresWhoseOrderIsUnknown) {
+  audit.core_order_known = false;
+  job().allocation->cores = cores("1");
+  EXPECT_THAT(codes(), IsEmpty());
+  fence().cpus = cpus("0,2");
+  EXPECT_THAT(codes(), ElementsAre("cpus-wider"));
+}
+
+TEST_F(AuditTest, FindsATaskThatLeftItsCpusetEvenWithoutAnAllocation) {
+  job().allocation.reset();
+  step().processes[0].moved_to_cpuset = "/slurm/uid_1000";
+  EXPECT_THAT(codes(), ElementsAre("cpus-wider"));
+}
+
+TEST_F(AuditTest, FindsSharedCoresUnlessSlurmMayHaveMeantThem) {
+  add_job(3, "4", "0,4", "");  // a stale slurmctld's core, folded back
+  EXPECT_THAT(codes(), ElementsAre("shared-cores", "cpus-wider", "shared-cores"));
+  audit.jobs[2].allocation->cores = cores("0");
+  EXPECT_THAT(codes(), IsEmpty());
+  EXPECT_THAT(codes("notes"), ElementsAre("overlapping-jobs", "overlapping-jobs"));
+  audit.jobs[2].allocation.reset();
+  EXPECT_THAT(codes(), IsEmpty());
+  audit.config.cgroup.constrain_cores = false;
+  EXPECT_THAT(codes(), ElementsAre("shared-cores", "shared-cores"));
+}
+
+TEST_F(AuditTest, FindsRemoteTasksAlsoWithoutRoot) {
+  give_gpus("1");
+  fence().devices = Grants{false, true};
   EXPECT_THAT(codes(), ElementsAre("remote-task"));
+  fence().devices.reset();
+  EXPECT_THAT(codes(), ElementsAre("remote-task"));
+  give_gpus("0-1");
+  EXPECT_EQ(nearness(audit, job(), step().processes[0]), "unknown");
+}
+
+TEST_F(AuditTest, FindsABatchScriptRemoteOnlyIfAllOfTheJobsWorkIs) {
+  give_gpus("1");
+  fence().devices = Grants{false, true};
   step().name = "batch";
-  EXPECT_TRUE(codes().empty());
+  EXPECT_THAT(codes(), ElementsAre("remote-task"));
+  EXPECT_EQ(audit_report(audit, "1")["jobs"][0]["steps"][0]["tres"], "cpu=2,mem=40M,node=1,gres/gpu=1");
+  step().processes[0].affinity = cpus("0,3");
+  EXPECT_THAT(codes(), IsEmpty());
+  step().processes[0].affinity = cpus("0");
+  job().running.steps.push_back({"0", "step", true});
+  EXPECT_THAT(codes(), IsEmpty());
 }
 
 TEST_F(AuditTest, FindsWhatOutlivedItsStep) {
@@ -89,6 +190,52 @@ TEST_F(AuditTest, FindsWhatOutlivedItsStep) {
   EXPECT_THAT(codes(), ElementsAre("leftover-processes"));
   step().processes.clear();
   EXPECT_THAT(codes(), ElementsAre("leftover-cgroup"));
+}
+
+TEST_F(AuditTest, NotesRunningThreadsThatOutnumberTheirCpus) {
+  add_workers(1, "2", 1);
+  EXPECT_THAT(codes("notes"), IsEmpty());
+  add_workers(1, "2", 1);
+  EXPECT_THAT(codes("notes"), ElementsAre("crowded-cpus"));
+  EXPECT_THAT(codes(), IsEmpty());
+}
+
+TEST_F(AuditTest, NotesSleepingWorkersOnlyBesideCoresThatTheyMayNotUse) {
+  add_workers(4, "0", 0);
+  EXPECT_THAT(codes("notes"), ElementsAre("crowded-cpus"));
+  fence().cpus = cpus("0,4");
+  EXPECT_THAT(codes("notes"), IsEmpty());
+}
+
+TEST_F(AuditTest, NotesMemoryOnAnotherNumaNode) {
+  step().memory = {{0, 1000U << 20U}, {1, 100U << 20U}};
+  EXPECT_THAT(codes("notes"), IsEmpty());
+  step().memory[0] = 100U << 20U;
+  EXPECT_THAT(codes("notes"), ElementsAre("remote-memory"));
+}
+
+TEST_F(AuditTest, NotesAnOutsiderForTheJobWhoseCpuItTakes) {
+  audit.outsiders = {{7, "miner", "root", cpus("5")}};
+  EXPECT_EQ(audit_report(audit, "1")["notes"].size(), 0);
+  EXPECT_EQ(audit_report(audit, "2")["notes"][0]["code"], "outside-process");
+}
+
+TEST_F(AuditTest, ChoosesJobsAsSlurmNamesThem) {
+  audit.jobs[0].alias = "9_1";
+  audit.jobs[1].alias = "9_10";
+  EXPECT_EQ(chosen("9_1"), "1");
+  EXPECT_EQ(chosen("2"), "2");
+  EXPECT_EQ(chosen("9"), "12");
+  EXPECT_EQ(error_of([&] { chosen("9_2"); }), "job 9_2 has nothing running on this node");
+}
+
+TEST(Printable, EscapesWhatCouldDriveATerminalAndNothingElse) {
+  EXPECT_EQ(printable("a\x1b[2J\n\x7f"), R"(a\x1b[2J\x0a\x7f)");
+  EXPECT_EQ(printable("\x9b \xc2\x9b"), R"(\x9b \xc2\x9b)");
+  EXPECT_EQ(printable(formatted("a{}b", "\xe2\x80" + std::string("\xae"))), R"(a\xe2\x80\xaeb)");
+  EXPECT_EQ(printable("\xc0\x9b \xe0\x82\x9b \xed\xa0\x80 caf\xe9"),
+            R"(\xc0\x9b \xe0\x82\x9b \xed\xa0\x80 caf\xe9)");
+  EXPECT_EQ(printable("ünï ě 節点 🙂"), "ünï ě 節点 🙂");
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "command/live/detected_devices.h"
 #include "support.h"
+#include "system/device_list.h"
 
 namespace pinfold {
 namespace {
@@ -28,7 +31,7 @@ class DeviceTreeTest : public testing::Test {
         formatted("Model: \t\t NVIDIA H100\nBus Location: \t {}\nDevice Minor: \t {}\n", address, minor));
   }
 
-  std::string place(const std::string& path, unsigned major, unsigned minor) const {
+  std::string location(const std::string& path, unsigned major, unsigned minor) const {
     const Location found = DeviceTree(tree.root()).locate(path, {false, major, minor});
     return found.pci + " " + found.cpus.list();
   }
@@ -40,17 +43,17 @@ class DeviceTreeTest : public testing::Test {
 TEST_F(DeviceTreeTest, FindsNvidiaFilesByTheirMinorNumber) {
   add_nvidia("0000:18:00.0", 0, 1);
   add_nvidia("0000:98:00.0", 1, 0);
-  EXPECT_EQ(place("/dev/nvidia0", 195, 0), "0000:98:00.0 4-7");
-  EXPECT_EQ(place("/dev/nvidia1", 195, 1), "0000:18:00.0 0-3");
-  EXPECT_EQ(place("/dev/nvidiactl", 195, 255), " ");
+  EXPECT_EQ(location("/dev/nvidia0", 195, 0), "0000:98:00.0 4-7");
+  EXPECT_EQ(location("/dev/nvidia1", 195, 1), "0000:18:00.0 0-3");
+  EXPECT_EQ(location("/dev/nvidiactl", 195, 255), " ");
 }
 
 TEST_F(DeviceTreeTest, FindsTheGpuOfAMigCapability) {
   add_nvidia("0000:98:00.0", 1, 1);
   tree.file("/proc/driver/nvidia-caps/mig-minors",
             "config 1\ngpu0/gi1/access 12\ngpu1/gi1/access 147\ngpu1/gi1/ci0/access 148\n");
-  EXPECT_EQ(place("/dev/nvidia-caps/nvidia-cap148", 236, 148), "0000:98:00.0 4-7");
-  EXPECT_EQ(place("/dev/nvidia-caps/nvidia-cap1", 236, 1), " ");
+  EXPECT_EQ(location("/dev/nvidia-caps/nvidia-cap148", 236, 148), "0000:98:00.0 4-7");
+  EXPECT_EQ(location("/dev/nvidia-caps/nvidia-cap1", 236, 1), " ");
 }
 
 TEST_F(DeviceTreeTest, FindsRenderNodesAndNicsThroughSysDev) {
@@ -59,9 +62,9 @@ TEST_F(DeviceTreeTest, FindsRenderNodesAndNicsThroughSysDev) {
   tree.link("/sys/dev/char/231:192",
             add_function(bus, "0000:21:00.0", 0, 0x020700, 0x15b3) + "/infiniband_verbs/uverbs0");
   tree.link("/sys/dev/char/4:1", "/sys/devices/virtual/tty/tty1");
-  EXPECT_EQ(place("/dev/dri/renderD128", 226, 128), "0000:c1:00.0 4-7");
-  EXPECT_EQ(place("/dev/infiniband/uverbs0", 231, 192), "0000:21:00.0 0-3");
-  EXPECT_EQ(place("/dev/tty1", 4, 1), " ");
+  EXPECT_EQ(location("/dev/dri/renderD128", 226, 128), "0000:c1:00.0 4-7");
+  EXPECT_EQ(location("/dev/infiniband/uverbs0", 231, 192), "0000:21:00.0 0-3");
+  EXPECT_EQ(location("/dev/tty1", 4, 1), " ");
 }
 
 TEST_F(DeviceTreeTest, WithoutANumaNodeTakesTheBridgesOrNone) {
@@ -69,8 +72,8 @@ TEST_F(DeviceTreeTest, WithoutANumaNodeTakesTheBridgesOrNone) {
       "/sys/dev/char/226:128",
       add_function(add_function(bus, "0000:c0:01.1", 1, 0x060400), "0000:c1:00.0", -1) + "/drm/renderD128");
   add_nvidia("0000:18:00.0", -1, 0);
-  EXPECT_EQ(place("/dev/dri/renderD128", 226, 128), "0000:c1:00.0 4-7");
-  EXPECT_EQ(place("/dev/nvidia0", 195, 0), "0000:18:00.0 ");
+  EXPECT_EQ(location("/dev/dri/renderD128", 226, 128), "0000:c1:00.0 4-7");
+  EXPECT_EQ(location("/dev/nvidia0", 195, 0), "0000:18:00.0 ");
 }
 
 TEST_F(DeviceTreeTest, ListsGpusAndNoManagementChips) {
@@ -84,6 +87,104 @@ TEST_F(DeviceTreeTest, ListsGpusAndNoManagementChips) {
   std::vector<std::string> files;
   for (const Gpu& found : DeviceTree(tree.root()).gpus()) files.push_back(found.file);
   EXPECT_THAT(files, testing::ElementsAre("/dev/nvidia3", "/dev/dri/renderD129"));
+}
+
+// An MI300 in CPX mode, with two of its eight partitions, and a render node of a partition that is not in
+// use.
+class PartitionTest : public DeviceTreeTest {
+ protected:
+  PartitionTest() {
+    tree.link("/sys/dev/char/226:128",
+              add_function(bus, "0002:c1:00.0", 1, 0x120000, 0x1002) + "/drm/renderD128");
+    for (const unsigned at : {1U, 2U}) {
+      const std::string directory = formatted("/sys/devices/platform/amdgpu_xcp_{}/drm", at - 1);
+      tree.link(formatted("/sys/dev/char/226:{}", at), formatted("{}/card{}", directory, at));
+      tree.link(formatted("/sys/dev/char/226:{}", 128 + at), formatted("{}/renderD{}", directory, 128 + at));
+    }
+    const std::string nodes = "/sys/class/kfd/kfd/topology/nodes";
+    tree.file(nodes + "/0/properties", "cpu_cores_count 8\nlocation_id 0\ndomain 0\ndrm_render_minor 0\n");
+    tree.file(nodes + "/1/properties", "location_id 49408\ndomain 2\ndrm_render_minor 128\n");
+    tree.file(nodes + "/2/properties", "location_id 49409\ndomain 2\ndrm_render_minor 129\n");
+  }
+};
+
+TEST_F(PartitionTest, BelongToTheirGpuWhileInUse) {
+  EXPECT_EQ(location("/dev/dri/renderD129", 226, 129), "0002:c1:00.0 4-7");
+  EXPECT_EQ(location("/dev/dri/card1", 226, 1), "0002:c1:00.0 4-7");
+  EXPECT_EQ(location("/dev/dri/renderD130", 226, 130), " ");
+  EXPECT_THAT(DeviceTree(tree.root()).gpus().at(0).compute_files(),
+              testing::ElementsAre("/dev/dri/renderD128", "/dev/dri/renderD129"));
+}
+
+class DetectionTest : public DeviceTreeTest {
+ protected:
+  DetectionTest() {
+    replace_system_root(tree.root());
+    add_nvidia("0000:18:00.0", 0, 1);
+    add_nvidia("0000:98:00.0", 1, 0);
+    tree.file("/spool/n1/placeholder", "");
+  }
+  ~DetectionTest() override { replace_system_root(""); }
+
+  std::string detected(const char* plugin) const {
+    const DetectedGpus found = detect_gpus(plugin, tree.root() + "/spool/%n", "n1");
+    std::string text =
+        formatted("{} {}", found.from_slurmd ? "slurmd" : "driver", found.present.value_or(99));
+    for (const GresDevice& device : found.devices) {
+      text += formatted(" {}:{}", device.index, device.path.substr(device.path.rfind('/') + 1));
+    }
+    return text;
+  }
+
+  const std::string list = device_list_path(tree.root() + "/spool/n1", "n1");
+};
+
+TEST_F(DetectionTest, CountsMigInstancesOnlyForThePluginThatKnowsThem) {
+  const std::string instances = "/proc/driver/nvidia/capabilities/gpu0/mig";
+  tree.file(instances + "/gi1/access", "DeviceFileMinor: 12\nDeviceFileMode: 292\n");
+  tree.file(instances + "/gi1/ci0/access", "DeviceFileMinor: 13\n");
+  tree.file(instances + "/gi1/ci1/access", "DeviceFileMinor: 14\n");
+  EXPECT_EQ(
+      detected("nvml"),
+      "driver 3 0:nvidia1 1:nvidia0 1:nvidia-cap12 1:nvidia-cap13 2:nvidia0 2:nvidia-cap12 2:nvidia-cap14");
+  EXPECT_EQ(detected("nvidia"), "driver 2 0:nvidia1 1:nvidia0");
+  EXPECT_EQ(detected("rsmi"), "driver 0");
+  EXPECT_EQ(detected("oneapi"), "driver 99");
+}
+
+TEST_F(DetectionTest, TakesSlurmdsListOnlyWhileItIsKept) {
+  std::vector<GresDevice> devices{gpu(0, cpus("4-7"), "2-3"), gpu(5, {}), gpu(6, {})};
+  devices[1].index = 1;
+  devices[1].path = "/dev/odd path=name";
+  devices[2].name = "nic";
+  {
+    DeviceListKeeper keeper;
+    keeper.keep(list, devices);
+    EXPECT_EQ(detected("nvml"), "slurmd 2 0:nvidia0 1:odd path=name");
+    const GresDevice first = read_device_list(list).value().at(0);
+    EXPECT_EQ(formatted("{} {} {} {}", first.id.text(), first.cores.list(), first.location.pci,
+                        first.location.cpus.list()),
+              "c 195:0 2-3 0000:00:00.0 4-7");
+    std::filesystem::remove(list);
+    keeper.keep(list, devices);
+    EXPECT_EQ(std::filesystem::status(list).permissions(), std::filesystem::perms{0644});
+    EXPECT_TRUE(read_device_list(list));
+  }
+  EXPECT_EQ(detected("nvml"), "driver 2 0:nvidia1 1:nvidia0");
+}
+
+TEST_F(DetectionTest, ReadsTheListOfALaterReleaseButNoDamagedOne) {
+  DeviceListKeeper keeper;
+  keeper.keep(list, {});
+  const auto overwritten = [&](std::string_view text) {
+    File(list, O_WRONLY | O_TRUNC).write_all(text);
+    return read_device_list(list);
+  };
+  const std::string line = "device new=1 name=gpu index=3 record=0 type=c major=1 minor=2 path=/dev/x\n";
+  EXPECT_EQ(overwritten("pinfold-devices 1\nnews a=b\n" + line).value().at(0).index, 3);
+  EXPECT_FALSE(overwritten("pinfold-devices 2\n" + line));
+  EXPECT_FALSE(overwritten("pinfold-devices 1\ndevice name=gpu path=/dev/x\n"));
+  EXPECT_FALSE(overwritten("pinfold-devices 1\ndevice name=gpu\n"));
 }
 
 std::string matched(const std::vector<unsigned>& indexes, const std::vector<GresRecord>& records) {

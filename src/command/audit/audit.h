@@ -1,38 +1,87 @@
-// pinfold audit
+// `pinfold audit`: what runs on this node beside what Slurm gave it, and what follows from the two.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "command/live/allocation.h"
+#include "command/live/outsiders.h"
 #include "command/live/running.h"
-#include "command/subject/subject.h"
+#include "model/node_config.h"
+#include "rules/finding.h"
 
 namespace pinfold {
 
+struct Subject;
+
 struct AuditedJob {
   RunningJob running;
-  std::optional<Allocation> allocation;
-  std::optional<Grants> granted;  // the allocation's devices
+  std::optional<Allocation> allocation{};
+  std::string user{};   // the name; empty where unknown
+  std::string alias{};  // 12_3 or 12+1; empty for a plain job
+  std::map<std::string, std::string> step_tres{};
 };
 
 struct Audit {
   NodeConfig config;
   Machine machine;
   std::vector<GresDevice> devices;
-  std::vector<AuditedJob> jobs;
+  std::vector<AuditedJob> jobs{};
+  std::vector<Outsider> outsiders{};
+
+  // Beside task/cgroup, only slurmd knows how AutoDetect numbered the GPUs. They can then only be counted.
+  bool gpu_order_known = true;
+  // Slurm's core ids count the CPUs that were online when slurmd started. If some are offline now, `machine`
+  // may count otherwise, and cores too can only be counted.
+  bool core_order_known = true;
+  bool processes_hidden = false;  // by /proc, from this user
 };
+
+// A finding is a fault of the node's. A note may explain a slow job, and never changes the exit status.
+struct Note {
+  std::string code;
+  std::optional<std::uint32_t> job;
+  std::string text;
+};
+
+// gather.cpp
 
 Audit audit_this_node(const Subject& subject);
 
-// The widest that any of the processes has; unknown where that is so for one of them.
+// Fills in the jobs and the outsiders.
+using AskJobRecords = std::function<JobRecords(std::span<const std::uint32_t> jobs)>;
+void gather_jobs(Audit& audit, const std::string& cgroup_root, const std::string& node,
+                 const AskJobRecords& ask);
+
+// shares.cpp. Here and below there is no I/O, and an answer is absent where it is unknown.
+
+std::optional<CpuSet> allocated_cpus(const Audit& audit, const AuditedJob& job);
+std::optional<Grants> allocated_devices(const Audit& audit, const AuditedJob& job);
+std::optional<unsigned> allocated_gpu_count(const AuditedJob& job);
+
+// Each once, though the instances of a MIG GPU share some.
+std::vector<std::string> paths_of(std::span<const GresDevice> devices, const Grants& grants);
+
+// The widest that any of the processes has.
 Enforced widest_fence(const std::vector<RunningProcess>& processes);
+// Where any of the job's processes can run.
+std::optional<CpuSet> enforced_cpus(const RunningJob& job);
+// The threads of all of the processes, by affinity.
+std::vector<ThreadGroup> threads_by_affinity(const std::vector<RunningProcess>& processes);
+// The CPUs of the hardware cores that have any of these, core by core.
+std::vector<CpuSet> hardware_cores(const Topology& topology, const CpuSet& cpus);
 
+// The devices that a process can open. Where those are unknown, as without root, its job's.
+std::optional<Grants> devices_in_reach(const Audit& audit, const AuditedJob& job,
+                                       const RunningProcess& process);
 // "local", "remote", "unknown", or "" for a process without devices.
-std::string nearness(const Audit& audit, const RunningProcess& process);
+std::string nearness(const Audit& audit, const AuditedJob& job, const RunningProcess& process);
 
-// No I/O.
+// judge.cpp and notes.cpp
+
 Findings judge(const Audit& audit);
+std::vector<Note> take_notes(const Audit& audit);
 
 }  // namespace pinfold

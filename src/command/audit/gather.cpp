@@ -1,71 +1,99 @@
 // Gathers what runs on this node and what Slurm gave it.
-#include "command/audit/audit.h"
-
 #include <algorithm>
-#include <chrono>
-#include <thread>
+
+#include "command/audit/audit.h"
+#include "command/subject/subject.h"
 #include "system/device_tree.h"
 
 namespace pinfold {
 namespace {
 
-// Slurm numbers each kind in the order of gres.conf.
-std::optional<Grants> granted_devices(const Site& site, std::span<const GresDevice> devices,
-                                      const Allocation& allocation) {
-  if (!allocation.gres_known) return std::nullopt;
-  Grants grants;
-  std::map<std::string, unsigned> next_index;
-  for (const GresLine& line : site.gres) {
-    unsigned& next = next_index[line.name];
-    const auto held = allocation.gres.find(line.name);
-    for (unsigned file = 0; file < line.files.size(); ++file) {
-      grants.push_back(held != allocation.gres.end() &&
-                       held->second.has(next + (line.multiple_files ? 0 : file)));
-    }
-    next += line.count();
+// A GPU that Slurm does not know is given to no job, so it shows wherever it can be opened.
+void add_unlisted_gpus(std::vector<GresDevice>& devices, std::span<const Gpu> gpus) {
+  unsigned next_index = 0;
+  for (const GresDevice& device : devices) {
+    if (device.name == "gpu") next_index = std::max(next_index, device.index + 1);
   }
-  // AutoDetect numbers the GPUs in an order of its own, so only "none" is certain.
-  const bool certain = !site.autodetects || !allocation.gres.contains("gpu");
-  grants.resize(devices.size());
-  return certain ? std::optional(grants) : std::nullopt;
+  for (const Gpu& gpu : gpus) {
+    for (const std::string& path : gpu.compute_files()) {
+      const auto id = device_id(path);
+      if (!id || std::ranges::count(devices, *id, &GresDevice::id) > 0) continue;
+      // Under MIG a GPU's own file gives nothing without an instance's capabilities.
+      const auto fences_instance = [&](const GresDevice& device) {
+        return device.location.pci == gpu.location.pci && device.path.find("nvidia-cap") != std::string::npos;
+      };
+      if (std::ranges::any_of(devices, fences_instance)) continue;
+      GresDevice& device = devices.emplace_back();
+      device.path = path;
+      device.id = *id;
+      device.name = "gpu";
+      device.location = gpu.location;
+      device.index = next_index++;
+    }
+  }
 }
 
-bool has_leftovers(const RunningJob& job) {
-  return job.steps.empty() || !std::ranges::all_of(job.steps, &RunningStep::has_stepd);
+std::optional<uid_t> user_of_tasks(const RunningJob& job) {
+  for (const RunningStep& step : job.steps) {
+    const auto task = std::ranges::find(step.processes, true, &RunningProcess::is_task);
+    if (task != step.processes.end()) return task->user;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-Audit audit_this_node(const Subject& subject) {
-  const Site& site = subject.site.value();
-  Audit audit{site.config, subject.machine(), {}, {}};
-  audit.devices = subject.devices(audit.machine);
-  // A GPU that gres.conf leaves out is granted to no job, so it shows wherever it can be opened.
-  for (const Gpu& gpu : unlisted_gpus(subject.facts.gpus, audit.devices)) {
-    if (const auto id = device_id(gpu.file)) {
-      audit.devices.push_back({gpu.file, *id, "gpu", 0, {}, gpu.location});
-    }
+void gather_jobs(Audit& audit, const std::string& cgroup_root, const std::string& node,
+                 const AskJobRecords& ask) {
+  const JobSearch search = search_jobs(cgroup_root, node);
+  audit.processes_hidden = search.partly_hidden;
+  std::vector<std::uint32_t> ids;
+  for (RunningJob& running : observe_jobs(search, cgroup_root, audit.devices)) {
+    if (running.id) ids.push_back(*running.id);
+    audit.jobs.push_back({std::move(running)});
   }
 
-  std::vector<RunningJob> jobs = observe_jobs(site, audit.devices);
-  if (std::ranges::any_of(jobs, has_leftovers)) {
-    // A step that is just starting or ending looks like a leftover, but not twice.
-    std::this_thread::sleep_for(std::chrono::seconds(1));
-    const std::vector<RunningJob> before = std::exchange(jobs, observe_jobs(site, audit.devices));
-    std::erase_if(jobs, [&](RunningJob& job) {
-      const auto earlier = std::ranges::find(before, job.cgroup, &RunningJob::cgroup);
-      if (earlier != before.end() && has_leftovers(*earlier)) return false;
-      std::erase_if(job.steps, [](const RunningStep& step) { return !step.has_stepd; });
-      return job.steps.empty();
-    });
+  const JobRecords records = ask(ids);
+  std::map<uid_t, std::string> names;
+  CpuSet cpus_of_jobs;
+  for (AuditedJob& job : audit.jobs) {
+    std::optional<uid_t> user = user_of_tasks(job.running);
+    if (const auto record = records.find(job.running.id.value_or(0)); record != records.end()) {
+      user = record->second.user;
+      job.allocation = record->second.allocation;
+      job.alias = record->second.alias;
+      job.step_tres = record->second.step_tres;
+    }
+    if (user && !names.contains(*user)) names[*user] = user_name(*user);
+    if (user) job.user = names[*user];
+    cpus_of_jobs |= enforced_cpus(job.running).value_or(CpuSet());
   }
-  for (RunningJob& running : jobs) {
-    AuditedJob& job = audit.jobs.emplace_back(AuditedJob{std::move(running), {}, {}});
-    if (!job.running.id || !subject.facts.slurmctld) continue;
-    job.allocation = ask_allocation(subject.slurm_conf, *job.running.id, site.node,
-                                    subject.facts.slurmctld->geometry.threads_per_core);
-    if (job.allocation) job.granted = granted_devices(site, audit.devices, *job.allocation);
+  audit.outsiders = find_outsiders(search, cpus_of_jobs);
+}
+
+Audit audit_this_node(const Subject& subject) {
+  const Site& site = subject.site.value();
+  const Facts& facts = subject.facts;
+  Audit audit{site.config, subject.machine(), {}};
+  audit.devices = subject.devices(audit.machine);
+  std::map<std::string, unsigned> next_index;
+  for (std::size_t at = 0; at < audit.devices.size(); ++at) {
+    GresDevice& device = audit.devices[at];
+    const bool same_gres =
+        at > 0 && audit.devices[at - 1].record == device.record && site.gres[device.record].multiple_files;
+    device.index = same_gres ? audit.devices[at - 1].index : next_index[device.name]++;
   }
+  audit.gpu_order_known = !site.autodetects;
+  add_unlisted_gpus(audit.devices, facts.gpus);
+  if (facts.slurmctld && !subject.hwloc.offline_cpus().empty()) {
+    audit.core_order_known = audit.machine.topology().cpus.size() == facts.slurmctld->geometry.threads();
+  }
+
+  const auto ask = [&](std::span<const std::uint32_t> jobs) {
+    if (!facts.slurmctld) return JobRecords();  // it has just failed to answer
+    return ask_job_records(subject.slurm_conf, site.node, facts.slurmctld->geometry.threads_per_core, jobs);
+  };
+  gather_jobs(audit, rooted(cgroup_root(site)), site.node, ask);
   return audit;
 }
 

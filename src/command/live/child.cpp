@@ -20,27 +20,36 @@ constexpr unsigned kPatienceSeconds = 5;
   alarm(kPatienceSeconds);
   dup2(output, STDOUT_FILENO);
   dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
-  const bool done = work();
-  _exit(done && std::fflush(stdout) == 0 ? 0 : 1);
+  try {
+    if (work() && std::fflush(stdout) == 0) _exit(0);
+  } catch (const std::exception&) {
+    _exit(1);
+  }
+  _exit(1);
 }
 
 }  // namespace
 
 std::optional<std::string> output_of(const std::function<bool()>& work) {
   std::array<int, 2> channel{};
-  const pid_t child = std::fflush(stdout) == 0 && pipe2(channel.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  // What is still in the buffer would come back as the child's output.
+  const bool ready = std::fflush(stdout) == 0 && pipe2(channel.data(), O_CLOEXEC) == 0;
+  const pid_t child = ready ? fork() : -1;
   if (child < 0) throw Error("cannot start a process: {}", errno_text(errno));
   if (child == 0) run_child(channel[1], work);
   close(channel[1]);
   std::string output;
   std::array<char, 4096> buffer{};
-  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(channel[0], buffer.data(), buffer.size()))) > 0;) {
+  for (;;) {
+    const ssize_t size = TEMP_FAILURE_RETRY(read(channel[0], buffer.data(), buffer.size()));
+    if (size <= 0) break;
     output.append(buffer.data(), static_cast<std::size_t>(size));
   }
   close(channel[0]);
   int status = 1;
   TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-  return status == 0 ? std::optional(output) : std::nullopt;
+  if (status != 0) return std::nullopt;
+  return output;
 }
 
 std::optional<std::string> output_of_program(std::vector<std::string> arguments,

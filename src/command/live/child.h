@@ -1,3 +1,4 @@
+// Work that may exit, crash or hang, done in a child process.
 #pragma once
 
 #include <functional>

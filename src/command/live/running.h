@@ -1,4 +1,5 @@
-// What the kernel enforces on the jobs of this node, whichever task plugin set it.
+// What the kernel enforces on the jobs of this node, whichever task plugin set it, and where their threads
+// are.
 #pragma once
 
 #include <sys/types.h>
@@ -9,12 +10,11 @@
 #include <string>
 #include <vector>
 
-#include "command/slurmconf/site.h"
+#include "command/live/cgroup_values.h"
+#include "command/live/job_search.h"
 #include "model/gres.h"
 
 namespace pinfold {
-
-inline constexpr std::uint64_t kNoLimit = UINT64_MAX;
 
 // Each part is absent where it could not be determined.
 struct Enforced {
@@ -23,11 +23,26 @@ struct Enforced {
   std::optional<Grants> devices;        // those that can be opened
 };
 
+// Threads that have one affinity.
+struct ThreadGroup {
+  CpuSet cpus;
+  unsigned count = 0;
+  unsigned running = 0;  // or waiting for a CPU, at the moment of the audit
+};
+
 struct RunningProcess {
   pid_t pid = 0;
-  std::optional<unsigned> rank;  // for a task itself, as its environment says
-  CpuSet affinity;
+  std::string name;
+  uid_t user = 0;
+  bool is_task = false;          // started by slurmstepd
+  std::optional<unsigned> rank;  // as a task's environment says, so only ever a label
+  bool has_children = false;
+  std::vector<ThreadGroup> threads;
+  CpuSet affinity;  // of all its threads together
   Enforced fence;
+  // On v1, the kernel moves it up and out of its job's cpuset when that loses its last CPU. Empty, or where
+  // to.
+  std::string moved_to_cpuset;
 };
 
 struct RunningStep {
@@ -35,18 +50,21 @@ struct RunningStep {
   std::string cgroup;
   bool has_stepd = false;
   std::vector<RunningProcess> processes;
+  BytesByNumaNode memory;
+
+  bool started_by_srun() const { return !name.empty() && name.front() >= '0' && name.front() <= '9'; }
 };
 
 struct RunningJob {
   std::optional<std::uint32_t> id;  // unknown for what is left in a cgroup that is not named after it
   std::string cgroup;
   std::vector<RunningStep> steps;
+
+  std::string label() const { return id ? std::to_string(*id) : cgroup; }
 };
 
-std::vector<RunningJob> observe_jobs(const Site& site, std::span<const GresDevice> devices);
-
-// Which of the devices a process in this cgroup may open. Needs root, and opens none of them.
-std::optional<Grants> probe_devices(const std::string& cgroup_root, const std::string& group, bool v1,
-                                    std::span<const GresDevice> devices);
+// In the order of their ids.
+std::vector<RunningJob> observe_jobs(const JobSearch& search, const std::string& cgroup_root,
+                                     std::span<const GresDevice> devices);
 
 }  // namespace pinfold

@@ -1,128 +1,110 @@
-// pinfold audit
-#include <algorithm>
-
-#include "command/audit/audit.h"
+// pinfold audit: the report as JSON, or as a table.
+#include "command/audit/report.h"
 #include "command/verbs/verbs.h"
 
 namespace pinfold {
 namespace {
 
-Json devices_json(const Audit& audit, const std::optional<Grants>& grants) {
-  if (!grants) return nullptr;
-  Json paths = Json::array();
-  for (std::size_t at = 0; at < grants->size(); ++at) {
-    if ((*grants)[at]) paths.push_back(audit.devices[at].path);
-  }
-  return paths;
-}
-
-// Null stands for unknown.
-Json fence_json(const Audit& audit, const Enforced& fence) {
-  Json memory = nullptr;
-  if (fence.memory) memory = *fence.memory == kNoLimit ? Json("unlimited") : Json(*fence.memory >> 20U);
-  return {{"cpus", fence.cpus ? Json(fence.cpus->list()) : Json(nullptr)},
-          {"memory_mib", memory},
-          {"devices", devices_json(audit, fence.devices)}};
-}
-
-Json job_json(const Audit& audit, const AuditedJob& job) {
-  Json json{{"job", job.running.id ? Json(*job.running.id) : Json(nullptr)},
-            {"cgroup", job.running.cgroup},
-            {"allocated", nullptr},
-            {"steps", Json::array()}};
-  if (job.allocation) {
-    json["allocated"] = {{"cores", job.allocation->cores.list()},
-                         {"cpus", audit.machine.cpus_of(job.allocation->cores).list()},
-                         {"memory_mib", job.allocation->memory_mib},
-                         {"devices", devices_json(audit, job.granted)}};
-  }
-  for (const RunningStep& step : job.running.steps) {
-    Json tasks = Json::array();
-    for (const RunningProcess& process : step.processes) {
-      if (!process.rank) continue;
-      tasks.push_back({{"rank", *process.rank},
-                       {"pid", process.pid},
-                       {"cpus", process.affinity.list()},
-                       {"devices", devices_json(audit, process.fence.devices)},
-                       {"place", nearness(audit, process)}});
-    }
-    const bool has_tres = job.allocation && job.allocation->steps.contains(step.name);
-    json["steps"].push_back({{"step", step.name},
-                             {"tres", has_tres ? Json(job.allocation->steps.at(step.name)) : Json(nullptr)},
-                             {"enforced", fence_json(audit, widest_fence(step.processes))},
-                             {"tasks", tasks}});
-  }
-  return json;
-}
-
 std::string cell(const Json& value) {
   if (value.is_null()) return "unknown";
-  if (value.is_array()) {
-    return value.empty() ? "none" : join(value.get<std::vector<std::string>>(), ",");
-  }
-  return value.is_string() ? value.get<std::string>() : value.dump();
+  if (value.is_string()) return value.get<std::string>();
+  if (!value.is_array()) return value.dump();
+  std::vector<std::string> items;
+  for (const Json& item : value) items.push_back(cell(item));
+  return items.empty() ? "none" : join(items, ",");
 }
 
-void print_row(const std::string& label, const Json& values, const std::string& note,
+// `values` has some of cpus, memory_mib and devices, or is null where all are unknown.
+void print_row(const std::string& label, const Json& values, const std::string& remark,
                Tint tint = Tint::none) {
-  const auto column = [&](const char* key) {
-    return values.is_null() ? "unknown" : values.contains(key) ? cell(values[key]) : "";
+  const auto column = [&](const char* key) -> std::string {
+    if (values.is_null()) return "unknown";
+    return values.contains(key) ? cell(values[key]) : "";
   };
   const std::string row = formatted("{:<24} {:<14} {:>10}  {}  {}", label, column("cpus"),
-                                    column("memory_mib"), column("devices"), note);
+                                    column("memory_mib"), column("devices"), remark);
   print_line(row.substr(0, row.find_last_not_of(' ') + 1), tint);
+}
+
+// Only where there are more threads than the tasks' own rows show.
+void print_threads(const Json& step) {
+  std::size_t threads = 0;
+  for (const Json& group : step["threads"]) threads += group["count"].get<std::size_t>();
+  if (threads <= step["tasks"].size() || step["step"] == "extern") return;
+  for (const Json& group : step["threads"]) {
+    print_row(formatted("    {} thread(s)", cell(group["count"])), group,
+              formatted("{} running", cell(group["running"])));
+  }
+}
+
+void print_step(const Json& step) {
+  const std::string remark = step["tres"].is_null() ? "" : formatted("(allocated {})", cell(step["tres"]));
+  print_row(formatted("  step {} enforced", cell(step["step"])), step["enforced"], remark);
+  for (const Json& task : step["tasks"]) {
+    print_row(formatted("    task {}, pid {}", cell(task["rank"]), cell(task["pid"])), task,
+              cell(task["place"]));
+  }
+  print_threads(step);
+  if (step["numa_memory_mib"].is_null()) return;
+  for (const auto& node : step["numa_memory_mib"].items()) {
+    if (node.value() == 0) continue;
+    print_row(formatted("    on NUMA node {}", node.key()), {{"memory_mib", node.value()}}, "");
+  }
 }
 
 void print_job(const Json& job) {
   const Json& allocated = job["allocated"];
-  print_row(formatted("job {} allocated", cell(job["job"])), allocated,
-            allocated.is_null() ? "" : "(cores " + cell(allocated["cores"]) + ")", Tint::bold);
-  for (const Json& step : job["steps"]) {
-    const std::string tres = step["tres"].is_null() ? "" : cell(step["tres"]);
-    print_row(formatted("  step {} enforced", cell(step["step"])), step["enforced"],
-              tres.empty() ? "" : "(allocated " + tres + ")");
-    for (const Json& task : step["tasks"]) {
-      print_row(formatted("    task {}, pid {}", cell(task["rank"]), cell(task["pid"])), task,
-                cell(task["place"]));
-    }
+  std::vector<std::string> remarks;
+  if (!allocated.is_null()) {
+    remarks.push_back("cores " + cell(allocated["cores"]));
+    const bool only_counted = allocated["devices"].is_null() && !allocated["gpus"].is_null();
+    if (only_counted) remarks.push_back(cell(allocated["gpus"]) + " GPU(s)");
   }
+  if (!job["alias"].is_null()) remarks.push_back("job " + cell(job["alias"]));
+  remarks.push_back("user " + cell(job["user"]));
+  print_row(formatted("job {} allocated", cell(job["job"])), allocated,
+            formatted("({})", join(remarks, "; ")), Tint::bold);
+  for (const Json& step : job["steps"]) print_step(step);
 }
 
-// Returns how many findings there are. With a job, only what concerns it.
-std::size_t print_audit(const Audit& audit, std::optional<std::uint32_t> only_job, bool as_json) {
-  Json json{{"jobs", Json::array()}, {"findings", Json::array()}};
-  for (const AuditedJob& job : audit.jobs) {
-    if (!only_job || job.running.id == only_job) json["jobs"].push_back(job_json(audit, job));
+void print_summary(const Json& report) {
+  std::string summary = message("{} job(s), {} finding(s)", report["jobs"].size(), report["findings"].size());
+  if (!report["notes"].empty()) summary += formatted(", {} note(s)", report["notes"].size());
+  if (!report["unknown_allocations"].empty()) {
+    summary += "; " + message("the allocation of job {} is unknown, so its fences were not judged",
+                              cell(report["unknown_allocations"]));
   }
-  if (only_job && json["jobs"].empty()) throw Error("job {} has nothing running on this node", *only_job);
-  for (const Finding& finding : judge(audit)) {
-    if (only_job && finding.job != only_job) continue;
-    json["findings"].push_back({{"code", finding.code},
-                                {"job", finding.job ? Json(*finding.job) : Json(nullptr)},
-                                {"text", finding.text}});
+  if (!report["not_checked"].empty()) {
+    summary += "; not checked: " + join(report["not_checked"].get<std::vector<std::string>>(), ", ");
   }
-  if (as_json) {
-    print_to(stdout, "{}", json_text(json));
-    return json["findings"].size();
-  }
-  if (!json["jobs"].empty()) {
+  print_line(summary, Tint::bold);
+}
+
+void print_table(const Json& report) {
+  if (!report["jobs"].empty()) {
     print_row("", {{"cpus", "kernel CPUs"}, {"memory_mib", "MiB"}, {"devices", "devices"}}, "");
   }
-  for (const Json& job : json["jobs"]) print_job(job);
-  for (const Json& finding : json["findings"]) {
+  for (const Json& job : report["jobs"]) print_job(job);
+  for (const Json& finding : report["findings"]) {
     print_line(formatted("{} [{}]", cell(finding["text"]), cell(finding["code"])), Tint::red);
   }
-  print_line(message("{} job(s), {} finding(s)", json["jobs"].size(), json["findings"].size()), Tint::bold);
-  return json["findings"].size();
+  for (const Json& note : report["notes"]) {
+    print_line(formatted("note: {} [{}]", cell(note["text"]), cell(note["code"])), Tint::yellow);
+  }
+  print_summary(report);
 }
 
 }  // namespace
 
 ExitStatus run_audit(const Arguments& arguments) {
-  const auto job = to_number<std::uint32_t>(arguments.job);
-  if (!job && !arguments.job.empty()) throw Error("job {} has nothing running on this node", arguments.job);
   const Audit audit = audit_this_node(load_subject_with_slurmctld(arguments.sources));
-  return print_audit(audit, job, arguments.json) == 0 ? kClean : kFindings;
+  const Json report = audit_report(audit, arguments.job);
+  if (arguments.json) {
+    print_to(stdout, "{}", json_text(report));
+  } else {
+    print_table(report);
+  }
+  return report["findings"].empty() ? kClean : kFindings;
 }
 
 }  // namespace pinfold

@@ -1,0 +1,130 @@
+// The notes of an audit: what may make a job slow, though every fence holds.
+#include <algorithm>
+
+#include "command/audit/audit.h"
+
+namespace pinfold {
+namespace {
+
+// Two processes on a CPU are often just a program and its helper.
+constexpr unsigned kFewestCrowdedWorkers = 3;
+// Less than this on other NUMA nodes is not worth a word, and neither is less than a quarter.
+constexpr std::uint64_t kLeastRemoteMemory = std::uint64_t{32} << 20U;
+
+class NoteTaker {
+ public:
+  NoteTaker(const Audit& audit, const AuditedJob& job, std::vector<Note>& notes)
+      : audit_(audit), job_(job), notes_(notes) {}
+
+  void run() {
+    const auto allocated = allocated_cpus(audit_, job_);
+    for (const RunningStep& step : job_.running.steps) {
+      if (!step.has_stepd || step.processes.empty()) continue;
+      const std::string name = job_.running.label() + "." + step.name;
+      CpuSet available = widest_fence(step.processes).cpus.value_or(CpuSet());
+      if (allocated) available &= *allocated;
+      std::vector<ThreadGroup> threads = threads_by_affinity(step.processes);
+      // One note to a step is enough, and the narrowest affinity says the most.
+      std::ranges::stable_sort(threads, {}, [](const ThreadGroup& group) { return group.cpus.size(); });
+      for (const ThreadGroup& group : threads) {
+        if (note_crowding(step, name, threads, group.cpus, available)) break;
+      }
+      note_remote_memory(step, name, threads);
+    }
+    const CpuSet enforced = enforced_cpus(job_.running).value_or(CpuSet());
+    note_outsiders(allocated.value_or(enforced));
+  }
+
+  // `cpus` has those of each job. A finding covers the cases where more is known.
+  void note_overlap(const CpuSet& own, std::span<const CpuSet> cpus) {
+    std::vector<std::string> others;
+    for (std::size_t at = 0; at < cpus.size(); ++at) {
+      const AuditedJob& other = audit_.jobs[at];
+      if (&other == &job_ || !own.meets(cpus[at])) continue;
+      const bool known = job_.allocation && other.allocation;
+      const bool meant = known && job_.allocation->cores.meets(other.allocation->cores);
+      if (meant || (!known && audit_.config.cgroup.constrain_cores)) others.push_back(other.running.label());
+    }
+    if (others.empty()) return;
+    add("overlapping-jobs",
+        message("job {} has CPUs in common with job {}, as under OverSubscribe or preemption",
+                job_.running.label(), join(others, ",")));
+  }
+
+ private:
+  void add(const char* code, std::string text) { notes_.push_back({code, job_.running.id, std::move(text)}); }
+
+  // Whether more want these CPUs than they can serve. Workers often sleep at the moment of the audit, so a
+  // process without children counts as one, where the step has other cores that it could have been given.
+  bool note_crowding(const RunningStep& step, const std::string& name, std::span<const ThreadGroup> threads,
+                     const CpuSet& cpus, const CpuSet& available) {
+    unsigned running = 0;
+    for (const ThreadGroup& group : threads) {
+      if (group.cpus.within(cpus)) running += group.running;
+    }
+    if (running > cpus.size()) {
+      add("crowded-cpus", message("step {} has {} running threads that are confined to CPUs {}, of its {}",
+                                  name, running, cpus.list(), (available | cpus).list()));
+      return true;
+    }
+    const auto is_worker = [&](const RunningProcess& process) {
+      return !process.has_children && process.affinity.within(cpus);
+    };
+    const auto workers = static_cast<unsigned>(std::ranges::count_if(step.processes, is_worker));
+    if (workers <= cpus.size() || workers < kFewestCrowdedWorkers) return false;
+    const Topology& topology = audit_.machine.topology();
+    if (hardware_cores(topology, available).size() <= hardware_cores(topology, cpus).size()) return false;
+    add("crowded-cpus", message("step {} has {} processes that are confined to CPUs {}, of its {}", name,
+                                workers, cpus.list(), available.list()));
+    return true;
+  }
+
+  void note_remote_memory(const RunningStep& step, const std::string& name,
+                          std::span<const ThreadGroup> threads) {
+    CpuSet cpus;
+    for (const ThreadGroup& group : threads) cpus |= group.cpus;
+    std::uint64_t total = 0;
+    std::uint64_t remote = 0;
+    IdSet<unsigned> remote_nodes;
+    for (const NumaNode& node : audit_.machine.topology().numa_nodes) {
+      const auto bytes = step.memory.find(node.id);
+      if (bytes == step.memory.end() || bytes->second == 0) continue;
+      total += bytes->second;
+      if (node.cpus.empty() || node.cpus.meets(cpus)) continue;
+      remote += bytes->second;
+      remote_nodes.add(node.id);
+    }
+    if (remote < kLeastRemoteMemory || remote < total / 4) return;
+    add("remote-memory", message("step {} has {} of its {} MiB on NUMA node {}, away from its CPUs {}", name,
+                                 remote >> 20U, total >> 20U, remote_nodes.list(), cpus.list()));
+  }
+
+  void note_outsiders(const CpuSet& cpus) {
+    for (const Outsider& outsider : audit_.outsiders) {
+      if (!outsider.cpus.meets(cpus)) continue;
+      add("outside-process",
+          message("process {} ({}, of user {}) is in no job, and is busy on CPUs {} of job {}", outsider.pid,
+                  outsider.name, outsider.user, (outsider.cpus & cpus).list(), job_.running.label()));
+    }
+  }
+
+  const Audit& audit_;
+  const AuditedJob& job_;
+  std::vector<Note>& notes_;
+};
+
+}  // namespace
+
+std::vector<Note> take_notes(const Audit& audit) {
+  std::vector<CpuSet> cpus;
+  for (const AuditedJob& job : audit.jobs) cpus.push_back(enforced_cpus(job.running).value_or(CpuSet()));
+  std::vector<Note> notes;
+  for (std::size_t at = 0; at < audit.jobs.size(); ++at) {
+    NoteTaker taker(audit, audit.jobs[at], notes);
+    taker.run();
+    taker.note_overlap(cpus[at], cpus);
+  }
+  return notes;
+}
+
+}  // namespace pinfold

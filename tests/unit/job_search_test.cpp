@@ -1,0 +1,81 @@
+// What audit reads from /proc and the cgroups, on a made-up tree.
+#include <gtest/gtest.h>
+
+#include "busy_node.h"
+#include "command/live/leftovers.h"
+
+namespace pinfold {
+namespace {
+
+class JobSearchTest : public testing::Test {
+ protected:
+  std::vector<RunningJob> observe() const {
+    return observe_jobs(search_jobs(node.cgroup_root(), "n1"), node.cgroup_root(), {});
+  }
+
+  static std::string leftovers_under(const char* proctrack) {
+    Site site;
+    site.node = "n1";
+    site.cgroup.add({"", 0, {{"CgroupMountpoint", "/cgroup"}}});
+    site.slurm.add({"", 0, {{"ProctrackType", proctrack}}});
+    std::string text;
+    for (const Leftover& each : find_leftovers(site)) {
+      text += formatted("{}.{}: {}", each.job.value_or(0), each.step, join(each.pids, ","));
+    }
+    return text;
+  }
+
+  BusyNode node;
+};
+
+TEST_F(JobSearchTest, ReadsEveryThreadAndChildOfATask) {
+  MadeUpProcess task = node.add_step(7, "0", "0-3");
+  task.name = "a) R 1 (b";
+  task.threads = {"0", "1", "1"};
+  MadeUpProcess child = task;
+  child.parent = node.add_process(task);
+  child.threads = {"1"};
+  child.state = 'R';
+  node.add_process(child);
+
+  const RunningStep step = observe().at(0).steps.at(0);
+  ASSERT_EQ(step.processes.size(), 2);
+  const RunningProcess& first = step.processes[0];
+  EXPECT_EQ(first.name, task.name);
+  EXPECT_TRUE(first.is_task && first.has_children && !step.processes[1].is_task);
+  EXPECT_EQ(
+      formatted("{} {} {}", first.affinity.list(), first.fence.cpus->list(), *first.fence.memory >> 20U),
+      "0-1 0-3 40");
+  const ThreadGroup on_cpu_1 = threads_by_affinity(step.processes).at(1);
+  EXPECT_EQ(formatted("{} {} {}", on_cpu_1.cpus.list(), on_cpu_1.count, on_cpu_1.running), "1 3 1");
+  EXPECT_EQ(step.memory, (BytesByNumaNode{{0, 3U << 20U}, {1, 1U << 20U}}));
+}
+
+TEST_F(JobSearchTest, TakesNoUsersProcessForASlurmstepd) {
+  const MadeUpProcess task = node.add_step(7, "0", "0");
+  MadeUpProcess impostor = task;
+  impostor.name = "slurmstepd";
+  impostor.parent = 1;
+  const pid_t pid = node.add_process(impostor);
+  node.tree.file(formatted("/proc/{}/cmdline", pid), "slurmstepd: [7.0]");
+  EXPECT_EQ(leftovers_under("proctrack/cgroup"), "");
+
+  node.end_process(task.parent);
+  EXPECT_EQ(leftovers_under("proctrack/cgroup"), formatted("7.0: {}", pid));
+  EXPECT_EQ(leftovers_under("proctrack/linuxproc"), "");
+}
+
+TEST_F(JobSearchTest, CallsNothingLeftOverWhereSlurmstepdIsHiddenOrHasAnotherTitle) {
+  const MadeUpProcess task = node.add_step(7, "0", "0");
+  node.add_process(task);
+  node.tree.file(formatted("/proc/{}/cmdline", task.parent), "/usr/sbin/slurmstepd");
+  EXPECT_EQ(leftovers_under("proctrack/cgroup"), "");
+
+  node.end_process(task.parent);
+  node.end_process(1);
+  EXPECT_EQ(leftovers_under("proctrack/cgroup"), "");
+  EXPECT_TRUE(observe().at(0).steps.at(0).processes.at(0).is_task);
+}
+
+}  // namespace
+}  // namespace pinfold
