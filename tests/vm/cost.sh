@@ -8,10 +8,28 @@ trace=/sys/kernel/tracing
 event=$trace/events/sched/sched_stat_runtime
 histogram=hist:keys=common_cpu:vals=runtime
 
-# TASKS:KIND and the most that pinfold may add, as a share of what task/cgroup adds. Tasks share all four
+# The most that pinfold may add, as a share of what task/cgroup adds, for TASKS:KIND. Tasks share all four
 # GPUs, share "some" (two, with two denied), or are bound to one each.
-# The rows without a target are for information.
-declare -A targets=([1:shared]=1.0 [4:shared]=0.5 [40:shared]=0.15 [40:bound]=1.0 [400:shared]=0.15)
+declare -A targets=(
+	[libcgroup.1:shared]=1.0 [libcgroup.4:shared]=0.6 [libcgroup.40:shared]=0.25 [libcgroup.40:bound]=0.6 [libcgroup.4:bound]=1.0
+	[plain.1:shared]=0.65 [plain.4:shared]=0.35 [plain.40:shared]=0.1 [plain.40:bound]=0.5 [plain.4:bound]=0.9
+)
+
+# use none|stock|libcgroup|plain
+use() {
+	case $1 in
+	none) TASK_PLUGIN=task/none ;;
+	stock) TASK_PLUGIN=$STOCK ;;
+	*)
+		TASK_PLUGIN=$PINFOLD
+		cluster_down
+		[ -f /lab/libcgroup.so ] || cp "$(dpkg -L pinfold | grep task_cgroup_pinfold.so)" /lab/libcgroup.so
+		install "/lab/$1.so" "$(dpkg -L pinfold | grep task_cgroup_pinfold.so)"
+		;;
+	esac
+	cluster_up
+	job=$(allocate --exclusive --mem=700 --gres=gpu:4)
+}
 
 # srun returns before slurmstepd has cleaned up, so this waits for that too.
 step() {

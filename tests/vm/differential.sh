@@ -135,6 +135,14 @@ case_cores_alone() {
 	compare bound_job
 }
 
+two_tasks_with_two_gpus() { job -n2 --gres=gpu:2; }
+
+case_devices_alone() {
+	CGROUP_CONF=ConstrainDevices=yes
+	without_pairing
+	compare two_tasks_with_two_gpus
+}
+
 # A listed difference: the names of the cgroups that a step's tasks are in.
 case_task_cgroups() {
 	local names='echo "task=$SLURM_PROCID group=$(grep -E "^0::.*step_|:devices:" /proc/self/cgroup | sed "s,.*/,,") $(probe | cut -d" " -f5)"' output

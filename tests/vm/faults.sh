@@ -120,7 +120,7 @@ case_device_file_with_new_numbers() {
 }
 
 case_cpus_offline_and_back() {
-	local job
+	local job state
 	trap 'set_online 1 2 6' EXIT
 	cluster_up
 	job=$(allocate --exclusive)
@@ -130,9 +130,12 @@ case_cpus_offline_and_back() {
 	set_online 0 2
 	expect "$(refused --jobid="$job" -n4 -c2)" 'step refused: allocated cores 1 are offline \(CPUs 2,6\)'
 	expect "$(sinfo -ho %200E)" '^pinfold: allocated cores 1 are offline'
-	scontrol update NodeName=n1 State=DRAIN Reason=mine
-	refused --jobid="$job" >/dev/null
-	equal "$(sinfo -ho %E)" mine
+	for state in DRAIN FAIL; do
+		scontrol update NodeName=n1 State=RESUME
+		scontrol update NodeName=n1 State=$state Reason="mine, $state"
+		expect "$(refused --jobid="$job")" 'are offline'
+		equal "$(sinfo -ho %E)" "mine, $state"
+	done
 	set_online 1 2 6
 	scontrol update NodeName=n1 State=RESUME
 	equal "$(field cpus "$(run --jobid="$job" probe)")" 0-7
@@ -150,17 +153,68 @@ case_cpus_that_slurmd_never_saw() {
 }
 
 case_cpus_withheld_above_slurm() {
+	local output
 	[ "$CGROUP" = v2 ] || skip "v1 refuses a cpuset that is wider than its parent"
-	trap 'echo 0-7 >/sys/fs/cgroup/system.slice/cpuset.cpus' EXIT
-	TASK_PLUGIN=$PINFOLD
+	trap 'systemctl set-property --runtime system.slice AllowedCPUs=0-7' EXIT
 	cluster_up
-	echo 0-3 >/sys/fs/cgroup/system.slice/cpuset.cpus
-	run -c2 probe >/tmp/out
-	expect "$(</tmp/out)" "warning: a cgroup above Slurm's withholds allocated CPUs 4,"
-	equal "$(field cpus "$(</tmp/out)")" 0
-	# The kernel would give this job all of 1-3.
-	echo 1-3 >/sys/fs/cgroup/system.slice/cpuset.cpus
-	expect "$(refused -c2)" 'cpuset.cpus.effective holds 1-3 after 0,4 was written'
+	systemctl set-property --runtime system.slice AllowedCPUs=1-3,5-7
+	output=$(run -n2 -c2 -m block:cyclic --cpu-bind=cores probe)
+	expect "$output" "warning: a cgroup above Slurm's withholds allocated CPUs 0,4,"
+	refute "$(field cpus "$output")" '[04]'
+	equal "$(field cpus "$output" | wc -w) $(field cpus "$(run -n2 -c2 probe)" | wc -w)" '2 2'
+	settle
+	equal "$(node_state)" idle
+	# The kernel would give this job all of 1-3,5-7.
+	expect "$(refused -c2)" "step refused: a cgroup above Slurm's withholds CPUs 0,4, which are all .*AllowedCPUs"
+	settle
+	expect "$(sinfo -ho '%t %200E')" "^drain pinfold: a cgroup above Slurm's withholds CPUs 0,4"
+}
+
+# The extern step comes before slurmd can mend the survey, and hwloc now finds another machine.
+case_survey_lost_while_a_cpu_is_offline() {
+	trap 'set_online 1 7' EXIT
+	SLURM_EXTRA=PrologFlags=Contain
+	cluster_up
+	set_online 0 7
+	rm /var/lib/slurm/slurmd/n1/pinfold-n1.survey
+	equal "$(field cpus "$(run -c2 probe)")" 0,4
+	logged '\[1.extern\] pinfold: job 1: cores 0, CPUs 0,4,'
+}
+
+# Before 24.05 slurmstepd is not told of allow_ecores. hwloc is shown that socket 1 has efficiency cores.
+case_efficiency_cores() {
+	since 23.02 || skip "Slurm 22.05 keeps efficiency cores anyway"
+	trap 'rm /etc/default/slurmd' EXIT
+	lstopo-no-graphics -f --no-io /tmp/hybrid.xml
+	hwloc-annotate /tmp/hybrid.xml /tmp/hybrid.xml -- root -- cpukind 0x55 1 0 CoreType IntelCore
+	hwloc-annotate /tmp/hybrid.xml /tmp/hybrid.xml -- root -- cpukind 0xaa 0 0 CoreType IntelAtom
+	expect "$(HWLOC_XMLFILE=/tmp/hybrid.xml slurmd -C)" ' CPUs=4 '
+	printf 'HWLOC_XMLFILE=/tmp/hybrid.xml\nHWLOC_THISSYSTEM=1\n' >/etc/default/slurmd
+	SLURM_EXTRA=SlurmdParameters=allow_ecores
+	cluster_up
+	equal "$(field cpus "$(run --exclusive -c8 probe)")" 0-7
+}
+
+# Nothing in pinfold can stop this. docs/faults.md tells of it.
+case_running_job_loses_its_core_on_v1() {
+	local job task lost
+	[ "$CGROUP" = v1 ] || skip "v2 gives the task its CPUs back"
+	cluster_up
+	allocate -c2 >/dev/null
+	job=$(allocate -c2 -m block:block)
+	run --jobid="$job" sleep 600 >/dev/null &
+	await pgrep -U alice -x sleep >/tmp/pids
+	task=$(</tmp/pids)
+	read -ra lost < <(grep -oP 'Cpus_allowed_list:\s*\K.*' "/proc/$task/status" | tr , ' ')
+	# shellcheck disable=SC2064 # the variable is gone by then
+	trap "set_online 1 ${lost[*]}" EXIT
+	set_online 0 "${lost[@]}"
+	await grep -q 'cpuset:/slurm_n1/uid_1000$' "/proc/$task/cgroup"
+	set_online 1 "${lost[@]}"
+	run -n2 -c2 true
+	expect "$(<"/proc/$task/cgroup")" 'cpuset:/slurm_n1/uid_1000$'
+	equal "$(</sys/fs/cgroup/cpuset/slurm_n1/uid_1000/cpuset.cpus)" 0-7
+	kill "$task"
 }
 
 case_headers_of_another_build() {
@@ -207,8 +261,21 @@ case_late_oom_kills() {
 	equal "$(last_job_state)" OUT_OF_MEMORY
 }
 
+# meddled_launch COMMAND: alice runs it on the first of two tasks, which has not reached its exec.
+meddled_launch() {
+	: >/tmp/launched
+	{
+		await pgrep -U alice slurmstepd >/tmp/pids
+		as alice sh -c "$1 $(head -n 1 /tmp/pids)" >/dev/null
+		! pgrep -U alice -x probe >/dev/null && ! grep -q '^task=' /tmp/launched
+	} &
+	traced -e trace=setpgid -e inject=setpgid:delay_enter=5s:when=1 -- run -n2 -m block:block --gpus-per-task=1 probe >/tmp/launched || true
+	wait $! || fail "'$1' failed, or came too late"
+	cat /tmp/launched
+}
+
 case_nothing_that_a_user_controls_does_harm() {
-	local survey=/var/lib/slurm/slurmd/n1/pinfold-n1.survey forged=$'x\n[2000-01-01T00:00:00.000] forged\e[2J' meddler
+	local survey=/var/lib/slurm/slurmd/n1/pinfold-n1.survey forged=$'x\n[2000-01-01T00:00:00.000] forged\e[2J'
 	TASK_PLUGIN=$PINFOLD
 	use_spank
 	cluster_with_tracer
@@ -224,16 +291,16 @@ case_nothing_that_a_user_controls_does_harm() {
 	cmp $survey /tmp/survey
 	refute "$(<"$LOG")" $'^\\[2000|\e'
 	head -c 700 /dev/urandom >$survey
-	refute "$(run -n2 --gres=gpu:2 --gpu-bind=mask_gpu:0xfffffff,0 probe || true)" 'gpus=.*[23]'
+	equal "$(field gpus "$(run -n2 --gres=gpu:2 --gpu-bind=mask_gpu:0xf,0xc probe)")" '0,1 0'
 	cmp $survey /tmp/survey
 
-	# From the fork to the exec, a task is its user's. The tracer holds it there for a moment.
-	for meddler in 'taskset -pc 0-7' 'kill -KILL'; do
-		{ await pgrep -U alice slurmstepd >/tmp/pids && as alice sh -c "$meddler $(head -n 1 /tmp/pids)"; } &
-		refute "$(traced -e trace=setpgid -e inject=setpgid:delay_enter=2s:when=1 -- run -n2 -m block:block --gpus-per-task=1 probe || true)" \
-			'cpus=[^ ]*-|gpus=.*,'
-		wait $!
-	done
+	# From the fork to the exec, a task is its user's. The tracer holds it there until the user has acted.
+	meddled_launch 'taskset -pc 0-7' >/tmp/out
+	equal "$(field gpus "$(</tmp/out)")" '0 1'
+	refute "$(field cpus "$(</tmp/out)")" '[12357]|-'
+	meddled_launch 'kill -KILL' >/tmp/out
+	refute "$(</tmp/out)" '^task=0|cpus=[^ ]*[12357-]|gpus=.*,'
+	expect "$(</tmp/out)" '^task=1 |step refused|Killed'
 	equal "$(node_state)" idle
 	nothing_left
 }

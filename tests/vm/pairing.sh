@@ -13,7 +13,7 @@ count_local() {
 	} END { print n + 0 }' <<<"$1"
 }
 
-controller_calls() { sdiag | awk '/REQUEST_JOB_INFO_SINGLE/ { sub(".*count:", ""); n = $1 } END { print n + 0 }'; }
+slurmctld_calls() { sdiag | awk '/REQUEST_JOB_INFO_SINGLE/ { sub(".*count:", ""); n = $1 } END { print n + 0 }'; }
 
 # What gives a step all CPUs, however few tasks it has.
 whole=--mincpus=8
@@ -67,6 +67,25 @@ slow_table() {
 	tally @,task/affinity "${launches[@]}"
 }
 
+# Every task can open all four GPUs, so only its variable says which is its own.
+case_allow_task_sharing() {
+	local output
+	since 24.05 || skip "allow-task-sharing came with a late Slurm 23.11"
+	cluster_up
+	output=$(run -n4 -c2 --gpus-per-task=1 --gres-flags=allow-task-sharing --accel-bind=v probe -v)
+	equal "$(field cpus "$output") / $(field cuda "$output")" '0,4 2,6 1,5 3,7 / 0 1 2 3'
+	equal "$(field gpus "$output")" '0,1,2,3 0,1,2,3 0,1,2,3 0,1,2,3'
+	expect "$output" '^pinfold: n1: task 1: CPUs 2,6, devices /dev/gpu1, local'
+	logged 'pinfold: tasks moved: 0 on CPUs 0,4 with /dev/gpu0.*; 1 on CPUs 2,6 with /dev/gpu1'
+}
+
+case_batch_job_on_the_far_socket() {
+	cluster_up
+	allocate -c2 --gres=gpu:2 >/dev/null
+	equal "$(batch -c2 -m block:block --gres=gpu:1 probe | cut -d' ' -f2,5)" 'cpus=2,6 gpus=2'
+	logged 'pinfold: job 2 has all of its CPUs on another socket than its devices'
+}
+
 case_uneven_sockets() {
 	local output
 	NODE="$HARDWARE Gres=gpu:3" GRES_CONF=$'Name=gpu File=/dev/gpu1 Cores=0-1\nName=gpu File=/dev/gpu[2-3] Cores=2-3'
@@ -80,32 +99,32 @@ case_uneven_sockets() {
 	logged 'pinfold: tasks [0-2] have CPUs on another socket than their devices'
 }
 
-case_asks_the_controller_once_and_only_if_it_matters() {
+case_asks_slurmctld_once_and_only_if_it_matters() {
 	local job stock='0,4 1,5 2,6 3,7' paired='0,4 2,6 1,5 3,7' launch=(-n4 -c2 --gpus-per-task=1) calls
 	cluster_up
 	equal "$(field cpus "$(run "${launch[@]}" --gres-flags=disable-binding probe)")" "$stock"
 	settle
 
 	job=$(allocate "${launch[@]}")
-	calls=$(controller_calls)
+	calls=$(slurmctld_calls)
 	equal "$(field cpus "$(run --jobid="$job" "${launch[@]}" --cpu-bind=cores probe)")" "$stock"
 	equal "$(field cpus "$(run --jobid="$job" "${launch[@]}" -m block:cyclic probe)")" "$stock"
 	run --jobid="$job" -n4 -c2 --gres=gpu:4 --gpu-bind=map_gpu:0,2,1,3 true
 	run --jobid="$job" -n4 --gres=none true
-	equal "$(controller_calls)" "$calls"
+	equal "$(slurmctld_calls)" "$calls"
 	for _ in 1 2; do equal "$(field cpus "$(run --jobid="$job" "${launch[@]}" probe)")" "$paired"; done
-	equal "$(controller_calls)" $((calls + 1))
+	equal "$(slurmctld_calls)" $((calls + 1))
 	scancel "$job"
 	equal "$(field cpus "$(batch "${launch[@]}" 'srun -c2 probe')")" "$paired"
 }
 
-# The prolog of srun runs once the step exists, and stops the controller before the node asks.
-case_silent_controller() {
-	local controller
+# The prolog of srun runs once the step exists, and stops slurmctld before the node asks.
+case_silent_slurmctld() {
+	local slurmctld
 	cluster_up
-	controller=$(systemctl show -P MainPID slurmctld)
-	trap 'kill -CONT $controller' EXIT
-	printf '#!/bin/sh\nkill -STOP %s; (sleep 8; kill -CONT %s) >/dev/null 2>&1 &\n' "$controller" "$controller" >/tmp/stall
+	slurmctld=$(systemctl show -P MainPID slurmctld)
+	trap 'kill -CONT $slurmctld' EXIT
+	printf '#!/bin/sh\nkill -STOP %s; (sleep 8; kill -CONT %s) >/dev/null 2>&1 &\n' "$slurmctld" "$slurmctld" >/tmp/stall
 	chmod 755 /tmp/stall
 	equal "$(field cpus "$(srun --prolog=/tmp/stall -n4 -c2 --gpus-per-task=1 probe 2>&1)")" '0,4 1,5 2,6 3,7'
 	logged 'did not give the job.s --gres-flags in time'
