@@ -57,7 +57,7 @@ void Daemon::refresh(const pinfold_node& node, unsigned slurmctld_cores) {
     survey_.slurmctld_cores = slurmctld_cores;
     encoded_survey_ = encode(survey_, survey_key(node));
   }
-  // Without the file each step makes its own survey, so this failure need not stop anything.
+  // Without the survey each step makes its own survey, so this failure need not stop anything.
   guarded([&] { keep_files(node); },
           [&](const std::exception& error) { log(host_, PINFOLD_WARNING, error.what()); });
 }
@@ -67,6 +67,7 @@ void Daemon::keep_files(const pinfold_node& node) {
   bool intact = false;
   guarded([&] { intact = read_file(path) == encoded_survey_; });
   if (!intact) replace_file(path, encoded_survey_);
+  device_list_.keep(device_list_path(node.spool_dir, node.name), survey_.devices);
 }
 
 void Daemon::report(const pinfold_node& node, std::optional<unsigned> missing_devices) {

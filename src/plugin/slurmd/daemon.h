@@ -6,6 +6,7 @@
 #include <string>
 
 #include "plugin/host/spool.h"
+#include "system/device_list.h"
 
 namespace pinfold {
 
@@ -32,6 +33,7 @@ class Daemon {
   Topology topology_;
   Survey survey_;
   std::string encoded_survey_;
+  DeviceListKeeper device_list_;
   CoreSet reserved_;
 };
 
