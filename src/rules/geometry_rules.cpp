@@ -1,88 +1,108 @@
-// The node line against the hardware and against the controller.
+// The node line against the hardware and against slurmctld.
 #include "rules/rules.h"
 
 namespace pinfold {
 namespace {
 
-std::string shape(const Geometry& geometry) {
-  return formatted("{}x{}x{}", geometry.sockets, geometry.cores_per_socket, geometry.threads_per_core);
-}
-
-std::string settings(const Geometry& geometry) {
-  return formatted("CPUs={} Boards=1 SocketsPerBoard={} CoresPerSocket={} ThreadsPerCore={}",
-                   geometry.threads(), geometry.sockets, geometry.cores_per_socket,
-                   geometry.threads_per_core);
-}
-
 // Slurm makes sockets of a CPU count that stands alone, and those claim nothing about the hardware.
+bool gives_cpus_alone(const Geometry& line) {
+  return line.cores_per_socket == 1 && line.threads_per_core == 1;
+}
+
 bool misdescribes(const Topology& topology, const Geometry& line) {
   const Geometry hardware = topology.detected();
   const bool uneven = hardware.threads() != hardware.cpus;
-  if (line.cores_per_socket == 1 && line.threads_per_core == 1) return false;
-  if (uneven) return false;
+  if (gives_cpus_alone(line) || uneven) return false;
   if (line.cores() > hardware.cores() || line.threads_per_core > hardware.threads_per_core) return true;
-  const unsigned package = topology.core_count() / static_cast<unsigned>(topology.packages.size());
   // The line's sockets may be parts of the hardware's, such as NUMA nodes, if they add up.
-  if (line.cores() == hardware.cores()) return package % line.cores_per_socket != 0;
+  const unsigned cores_per_package = topology.core_count() / static_cast<unsigned>(topology.packages.size());
+  if (line.cores() == hardware.cores()) return cores_per_package % line.cores_per_socket != 0;
   // In a smaller line, a second socket must start where the hardware's does.
   return line.sockets > 1 && line.cores_per_socket != hardware.cores_per_socket;
 }
 
 }  // namespace
 
+std::string shape_text(const Geometry& geometry) {
+  return formatted("{}x{}x{}", geometry.sockets, geometry.cores_per_socket, geometry.threads_per_core);
+}
+
+std::string geometry_settings(const Geometry& geometry) {
+  const bool counts_cores = geometry.cpus == geometry.cores();
+  return formatted("CPUs={} Boards=1 SocketsPerBoard={} CoresPerSocket={} ThreadsPerCore={}",
+                   counts_cores ? geometry.cores() : geometry.threads(), geometry.sockets,
+                   geometry.cores_per_socket, geometry.threads_per_core);
+}
+
 Geometry effective_geometry(const Topology& topology, const Geometry& line, bool overrides) {
-  return !overrides && line.cpus > topology.cpus.size() ? topology.detected() : line;
+  if (!overrides && line.cpus > topology.cpus.size()) return topology.detected();
+  return line;
 }
 
 Findings check_geometry(const Topology& topology, const CpuSet& offline, const Geometry& line,
                         bool overrides) {
+  constexpr auto kAbout = Finding::About::node_line;
   const Geometry hardware = topology.detected();
+  const std::string settings = geometry_settings(hardware);
   const bool too_large = line.threads() > hardware.cpus;
-  const bool one_thread = hardware.cpus == topology.core_count();
-  const bool smt_off =
-      one_thread && (too_large ? line.threads() % hardware.cpus == 0 && line.cores() == hardware.cpus
-                               : offline.size() % hardware.cpus == 0);
-  if (too_large && smt_off) {
-    return {{"smt-off", Finding::About::node_line,
+  const bool one_thread_a_core = hardware.cpus == topology.core_count();
+  if (too_large && one_thread_a_core && line.cores() == hardware.cpus) {
+    return {{"smt-off", kAbout,
              message("the line has {} threads a core, but SMT is off, so Slurm drains the node or lets jobs "
-                     "share cores",
+                     "share cores. Turn SMT on, or correct this node's line",
                      line.threads_per_core),
-             settings(hardware)}};
+             settings}};
   }
-  if (!offline.empty() && !smt_off && line.threads() != hardware.cpus) {
-    return {{"cpus-offline", Finding::About::node_line,
+  // With SMT off, the kernel lists the other threads of every core as offline.
+  const bool only_smt_is_offline = !too_large && one_thread_a_core && offline.size() % hardware.cpus == 0;
+  if (!offline.empty() && !only_smt_is_offline && line.threads() != hardware.cpus) {
+    return {{"cpus-offline", kAbout,
              message("CPUs {} are offline, so jobs that are given them lose CPUs or fail", offline.list()),
-             message("bring them online and restart slurmd, or give the node {}", settings(hardware))}};
+             message("bring them online and restart slurmd, or give the node {}", settings)}};
   }
   if (too_large && overrides) return {};
-  if (too_large || misdescribes(topology, line)) {
-    return {{"wrong-geometry", Finding::About::node_line,
-             message("the line describes {} (sockets x cores x threads) and the hardware is {}, so jobs get "
-                     "other cores and sockets than Slurm means, or the node drains",
-                     shape(line), shape(hardware)),
-             settings(hardware)}};
-  }
-  return {};
+  if (!too_large && !misdescribes(topology, line)) return {};
+  Finding finding{"wrong-geometry", kAbout,
+                  message("the line describes {} (sockets x cores x threads) and the hardware is {}, so jobs "
+                          "get other cores and sockets than Slurm means, or the node drains",
+                          shape_text(line), shape_text(hardware)),
+                  settings};
+  return {too_large ? finding : as_draining_warning(finding)};
+}
+
+Findings check_unused_threads(const Topology& topology, const Geometry& line, const Numbering& numbering) {
+  Geometry hardware = topology.detected();
+  const bool has_all_cores = line.cores() == hardware.cores() && !gives_cpus_alone(line);
+  if (numbering.skips_unused_threads || !has_all_cores) return {};
+  if (line.threads_per_core >= hardware.threads_per_core) return {};
+  if (line.threads_per_core == 1) hardware.cpus = hardware.cores();  // it stays one CPU a core
+  const unsigned used_cores = line.threads() / hardware.threads_per_core;
+  return {as_warning({"wrong-geometry", Finding::About::node_line,
+                      message("the line has ThreadsPerCore={} and the hardware has {}, so this release of "
+                              "Slurm puts all jobs on the first {} of the {} cores",
+                              line.threads_per_core, hardware.threads_per_core, used_cores, hardware.cores()),
+                      geometry_settings(hardware)})};
 }
 
 Findings check_slurmctld(const Machine& machine, const Geometry& line, const Reservation& reservation,
-                         const SlurmctldNode& controller) {
-  const Geometry& theirs = controller.geometry;
+                         const SlurmctldNode& slurmctld) {
+  const Geometry& theirs = slurmctld.geometry;
   if (theirs.cores() != line.cores() || theirs.threads_per_core != line.threads_per_core) {
     return {{"stale-geometry", Finding::About::node_line,
              message("slurmctld has this node as {} (sockets x cores x threads) and the line says {}, so "
                      "jobs fail or share cores",
-                     shape(theirs), shape(line)),
+                     shape_text(theirs), shape_text(line)),
              message("restart slurmctld")}};
   }
-  const CoreSet kept = controller.reservation.cores(machine);
+  const CoreSet kept = slurmctld.reservation.cores(machine);
   const CoreSet wanted = reservation.cores(machine);
   if (kept == wanted) return {};
-  return {{"stale-reservation", Finding::About::node_line,
-           message("slurmctld reserves cores '{}' and the line reserves '{}', so jobs lose cores or get "
-                   "reserved ones",
-                   kept.list(), wanted.list()),
-           message("restart slurmd and then slurmctld")}};
+  return {as_draining_warning(
+      {"stale-reservation", Finding::About::node_line,
+       message("slurmctld reserves cores '{}' and the line reserves '{}', so jobs lose cores or get "
+               "reserved ones",
+               kept.list(), wanted.list()),
+       message("restart slurmd and then slurmctld")})};
 }
 
 }  // namespace pinfold

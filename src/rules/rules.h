@@ -14,16 +14,27 @@ namespace pinfold {
 
 // Fences that are switched off.
 Findings check_fences(const NodeConfig& config, bool has_device_files);
+// Advice on a CpuSpecList= that may be meant in the kernel's numbers.
 Findings check_reservation(const Machine& machine, const Reservation& reservation);
-// Cores= against the devices' places.
+
+// Whether slurmctld takes this Cores= from a node.
+bool slurm_takes_cores(const Machine& machine, const pinfold_release& release, const CoreSet& cores);
+// The Cores= to write for a device. Where its location is unknown, the nearest to its own that Slurm takes.
+CoreSet cores_to_write(const Machine& machine, const pinfold_release& release, const GresDevice& device);
+// Cores= against the devices' locations and against the sockets.
 Findings check_gres_cores(const Machine& machine, const pinfold_release& release,
-                          std::span<const GresDevice> devices);
+                          std::span<const GresDevice> devices, bool locations_are_guessed = false);
 Findings check_open_gpus(std::span<const Gpu> gpus, std::span<const GresDevice> devices);
 
+// "2x16x2", and the settings of a node line for that.
+std::string shape_text(const Geometry& geometry);
+std::string geometry_settings(const Geometry& geometry);
 // The node line against the hardware. One that gives its CPUs alone, or fewer than there are, is right.
 Findings check_geometry(const Topology& topology, const CpuSet& offline, const Geometry& line,
                         bool overrides);
-// The geometry that slurmd works with.
+// A line that has fewer threads a core than the hardware, under a release that does not skip the rest.
+Findings check_unused_threads(const Topology& topology, const Geometry& line, const Numbering& numbering);
+// The geometry that slurmd numbers its CPUs by.
 Geometry effective_geometry(const Topology& topology, const Geometry& line, bool overrides);
 
 // The node as slurmctld has it.
@@ -32,13 +43,14 @@ struct SlurmctldNode {
   Reservation reservation;
 };
 Findings check_slurmctld(const Machine& machine, const Geometry& line, const Reservation& reservation,
-                         const SlurmctldNode& controller);
+                         const SlurmctldNode& slurmctld);
 
-// All rules that slurmd applies at its start. `has_device_files` also counts a File= that is no device.
+// The errors and warnings that slurmd logs at its start. `has_device_files` also counts a File= that is no
+// device.
 Findings check_at_start(const Machine& machine, const NodeConfig& config, std::span<const GresDevice> devices,
                         std::span<const Gpu> gpus, bool has_device_files);
 
-// What slurmd logs at its start: the map, what is enforced, the reservation and the devices.
+// What else it logs: the map, what is enforced, the reservation and the devices.
 std::vector<std::string> describe_node(const Machine& machine, const NodeConfig& config,
                                        std::span<const GresDevice> devices);
 

@@ -1,12 +1,11 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2154,SC2034,SC2030,SC2031 # helpers.bash sets and reads the variables
+# check: the fences and the node line.
 load helpers
-
-full='Sockets=2 CoresPerSocket=2 ThreadsPerCore=2'
 
 @test "right configs get no finding, with stock task/cgroup or with ours" {
 	site "$full Gres=gpu:4" "$(cat "$project/etc/gres.conf")"
-	for release in 22.05 24.11; do clean; done
+	for release in 22.05 23.02 23.11 24.05 24.11 25.05 25.11 26.05; do clean; done
 	sed -i 's/cgroup_pinfold/cgroup/' slurm.conf
 	clean
 	for line in CPUs=8 CPUs=4 'Sockets=2 CoresPerSocket=2' 'CPUs=4 Sockets=2 CoresPerSocket=2 ThreadsPerCore=2' \
@@ -22,17 +21,51 @@ full='Sockets=2 CoresPerSocket=2 ThreadsPerCore=2'
 @test "fences that are off" {
 	site "$full Gres=gpu:1" 'Name=gpu File=/dev/nvidia0'
 	sed -i /ConstrainDevices/d cgroup.conf
-	finds devices-unfenced cgroup.conf:4 ConstrainDevices=yes
+	finds warning:devices-unfenced cgroup.conf:4 ConstrainDevices=yes
 	sed -i 's/Cores=yes/Cores=no/' cgroup.conf
-	finds cores-unfenced cgroup.conf:2 ConstrainCores=yes
+	finds warning:cores-unfenced cgroup.conf:2 ConstrainCores=yes
 	sed -i 's/Space=yes/Space=0/' cgroup.conf
-	finds memory-unfenced cgroup.conf:3 ConstrainRAMSpace=yes
-	sed -i 's/^TaskPlugin=.*/TaskPlugin=task\/affinity/' slurm.conf
-	finds task-plugin-missing slurm.conf:2 TaskPlugin=task/cgroup_pinfold,task/affinity
-	sed -i 's/CR_Core_Memory/CR_CPU,CR_LLN/' slurm.conf
+	finds warning:memory-unfenced cgroup.conf:3 ConstrainRAMSpace=yes
+	set_key slurm.conf TaskPlugin=task/affinity
+	finds error:task-plugin-missing slurm.conf:2 TaskPlugin=task/cgroup_pinfold,task/affinity
+	set_key slurm.conf SelectTypeParameters=CR_CPU,CR_LLN
 	clean
 	release=24.11
-	finds memory-unscheduled slurm.conf:6 SelectTypeParameters=CR_CPU_Memory,CR_LLN
+	finds error:memory-unscheduled slurm.conf:6 SelectTypeParameters=CR_CPU_Memory,CR_LLN
+	set_key slurm.conf TaskPlugin=task/none,task/cgroup
+	finds error:task-plugin-missing slurm.conf:2 TaskPlugin=task/cgroup_pinfold,task/affinity
+}
+
+@test "the remedy that schedules memory fits the select plugin, and gives the node its memory" {
+	release=24.11
+	set_key slurm.conf SelectType=select/linear
+	sed -i /SelectTypeParameters/d slurm.conf
+	finds memory-unscheduled slurm.conf:8 SelectTypeParameters=CR_Memory
+
+	site "$full"
+	sed -i 's/RealMemory=600/Weight=1/; s/CR_Core_Memory/CR_Core/' slurm.conf
+	finds memory-unscheduled slurm.conf:6
+	says "give n1 a RealMemory="
+	topology='package:2 [numa(memory=5242880000)] core:2 pu:2'
+	finds memory-unscheduled slurm.conf:6 $'SelectTypeParameters=CR_Core_Memory\n'"NodeName=n1 $full RealMemory=9900"
+}
+
+@test "RealMemory that is absent, or more than the machine has" {
+	topology='package:2 [numa(memory=5242880000)] core:2 pu:2'
+	sed -i 's/RealMemory=600/Weight=1/' slurm.conf
+	finds error:memory-unset slurm.conf:8 "NodeName=n1 $full RealMemory=9900"
+	site "$full RealMemory=10000"
+	clean
+	site "$full RealMemory=10001"
+	finds error:memory-too-high slurm.conf:8 "NodeName=n1 $full RealMemory=9900"
+	site "$full RealMemory=11000 State=CLOUD"
+	clean
+	site "$full RealMemory=12000"
+	echo SlurmctldParameters=node_reg_mem_percent=80 >>slurm.conf
+	clean
+	topology=$interleaved
+	site "$full RealMemory=900000"
+	on_node check | grep 'not checked: .*memory'
 }
 
 @test "a node line with the wrong geometry" {
@@ -45,9 +78,22 @@ full='Sockets=2 CoresPerSocket=2 ThreadsPerCore=2'
 	done
 }
 
-@test "SMT off" {
-	topology='package:2 core:2 pu:1'
-	finds smt-off slurm.conf:8 'NodeName=n1 SocketsPerBoard=2 CoresPerSocket=2 ThreadsPerCore=1 CPUs=4 Boards=1'
+@test "one thread a core on a machine with SMT, before the release that skips the other" {
+	site 'Sockets=2 CoresPerSocket=2 ThreadsPerCore=1'
+	release=23.11
+	clean
+	release=23.02
+	finds warning:wrong-geometry slurm.conf:8 'NodeName=n1 SocketsPerBoard=2 CoresPerSocket=2 ThreadsPerCore=2 CPUs=4 Boards=1'
+}
+
+@test "SMT off on one node changes the line of that node alone" {
+	topology='package:2 core:2 pu:1' node=gpu007
+	sed -i "\$c NodeName=gpu[001-200] NodeAddr=10.0.0.[1-200] Port=7001-7200 \\\\\n $full" slurm.conf
+	finds smt-off slurm.conf:8 "NodeName=gpu[001-006,008-200] NodeAddr=10.0.0.[1-6,8-200] Port=[7001-7006,7008-7200] $full
+NodeName=gpu007 NodeAddr=10.0.0.7 Port=7007 SocketsPerBoard=2 CoresPerSocket=2 ThreadsPerCore=1 CPUs=4 Boards=1"
+	says 'Turn SMT on'
+	topology=$interleaved node=gpu008
+	clean
 }
 
 @test "CPUs offline" {
@@ -58,58 +104,69 @@ full='Sockets=2 CoresPerSocket=2 ThreadsPerCore=2'
 	clean
 }
 
-@test "CpuSpecList in kernel numbers" {
-	site "$full CpuSpecList=0,4"
-	finds reservation-in-kernel-numbers slurm.conf:8 "NodeName=n1 $full CpuSpecList=0-1"
+@test "efficiency cores that the line counts" {
+	topology=hybrid.xml release=24.11
+	lstopo-no-graphics -i 'package:1 core:4 pu:2' --restrict 0x5f --of xml - |
+		sed 's|</topology>|<cpukind cpuset="0x0f"><info name="CoreType" value="IntelCore"/></cpukind>&|' >$topology
+	site CPUs=6
+	finds error:wrong-geometry slurm.conf:9 SlurmdParameters=allow_ecores
+	says '2 efficiency cores'
+
+	site CPUs=6
+	echo NodeName=n2 >>slurm.conf
+	finds wrong-geometry slurm.conf:10
+	says "once every node's line fits it"
+	release=25.11
+	finds wrong-geometry slurm.conf:8 'NodeName=n1 CPUs=6 Parameters=allow_ecores'
 }
 
-@test "Cores in kernel numbers, as reported" {
-	topology='package:2 [numa] core:10 pu:1(indexes=0,2,4,6,8,10,12,14,16,18,1,3,5,7,9,11,13,15,17,19)'
-	site 'Sockets=2 CoresPerSocket=10 Gres=gpu:4' 'name=gpu File=/dev/nvidia[0-3] COREs=0,2,4,6,8,10,12,14,16,18'
-	finds wrong-cores gres.conf:1 'name=gpu File=/dev/nvidia[0-3] Cores=0-9'
-}
-
-@test "Cores in thread ids, and in kernel numbers beyond the cores" {
-	topology='package:2 [numa] core:16 pu:2(indexes=2*32:1*2)'
-	for pair in "$(seq -s, 0 2 30) wrong-cores 0-15" "$(seq -s, 32 2 62) cores-out-of-range 16-31" '16-31,48-63 cores-out-of-range 16-31'; do
-		read -r written code right <<<"$pair"
-		site 'Sockets=2 CoresPerSocket=16 ThreadsPerCore=2 Gres=gpu:1' "Name=gpu File=/dev/nvidia0 CPUs=$written"
-		finds "$code" gres.conf:1 "Name=gpu File=/dev/nvidia0 Cores=$right"
+@test "a reservation that does not fit the node" {
+	for keys in CpuSpecList=200-203 CoreSpecCount=4 'CoreSpecCount=1 CpuSpecList=0-1' MemSpecLimit=600; do
+		site "$full $keys"
+		finds warning:bad-reservation slurm.conf:8
 	done
-}
-
-@test "Cores that split a socket, from the release that rejects them" {
-	site "$full Gres=gpu:1" 'Name=gpu File=/dev/nvidia0 Cores=2'
-	release=24.05.4
+	site "$full CpuSpecList=0-7"
+	finds error:bad-reservation slurm.conf:8
+	site "$full CpuSpecList=0-1,4-5"
 	clean
-	release=24.05.5
-	finds cores-split-socket gres.conf:1 'Name=gpu File=/dev/nvidia0 Cores=2-3'
+	set_key slurm.conf SelectTypeParameters=CR_Socket_Memory
+	finds error:bad-reservation slurm.conf:8
 }
 
-@test "Cores of a socket that has no GPU, and GPUs left out" {
-	needs_machines
-	topology=$machines/uv2000.xml
-	site 'Sockets=8 CoresPerSocket=8 Gres=gpu:2' $'Name=gpu File=/dev/nvidia0 Cores=0-7\nName=gpu File=/dev/nvidia1 Cores=56-63'
-	finds wrong-cores gres.conf:1 'Name=gpu File=/dev/nvidia0 Cores=32-39'
-	site 'Sockets=8 CoresPerSocket=8 Gres=gpu:1' 'Name=gpu File=/dev/nvidia0'
-	finds gpu-unlisted gres.conf:2
-	echo AutoDetect=nvml >>gres.conf
-	clean
+@test "a dynamic node is checked against the hardware alone" {
+	machine "$interleaved" Package 0 1
+	site '' $'Name=gpu File=/dev/nvidia0 Cores=0-1\nName=gpu File=/dev/nvidia1 Cores=2-3'
+	sed -i '$c MaxNodeCount=16' slurm.conf
+	on_node check | grep 'n1: 0 finding.*dynamic node'
+	equal "$(on_node map --cores 3)" 3,7
+	sed -i /ConstrainDevices/d cgroup.conf
+	finds devices-unfenced cgroup.conf:4 ConstrainDevices=yes
+	sed -i 's/2-3/0-1/' gres.conf
+	finds wrong-cores gres.conf:2
+	says '^Cores=2-3$'
 }
 
-@test "a count that gres.conf does not have" {
-	site "$full Gres=gpu:a100:2,gpu:v100:2" 'Name=gpu File=/dev/nvidia[0-2]'
-	finds gres-count slurm.conf:8
-	echo 'Name=gpu MultipleFiles=/dev/nvidia3,/dev/nvidia-caps/nvidia-cap12' >>gres.conf
-	clean
+@test "a code can be ignored, on the command line and in the site's file" {
+	sed -i '/ConstrainCores/d; /ConstrainRAM/d' cgroup.conf
+	on_node check --ignore cores-unfenced --ignore memory-unfenced | grep '0 finding(s), 2 ignored'
+	equal "$(on_node check --json --ignore cores-unfenced,memory-unfenced | jq -c '[.ignored[].code]')" '["cores-unfenced","memory-unfenced"]'
+	printf '# Größe\r\ncores-unfenced n[1-3] # login nodes\r\n\r\nmemory-unfenced n2' >pinfold.ignore
+	finds memory-unfenced cgroup.conf:3 ConstrainRAMSpace=yes
+	on_node capture saved
+	mv pinfold.ignore elsewhere
+	pinfold check --from saved
+	on_node check --ignore-file elsewhere
+	finds cores-unfenced cgroup.conf:4 ConstrainCores=yes
+	echo cores-unfnced >pinfold.ignore
+	rejects "pinfold.ignore:1: there is no code 'cores-unfnced'" clean
+	echo 'cores-unfenced as agreed' >pinfold.ignore
+	rejects 'pinfold.ignore:1: expected a code and one list of nodes' clean
+	rejects 'cannot open nowhere' on_node check --ignore-file nowhere
 }
 
-@test "the lines that slurmd -C gives the even real machines are clean" {
-	needs_machines
-	for entry in corona:2:24:2 genoa:2:96:2 lassen:2:20:4 quartz:2:18:1 r740-snc:2:20:2 tioga:1:64:2 knl-snc4:1:68:4; do
-		IFS=: read -r name sockets cores threads <<<"$entry"
-		topology=$machines/$name.xml
-		site "Sockets=$sockets CoresPerSocket=$cores ThreadsPerCore=$threads" AutoDetect=nvml
-		clean
-	done
+@test "every code in the source is explained, and no other" {
+	written=$(cd "$project/src" && cat rules/*.cpp command/check/*[^g].cpp command/audit/*.cpp | grep -oE '"[a-z]+(-[a-z]+)+"' | tr -d '"' | grep -vx nvidia-cap | sort -u)
+	equal "$(pinfold explain --json | jq -r '.codes[].code' | sort)" "$written"
+	equal "$(pinfold explain wrong-cores | grep -oE '^  [a-z]+:' | xargs)" 'cause: effect: remedy:'
+	rejects "there is no code 'nonsense'" pinfold explain nonsense
 }

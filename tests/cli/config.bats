@@ -14,9 +14,11 @@ verdict() { { on_node check --json || true; } | jq -c '[.findings[] | [.code, .r
 clustername=Lab   # Größe: 二
 taskplugin = "task/cgroup_pinfold,task/affinity"
 	SelectTypeParameters=cr_core_memory
+SelectType=select/cons_tres
+GresTypes=gpu,shard,mps,bandwidth
 FutureKey=1
 FutureName=x Size=2
-nodename=default procs=8 corespersocket=9
+nodename=default procs=8 corespersocket=9 realmemory=0x258
 NodeName=DEFAULT CoresPerSocket=2 \ # the rest
 	ThreadsPerCore=2
 include parts/%c.conf
@@ -28,13 +30,13 @@ CONF
 AutoDetect=nvml
 NodeName=n[2-9] Name=gpu File=/dev/other
 NodeName=n1 AutoDetect=off
-NODENAME=n1 NAME=gpu FILE=/dev/nvidia[0-1], CPUs=[0,2] Links=-1,0 Flags=nvidia_gpu_env
+NODENAME=n1 NAME=gpu TYPE=a100 FILE=/dev/nvidia[0-1], CPUs=[0,2] Links=-1,0 Flags=nvidia_gpu_env
 Name=gpu Type=a100 Files=/dev/nvidia2 Cores=2-3,
-Name=shard Count=2 File=/dev/nvidia0
+Name=shard Count=6 File=/dev/nvidia0
 Name=mps Count=100
 Name=bandwidth Count=4G Flags=CountOnly
 CONF
-	printf 'constraincores=YES\nConstrainRAMSpace=true\nConstrainDevices=1\nTaskAffinity=no\nCgroupAutomount=yes' >cgroup.conf
+	printf 'constraincores=YES\nConstrainRAMSpace=true\nConstrainDevices=1\nMaxRAMPercent=99.5\nCgroupAutomount=yes' >cgroup.conf
 	equal "$(verdict)" "$expected"
 	sed -i 's/$/\r/' ./*.conf parts/*
 	equal "$(verdict)" "$expected"
@@ -64,6 +66,8 @@ bad() {
 	bad slurm.conf 'NodeName=n[1-3]' 'slurm.conf:9: node n1 is also defined at slurm.conf:8'
 	bad slurm.conf 'NodeName=n[3-1]' 'slurm.conf:9: .* is not a list of names'
 	bad slurm.conf 'NodeName=n2\xc2\xa0CPUs=1' 'slurm.conf:9: .* is not a list of names'
+	bad slurm.conf 'NodeName=m[1-3] NodeHostname=h[1-2]' 'slurm.conf:9: NodeHostname has 2 names for 3 nodes'
+	bad slurm.conf 'NodeName=n2 Weight=heavy' 'slurm.conf:9: Weight=heavy is not a number'
 	bad slurm.conf 'NodeName=n[1' 'slurm.conf:9: .* is not a list of names'
 	bad slurm.conf '\e[2Jx' 'slurm.conf:9: .*\\x1b\[2J'
 	bad slurm.conf 'a\0b' 'slurm.conf:1: .*save it as plain UTF-8'
@@ -75,8 +79,27 @@ bad() {
 	rejects 'slurm.conf:1: .*end in CR alone' clean
 	site 'Sockets=two'
 	rejects 'slurm.conf:8: Sockets=two is not a number' clean
+	site "$full"
 	rejects "slurm.conf:9: no NodeName line .* 'n9'" pinfold check --conf slurm.conf --node n9 --topology pu:1
 	rejects 'cannot open nowhere.conf' pinfold check --conf nowhere.conf --topology pu:1
+}
+
+@test "names with text after a range, and with long numbers" {
+	sed -i 's/NodeName=n1/NodeName=n[1-4]-ib,x[2024010101-2024010104],r[1-2]n[08-10]/' slurm.conf
+	rejects 'slurm.conf:8: .*only from 23.11' clean
+	release=24.11
+	for node in n3-ib x2024010102 r2n09; do clean; done
+	for node in n3 r2n9; do rejects 'no NodeName line' clean; done
+}
+
+@test "an Include that leads out of a linked directory" {
+	mkdir -p real/etc
+	tail -n 1 slurm.conf >real/nodes.conf
+	sed -i '$c Include ../nodes.conf' slurm.conf
+	mv ./*.conf real/etc
+	ln -s real/etc link
+	pinfold capture saved --conf link/slurm.conf --topology "$topology"
+	pinfold check --from saved
 }
 
 @test "a missing or circular Include" {
@@ -88,7 +111,7 @@ bad() {
 
 @test "input past a limit is refused at once" {
 	bad slurm.conf 'NodeName=m[0-4000000000]' 'slurm.conf:9: .*limit of 65536'
-	bad slurm.conf 'NodeName=a[1-9999]b[1-9999]' 'slurm.conf:9: .*limit of 10000000 hosts'
+	bad slurm.conf 'NodeName=a[1-9999]b[1-9999]' 'slurm.conf:9: .*limit of 1000000 hosts'
 	bad gres.conf 'Name=gpu File=/dev/nvidia[0-9999]' 'gres.conf:2: .*limit of 4096 device files'
 	bad gres.conf 'Name=gpu File=/dev/a Cores=0-4000000000' 'gres.conf:2: .*up to 65535'
 	bad slurm.conf 'Include /dev/zero' 'slurm.conf:9: .*limit of 64 MiB'
@@ -98,6 +121,8 @@ bad() {
 	for level in {1..9}; do yes "Include wide$((level + 1))" | head -n 9 >"wide$level"; done
 	touch wide10
 	bad slurm.conf 'Include wide1' 'limit of 10000 Include'
+	seq -f 'K%.0f=1' 3000000 >keys
+	bad slurm.conf 'Include keys' 'keys:.*limit of 10000 different keys'
 	site 'Sockets=999 CoresPerSocket=999'
 	rejects 'slurm.conf:8: .*limit of 65535 CPUs' clean
 }

@@ -52,27 +52,51 @@ spell_out() { awk -F, '{ s = ""; for (i = 1; i <= NF; i++) { n = split($i, r, "-
 	rejects 'CPUs 8 belong to no core' on_node map --cpus 8
 }
 
-@test "the gres.conf lines that it prints are clean" {
-	needs_machines
-	topology=$machines/sl390.xml
-	site 'Sockets=2 CoresPerSocket=6 ThreadsPerCore=2 Gres=gpu:3'
+@test "the gres.conf lines that it prints keep all that is right" {
+	machine "$interleaved" Package 0 1 1
+	site "$full Gres=gpu:t4:3,shard:6,disk:1G" 'AutoDetect=off
+Name=gpu Type=t4 File=/dev/nvidia0 Cores=0 Flags=nvidia_gpu_env
+NodeName=n2 Name=gpu File=/dev/other
+Name=gpu Type=t4 File=/dev/nvidia1 CPUs=0-1
+Name=shard Count=6
+Name=disk Count=1G Flags=CountOnly'
+	set_key slurm.conf GresTypes=gpu,shard,disk
 	on_node map --gres >lines
-	equal "$(grep -o 'Cores=[^ ]*' lines | xargs)" 'Cores=0-5 Cores=6-11 Cores=6-11'
+	equal "$(tail -n +2 lines)" 'AutoDetect=off
+Name=gpu Type=t4 File=/dev/nvidia0 Cores=0 Flags=nvidia_gpu_env
+Name=gpu Type=t4 File=/dev/nvidia1 Cores=2-3
+Name=shard Count=6
+Name=disk Count=1G Flags=CountOnly
+NodeName=n1 Name=gpu Type=t4 File=/dev/nvidia2 Cores=2-3 # PCI 0000:03:00.0'
 	mv lines gres.conf
 	clean
+	topology=$interleaved
+	equal "$(on_node map --gres | wc -l)" 6
+}
+
+@test "under AutoDetect it shows the GPUs in comments" {
+	machine "$interleaved" Package 1
+	site "$full Gres=gpu:1" AutoDetect=nvml
+	equal "$(on_node map --gres | tail -n +2)" $'AutoDetect=nvml\n# NodeName=n1 Name=gpu File=/dev/nvidia0 Cores=2-3 # PCI 0000:01:00.0'
 }
 
 @test "every subcommand has examples, and usage errors exit 2" {
-	for command in map check audit capture; do pinfold "$command" --help | grep "  pinfold $command"; done
+	for command in map check explain audit capture; do pinfold "$command" --help | grep "  pinfold $command"; done
 	rejects 'subcommand is required' pinfold
 	rejects 'excludes' pinfold check --drain --topology pu:1
 	rejects 'neither a file nor a topology' pinfold map --topology nonsense
 	rejects 'limit of 8192 CPUs' pinfold map --topology 'package:99999 core:99999 pu:9'
 	rejects 'hwloc cannot load' pinfold map --topology slurm.conf
 	equal "$(pinfold map --topology nonsense --json 2>/dev/null | jq -r 'keys[]')" error
+	equal "$(pinfold map --nonsense --json 2>/dev/null | jq -r 'keys[]')" error
+	rejects 'x1b' pinfold map $'--\e[2J\x9b\xe2\x80\xae' --json >shown
+	equal "$(cat error shown | LC_ALL=C tr -d '[:print:]\n')" ''
 }
 
 @test "there is colour only on a terminal" {
-	equal "$(on_node map | grep -c $'\e')" 0
-	script -qec "$PINFOLD map --topology pu:2" /dev/null | grep $'\e\\[1m'
+	on_node map >piped
+	grep -x 'socket 0' piped
+	equal "$(tr -dc '\033' <piped)" ''
+	script -qec "$PINFOLD map --topology pu:2" /dev/null | grep $'\e\\[1msocket 0'
+	NO_COLOR=1 script -qec "$PINFOLD map --topology pu:2" /dev/null | grep '^socket 0'
 }

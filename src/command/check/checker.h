@@ -1,4 +1,4 @@
-// pinfold check
+// pinfold check: all that is wrong with a node's config, each with its line and its remedy.
 #pragma once
 
 #include <string>
@@ -10,11 +10,18 @@ namespace pinfold {
 
 struct CheckResult {
   std::string node;
-  Findings findings;
+  Findings findings;  // errors and warnings
+  Findings advice;
+  Findings ignored;  // of either list
   std::vector<std::string> not_checked;
 };
 
-// The subject must have a site.
+// What keeps Slurm from reading the config at all. It is the same for every node, and takes as long as the
+// config is.
+Findings check_cluster(const Cluster& cluster, const Facts& facts);
+// The rest. The subject must have a site.
+CheckResult check_node(const Subject& subject);
+// Both.
 CheckResult check(const Subject& subject);
 
 }  // namespace pinfold

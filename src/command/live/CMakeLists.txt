@@ -10,6 +10,7 @@ if(SLURM_SOURCE)
 endif()
 
 add_folder(pinfold_live allocation.cpp cgroup_values.cpp child.cpp detected_devices.cpp device_probe.cpp facts.cpp
-           job_search.cpp leftovers.cpp outsiders.cpp plugin_version.cpp processes.cpp running.cpp slurmctld.cpp
+           job_search.cpp leftovers.cpp node_notes.cpp outsiders.cpp plugin_version.cpp processes.cpp running.cpp
+           slurmctld.cpp slurmd.cpp
            USES pinfold_allocations pinfold_slurmconf pinfold_rules pinfold_system PkgConfig::libelf)
 target_compile_definitions(pinfold_live PRIVATE DEFAULT_PLUGIN_DIR="${SLURM_DEFAULT_PLUGIN_DIR}")

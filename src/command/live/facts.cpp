@@ -1,102 +1,196 @@
 #include "command/live/facts.h"
 
 #include <hwloc.h>
-#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/files.h"
+#include "command/live/node_notes.h"
 #include "command/live/plugin_version.h"
-#include "command/live/processes.h"
 #include "system/device_tree.h"
 
 namespace pinfold {
 namespace {
 
-// On v2, those that reach the deepest of the groups above the jobs. Devices need no controller there.
-std::optional<std::vector<std::string>> cgroup_controllers(const Site& site) {
+constexpr const char* kNumbersTopic = "numbers";
+
+bool is_present(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+// The cgroups of v2 that are above every job, from the root down, as far as they exist.
+std::vector<std::string> groups_above_jobs(const Site& site) {
   const std::string root = cgroup_root(site);
-  std::vector<std::string> names;
-  for (const std::string& group : {formatted("/system.slice/{}_slurmstepd.scope", site.node),
-                                   std::string("/system.slice/slurmstepd.scope"), std::string()}) {
-    const auto listed = read_if_present(root + group + "/cgroup.controllers");
-    if (!listed) continue;
-    for (const std::string_view name : split(*listed, " ")) names.emplace_back(name);
-    names.emplace_back("devices");
-    return names;
+  const std::string slice =
+      site.cgroup.has("CgroupSlice") ? site.cgroup.value("CgroupSlice") : "system.slice";
+  std::vector<std::string> groups{root};
+  for (const std::string& name :
+       {formatted("{}_slurmstepd.scope", site.node), std::string("slurmstepd.scope")}) {
+    const std::string scope = formatted("{}/{}/{}", root, slice, name);
+    if (is_present(scope)) return {root, parent_of(scope), scope};
   }
-  names = list_directory(root);
-  std::erase_if(names, [&](const std::string& name) {
-    return !std::filesystem::exists(root + "/" + name + "/cgroup.procs");
-  });
-  return names.empty() ? std::nullopt : std::optional(names);
+  if (is_present(root + "/" + slice)) groups.push_back(root + "/" + slice);
+  return groups;
 }
 
-std::optional<std::time_t> slurmd_start() {
-  std::optional<std::time_t> latest;
-  for (const auto& [pid, process] : list_processes()) {
-    if (process.name == "slurmd" && process.of_root) latest = std::max(latest.value_or(0), process.started);
+void learn_cgroup_v2(const Site& site, Facts& facts) {
+  facts.cgroup_version = 2;
+  const std::vector<std::string> groups = groups_above_jobs(site);
+  // Until slurmd has made its scope, systemd hands few controllers down.
+  const bool has_scope = groups.back().ends_with(".scope");
+  const std::string listed = read_file((has_scope ? groups.back() : groups.front()) + "/cgroup.controllers");
+  std::vector<std::string>& names = facts.cgroup_controllers.emplace();
+  for (const std::string_view name : split(listed, " \n")) names.emplace_back(name);
+  names.emplace_back("devices");  // a BPF program needs no controller
+
+  for (const std::string& group : groups) {
+    if (is_present(group + "/memory.max")) facts.accounts_swap = is_present(group + "/memory.swap.max");
+    const auto effective = read_if_present(group + "/cpuset.cpus.effective");
+    if (!effective) continue;
+    CpuSet cpus = CpuSet::parse(*effective);
+    if (facts.cgroup_cpus != cpus) facts.limiting_cgroup = group;
+    facts.cgroup_cpus = std::move(cpus);
   }
-  return latest;
 }
 
-DeviceFile examine(const std::string& path, std::optional<std::time_t> slurmd_started) {
-  DeviceFile file{device_id(path), {}, false};
-  if (!file.id) return file;
-  file.location = DeviceTree().locate(path, *file.id);
-  // Only a terminal's time moves with use. The start time is good to a second or so.
-  struct stat status {};
-  file.remade = slurmd_started && !file.location.pci.empty() && stat(path.c_str(), &status) == 0 &&
-                status.st_mtime > *slurmd_started + 1;
-  return file;
+void learn_cgroups(const Site& site, Facts& facts) {
+  const std::string root = cgroup_root(site);
+  if (is_present(root + "/cgroup.controllers")) return learn_cgroup_v2(site, facts);
+  std::vector<std::string> names = list_directory(root);
+  std::erase_if(names,
+                [&](const std::string& name) { return !is_present(root + "/" + name + "/cgroup.procs"); });
+  if (names.empty()) return;
+  facts.cgroup_version = 1;
+  facts.cgroup_controllers = names;
+  if (is_present(root + "/memory/memory.limit_in_bytes")) {
+    facts.accounts_swap = is_present(root + "/memory/memory.memsw.limit_in_bytes");
+  }
+}
+
+void learn_plugins(const Site& site, Facts& facts) {
+  const std::string directories =
+      site.slurm.has("PluginDir") ? site.slurm.value("PluginDir") : DEFAULT_PLUGIN_DIR;
+  facts.slurm_plugin_version = plugin_version(directories, "task_cgroup.so");
+  facts.pinfold_plugin_version = plugin_version(directories, "task_cgroup_pinfold.so");
+  if (!facts.slurm_plugin_version) return;  // Slurm is not installed there
+  std::vector<std::string>& plugins = facts.plugins.emplace();
+  for (const std::string_view directory : split(directories, ":")) {
+    for (const std::string& file : list_directory(std::string(directory))) {
+      const std::string kind = file.substr(0, file.find('_'));
+      if (!is_any(kind, {"task", "select", "proctrack", "cgroup", "gpu"}) || !file.ends_with(".so")) continue;
+      plugins.push_back(kind + "/" + file.substr(kind.size() + 1, file.rfind('.') - kind.size() - 1));
+    }
+  }
+}
+
+std::optional<std::uint64_t> tmp_disk_mib(const Site& site) {
+  const std::string path = site.slurm.has("TmpFS") ? site.slurm.value("TmpFS") : "/tmp";
+  struct statvfs status {};
+  if (statvfs(path.c_str(), &status) != 0) return std::nullopt;
+  return std::uint64_t{status.f_blocks} * status.f_frsize >> 20U;
+}
+
+// Built without hwloc, slurmd reads /proc/cpuinfo instead.
+std::optional<bool> has_hwloc(const RunningSlurmd& slurmd) {
+  if (slurmd.program.empty() || !is_present(slurmd.program)) return std::nullopt;
+  const std::string program = read_file(slurmd.program, std::size_t{256} << 20U);
+  if (program.find("hwloc_topology_load") != std::string::npos) return true;
+  if (program.find("/proc/cpuinfo") != std::string::npos) return false;
+  return std::nullopt;
+}
+
+std::vector<std::string> device_paths(const Site* site, const Facts& facts) {
+  std::vector<std::string> paths;
+  const auto add = [&](const std::vector<std::string>& more) {
+    paths.insert(paths.end(), more.begin(), more.end());
+  };
+  for (const Gpu& gpu : facts.gpus) add(gpu.compute_files());
+  if (site == nullptr) return paths;
+  for (const GresLine& line : site->gres) add(line.files);
+  if (!facts.detected) return paths;
+  for (const GresDevice& device : facts.detected->devices) paths.push_back(device.path);
+  return paths;
 }
 
 }  // namespace
 
 std::string cgroup_root(const Site& site) {
-  const std::string mount = site.cgroup.value("CgroupMountpoint");
-  return mount.empty() ? "/sys/fs/cgroup" : mount;
+  return site.cgroup.has("CgroupMountpoint") ? site.cgroup.value("CgroupMountpoint") : "/sys/fs/cgroup";
 }
 
-Facts facts_of_this_machine(const Site* site) {
+// slurmd's sum is in floating point, and rounds as this does.
+std::uint64_t memory_of_this_machine() {
+  const auto pages = static_cast<float>(sysconf(_SC_PHYS_PAGES));
+  return static_cast<std::uint64_t>(pages * (static_cast<double>(sysconf(_SC_PAGE_SIZE)) / (1U << 20U)));
+}
+
+Facts facts_of_this_machine(const Site* site, const std::optional<RunningSlurmd>& slurmd) {
   Facts facts;
-  facts.gpus = DeviceTree().gpus();
-  const auto started = slurmd_start();
-  for (const Gpu& gpu : facts.gpus) {
-    if (!gpu.file.empty()) facts.files[gpu.file] = examine(gpu.file, started);
+  const DeviceTree tree;
+  facts.gpus = tree.gpus();
+  if (site != nullptr && site->autodetects) {
+    facts.detected = detect_gpus(site->autodetect, site->slurm.value("SlurmdSpoolDir"), site->node);
+  }
+  NodeNotes earlier;
+  if (site != nullptr && slurmd) earlier = read_node_notes(*site, kNumbersTopic, slurmd->identity);
+  for (const std::string& path : device_paths(site, facts)) {
+    DeviceFile& file = facts.files[path];
+    file.id = device_id(path);
+    if (!file.id) continue;
+    file.location = tree.locate(path, *file.id);
+    file.remade = earlier.contains(path) && earlier.at(path) != file.id->text();
   }
   if (site == nullptr) return facts;
-  for (const GresLine& line : site->gres) {
-    for (const std::string& path : line.files) facts.files[path] = examine(path, started);
-  }
-  facts.cgroup_controllers = cgroup_controllers(*site);
-  const std::string directories =
-      site->slurm.value("PluginDir").empty() ? DEFAULT_PLUGIN_DIR : site->slurm.value("PluginDir");
-  facts.slurm_plugin_version = plugin_version(directories, "task_cgroup.so");
-  facts.pinfold_plugin_version = plugin_version(directories, "task_cgroup_pinfold.so");
+
+  facts.memory_mib = memory_of_this_machine();
+  facts.tmp_disk_mib = tmp_disk_mib(*site);
+  struct sysinfo system {};
+  if (sysinfo(&system) == 0) facts.has_swap = system.totalswap > 0;
+  learn_cgroups(*site, facts);
+  learn_plugins(*site, facts);
+  if (slurmd) facts.slurmd_has_hwloc = has_hwloc(*slurmd);
   return facts;
 }
 
-Facts facts_of_topology(const Hwloc& hwloc) {
+void note_device_numbers(const Site& site, const Facts& facts) {
+  const auto slurmd = find_slurmd(site.node);
+  if (!slurmd || access(site.spool_directory().c_str(), W_OK) != 0) return;
+  NodeNotes notes = read_node_notes(site, kNumbersTopic, slurmd->identity);
+  const std::size_t known = notes.size();
+  for (const auto& [path, file] : facts.files) {
+    if (file.id) notes.emplace(path, file.id->text());
+  }
+  try {
+    if (notes.size() > known) write_node_notes(site, kNumbersTopic, slurmd->identity, notes);
+  } catch (const Error&) {
+    return;  // a full disk must not hide the findings
+  }
+}
+
+Facts facts_of_topology(const Hwloc& hwloc, bool gives_memory) {
   Facts facts;
   facts.topology_only = true;
-  std::vector<std::pair<Location, bool>> found;
+  const std::uint64_t memory_mib = hwloc_get_root_obj(hwloc.get())->total_memory >> 20U;
+  if (gives_memory && memory_mib > 0) facts.memory_mib = memory_mib;
+
+  std::map<std::string, hwloc_obj_t> gpus;  // in the order of the bus, in which drivers usually number them
   for (hwloc_obj_t device = nullptr; (device = hwloc_get_next_pcidev(hwloc.get(), device)) != nullptr;) {
     const auto& pci = device->attr->pcidev;
     const std::string address =
         formatted("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.dev, pci.func);
-    if (!is_gpu(pci.class_id, pci.vendor_id, pci.device_id, address)) continue;
-    found.emplace_back(Location{address, CpuSet(hwloc_get_non_io_ancestor_obj(hwloc.get(), device)->cpuset)},
-                       pci.vendor_id == kNvidia);
+    if (is_gpu(pci.class_id, pci.vendor_id, pci.device_id, address)) gpus[address] = device;
   }
-  // Drivers usually number their files in the order of the bus.
-  std::ranges::sort(found, {}, [](const auto& each) { return each.first.pci; });
-  unsigned nvidia = 0;
-  unsigned render = 128;
-  for (const auto& [place, is_nvidia] : found) {
-    facts.gpus.push_back({place, is_nvidia ? formatted("/dev/nvidia{}", nvidia++)
-                                           : formatted("/dev/dri/renderD{}", render++)});
+  unsigned next_nvidia = 0;
+  unsigned next_render_node = 128;
+  for (const auto& [address, device] : gpus) {
+    Gpu& gpu = facts.gpus.emplace_back();
+    gpu.location = {address, CpuSet(hwloc_get_non_io_ancestor_obj(hwloc.get(), device)->cpuset)};
+    if (device->attr->pcidev.vendor_id == kNvidia) {
+      gpu.file = formatted("/dev/nvidia{}", next_nvidia++);
+    } else {
+      gpu.file = formatted("/dev/dri/renderD{}", next_render_node++);
+    }
   }
   return facts;
 }

@@ -8,11 +8,16 @@
 
 namespace pinfold {
 
-// Nothing where the controller does not answer.
+// Each of these gives nothing where slurmctld does not answer, or does not know the node.
 std::optional<SlurmctldNode> ask_slurmctld(const std::string& slurm_conf, const std::string& node);
+// The record of the node that has this name or runs on this host, as the settings of a node line.
+std::optional<std::string> ask_node_line(const std::string& slurm_conf, const std::string& name);
+// Also nothing unless the node is drained, and neither down nor failing.
+std::optional<std::string> ask_drain_reason(const std::string& slurm_conf, const std::string& node);
 
+// These throw Error where slurmctld does not take the request.
 // False where the node was out of service already, which leaves its state and reason as they are.
-// Throws Error where the controller does not take the request.
 bool drain(const std::string& slurm_conf, const std::string& node, const std::string& reason);
+void undrain(const std::string& slurm_conf, const std::string& node);
 
 }  // namespace pinfold

@@ -1,18 +1,65 @@
 #include "command/slurmconf/keys.h"
 
+#include <cerrno>
+#include <cstdlib>
 #include <cstring>
+#include <limits>
 
 namespace pinfold {
+namespace {
+
+[[noreturn]] void bad_number(const Setting& setting) {
+  throw Error("{}={} is not a number that Slurm takes", setting.key, setting.value);
+}
+
+bool is_unlimited(const Setting& setting) { return is_any(setting.value, {"unlimited", "infinite"}); }
+
+}  // namespace
+
+bool read_boolean(const Setting& setting) {
+  if (is_any(setting.value, {"yes", "up", "true", "1"})) return true;
+  if (is_any(setting.value, {"no", "down", "false", "0"})) return false;
+  throw Error("{}={} is neither yes nor no", setting.key, setting.value);
+}
+
+// As in C, a leading 0 means octal and 0x hexadecimal.
+std::uint64_t read_whole_number(const Setting& setting, std::uint64_t largest) {
+  if (is_unlimited(setting)) return largest;
+  char* end = nullptr;
+  errno = 0;
+  const std::uint64_t number = std::strtoull(setting.value.c_str(), &end, 0);
+  if (errno != 0 || *end != '\0' || setting.value.starts_with('-') || number > largest) bad_number(setting);
+  return number;
+}
+
+float read_real_number(const Setting& setting) {
+  if (is_unlimited(setting)) return std::numeric_limits<float>::infinity();
+  char* end = nullptr;
+  errno = 0;
+  const float number = std::strtof(setting.value.c_str(), &end);
+  if (errno != 0 || *end != '\0' || !(number >= 0)) bad_number(setting);
+  return number;
+}
 
 void Keys::add(const Line& line) {
+  if (lines_.use_count() > 1) lines_ = std::make_shared<Lines>(*lines_);
   for (const Setting& setting : line.settings) {
-    lines_[lower(setting.key)] = Line{line.file, line.number, {setting}};
+    (*lines_)[lower(setting.key)] = Line{line.file, line.number, {setting}, line.continuations};
+    if (lines_->size() > kMostKeys) {
+      line.blame([] { throw Error("there are more than the limit of {} different keys", kMostKeys); });
+    }
   }
 }
 
 const Line& Keys::line(std::string_view key) const {
-  const auto found = lines_.find(lower(key));
-  return found == lines_.end() ? end_ : found->second;
+  const auto found = lines_->find(lower(key));
+  return found == lines_->end() ? end_ : found->second;
+}
+
+std::vector<std::string> Keys::words(std::string_view key) const {
+  const std::string text = value(key);
+  const auto pieces = split(text, ",");
+  return {pieces.begin(), pieces.end()};
 }
 
 bool Keys::mentions(std::string_view key, const char* word) const {
@@ -20,23 +67,15 @@ bool Keys::mentions(std::string_view key, const char* word) const {
 }
 
 bool Keys::is_on(std::string_view key) const {
-  const std::string text = value(key);
-  if (is_any(text, {"yes", "up", "true", "1"})) return true;
-  if (!is_any(text, {"", "no", "down", "false", "0"})) {
-    line(key).blame([&] { throw Error("{}={} is neither yes nor no", key, text); });
-  }
-  return false;
+  const Line& source = line(key);
+  if (source.settings.empty()) return false;
+  return source.blame([&] { return read_boolean(source.settings.front()); });
 }
 
 float Keys::number(std::string_view key, float otherwise) const {
-  const std::string text = value(key);
-  if (text.empty()) return otherwise;
-  float read = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), read);
-  if (error != std::errc{} || end != text.data() + text.size() || !(read >= 0 && read < 1e9F)) {
-    line(key).blame([&] { throw Error("{}={} is not a number that Slurm takes", key, text); });
-  }
-  return read;
+  const Line& source = line(key);
+  if (source.settings.empty()) return otherwise;
+  return source.blame([&] { return read_real_number(source.settings.front()); });
 }
 
 }  // namespace pinfold

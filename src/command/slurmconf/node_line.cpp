@@ -5,76 +5,103 @@
 namespace pinfold {
 namespace {
 
-struct NodeKeys {
-  const Line& own;
-  const Keys& defaults;
-
-  const Line& source(std::string_view key) const { return own.find(key) ? own : defaults.line(key); }
-
-  template <typename Number>
-  std::optional<Number> number(std::string_view key) const {
-    const Line& line = source(key);
-    const auto text = line.find(key);
-    if (!text) return std::nullopt;
-    const auto value = to_number<Number>(*text);
-    if (!value) line.blame([&] { throw Error("{}={} is not a number that Slurm takes", key, *text); });
-    return value;
+// slurmctld adds the sockets to each item, as in gpu:4(S:0,2).
+std::string without_brackets(std::string text) {
+  for (std::size_t open = 0; (open = text.find('(', open)) != std::string::npos;) {
+    const std::size_t close = std::min(text.find(')', open), text.size() - 1);
+    text.erase(open, close - open + 1);
   }
-
-  // Slurm reads a count of 0 as 1.
-  std::optional<unsigned> count(std::string_view key) const {
-    const auto value = number<std::uint16_t>(key);
-    return value ? std::optional(std::max<unsigned>(1, *value)) : std::nullopt;
-  }
-};
-
-Geometry read_geometry(const NodeKeys& keys) {
-  Geometry geometry;
-  geometry.cores_per_socket = keys.count("CoresPerSocket").value_or(1);
-  geometry.threads_per_core = keys.count("ThreadsPerCore").value_or(1);
-  const unsigned per_socket = geometry.threads();
-  const unsigned boards = keys.count("Boards").value_or(1);
-  const bool own_procs = keys.own.find("Procs") && !keys.own.find("CPUs");
-  auto cpus = keys.count(own_procs ? "Procs" : "CPUs");
-  if (!cpus) cpus = keys.count("Procs");
-
-  if (const auto per_board = keys.count("SocketsPerBoard")) {
-    geometry.sockets = boards * *per_board;
-  } else {
-    geometry.sockets =
-        keys.count("Sockets").value_or(cpus && *cpus % per_socket == 0 ? *cpus / per_socket : boards);
-  }
-  if (std::uint64_t{geometry.sockets} * per_socket > kLargestId) {
-    keys.own.blame([] { throw Error("the node has more than the limit of {} CPUs", kLargestId); });
-  }
-  geometry.cpus = cpus == geometry.sockets || cpus == geometry.cores() ? *cpus : geometry.threads();
-  return geometry;
+  return text;
 }
 
-// "gpu:a100:4,nic" counts 4 and 1.
-std::map<std::string, unsigned> read_gres_counts(std::string_view text) {
-  std::map<std::string, unsigned> counts;
-  for (const std::string_view item : split(text, ",")) {
-    const auto parts = split(item.substr(0, item.find('(')), ":");
-    if (!parts.empty()) counts[std::string(parts.front())] += to_number<unsigned>(parts.back()).value_or(1);
+// A count that Slurm cannot read is 0, and one that is left out is 1.
+DeclaredGres read_gres_item(std::vector<std::string_view> parts) {
+  DeclaredGres item{std::string(parts.front()), "", 1};
+  const bool has_count = parts.size() > 1 && std::isdigit(static_cast<unsigned char>(parts.back()[0])) != 0;
+  if (has_count) {
+    item.count = read_gres_count(parts.back()).value_or(0);
+    parts.pop_back();
   }
-  return counts;
+  if (parts.size() > 1 && !same_word(parts[1], "no_consume")) item.type = parts[1];
+  return item;
 }
 
 }  // namespace
 
-void read_node_line(Site& site, const Line& line, const Keys& defaults) {
-  const NodeKeys keys{line, defaults};
-  site.node_line = line;
-  NodeConfig& config = site.config;
-  config.geometry = read_geometry(keys);
-  config.memory_mib = keys.number<std::uint64_t>("RealMemory").value_or(1);
-  const Line& listed = keys.source("CpuSpecList");
-  config.reservation.threads =
-      listed.blame([&] { return ThreadSet::parse(listed.find("CpuSpecList").value_or("")); });
-  const unsigned reserved = keys.number<std::uint16_t>("CoreSpecCount").value_or(0);
-  config.reservation.core_count = reserved >= config.geometry.cores() ? 1 : reserved;  // as Slurm resets it
-  site.gres_counts = read_gres_counts(keys.source("Gres").find("Gres").value_or(""));
+std::optional<std::uint64_t> read_gres_count(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  auto count = to_number<std::uint64_t>(text.substr(0, digits));
+  const std::string unit = lower(text.substr(digits));
+  if (!count || unit.empty()) return count;
+  const std::size_t power = std::string_view("kmgtp").find(unit[0]);
+  const std::string ending = unit.substr(1);
+  if (power == std::string_view::npos || !is_any(ending, {"", "b", "ib"})) return std::nullopt;
+  for (std::size_t step = 0; step <= power; ++step) *count *= ending == "b" ? 1000 : 1024;
+  return count;
+}
+
+std::optional<std::uint64_t> NodeLine::number(std::string_view key) const {
+  const auto text = find(key);
+  if (!text) return std::nullopt;
+  return source(key).blame([&] { return read_whole_number({std::string(key), *text}); });
+}
+
+Geometry NodeLine::geometry() const {
+  // Slurm reads a count of 0 as 1.
+  const auto count = [&](std::string_view key) -> std::optional<unsigned> {
+    const auto value = number(key);
+    if (!value) return std::nullopt;
+    return static_cast<unsigned>(std::clamp<std::uint64_t>(*value, 1, UINT16_MAX));
+  };
+  Geometry geometry;
+  geometry.cores_per_socket = count("CoresPerSocket").value_or(1);
+  geometry.threads_per_core = count("ThreadsPerCore").value_or(1);
+  const unsigned threads_per_socket = geometry.threads();
+  const unsigned boards = count("Boards").value_or(1);
+  const auto cpus = count("CPUs") ? count("CPUs") : count("Procs");
+
+  geometry.sockets = boards;
+  if (const auto per_board = count("SocketsPerBoard")) {
+    geometry.sockets = boards * *per_board;
+  } else if (const auto sockets = count("Sockets")) {
+    geometry.sockets = *sockets;
+  } else if (cpus && *cpus % threads_per_socket == 0) {
+    geometry.sockets = *cpus / threads_per_socket;
+  }
+  if (std::uint64_t{geometry.sockets} * threads_per_socket > kLargestId) {
+    line.blame([] { throw Error("the node has more than the limit of {} CPUs", kLargestId); });
+  }
+  // Any other CPUs= is replaced with the number of threads.
+  const bool counts_sockets_or_cores = cpus == geometry.sockets || cpus == geometry.cores();
+  geometry.cpus = counts_sockets_or_cores ? *cpus : geometry.threads();
+  return geometry;
+}
+
+Reservation NodeLine::written_reservation() const {
+  Reservation written;
+  written.core_count = static_cast<std::uint16_t>(number("CoreSpecCount").value_or(0));
+  written.threads =
+      source("CpuSpecList").blame([&] { return ThreadSet::parse(find("CpuSpecList").value_or("")); });
+  return written;
+}
+
+Reservation NodeLine::reservation() const {
+  const Geometry node = geometry();
+  Reservation kept = written_reservation();
+  if (kept.core_count >= node.cores()) kept.core_count = 1;
+  if (kept.threads.extent() > node.cpus) kept.threads = {};
+  if (!kept.threads.empty()) kept.core_count = 0;
+  return kept;
+}
+
+std::vector<DeclaredGres> NodeLine::gres() const {
+  const std::string text = without_brackets(find("Gres").value_or(""));
+  std::vector<DeclaredGres> items;
+  for (const std::string_view item : split(text, ",")) {
+    const auto parts = split(item, ":");
+    if (!parts.empty()) items.push_back(read_gres_item(parts));
+  }
+  return items;
 }
 
 }  // namespace pinfold

@@ -1,10 +1,40 @@
+// What a NodeName line of slurm.conf says, with Slurm's defaults and corrections.
 #pragma once
 
-#include "command/slurmconf/site.h"
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "command/slurmconf/keys.h"
+#include "model/node_config.h"
 
 namespace pinfold {
 
-// Fills in what a NodeName line says. A key that it lacks comes from the NodeName=DEFAULT lines before it.
-void read_node_line(Site& site, const Line& line, const Keys& defaults);
+// One item of Gres=, such as gpu:a100:4.
+struct DeclaredGres {
+  std::string name;
+  std::string type;  // may be empty
+  std::uint64_t count = 0;
+};
+
+// "4" or "2G". Nothing for any other text.
+std::optional<std::uint64_t> read_gres_count(std::string_view text);
+
+struct NodeLine {
+  Line line;
+  Keys defaults;  // of the NodeName=DEFAULT lines before it
+
+  // The line that sets a key for these nodes.
+  const Line& source(std::string_view key) const { return line.find(key) ? line : defaults.line(key); }
+  std::optional<std::string> find(std::string_view key) const { return source(key).find(key); }
+  std::optional<std::uint64_t> number(std::string_view key) const;
+
+  // These throw Error, with the file and the line.
+  Geometry geometry() const;
+  Reservation written_reservation() const;
+  // What Slurm makes of one that does not fit the node.
+  Reservation reservation() const;
+  std::vector<DeclaredGres> gres() const;
+};
 
 }  // namespace pinfold

@@ -1,128 +1,52 @@
 #include "command/slurmconf/site.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "command/slurmconf/hosts.h"
-#include "command/slurmconf/node_line.h"
+#include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
 namespace {
 
-// Keeps the work on all host lists of a config within the limit.
-class HostBudget {
- public:
-  std::size_t spend(const std::string& list) {
-    const std::size_t count = count_hosts(list);
-    spent_ += count;
-    if (spent_ > kMostHosts) throw Error("the config names more than the limit of {} hosts", kMostHosts);
-    return count;
-  }
-
- private:
-  std::size_t spent_ = 0;
-};
-
-class NodeFinder {
- public:
-  NodeFinder(Site& site, const NodeChoice& choice, HostBudget& budget)
-      : site_(site), choice_(choice), budget_(budget) {}
-
-  void visit(const Line& line) {
-    const std::string& names = line.settings.front().value;
-    if (same_word(names, "DEFAULT")) {
-      defaults_.add(line);
-      return;
-    }
-    const auto name = line.blame([&] { return match(line, names); });
-    if (!name) return;
-    if (site_.node == *name) {
-      line.blame([&] {
-        throw Error("node {} is also defined at {}:{}", *name, site_.node_line.file, site_.node_line.number);
-      });
-    }
-    if (!site_.node.empty()) return;
-    site_.node = *name;
-    read_node_line(site_, line, defaults_);
-  }
-
- private:
-  std::optional<std::string> match(const Line& line, const std::string& names) {
-    nodes_ += budget_.spend(names);
-    if (choice_.name.empty()) {
-      if (nodes_ > 1) throw Error("the config has several nodes: choose one with --node");
-      return host_at(names, 0);
-    }
-    if (find_host(names, choice_.name)) return choice_.name;
-    if (!choice_.is_hostname) return std::nullopt;
-    if (names == "localhost") return names;
-    const std::string hostnames = line.find("NodeHostname").value_or("");
-    budget_.spend(hostnames);
-    const auto index = find_host(hostnames, choice_.name);
-    return index ? host_at(names, *index) : std::nullopt;
-  }
-
-  Site& site_;
-  const NodeChoice& choice_;
-  HostBudget& budget_;
-  Keys defaults_;
-  std::size_t nodes_ = 0;
-};
-
-void read_gres_line(Site& site, const Line& line, HostBudget& budget, std::optional<bool>& own_autodetect) {
-  const auto nodes = line.find("NodeName");
-  if (nodes && (budget.spend(*nodes) == 0 || !find_host(*nodes, site.node))) return;
-  if (const auto detect = line.find("AutoDetect")) {
-    const bool on = !same_word(*detect, "off");
-    if (nodes) own_autodetect = on;
-    site.autodetects = own_autodetect.value_or(on);
-  }
-  const std::string name = line.find("Name").value_or("");
-  const auto multiple = line.find("MultipleFiles");
-  const auto files = multiple ? multiple : line.find("File") ? line.find("File") : line.find("Files");
-  if (!files) return;
-  if (name.empty()) throw Error("{} has no value", "Name");
-  if (is_any(name, {"mps", "shard"})) return;  // their files are a GPU's
-  const auto cores = line.find("Cores") ? line.find("Cores") : line.find("CPUs");
-  site.gres.push_back(
-      {line, name, expand_files(*files), CoreSet::parse(cores.value_or("")), multiple.has_value()});
-  std::size_t total = 0;
-  for (const GresLine& each : site.gres) total += std::max<std::size_t>(1, each.files.size());
-  if (total > kMostFiles) throw Error("the node has more than the limit of {} device files", kMostFiles);
-}
-
-// Only a line that describes a thing, such as a partition, has several keys.
-const Line& alone(const Line& line) {
-  if (line.settings.size() > 1) {
-    line.blame([&] {
-      throw Error("Slurm reads one setting a line: move {} to a line of its own", line.settings[1].key);
-    });
-  }
-  return line;
-}
-
-void interpret(Site& site) {
+void interpret_plugins(Site& site) {
   const Keys& slurm = site.slurm;
   NodeConfig& config = site.config;
-  if (slurm.mentions("SlurmdParameters", "numa_node_as_socket")) {
-    config.numbering.socket = Numbering::Socket::numa_node;
+  if (!config.release.none_cancels_task_plugins || !slurm.mentions("TaskPlugin", "none")) {
+    for (const std::string& name : slurm.words("TaskPlugin")) {
+      site.task_plugins.push_back(name.starts_with("task/") ? name : "task/" + name);
+    }
   }
-  if (slurm.mentions("SlurmdParameters", "l3cache_as_socket")) {
-    config.numbering.socket = Numbering::Socket::l3_cache;
-  }
-  config.numbering.drops_efficiency_cores =
-      config.release.drops_efficiency_cores && !slurm.mentions("SlurmdParameters", "allow_ecores");
-  config.numbering.skips_unused_threads = config.release.skips_unused_threads;
-  site.overrides = slurm.mentions("SlurmdParameters", "config_overrides");
-  config.reservation.from_first = slurm.mentions("SchedulerParameters", "spec_cores_first");
-  // Without the key, the consumable-resource plugins schedule cores and memory.
-  config.schedules_memory = slurm.value("SelectTypeParameters").empty()
-                                ? !slurm.mentions("SelectType", "linear")
-                                : slurm.mentions("SelectTypeParameters", "_Memory");
-  config.has_affinity_plugin = slurm.mentions("TaskPlugin", "affinity");
+  config.has_affinity_plugin = site.has_task_plugin("task/affinity");
 
-  const Keys& keys = site.cgroup;
-  CgroupConfig& cgroup = config.cgroup;
+  site.select_plugin = config.release.selects_cores_by_default ? "select/cons_tres" : "select/linear";
+  if (slurm.has("SelectType")) site.select_plugin = slurm.value("SelectType");
+  // Without the key, the consumable-resource plugins schedule cores and memory.
+  config.schedules_memory = !site.selects_whole_nodes();
+  if (slurm.has("SelectTypeParameters")) {
+    config.schedules_memory = slurm.mentions("SelectTypeParameters", "_Memory");
+  }
+  config.enforces_binding_by_default = slurm.mentions("SelectTypeParameters", "ENFORCE_BINDING_GRES");
+}
+
+void interpret_node_line(Site& site) {
+  NodeConfig& config = site.config;
+  config.geometry = site.node_line.geometry();
+  config.memory_mib = site.node_line.number("RealMemory").value_or(1);
+  config.reservation = site.node_line.reservation();
+  config.reservation.from_first = site.slurm.mentions("SchedulerParameters", "spec_cores_first");
+  site.declared_gres = site.node_line.gres();
+  site.overrides = site.has_slurmd_parameter("config_override");
+
+  Numbering& numbering = config.numbering;
+  if (site.has_slurmd_parameter("numa_node_as_socket")) numbering.socket = Numbering::Socket::numa_node;
+  if (site.has_slurmd_parameter("l3cache_as_socket")) numbering.socket = Numbering::Socket::l3_cache;
+  numbering.drops_efficiency_cores =
+      config.release.drops_efficiency_cores && !site.has_slurmd_parameter("allow_ecores");
+  numbering.skips_unused_threads = config.release.skips_unused_threads;
+}
+
+CgroupConfig interpret_cgroup_conf(const Keys& keys) {
+  CgroupConfig cgroup{};
   cgroup.constrain_cores = keys.is_on("ConstrainCores");
   cgroup.constrain_devices = keys.is_on("ConstrainDevices");
   cgroup.constrain_ram = keys.is_on("ConstrainRAMSpace");
@@ -131,51 +55,78 @@ void interpret(Site& site) {
   cgroup.allowed_swap_percent = keys.number("AllowedSwapSpace", 0);
   cgroup.max_ram_percent = keys.number("MaxRAMPercent", 100);
   cgroup.max_swap_percent = keys.number("MaxSwapPercent", 100);
-  cgroup.min_ram_mib = static_cast<std::uint64_t>(keys.number("MinRAMSpace", 30));
+  cgroup.min_ram_mib = 30;
+  if (keys.has("MinRAMSpace")) cgroup.min_ram_mib = read_whole_number(keys.line("MinRAMSpace").settings[0]);
+  return cgroup;
+}
+
+// A line for this node goes before one for all nodes. On a line that starts with Name=, Slurm ignores the
+// key.
+void interpret_autodetect(Site& site) {
+  site.autodetect_line = site.gres_end;
+  for (const char* first_key : {"AutoDetect", "NodeName"}) {
+    for (const Line& line : site.gres_conf) {
+      if (line.starts_with(first_key) && line.find("AutoDetect")) site.autodetect_line = line;
+    }
+  }
+  const std::string value = site.autodetect_line.find("AutoDetect").value_or("off");
+  site.autodetect = autodetect_word(value, site.config.release.version);
+  if (site.autodetect == "off") site.autodetect.clear();
+  site.autodetects = !site.autodetect.empty();
+}
+
+void interpret_gres_lines(Site& site) {
+  std::size_t files = 0;
+  for (const Line& line : site.gres_conf) {
+    auto gres = read_gres_line(line);
+    if (!gres) continue;
+    files += std::max<std::size_t>(1, gres->files.size());
+    if (files > kMostFiles) {
+      line.blame([] { throw Error("the node has more than the limit of {} device files", kMostFiles); });
+    }
+    site.all_gres.push_back(std::move(*gres));
+  }
+  sort_as_slurm(site.all_gres, site.declared_gres);
+  for (const GresLine& line : site.all_gres) {
+    if (!line.files.empty() && !is_shared_gres(line.name)) site.gres.push_back(line);
+  }
 }
 
 }  // namespace
 
-Site read_site(ConfigFiles& files, const std::string& slurm_conf, const NodeChoice& choice,
-               const pinfold_release& release) {
-  Site site;
-  site.config.release = release;
-  HostBudget budget;
-  std::string cluster;
-  const auto read = [&](const std::string& path, bool required,
-                        const std::function<void(const Line&)>& visit) {
-    return Line{
-        path, required || files.find(path) != nullptr ? read_config(files, path, cluster, visit) : 1, {}};
-  };
-  const auto beside = [&](const char* name) {
-    return std::filesystem::path(slurm_conf).replace_filename(name).string();
-  };
-
-  NodeFinder finder(site, choice, budget);
-  const Line end = read(slurm_conf, true, [&](const Line& line) {
-    const std::string& first = line.settings.front().key;
-    if (same_word(first, "NodeName")) {
-      finder.visit(line);
-    } else if (!is_any(first, {"DownNodes", "NodeSet"}) &&
-               (same_word(first, "ClusterName") || !lower(first).ends_with("name"))) {
-      site.slurm.add(alone(line));
-    }
-  });
-  site.slurm.set_end(end);
-  if (site.node.empty()) {
-    end.blame([&] {
-      throw Error("no NodeName line up to here defines node '{}': choose one with --node", choice.name);
-    });
+std::uint64_t Site::declared_count(std::string_view gres_name) const {
+  std::uint64_t count = 0;
+  for (const DeclaredGres& item : declared_gres) {
+    if (item.name == gres_name) count += item.count;
   }
+  return count;
+}
 
-  site.cgroup.set_end(
-      read(beside("cgroup.conf"), false, [&](const Line& line) { site.cgroup.add(alone(line)); }));
-  std::optional<bool> own_autodetect;
-  site.gres_end = read(beside("gres.conf"), false, [&](const Line& line) {
-    line.blame([&] { read_gres_line(site, line, budget, own_autodetect); });
-  });
-  interpret(site);
-  return site;
+bool Site::has_task_plugin(std::string_view name) const {
+  return std::ranges::find(task_plugins, name) != task_plugins.end();
+}
+
+bool Site::has_slurmd_parameter(const char* word) const {
+  if (slurm.mentions("SlurmdParameters", word)) return true;
+  if (!is_known(Vocabulary::node_keys, "Parameters", config.release.version)) return false;
+  return lower(node_line.find("Parameters").value_or("")).find(word) != std::string::npos;
+}
+
+std::string Site::spool_directory() const {
+  if (!slurm.has("SlurmdSpoolDir")) return "/var/spool/slurmd";
+  std::string directory = slurm.value("SlurmdSpoolDir");
+  for (const auto& [mark, name] : {std::pair("%n", node), std::pair("%h", short_hostname())}) {
+    if (const std::size_t at = directory.find(mark); at != std::string::npos) directory.replace(at, 2, name);
+  }
+  return directory;
+}
+
+void interpret(Site& site) {
+  interpret_plugins(site);
+  interpret_node_line(site);
+  site.config.cgroup = interpret_cgroup_conf(site.cgroup);
+  interpret_autodetect(site);
+  interpret_gres_lines(site);
 }
 
 }  // namespace pinfold

@@ -2,161 +2,191 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-#include <climits>
 #include <cstdlib>
-#include <filesystem>
 
-#include "base/files.h"
 #include "command/live/slurmctld.h"
+#include "command/slurmconf/cluster.h"
 #include "command/slurmconf/release.h"
 #include "command/subject/capture_format.h"
-#include "model/locality.h"
+#include "command/subject/dynamic_node.h"
+#include "command/subject/guessed_locations.h"
+#include "command/subject/topology_source.h"
 
 namespace pinfold {
 namespace {
+
+// Where a configless slurmd keeps its copy.
+constexpr const char* kFetchedConf = "/run/slurm/conf/slurm.conf";
+constexpr const char* kCachedConf = "/var/spool/slurmd/conf-cache/slurm.conf";
 
 std::string from_environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
 
-// The last two are where a configless slurmd keeps its copy.
-std::string default_conf() {
+bool is_file(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+// Empty where there is none.
+std::string default_conf(const std::optional<RunningSlurmd>& slurmd) {
   if (std::string named = from_environment("SLURM_CONF"); !named.empty()) return named;
-  for (const char* path : {SLURM_PREFIX "/etc/slurm.conf", "/etc/slurm/slurm.conf",
-                           "/run/slurm/conf/slurm.conf", "/var/spool/slurmd/conf-cache/slurm.conf"}) {
-    if (access(path, F_OK) == 0) return path;
+  if (slurmd && slurmd->configless && is_file(kFetchedConf)) return kFetchedConf;
+  if (slurmd && is_file(slurmd->conf)) return slurmd->conf;
+  for (const char* path :
+       {SLURM_PREFIX "/etc/slurm.conf", "/etc/slurm/slurm.conf", kFetchedConf, kCachedConf}) {
+    if (is_file(path)) return path;
   }
   return "";
 }
 
-NodeChoice choose_node(const Sources& sources) {
-  if (!sources.node.empty() || !sources.live()) return {sources.node};
-  if (std::string name = from_environment("SLURMD_NODENAME"); !name.empty()) return {name};
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), host.size() - 1);
-  const std::string_view name = host.data();
-  return {std::string(name.substr(0, name.find('.'))), true};
+// The name that the caller gave, in any way. May be empty.
+std::string named_node(const Sources& sources) {
+  if (!sources.node.empty() || !sources.live()) return sources.node;
+  return from_environment("SLURMD_NODENAME");
 }
 
-// hwloc would build a synthetic machine of any size, for as long as that takes.
-void check_synthetic_size(std::string_view description) {
-  constexpr std::uint64_t kMostThreads = 8192;
-  std::uint64_t threads = 1;
-  for (const std::string_view level : split(description, " ")) {
-    const std::string_view named = level.substr(0, level.find_first_of("(["));
-    const std::string digits(named.substr(named.find(':') + 1));
-    threads *= std::clamp<std::uint64_t>(std::strtoull(digits.c_str(), nullptr, 0), 1, kMostThreads + 1);
-    if (threads > kMostThreads) throw Error("the node has more than the limit of {} CPUs", kMostThreads);
+NodeChoice choose_node(const Subject& subject, const Sources& sources,
+                       const std::optional<RunningSlurmd>& slurmd) {
+  if (std::string name = named_node(sources); !name.empty()) return {name};
+  if (subject.site) return {subject.site->node};  // a capture's
+  if (!sources.live()) return {};
+  if (slurmd && !slurmd->node.empty()) return {slurmd->node};
+  return {short_hostname(), true};
+}
+
+Subject load_hardware(const Sources& sources) {
+  if (!sources.capture.empty()) return load_capture(sources.capture);
+  if (sources.live()) return {pinfold_built_for(), "", {}, {}, Hwloc::of_this_machine(), {}};
+  Subject subject{pinfold_built_for(), "", {}, {}, load_topology_source(sources.topology), {}};
+  const bool gives_memory =
+      is_file(sources.topology) || sources.topology.find("memory=") != std::string::npos;
+  subject.facts = facts_of_topology(subject.hwloc, gives_memory);
+  return subject;
+}
+
+Site load_site(Subject& subject, const Sources& sources, const std::optional<RunningSlurmd>& slurmd) {
+  const NodeChoice choice = choose_node(subject, sources, slurmd);
+  const auto cluster = Cluster::read(subject.files, subject.slurm_conf, pinfold_release_of(subject.release));
+  subject.files.find(path_beside(subject.slurm_conf, kIgnoreFile));  // so that a capture has it
+  if (cluster->find(choice)) return cluster->site(choice);
+  auto found = sources.live() ? find_live_dynamic_node(subject, *cluster, choice, slurmd)
+                              : assume_dynamic_node(subject, *cluster, choice);
+  return found ? std::move(*found) : cluster->site(choice);  // which says that there is none
+}
+
+// Under SlurmdSpecOverride, slurmd reserves the cores that its cgroup lacks, and tells slurmctld.
+void take_overridden_reservation(Subject& subject) {
+  const Facts& facts = subject.facts;
+  Reservation& reservation = subject.site->config.reservation;
+  if (facts.slurmctld) {
+    reservation.threads = facts.slurmctld->reservation.threads;
+    reservation.core_count = facts.slurmctld->reservation.core_count;
+  } else if (facts.cgroup_cpus) {
+    const Machine machine = subject.machine();
+    const CoreSet lacking = machine.cores_of(machine.topology().online - *facts.cgroup_cpus);
+    if (!lacking.empty()) reservation.threads = machine.threads_of(lacking);
   }
 }
 
-Hwloc load_topology(const std::string& source) {
-  std::error_code error;
-  if (const auto path = std::filesystem::canonical(source, error); !error) {
-    return Hwloc::of_xml(read_file(path, kLargestConfig));
+Subject load(const Sources& sources, bool needs_config, bool asks_slurmctld) {
+  Subject subject = load_hardware(sources);
+  if (!sources.release.empty()) subject.release = parse_release(sources.release);
+  const auto slurmd = sources.live() ? find_slurmd(named_node(sources)) : std::nullopt;
+
+  needs_config = needs_config || !sources.node.empty();
+  if (!sources.conf.empty()) {
+    subject.slurm_conf = sources.conf;
+    subject.files = ConfigFiles();
+  } else if (sources.capture.empty() && (sources.live() || needs_config)) {
+    subject.slurm_conf = default_conf(slurmd);
   }
-  check_synthetic_size(source);
-  return Hwloc::of_synthetic(source);
-}
+  if (subject.slurm_conf.empty()) {
+    if (needs_config) {
+      throw Error("there is no slurm.conf in the usual places: name it with --conf or SLURM_CONF");
+    }
+    if (sources.live()) subject.facts = facts_of_this_machine(nullptr, slurmd);
+    return subject;
+  }
 
-// A topology does not say which file is which GPU. A line is taken to mean a GPU for which its Cores= is
-// right, or else the one that it names best when read as kernel CPUs, as abstract threads, or as it stands.
-CpuSet likely_location(const Machine& machine, const Facts& facts, GresDevice device) {
-  std::vector<CpuSet> places;
-  for (const Gpu& gpu : facts.gpus) places.push_back(gpu.location.cpus);
-  if (places.empty() || device.name != "gpu") places = machine.topology().packages;
-  if (device.cores.empty()) return {};
-
-  const std::array readings = {machine.cpus_of(device.cores), CpuSet(device.cores.bits()),
-                               machine.cpus_of(machine.cores_of(ThreadSet(device.cores.bits())))};
-  const auto fit = [&](const CpuSet& place) {
-    const CpuSet package = machine.topology().packages_of(place);
-    device.location.cpus = place;
-    const bool in_range = device.cores.within(machine.all_cores());
-    return std::tuple(in_range && !cores_are_wrong(machine, device),
-                      in_range && readings[0].meets(place) && readings[0].within(package),
-                      readings[1].within(package) && readings[1].size() == package.size(),
-                      readings[2].within(package), readings[1].within(package),
-                      (readings[0] & package).size());
-  };
-  return *std::ranges::max_element(places, {}, fit);
+  Site& site = subject.site.emplace(load_site(subject, sources, slurmd));
+  Facts& facts = subject.facts;
+  if (sources.live()) {
+    facts = facts_of_this_machine(&site, slurmd);
+    if (asks_slurmctld) facts.slurmctld = ask_slurmctld(subject.slurm_conf, site.node);
+    if (site.dynamic) facts.dynamic_line = site.node_line.line.text();
+  }
+  if (facts.slurmd_has_hwloc == false) {
+    site.config.numbering.socket = Numbering::Socket::package;
+    site.config.numbering.drops_efficiency_cores = false;
+  }
+  if (site.overrides_reservation()) take_overridden_reservation(subject);
+  return subject;
 }
 
 }  // namespace
 
 Machine Subject::machine() const {
+  if (site) {
+    const NodeConfig& config = site->config;
+    Topology topology = hwloc.topology(config.numbering);
+    const Geometry geometry = effective_geometry(topology, config.geometry, site->overrides);
+    return {std::move(topology), geometry, config.numbering};
+  }
   const pinfold_release traits = pinfold_release_of(release);
-  const Numbering numbering = site ? site->config.numbering
-                                   : Numbering{Numbering::Socket::package, traits.drops_efficiency_cores,
-                                               traits.skips_unused_threads};
+  const Numbering numbering{Numbering::Socket::package, traits.drops_efficiency_cores,
+                            traits.skips_unused_threads};
   Topology topology = hwloc.topology(numbering);
-  Geometry geometry =
-      site ? effective_geometry(topology, site->config.geometry, site->overrides) : topology.detected();
+  Geometry geometry = topology.detected();
   // Slurm's rounding would hide cores of uneven sockets.
-  if (!site && geometry.cores() != topology.core_count()) {
+  if (geometry.cores() != topology.core_count()) {
     geometry = {1, topology.core_count(), geometry.threads_per_core, geometry.cpus};
   }
   return {std::move(topology), geometry, numbering};
 }
 
+Machine Subject::registered_machine() const {
+  Machine numbered = machine();
+  if (!site || !site->config.release.redraws_sockets) return numbered;
+  if (site->overrides || site->dynamic || site->selects_whole_nodes()) return numbered;
+  const Geometry hardware = numbered.topology().detected();
+  Geometry geometry = numbered.geometry();
+  const bool one_socket_a_cpu =
+      geometry.sockets == hardware.cpus && site->config.release.skips_unused_threads;
+  if (geometry.cores() != hardware.cores() || one_socket_a_cpu) return numbered;
+  geometry.sockets = hardware.sockets;
+  geometry.cores_per_socket = hardware.cores_per_socket;
+  return {numbered.topology(), geometry, site->config.numbering};
+}
+
 std::vector<GresDevice> Subject::devices(const Machine& machine) const {
+  if (!site) return {};
   std::vector<GresDevice> devices;
   std::vector<GresRecord> records;
-  const std::vector<GresLine> none;
-  for (const GresLine& line : site ? site->gres : none) {
-    GresDevice device{"", {}, line.name, static_cast<unsigned>(records.size()), line.cores, {}};
-    if (facts.topology_only) device.location.cpus = likely_location(machine, facts, device);
+  std::map<std::string, unsigned> next_index;
+  for (const GresLine& line : site->gres) {
+    unsigned& index = next_index[line.name];
     for (const std::string& path : line.files) {
-      GresDevice& added = devices.emplace_back(device);
-      added.path = path;
+      GresDevice& device = devices.emplace_back();
+      device.path = path;
+      device.name = line.name;
+      device.record = static_cast<unsigned>(records.size());
+      device.cores = line.cores;
+      device.index = line.multiple_files ? index : index++;
       if (const auto file = facts.files.find(path); file != facts.files.end()) {
-        added.id = file->second.id.value_or(DeviceId{});
-        added.location = file->second.location;
+        device.id = file->second.id.value_or(DeviceId{});
+        device.location = file->second.location;
       }
     }
+    if (line.multiple_files) ++index;
     records.push_back({line.name, line.cores, line.count(), line.multiple_files});
   }
+  if (facts.topology_only) guess_locations(machine, facts.gpus, devices);
   share_locations(devices, records);
+  if (facts.detected && site->autodetects) return with_detected(devices, *facts.detected);
   return devices;
 }
 
-Subject load_subject(const Sources& sources, bool needs_config) {
-  Subject subject = !sources.capture.empty()
-                        ? load_capture(sources.capture)
-                        : Subject{pinfold_built_for(),
-                                  "",
-                                  {},
-                                  {},
-                                  sources.live() ? Hwloc::of_this_machine() : load_topology(sources.topology),
-                                  {}};
-  NodeChoice choice = choose_node(sources);
-  if (subject.site && choice.name.empty()) choice.name = subject.site->node;
-  if (!sources.release.empty()) subject.release = parse_release(sources.release);
+Subject load_subject(const Sources& sources, bool needs_config) { return load(sources, needs_config, false); }
 
-  if (!sources.conf.empty()) {
-    subject.slurm_conf = sources.conf;
-    subject.files = ConfigFiles();
-  } else if (sources.capture.empty() && (sources.live() || needs_config || !sources.node.empty())) {
-    subject.slurm_conf = default_conf();
-  }
-  if (!subject.slurm_conf.empty()) {
-    subject.site = read_site(subject.files, subject.slurm_conf, choice, pinfold_release_of(subject.release));
-  } else if (needs_config || !sources.node.empty()) {
-    throw Error("there is no slurm.conf in the usual places: name it with --conf or SLURM_CONF");
-  }
-
-  if (sources.live()) subject.facts = facts_of_this_machine(subject.site ? &*subject.site : nullptr);
-  if (!sources.topology.empty()) subject.facts = facts_of_topology(subject.hwloc);
-  return subject;
-}
-
-Subject load_subject_with_slurmctld(const Sources& sources) {
-  Subject subject = load_subject(sources, true);
-  if (sources.live()) subject.facts.slurmctld = ask_slurmctld(subject.slurm_conf, subject.site.value().node);
-  return subject;
-}
+Subject load_subject_with_slurmctld(const Sources& sources) { return load(sources, true, true); }
 
 }  // namespace pinfold

@@ -9,6 +9,9 @@
 
 namespace pinfold {
 
+// The site's file of codes to ignore, beside slurm.conf.
+inline constexpr const char* kIgnoreFile = "pinfold.ignore";
+
 struct Sources {
   std::string conf;
   std::string node;
@@ -27,9 +30,12 @@ struct Subject {
   Hwloc hwloc;
   Facts facts;
 
-  // As slurmd would have it. Without a config, as `slurmd -C` finds it.
+  // As slurmd numbers it. Without a config, as `slurmd -C` finds it.
   Machine machine() const;
-  // The files of gres.conf with their places, as far as they are known. `record` indexes Site::gres.
+  // The same with the sockets that slurmd reports to slurmctld, by which Cores= is judged.
+  Machine registered_machine() const;
+  // The files of gres.conf and those that AutoDetect finds, with their locations as far as they are known or
+  // can be guessed. `record` indexes Site::gres, or is kNoRecord.
   std::vector<GresDevice> devices(const Machine& machine) const;
 };
 

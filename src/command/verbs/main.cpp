@@ -1,4 +1,7 @@
+// The command line: its subcommands and options, and how an error ends the program.
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <span>
 
 #include "command/slurmconf/release.h"
 #include "command/verbs/verbs.h"
@@ -8,25 +11,25 @@ namespace {
 using namespace pinfold;
 
 CLI::App* add_command(CLI::App& app, Arguments& arguments, const char* name, const char* summary,
-                      const char* examples) {
+                      std::initializer_list<const char*> examples) {
   CLI::App* command = app.add_subcommand(name, summary);
-  command
-      ->add_option("--conf", arguments.sources.conf, "slurm.conf, with gres.conf and cgroup.conf beside it")
-      ->type_name("FILE");
-  command->add_option("--node", arguments.sources.node, "The node's name in slurm.conf (default: this host)")
-      ->type_name("NAME");
   command->add_flag("--json", arguments.json, "Print JSON");
-  command->footer(std::string("Examples:\n") + examples);
+  command->footer("Examples:\n  " + join(examples, "\n  "));
   return command;
+}
+
+void add_config_options(CLI::App* command, Sources& sources) {
+  command->add_option("--conf", sources.conf, "slurm.conf, with gres.conf and cgroup.conf beside it")
+      ->type_name("FILE");
+  command->add_option("--node", sources.node, "The node's name in slurm.conf (default: this host)")
+      ->type_name("NAME");
 }
 
 void add_other_machines(CLI::App* command, Sources& sources) {
   const CLI::Validator given([](const std::string& value) { return value.empty() ? "is empty" : ""; }, "");
-  auto* topology = command
-                       ->add_option("--topology", sources.topology,
-                                    "An hwloc XML file or synthetic description, in place of this machine")
-                       ->type_name("SOURCE")
-                       ->check(given);
+  CLI::Option* topology = command->add_option(
+      "--topology", sources.topology, "An hwloc XML file or synthetic description, in place of this machine");
+  topology->type_name("SOURCE")->check(given);
   command->add_option("--from", sources.capture, "A capture, in place of this machine and its config")
       ->type_name("DIR")
       ->check(given)
@@ -35,78 +38,117 @@ void add_other_machines(CLI::App* command, Sources& sources) {
       ->type_name("X.Y");
 }
 
+void define_map(CLI::App& app, Arguments& arguments) {
+  CLI::App* map = add_command(app, arguments, "map", "Draw the node: abstract cores, kernel CPUs and devices",
+                              {"pinfold map", "pinfold map --cores 47", "pinfold map --gres",
+                               "pinfold map --topology 'package:2 core:8 pu:2'"});
+  MapQuery& query = arguments.query;
+  CLI::Option* cores =
+      map->add_option("--cores", query.cores, "Print just the kernel CPUs of these abstract cores");
+  CLI::Option* cpus =
+      map->add_option("--cpus", query.cpus, "Print just the abstract cores of these kernel CPUs");
+  cores->type_name("LIST");
+  cpus->type_name("LIST")->excludes(cores);
+  map->add_flag("--gres", query.gres, "Print right gres.conf lines")->excludes(cores)->excludes(cpus);
+  add_config_options(map, arguments.sources);
+  add_other_machines(map, arguments.sources);
+}
+
+void define_check(CLI::App& app, Arguments& arguments) {
+  CLI::App* check =
+      add_command(app, arguments, "check", "Hold the config against the hardware, the kernel and slurmctld",
+                  {"pinfold check", "pinfold check --node-faults --resume",
+                   "pinfold check --conf new/slurm.conf --node gpu07 --topology gpu07.xml"});
+  CheckOptions& options = arguments.check;
+  add_config_options(check, arguments.sources);
+  add_other_machines(check, arguments.sources);
+  check->add_option("--ignore", options.ignore, "Leave out the findings of these codes")->type_name("CODE");
+  check
+      ->add_option("--ignore-file", options.ignore_file,
+                   "Codes to leave out (default: pinfold.ignore beside slurm.conf)")
+      ->type_name("FILE");
+  CLI::Option* node_faults = check->add_flag("--node-faults", options.node_faults,
+                                             "Drain the node for a fault of its own, not of the config");
+  CLI::Option* drain =
+      check->add_flag("--drain", options.drain, "Drain the node for any error, and for a fence that is off");
+  for (CLI::Option* draining : {node_faults, drain}) draining->excludes("--topology")->excludes("--from");
+  drain->excludes(node_faults);
+  check
+      ->add_flag("--resume", options.resume,
+                 "Resume a node that --node-faults drained, once its fault is gone")
+      ->needs(node_faults);
+}
+
 void define(CLI::App& app, Arguments& arguments) {
-  app.set_version_flag("--version", formatted("pinfold {}, built for Slurm {}", PINFOLD_VERSION,
-                                              release_text(pinfold_built_for())));
+  const auto print_version = [] {
+    print_to(stdout, "pinfold {}, built for Slurm {}\n", PINFOLD_VERSION, release_text(pinfold_built_for()));
+    throw CLI::Success();
+  };
+  app.add_flag_callback("--version", print_version, "Print the version");
   app.footer("Exit status: 0 clean, 1 findings, 2 could not run.");
   app.require_subcommand(1);
 
-  CLI::App* map = add_command(app, arguments, "map", "Draw the node: abstract cores, kernel CPUs and devices",
-                              "  pinfold map\n  pinfold map --cores 47\n  pinfold map --gres\n  pinfold map "
-                              "--topology 'package:2 core:8 pu:2'");
-  auto* cores =
-      map->add_option("--cores", arguments.query.cores, "Print just the kernel CPUs of these abstract cores")
-          ->type_name("LIST");
-  auto* cpus =
-      map->add_option("--cpus", arguments.query.cpus, "Print just the abstract cores of these kernel CPUs")
-          ->type_name("LIST")
-          ->excludes(cores);
-  map->add_flag("--gres", arguments.query.gres, "Print right gres.conf lines")
-      ->excludes(cores)
-      ->excludes(cpus);
-  add_other_machines(map, arguments.sources);
+  define_map(app, arguments);
+  define_check(app, arguments);
 
-  CLI::App* check = add_command(app, arguments, "check",
-                                "Hold the config against the hardware, the kernel and the controller",
-                                "  pinfold check\n  pinfold check --drain\n  pinfold check --conf "
-                                "new/slurm.conf --node gpu07 --topology gpu07.xml");
-  add_other_machines(check, arguments.sources);
-  check->add_flag("--drain", arguments.drain, "Drain the node on any finding, unless it is drained or down")
-      ->excludes("--topology")
-      ->excludes("--from");
+  add_command(app, arguments, "explain", "Give the cause, the effect and the remedy of a finding's code",
+              {"pinfold explain", "pinfold explain wrong-cores"})
+      ->add_option("CODE", arguments.code, "Without one, list them all");
 
-  add_command(app, arguments, "audit", "Show what Slurm allocated beside what the kernel enforces",
-              "  pinfold audit\n  pinfold audit 4711 --json")
-      ->add_option("JOB", arguments.job, "Only this job");
+  CLI::App* audit =
+      add_command(app, arguments, "audit", "Show what Slurm allocated beside what the kernel enforces",
+                  {"pinfold audit", "pinfold audit 4711 --json"});
+  audit->add_option("JOB", arguments.job, "Only this job");
+  add_config_options(audit, arguments.sources);
 
   CLI::App* capture =
       add_command(app, arguments, "capture", "Save the node, for map and check to replay anywhere",
-                  "  pinfold capture gpu07\n  pinfold check --from gpu07");
+                  {"pinfold capture gpu07", "pinfold check --from gpu07"});
   capture->add_option("DIR", arguments.directory, "A new or empty directory")->required();
+  add_config_options(capture, arguments.sources);
   add_other_machines(capture, arguments.sources);
 }
 
 ExitStatus run(const std::string& command, const Arguments& arguments) {
   if (command == "map") return run_map(arguments);
   if (command == "check") return run_check(arguments);
+  if (command == "explain") return run_explain(arguments);
   if (command == "capture") return run_capture(arguments);
   return run_audit(arguments);
 }
 
-int parse_and_run(int count, char** words, Arguments& arguments) {
+ExitStatus parse_and_run(int count, char** words) {
+  Arguments arguments;
   CLI::App app("Which CPUs, memory and devices Slurm's jobs get on this node, and whether they should.",
                "pinfold");
   define(app, arguments);
   try {
     app.parse(count, words);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kClean : kCouldNotRun;
+    if (error.get_exit_code() != 0) throw Error("{}. See 'pinfold --help'", error.what());
+    app.exit(error);  // prints the help
+    return kClean;
   }
-  const int status = run(app.get_subcommands().front()->get_name(), arguments);
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+  const ExitStatus status = run(app.get_subcommands().front()->get_name(), arguments);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     throw Error("cannot write {}: {}", "the output", errno_text(errno));
+  }
   return status;
+}
+
+// This must be known even of a command line that cannot be parsed.
+bool asks_for_json(std::span<char*> words) {
+  return std::ranges::any_of(words, [](std::string_view word) { return word == "--json"; });
 }
 
 }  // namespace
 
 int main(int count, char** words) try {
-  Arguments arguments;
   try {
-    return parse_and_run(count, words, arguments);
+    return parse_and_run(count, words);
   } catch (const std::exception& error) {
     print_to(stderr, "pinfold: {}\n", printable(error.what()));
-    if (arguments.json) print_to(stdout, "{}", json_text({{"error", error.what()}}));
+    if (asks_for_json({words, static_cast<std::size_t>(count)})) print_json({{"error", error.what()}});
     return kCouldNotRun;
   }
 } catch (...) {

@@ -20,21 +20,28 @@ CpuSet cpus_of_core(const Machine& machine, Core core) {
   return cpus;
 }
 
+std::size_t package_of(const Topology& topology, const CpuSet& cpus) {
+  const auto package =
+      std::ranges::find_if(topology.packages, [&](const CpuSet& each) { return each.meets(cpus); });
+  return static_cast<std::size_t>(package - topology.packages.begin());
+}
+
+std::optional<unsigned> smallest_numa_node_of(const Topology& topology, const CpuSet& cpus) {
+  const NumaNode* smallest = nullptr;
+  for (const NumaNode& node : topology.numa_nodes) {
+    if (!node.cpus.meets(cpus)) continue;
+    if (smallest == nullptr || node.cpus.size() < smallest->cpus.size()) smallest = &node;
+  }
+  if (smallest == nullptr) return std::nullopt;
+  return smallest->id;
+}
+
 std::vector<Domain> domains_of(const Machine& machine) {
-  const Topology& topology = machine.topology();
   std::vector<Domain> domains;
   for (const Core core : machine.all_cores()) {
     const CpuSet cpus = cpus_of_core(machine, core);
-    const auto package = static_cast<std::size_t>(
-        std::ranges::find_if(topology.packages, [&](const CpuSet& each) { return each.meets(cpus); }) -
-        topology.packages.begin());
-    const NumaNode* smallest = nullptr;
-    for (const NumaNode& node : topology.numa_nodes) {
-      if (node.cpus.meets(cpus) && (smallest == nullptr || node.cpus.size() < smallest->cpus.size())) {
-        smallest = &node;
-      }
-    }
-    const auto numa_node = smallest == nullptr ? std::nullopt : std::optional(smallest->id);
+    const std::size_t package = package_of(machine.topology(), cpus);
+    const auto numa_node = smallest_numa_node_of(machine.topology(), cpus);
     if (domains.empty() || domains.back().package != package || domains.back().numa_node != numa_node) {
       domains.push_back({package, numa_node, {}});
     }
@@ -43,12 +50,16 @@ std::vector<Domain> domains_of(const Machine& machine) {
   return domains;
 }
 
-// Those of gres.conf, then the GPUs that it leaves out.
+// Slurm's devices, then the GPUs that it leaves out. A topology does not say which file is which.
 std::vector<GresDevice> shown_devices(const Subject& subject, const Machine& machine) {
-  std::vector<GresDevice> devices =
-      subject.facts.topology_only ? std::vector<GresDevice>{} : subject.devices(machine);
+  const bool knows_files = !subject.facts.topology_only;
+  std::vector<GresDevice> devices;
+  if (knows_files) devices = subject.devices(machine);
   for (const Gpu& gpu : unlisted_gpus(subject.facts.gpus, devices)) {
-    devices.push_back({subject.facts.topology_only ? "" : gpu.file, {}, "gpu", 0, {}, gpu.location});
+    GresDevice& device = devices.emplace_back();
+    device.name = "gpu";
+    device.location = gpu.location;
+    if (knows_files) device.path = gpu.file;
   }
   return devices;
 }
@@ -56,8 +67,8 @@ std::vector<GresDevice> shown_devices(const Subject& subject, const Machine& mac
 std::string device_text(const Machine& machine, const GresDevice& device) {
   std::string text = device.name + (device.path.empty() ? "" : " " + device.path);
   if (!device.location.pci.empty()) text += " at PCI " + device.location.pci;
-  if (!device.location.cpus.empty())
-    text += ", beside cores " + machine.cores_of(device.location.cpus).list();
+  const CoreSet beside = machine.cores_of(device.location.cpus);
+  if (!beside.empty()) text += ", beside cores " + beside.list();
   return text;
 }
 
@@ -153,10 +164,9 @@ void translate(const Machine& machine, const MapQuery& query, bool as_json) {
   if (query.cores) cpus = machine.cpus_of(cores);
   if (query.cpus) cores = machine.cores_of(cpus);
   if (as_json) {
-    print_to(stdout, "{}",
-             json_text({{"cores", cores.list()},
-                        {"cpus", cpus.list()},
-                        {"cpu_spec_list", machine.threads_of(cores).list()}}));
+    print_json({{"cores", cores.list()},
+                {"cpus", cpus.list()},
+                {"cpu_spec_list", machine.threads_of(cores).list()}});
   } else {
     print_line(query.cores ? cpus.list() : cores.list());
   }
@@ -172,12 +182,12 @@ ExitStatus run_map(const Arguments& arguments) {
   const CoreSet reserved = subject.site ? subject.site->config.reservation.cores(machine) : CoreSet();
   if (query.cores || query.cpus) {
     translate(machine, query, as_json);
-  } else if (as_json) {
-    print_to(stdout, "{}",
-             json_text(query.gres ? Json{{"lines", right_gres_lines(subject, machine)}}
-                                  : map_json(subject, machine, reserved)));
+  } else if (query.gres && as_json) {
+    print_json({{"lines", right_gres_lines(subject)}});
   } else if (query.gres) {
-    for (const std::string& line : right_gres_lines(subject, machine)) print_line(line);
+    for (const std::string& line : right_gres_lines(subject)) print_line(line);
+  } else if (as_json) {
+    print_json(map_json(subject, machine, reserved));
   } else {
     draw(subject, machine, reserved);
   }

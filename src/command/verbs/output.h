@@ -24,4 +24,6 @@ inline void print_line(std::string_view text, Tint tint = Tint::none) {
   }
 }
 
+inline void print_json(const Json& json) { print_to(stdout, "{}", json_text(json)); }
+
 }  // namespace pinfold

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "command/subject/subject.h"
 #include "command/verbs/output.h"
@@ -15,17 +16,27 @@ struct MapQuery {
   bool gres = false;
 };
 
+struct CheckOptions {
+  bool drain = false;
+  bool node_faults = false;
+  bool resume = false;
+  std::vector<std::string> ignore;  // each a code, or several with commas
+  std::string ignore_file;
+};
+
 struct Arguments {
   Sources sources;
   bool json = false;
   MapQuery query;
-  bool drain = false;
+  CheckOptions check;
+  std::string code;
   std::string job;
   std::string directory;
 };
 
 ExitStatus run_map(const Arguments& arguments);
 ExitStatus run_check(const Arguments& arguments);
+ExitStatus run_explain(const Arguments& arguments);
 ExitStatus run_audit(const Arguments& arguments);
 ExitStatus run_capture(const Arguments& arguments);
 

@@ -1,0 +1,176 @@
+// What is allowed, and may be meant, but costs a site something.
+#include <set>
+
+#include "command/check/inspection.h"
+#include "command/slurmconf/vocabulary.h"
+#include "command/subject/gres_lines.h"
+#include "command/subject/guessed_locations.h"
+
+namespace pinfold {
+namespace {
+
+// In how many different sets of sockets the GPUs are.
+std::size_t gpu_groups(const Inspection& node, const Machine& machine) {
+  std::set<std::string> groups;
+  for (const Gpu& gpu : node.facts.gpus) {
+    if (!gpu.location.cpus.empty())
+      groups.insert(machine.whole_sockets(machine.cores_of(gpu.location.cpus)).list());
+  }
+  return groups.size();
+}
+
+void advise_on_swap(Inspection& node) {
+  const bool swap_may_matter = node.facts.has_swap != false && node.facts.accounts_swap != false;
+  if (!node.config.limits_memory() || node.config.cgroup.constrain_swap || !swap_may_matter) return;
+  node.add_on_key(
+      as_advice({"swap-unfenced", About::cgroup_conf,
+                 message("ConstrainSwapSpace is off, so on a node with swap a job over its memory "
+                         "swaps without limit"),
+                 "ConstrainSwapSpace=yes"}),
+      node.site.cgroup);
+}
+
+void advise_on_size(Inspection& node) {
+  const Topology& topology = node.machine.topology();
+  const CpuSet given = node.machine.cpus_of(node.machine.all_cores());
+  unsigned used_cores = 0;
+  for (unsigned core = 0; core < topology.core_count(); ++core) {
+    if (std::ranges::any_of(topology.threads_of(core), [&](Cpu cpu) { return given.has(cpu); })) ++used_cores;
+  }
+  if (used_cores * 2 <= topology.core_count()) {
+    node.add_on_node_line(as_advice(
+        {"line-far-smaller", About::node_line,
+         message("the line gives jobs {} of the machine's {} {}", given.size(), topology.cpus.size(), "CPUs"),
+         geometry_settings(topology.detected())}));
+  }
+  const auto& memory = node.facts.memory_mib;
+  if (memory && node.config.schedules_memory && !node.has_found("memory-unset") &&
+      node.config.memory_mib <= *memory / 2) {
+    node.add_on_node_line(as_advice(
+        {"line-far-smaller", About::node_line,
+         message("the line gives jobs {} of the machine's {} {}", node.config.memory_mib, *memory, "MiB"),
+         formatted("RealMemory={}", safe_real_memory(*memory))}));
+  }
+}
+
+// True where the node line must change before any Cores= is worth writing.
+bool advise_on_sockets(Inspection& node) {
+  const Geometry& line = node.registered.geometry();
+  const Geometry hardware = node.machine.topology().detected();
+  if (line.cores_per_socket == 1 && hardware.cores_per_socket > 1 && hardware.sockets > 1) {
+    Finding finding{
+        "sockets-hidden", About::node_line,
+        message("the line gives CPUs alone, so the scheduler cannot see the {} sockets, nor keep a job "
+                "beside its GPUs",
+                hardware.sockets),
+        geometry_settings(hardware)};
+    const bool renumbers_cores =
+        std::ranges::any_of(node.site.gres, [](const GresLine& each) { return !each.cores.empty(); });
+    if (renumbers_cores)
+      finding.remedy = message("give the node {}, and gres.conf the Cores= for that", finding.remedy);
+    node.add_on_node_line(as_advice(finding));
+    return true;
+  }
+  if (node.has_found("autodetect-splits-socket") || node.has_found("sockets-redrawn")) return true;
+  if (gpus_match_sockets(node, node.registered)) return false;
+  for (const SocketChoice& choice : socket_choices(node)) {
+    if (!gpus_match_sockets(node, choice.machine)) continue;
+    if (gpu_groups(node, choice.machine) <= gpu_groups(node, node.registered)) continue;
+    Finding finding{
+        "sockets-too-wide", About::node_line,
+        message("GPUs on one socket are beside different cores, which the scheduler sees only with {}",
+                choice.parameter)};
+    // Each Cores= would have to change with the sockets, so this is not one edit.
+    finding.remedy = message("add that to SlurmdParameters, give the node {}, and run 'pinfold map --gres'",
+                             geometry_settings(choice.machine.geometry()));
+    node.add_on_node_line(as_advice(finding));
+    break;
+  }
+  return false;
+}
+
+void advise_on_absent_cores(Inspection& node) {
+  const Site& site = node.site;
+  std::vector<Rewrite> rewrites;
+  for (unsigned record = 0; record < site.gres.size(); ++record) {
+    const GresLine& line = site.gres[record];
+    if (line.name != "gpu" || !line.cores.empty()) continue;
+    rewrites.push_back({line.line, corrected_gres_line(site, node.registered, record, node.devices)});
+  }
+  if (rewrites.empty()) return;
+  Finding finding{
+      "cores-unset", About::gres_conf,
+      message("the GPUs are on different sockets and the line has no Cores=, so the scheduler picks "
+              "cores blindly"),
+      message("add Cores=, as 'pinfold map --gres' shows on the node")};
+  // From a topology they would be a guess.
+  Edits edits = node.facts.topology_only ? Edits{} : rewrite_gres_for_node(site, rewrites);
+  node.add(as_advice(finding), rewrites.front().old, std::move(edits));
+}
+
+void advise_on_unlikely_cores(Inspection& node) {
+  const std::vector<const Gpu*> usual = usual_gpus(node.facts.gpus, node.devices);
+  std::set<unsigned> reported;
+  for (const Finding& finding : node.result.findings) reported.insert(finding.record.value_or(kNoRecord));
+  reported.insert(kNoRecord);
+  for (std::size_t at = 0; at < node.devices.size(); ++at) {
+    const GresDevice& device = node.devices[at];
+    const bool guessed = node.facts.topology_only;
+    if (device.name != "gpu" || reported.contains(device.record) || (guessed && usual[at] == nullptr))
+      continue;
+    const CpuSet& beside = guessed ? usual[at]->location.cpus : device.location.cpus;
+    if (device.cores.empty() || beside.empty() || node.registered.cpus_of(device.cores).meets(beside))
+      continue;
+    reported.insert(device.record);
+    const std::string cores = node.registered.cores_of(beside).list();
+    Finding finding{"cores-unlikely", About::gres_conf,
+                    message("Cores={} is on the socket of {}, but has none of cores {}, which are beside it",
+                            device.cores.list(), device.path, cores),
+                    message("name the socket that has those")};
+    if (guessed) {
+      finding.text = message(
+          "Cores={} is right for {} only if the driver does not number its files in the order "
+          "of the PCI bus, by which it is beside cores {}",
+          device.cores.list(), device.path, cores);
+      finding.remedy = message("run 'pinfold check' on the node");
+    }
+    node.add(as_advice(finding), node.site.gres[device.record].line);
+  }
+}
+
+void advise_on_enforce_binding(Inspection& node) {
+  const char* word = "ENFORCE_BINDING_GRES";
+  const Site& site = node.site;
+  const bool has_cores = site.autodetects || std::ranges::any_of(site.gres, [](const GresLine& line) {
+                           return !line.cores.empty();
+                         });
+  if (!has_cores || node.config.enforces_binding_by_default || site.select_plugin != "select/cons_tres")
+    return;
+  if (!is_known(Vocabulary::select_parameters, word, node.config.release.version)) return;
+  const std::string written =
+      site.slurm.has("SelectTypeParameters") ? site.slurm.value("SelectTypeParameters") : "CR_Core_Memory";
+  node.add_on_key(
+      as_advice({"enforce-binding-off", About::slurm_conf,
+                 message("a job without --gres-flags=enforce-binding may get cores on another socket "
+                         "than its GPUs. As the site's default, it makes jobs wait for near ones"),
+                 formatted("SelectTypeParameters={},{}", written, word)}),
+      site.slurm);
+}
+
+}  // namespace
+
+void give_advice(Inspection& node) {
+  advise_on_swap(node);
+  if (node.has_wrong_shape()) return;
+  advise_on_size(node);
+  for (Finding& advice : check_reservation(node.machine, node.config.reservation)) {
+    node.add_on_node_line(std::move(advice));
+  }
+  if (node.site.declared_count("gpu") == 0 || advise_on_sockets(node)) return;
+  advise_on_unlikely_cores(node);
+  if (gpu_groups(node, node.registered) < 2) return;
+  if (!node.site.autodetects) advise_on_absent_cores(node);
+  advise_on_enforce_binding(node);
+}
+
+}  // namespace pinfold

@@ -1,0 +1,255 @@
+// The files of gres.conf, and what AutoDetect finds, against the machine's devices.
+#include <set>
+
+#include "command/check/inspection.h"
+#include "command/subject/gres_lines.h"
+
+namespace pinfold {
+namespace {
+
+const Line& line_of(const Site& site, unsigned record) {
+  return record == kNoRecord ? site.autodetect_line : site.gres.at(record).line;
+}
+
+// An open GPU breaks a fence only where the config asks for one.
+Finding weighed_by_fence(const Inspection& node, Finding finding) {
+  const bool asked = node.config.cgroup.constrain_devices && node.site.declared_count("gpu") > 0;
+  if (asked) return finding;
+  return node.site.autodetects ? as_warning(std::move(finding)) : as_draining_warning(std::move(finding));
+}
+
+void check_device_files(Inspection& node) {
+  if (node.facts.topology_only) return node.skip("device files");
+  for (const GresDevice& device : node.devices) {
+    const auto file = node.facts.files.find(device.path);
+    if (file == node.facts.files.end()) continue;
+    if (device.record == kNoRecord && node.has_found("gpu-missing")) continue;
+    const Line& line = line_of(node.site, device.record);
+    const std::string rename = message("name the device's own file, as 'pinfold map --gres' shows");
+    if (!file->second.id) {
+      node.add(
+          {"file-no-device", About::gres_conf,
+           message("{} is missing or no device, so nothing fences the device that was meant", device.path),
+           rename},
+          line);
+    } else if (device.name == "gpu" && device.location.pci.empty() && device.record != kNoRecord) {
+      node.add(
+          {"file-no-gpu", About::gres_conf,
+           message("{} belongs to no GPU, so the fence is around the wrong device", device.path), rename},
+          line);
+    } else if (file->second.remade) {
+      const Finding finding{"file-remade", About::gres_conf,
+                            message("{} has other numbers than earlier in this run of slurmd, so task/cgroup "
+                                    "fences the old ones and leaves it open",
+                                    device.path),
+                            message("restart slurmd")};
+      // pinfold's plugin reads the numbers anew for each step.
+      node.add(node.site.has_task_plugin("task/cgroup_pinfold") ? as_draining_warning(finding) : finding,
+               line);
+    }
+  }
+}
+
+// With no device there to go by, all that shows is a Cores= that no device could have.
+void check_straddling(Inspection& node, unsigned record) {
+  const GresLine& gres = node.site.gres[record];
+  const Machine& machine = node.registered;
+  const CpuSet cpus = machine.cpus_of(gres.cores);
+  const CpuSet packages = machine.topology().packages_of(cpus);
+  const bool on_one_package = std::ranges::count(machine.topology().packages, packages) > 0;
+  const bool is_located = std::ranges::any_of(node.devices, [&](const GresDevice& device) {
+    return device.record == record && !device.location.cpus.empty();
+  });
+  if (is_located || gres.cores.empty() || on_one_package) return;
+  if (machine.cores_of(packages) == gres.cores) return;
+  node.add(as_warning({"wrong-cores", About::gres_conf,
+                       message("Cores={} straddles sockets, so some jobs get remote cores. Which socket the "
+                               "device is on is unknown, as the topology does not have it",
+                               gres.cores.list()),
+                       message("run 'pinfold map --gres' on the node")}),
+           gres.line);
+}
+
+void check_cores(Inspection& node) {
+  if (node.has_wrong_shape() || node.has_found("sockets-redrawn")) return node.skip("Cores=");
+  const Site& site = node.site;
+  std::vector<GresDevice> written = node.devices;
+  std::erase_if(written, [&](const GresDevice& device) {
+    return device.record == kNoRecord || site.gres[device.record].cores.empty();
+  });
+  std::set<unsigned> reported;
+  for (Finding& finding :
+       check_gres_cores(node.registered, node.config.release, written, node.facts.topology_only)) {
+    const unsigned record = *finding.record;
+    reported.insert(record);
+    const Rewrite rewrite{site.gres[record].line,
+                          corrected_gres_line(site, node.registered, record, node.devices)};
+    if (site.autodetects && site.gres[record].name == "gpu") finding.remedy = message("take {} out", "Cores");
+    node.add(std::move(finding), rewrite.old, rewrite_gres_for_node(site, {rewrite}));
+  }
+  for (unsigned record = 0; node.facts.topology_only && record < site.gres.size(); ++record) {
+    if (!reported.contains(record)) check_straddling(node, record);
+  }
+}
+
+// slurmctld gives each GPU cores of its own from its Cores=.
+void check_restricted_cores(Inspection& node) {
+  const Site& site = node.site;
+  const std::uint64_t each = site.node_line.number("RestrictedCoresPerGPU").value_or(0);
+  if (each == 0 || site.autodetects) return;
+  CoreSet taken = node.config.reservation.cores(node.machine);
+  bool has_cores = false;
+  bool has_enough = true;
+  for (const GresLine& line : site.gres) {
+    if (line.name != "gpu" || line.cores.empty()) continue;
+    has_cores = true;
+    std::uint64_t wanted = each * line.count();
+    for (const Core core : line.cores - taken) {
+      if (wanted == 0) break;
+      taken.add(core);
+      --wanted;
+    }
+    has_enough = has_enough && wanted == 0;
+  }
+  if (has_cores && has_enough) return;
+  node.add(
+      {"bad-reservation", About::node_line,
+       message("RestrictedCoresPerGPU={} is more than Cores= in gres.conf leaves for each GPU, so slurmctld "
+               "marks the node invalid",
+               each),
+       message("reserve fewer cores")},
+      site.node_line.source("RestrictedCoresPerGPU"));
+}
+
+// The type of a MIG instance has its size in it, as in a100_1g.5gb.
+bool names_mig_instances(const Site& site) {
+  const auto is_mig = [](const DeclaredGres& item) { return item.type.find("g.") != std::string::npos; };
+  return std::ranges::any_of(site.declared_gres, is_mig) ||
+         std::ranges::any_of(site.gres, [](const GresLine& line) { return line.multiple_files; });
+}
+
+void report_missing_gpus(Inspection& node, std::uint64_t declared, std::uint64_t present) {
+  const bool counts_partitions = node.facts.detected && node.facts.detected->present;
+  if (!counts_partitions && present > 0 && (declared % present == 0 || names_mig_instances(node.site))) {
+    return node.add_on_node_line(as_advice(
+        {"gpus-partitioned", About::node_line,
+         message("the line has {} GPUs and the machine has {}, which is right only if they are partitioned",
+                 declared, present),
+         message("run 'pinfold check' on the node")}));
+  }
+  node.add_on_node_line(
+      {"gpu-missing", About::node_line,
+       message("the line has {} GPUs and the machine has {}, so jobs fail or the node is invalid", declared,
+               present),
+       message("look for the GPU with lspci and dmesg, or correct Gres=")});
+}
+
+void check_detected_gpus(Inspection& node, std::uint64_t declared, std::optional<std::uint64_t> present) {
+  const auto& detected = node.facts.detected;
+  const bool from_slurmd = detected && detected->from_slurmd;
+  if (present > declared) {
+    Finding finding{"gpu-unlisted", About::node_line,
+                    message("the machine has {} GPUs and the line has {}, so every job can open the rest",
+                            *present, declared),
+                    message("count them all in Gres=")};
+    const auto& items = node.site.declared_gres;
+    if (items.size() == 1 && items.front().name == "gpu") {
+      const std::string& type = items.front().type;
+      finding.remedy = formatted("Gres=gpu:{}{}{}", type, type.empty() ? "" : ":", *present);
+    }
+    // A topology does not say which of its GPUs the library of AutoDetect knows.
+    return node.add_on_node_line(detected ? weighed_by_fence(node, finding) : as_warning(finding));
+  }
+  if (from_slurmd && count_gres(detected->devices) < declared) {
+    node.add_on_node_line(
+        {"gres-count", About::node_line,
+         message("the line has {} GPUs and slurmd found {} of their types at its start, so the "
+                 "node is invalid",
+                 declared, count_gres(detected->devices)),
+         message("write the types that slurmd logs for its GPUs, and restart it")});
+  }
+  const auto has_type = [](const DeclaredGres& item) { return item.name == "gpu" && !item.type.empty(); };
+  if (!from_slurmd && std::ranges::any_of(node.site.declared_gres, has_type))
+    node.skip("the types of the GPUs");
+}
+
+void check_listed_gpus(Inspection& node) {
+  const Facts& facts = node.facts;
+  const Line& end = node.site.gres_end;
+  std::uint64_t listed = 0;
+  for (const GresLine& line : node.site.gres) listed += line.name == "gpu" ? line.count() : 0;
+  if (facts.topology_only && listed < facts.gpus.size()) {
+    return node.add(
+        weighed_by_fence(
+            node, {"gpu-unlisted", About::gres_conf,
+                   message("the machine has {} GPUs and gres.conf lists {}, so every job can open the rest",
+                           facts.gpus.size(), listed),
+                   message("list {} in gres.conf, as 'pinfold map --gres' shows", "them all")}),
+        end);
+  }
+  if (facts.topology_only && listed > facts.gpus.size()) return;  // which file is which is unknown
+
+  const std::vector<Gpu> unlisted = unlisted_gpus(facts.gpus, node.devices);
+  for (Finding& finding : check_open_gpus(unlisted, {}))
+    node.add(weighed_by_fence(node, std::move(finding)), end);
+  std::vector<std::string> open;
+  for (const Gpu& gpu : open_gpu_files(facts, node.devices)) {
+    const auto is_this = [&](const Gpu& other) { return other.location.pci == gpu.location.pci; };
+    if (std::ranges::none_of(unlisted, is_this)) open.push_back(gpu.file);
+  }
+  if (open.empty()) return;
+  const Finding finding{
+      "gpu-unlisted", About::gres_conf,
+      message("gres.conf lists other files of the GPUs than {}, through which every job can "
+              "compute on them",
+              compress_hosts(open)),
+      message("list {} in gres.conf, as 'pinfold map --gres' shows", "those")};
+  node.add(node.config.cgroup.constrain_devices ? finding : as_warning(finding), end);
+}
+
+void check_gpu_count(Inspection& node) {
+  const Site& site = node.site;
+  const std::uint64_t declared = site.declared_count("gpu");
+  const auto present = gpus_present(node);
+  if (!present && declared > 0) node.skip("how many GPUs there are, and where");
+  // On a live node, each file of gres.conf is looked at instead.
+  const bool is_counted = site.autodetects || (node.facts.topology_only && !node.has_found("gres-count"));
+  if (is_counted && present && *present < declared) {
+    report_missing_gpus(node, declared, *present);
+  } else if (site.autodetects) {
+    check_detected_gpus(node, declared, present);
+  }
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> gpus_present(const Inspection& node) {
+  const Facts& facts = node.facts;
+  if (node.site.autodetects && facts.detected) {
+    if (!facts.detected->present) return std::nullopt;
+    // Slurm adds the GPUs of gres.conf that it does not detect.
+    std::uint64_t count = *facts.detected->present;
+    for (const GresLine& line : node.site.gres) {
+      const auto is_detected = [&](const std::string& path) {
+        return std::ranges::count(facts.detected->devices, path, &GresDevice::path) > 0;
+      };
+      if (line.name == "gpu" && std::ranges::none_of(line.files, is_detected)) count += line.count();
+    }
+    return count;
+  }
+  // A topology may have been written without its PCI devices.
+  if (facts.gpus.empty()) return std::nullopt;
+  std::uint64_t count = 0;
+  for (const Gpu& gpu : facts.gpus) count += 1 + gpu.partition_files.size();
+  return count;
+}
+
+void check_devices(Inspection& node) {
+  if (node.site.autodetects || node.facts.topology_only) check_gpu_count(node);
+  check_device_files(node);
+  check_cores(node);
+  check_restricted_cores(node);
+  if (!node.site.autodetects) check_listed_gpus(node);
+}
+
+}  // namespace pinfold

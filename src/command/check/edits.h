@@ -1,0 +1,29 @@
+// Remedies as changes to config files. A change that follows from one node's hardware leaves the other nodes
+// of its line as they are, so it splits that line.
+#pragma once
+
+#include <vector>
+
+#include "command/slurmconf/site.h"
+#include "rules/finding.h"
+
+namespace pinfold {
+
+using Edits = std::vector<Edit>;
+
+// For every node that the line holds for. A line that has nothing left becomes a comment.
+Edit replace_line(const Line& old, const std::vector<Line>& fresh);
+// Where the key is set, or else at the end of the file. An empty value takes it out.
+Edit set_key(const Keys& keys, const Setting& setting);
+
+// None for a dynamic node, which has no line.
+Edits set_for_node(const Site& site, const std::vector<Setting>& settings);
+
+struct Rewrite {
+  Line old;
+  std::vector<Line> fresh;
+};
+// Lines of gres.conf, all of one Name=. None where dynamic nodes, which cannot be named, share one of them.
+Edits rewrite_gres_for_node(const Site& site, const std::vector<Rewrite>& rewrites);
+
+}  // namespace pinfold

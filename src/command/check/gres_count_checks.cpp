@@ -1,0 +1,259 @@
+// GresTypes, Gres= of the node line and gres.conf against each other. Slurm uses only what all three have,
+// and fences no other device.
+#include <set>
+
+#include "command/check/inspection.h"
+#include "command/slurmconf/vocabulary.h"
+
+namespace pinfold {
+namespace {
+
+std::string kind_text(const DeclaredGres& item) {
+  return item.type.empty() ? item.name : item.name + ":" + item.type;
+}
+
+bool is_standard_gres(std::string_view name) {
+  return name == "gpu" || name == "nic" || name == "mps" || name == "shard";
+}
+
+// Gres= with these items in place of all that it has of that name.
+std::string gres_with(const Site& site, const std::string& name, const std::vector<DeclaredGres>& items) {
+  std::vector<std::string> words;
+  for (const DeclaredGres& item : items) words.push_back(formatted("{}:{}", kind_text(item), item.count));
+  const std::string written = site.node_line.find("Gres").value_or("");
+  for (const std::string_view word : split(written, ",")) {
+    if (word.substr(0, word.find(':')) != name) words.emplace_back(word);
+  }
+  return "Gres=" + join(words, ",");
+}
+
+// The name has a slip in it, and `right` is in GresTypes.
+Edits renamed(const Site& site, const std::string& name, const std::string& right) {
+  Edits edits;
+  for (const GresLine& gres : site.all_gres) {
+    if (gres.name == name) edits.push_back(replace_line(gres.line, {gres.line.with({{"Name", right}})}));
+  }
+  std::vector<DeclaredGres> items;
+  for (const DeclaredGres& item : site.declared_gres) {
+    if (item.name == name) items.push_back({right, item.type, item.count});
+  }
+  if (items.empty() || site.dynamic) return edits;
+  const Line& line = site.node_line.line;
+  edits.push_back(replace_line(line, {line.with(parse_settings(gres_with(site, name, items)))}));
+  return edits;
+}
+
+void report_unlisted_type(Inspection& node, const std::string& name) {
+  const Site& site = node.site;
+  std::vector<std::string> types = site.slurm.words("GresTypes");
+  Finding finding{
+      "grestypes-missing", About::slurm_conf,
+      message("GresTypes lacks {}, so Slurm neither hands out that GRES nor fences its devices", name)};
+  const auto similar =
+      std::ranges::find_if(types, [&](const std::string& type) { return resembles(name, type); });
+  const auto line = std::ranges::find(site.all_gres, name, &GresLine::name);
+  const bool is_declared = site.declared_count(name) > 0;
+  if (similar != types.end() && is_standard_gres(*similar) && !is_standard_gres(name)) {
+    finding.remedy = message("write {} in place of {}", *similar, name);
+    const Line& where = line == site.all_gres.end() ? site.node_line.line : line->line;
+    return node.add(finding, where, renamed(site, name, *similar));
+  }
+  if (!is_declared && line->files.empty()) return;  // a count that this node does not claim
+  types.insert(name == "gpu" ? types.begin() : types.end(), name);
+  finding.remedy = "GresTypes=" + join(types, ",");
+  node.add_on_key(is_declared || name == "gpu" ? finding : as_warning(finding), site.slurm);
+}
+
+std::set<std::string> names_in_use(const Site& site) {
+  std::set<std::string> names;
+  for (const DeclaredGres& item : site.declared_gres) {
+    if (item.count > 0) names.insert(item.name);
+  }
+  for (const GresLine& line : site.all_gres) names.insert(line.name);
+  return names;
+}
+
+// That has its own finding, and no GPU can be counted until it is mended.
+bool has_unknown_autodetect(const Site& site) {
+  const std::string value = site.autodetect_line.find("AutoDetect").value_or("off");
+  return site.gres.empty() && autodetect_word(value, site.config.release.version).empty();
+}
+
+class CountChecker {
+ public:
+  CountChecker(Inspection& node, const std::string& name) : node_(node), site_(node.site), name_(name) {
+    for (const DeclaredGres& item : site_.declared_gres) {
+      if (item.name == name) add_to(declared_, item);
+    }
+    for (const GresLine& line : site_.all_gres) {
+      if (line.name == name) lines_.push_back(&line);
+    }
+    typed_ = std::ranges::any_of(declared_, [](const DeclaredGres& item) { return !item.type.empty(); });
+    for (const GresLine* line : lines_) {
+      if (!line->files.empty()) add_to(listed_, {name, typed_ ? line->type : "", line->count()});
+    }
+  }
+
+  void run() {
+    const auto untyped = std::ranges::find(declared_, "", &DeclaredGres::type);
+    if (typed_ && untyped != declared_.end() && untyped->count > 0) {
+      node_.add_on_node_line(
+          {"settings-conflict", About::node_line,
+           message("Gres= has {} both with and without a type, so slurmd does not start", name_),
+           message("give all of them one")});
+    } else if (is_shared_gres(name_)) {
+      check_shared();
+    } else if (name_ == "gpu" ? !site_.autodetects : !listed_.empty()) {
+      check_files();
+    }
+  }
+
+ private:
+  static void add_to(std::vector<DeclaredGres>& sums, const DeclaredGres& item) {
+    for (DeclaredGres& sum : sums) {
+      if (!same_word(sum.type, item.type)) continue;
+      sum.count += item.count;
+      return;
+    }
+    sums.push_back(item);
+  }
+
+  static std::uint64_t count_in(const std::vector<DeclaredGres>& sums, const std::string& type) {
+    const auto sum = std::ranges::find_if(sums, [&](const auto& each) { return same_word(each.type, type); });
+    return sum == sums.end() ? 0 : sum->count;
+  }
+
+  // A line for all nodes may be in a file that only the nodes with those devices get.
+  bool may_be_for_other_nodes() const {
+    const bool names_this_node =
+        std::ranges::any_of(lines_, [](const GresLine* line) { return line->line.starts_with("NodeName"); });
+    const bool has_the_devices = name_ == "gpu" && !node_.facts.gpus.empty();
+    return node_.facts.topology_only && declared_.empty() && !names_this_node && !has_the_devices &&
+           site_.cluster->node_names().size() > 1;
+  }
+
+  void check_files() {
+    if (may_be_for_other_nodes()) return node_.skip(formatted("whether the node has the files of {}", name_));
+    for (const auto* sums : {&declared_, &listed_}) {
+      for (const DeclaredGres& item : *sums) {
+        const std::uint64_t declared = count_in(declared_, item.type);
+        const std::uint64_t listed = count_in(listed_, item.type);
+        if (declared != listed) return report(item, declared, listed);
+      }
+    }
+  }
+
+  void report(const DeclaredGres& item, std::uint64_t declared, std::uint64_t listed) {
+    Finding finding{
+        "gres-count", About::node_line,
+        message("the line has {} of GRES {} and gres.conf has files for {}, so the node drains or "
+                "devices go unfenced",
+                declared, kind_text(item), listed),
+        message("make Gres= and gres.conf agree, then restart slurmctld and slurmd")};
+    if (listed > declared && !node_.config.cgroup.constrain_devices) finding = as_draining_warning(finding);
+    std::uint64_t files = 0;
+    for (const DeclaredGres& sum : listed_) files += sum.count;
+
+    // Users ask for the type of the node line, so that is the one to keep.
+    if (typed_ && declared_.size() == 1 && declared_.front().count == files) {
+      std::vector<Rewrite> rewrites;
+      for (const GresLine* line : lines_) {
+        rewrites.push_back({line->line, {line->line.with({{"Type", declared_.front().type}})}});
+      }
+      finding.remedy = "Type=" + declared_.front().type;
+      return node_.add(finding, lines_.front()->line, rewrite_gres_for_node(site_, rewrites));
+    }
+    const auto present = name_ == "gpu" ? gpus_present(node_) : std::nullopt;
+    const bool files_are_right = present ? *present == files : files > site_.declared_count(name_);
+    if (files > 0 && files_are_right) finding.remedy = gres_with(site_, name_, listed_);
+    node_.add_on_node_line(finding);
+  }
+
+  // Slurm spreads a count without File= over the GPUs, and drops a file that is no GPU's.
+  void check_shared() {
+    const std::uint64_t declared = site_.declared_count(name_);
+    if (declared == 0) return;
+    if (site_.declared_count("gpu") == 0) {
+      return node_.add_on_node_line(
+          {"gres-count", About::node_line,
+           message("the line has {} and no gpu to share, so slurmd does not start", name_),
+           message("make Gres= and gres.conf agree, then restart slurmctld and slurmd")});
+    }
+    std::uint64_t listed = 0;
+    for (const GresLine* line : lines_) {
+      const std::uint64_t count = line->stated_count().value_or(0);
+      const bool is_drawn_on =
+          std::ranges::any_of(declared_, [&](const auto& item) { return draws_on(item, *line); });
+      if (!is_drawn_on) continue;
+      if (line->files.empty()) listed += count;
+      for (const std::string& path : line->files) {
+        const bool is_gpu =
+            site_.autodetects || std::ranges::count(node_.devices, path, &GresDevice::path) > 0;
+        if (is_gpu) listed += count / line->files.size();
+      }
+    }
+    const bool is_spread =
+        listed == 0 && std::ranges::all_of(lines_, [](const auto* line) { return line->files.empty(); });
+    if (is_spread || listed >= declared) return;
+    Finding finding{
+        "gres-count", About::node_line,
+        message("the line has {} of GRES {} and gres.conf has {}, so slurmd does not start or the node "
+                "is invalid",
+                declared, name_, listed),
+        message("make Gres= and gres.conf agree, then restart slurmctld and slurmd")};
+    if (listed > 0 && !typed_) finding.remedy = gres_with(site_, name_, {{name_, "", listed}});
+    node_.add_on_node_line(finding);
+  }
+
+  Inspection& node_;
+  const Site& site_;
+  const std::string& name_;
+  std::vector<const GresLine*> lines_;
+  bool typed_ = false;                  // if Gres= has no types, Slurm forgets those of gres.conf
+  std::vector<DeclaredGres> declared_;  // a sum for each type, as is the next
+  std::vector<DeclaredGres> listed_;
+};
+
+// slurmctld reads each item of Links= as one for a GPU of the node.
+void check_links(Inspection& node) {
+  for (const GresLine& gres : node.site.gres) {
+    const std::string links = gres.line.find("Links").value_or(gres.line.find("Link").value_or(""));
+    const auto items = split(links, ",");
+    const std::uint64_t declared = node.site.declared_count(gres.name);
+    const bool is_read = std::ranges::count(items, "-1") == 1 && !gres.cores.empty();
+    if (!is_read || items.size() <= declared) continue;
+    const Rewrite rewrite{gres.line, {gres.line.without("Links").without("Link")}};
+    node.add({"gres-count", About::gres_conf,
+              message("Links= has {} items for {} of GRES {}, so slurmctld marks the node invalid",
+                      items.size(), declared, gres.name),
+              message("give it one for each, or take it out")},
+             gres.line, rewrite_gres_for_node(node.site, {rewrite}));
+  }
+}
+
+}  // namespace
+
+void check_gres_counts(Inspection& node) {
+  const Site& site = node.site;
+  const std::vector<std::string> types = site.slurm.words("GresTypes");
+  const std::set<std::string> names = names_in_use(site);
+  if (std::ranges::any_of(types, is_shared_gres) && std::ranges::count(types, "gpu") == 0) {
+    return node.add_on_key({"settings-conflict", About::slurm_conf,
+                            message("{} does not go with {}, so slurmd or slurmctld does not start",
+                                    "mps or shard", "a GresTypes without gpu"),
+                            "GresTypes=gpu," + join(types, ",")},
+                           site.slurm);
+  }
+  for (const std::string& name : names) {
+    if (std::ranges::count(types, name) == 0 && !node.has_found("grestypes-missing"))
+      report_unlisted_type(node, name);
+  }
+  if (node.has_found("grestypes-missing") || node.has_found("gres-rejected") || has_unknown_autodetect(site))
+    return;
+  for (const std::string& name : names) {
+    if (!node.has_found("gres-count")) CountChecker(node, name).run();
+  }
+  if (!node.has_found("gres-count")) check_links(node);
+}
+
+}  // namespace pinfold

@@ -1,0 +1,211 @@
+// Lines of gres.conf on which slurmd stops, alone or beside the node's other lines.
+#include <set>
+
+#include "command/check/inspection.h"
+#include "command/slurmconf/release.h"
+#include "command/slurmconf/vocabulary.h"
+
+namespace pinfold {
+namespace {
+
+using Siblings = std::vector<const GresLine*>;  // the node's lines of one name, in Slurm's order
+
+Finding rejection(std::string_view cause, std::string remedy) {
+  return {"gres-rejected", About::gres_conf, message("slurmd does not start, as {}", cause),
+          std::move(remedy)};
+}
+
+// These hold for every node of the line, and so do their remedies.
+void check_alone(Inspection& node, const GresLine& gres) {
+  const Line& line = gres.line;
+  const auto reject = [&](const std::string& cause, std::string remedy, const Line& mended) {
+    node.add(rejection(cause, std::move(remedy)), line, {replace_line(line, {mended})});
+  };
+  const auto count = gres.stated_count();
+  const bool counts_files = !gres.files.empty() && !is_shared_gres(gres.name);
+  const std::string flags = lower(line.find("Flags").value_or(""));
+  const bool sets_variables = flags.find("_env") != flags.rfind("_env");
+  if (gres.multiple_files && (line.find("File") || line.find("Files"))) {
+    node.add(rejection(message("the line has both File= and MultipleFiles="),
+                       message("take {} out", "one of them")),
+             line);
+  } else if (gres.multiple_files && gres.files.size() < 2) {
+    reject(message("MultipleFiles= has only one file"),
+           message("write {} in place of {}", "File", "MultipleFiles"),
+           line.without("MultipleFiles").with({{"File", *line.find("MultipleFiles")}}));
+  } else if (counts_files && count != gres.count()) {
+    reject(message("Count={} is not the number of the line's devices, {}", *line.find("Count"), gres.count()),
+           message("take {} out", "Count"), line.without("Count"));
+  } else if (!count) {
+    node.add(rejection(message("Count={} is no number", *line.find("Count")),
+                       message("write one, such as 16 or 4G")),
+             line);
+  } else if (flags.find("no_gpu_env") != std::string::npos && sets_variables) {
+    node.add(rejection(message("Flags= has no_gpu_env beside another _env flag"),
+                       message("take {} out", "one of them")),
+             line);
+  }
+}
+
+// The type for lines that lack one, where there is no doubt of it.
+std::optional<std::string> missing_type(const Site& site, const Siblings& lines) {
+  std::set<std::string> written;
+  for (const GresLine* line : lines) {
+    if (!line->type.empty()) written.insert(line->type);
+  }
+  std::set<std::string> unused;
+  for (const DeclaredGres& item : site.declared_gres) {
+    if (item.name == lines.front()->name && !item.type.empty() && !written.contains(item.type)) {
+      unused.insert(item.type);
+    }
+  }
+  const std::set<std::string>& choices = unused.empty() ? written : unused;
+  return choices.size() == 1 ? std::optional(*choices.begin()) : std::nullopt;
+}
+
+bool check_types_and_files(Inspection& node, const Siblings& lines) {
+  const std::string& name = lines.front()->name;
+  const auto type = missing_type(node.site, lines);
+  std::vector<Rewrite> untyped;
+  std::vector<Rewrite> fileless;
+  for (const GresLine* line : lines) {
+    if (line->type.empty()) untyped.push_back({line->line, {line->line.with({{"Type", type.value_or("")}})}});
+    if (line->files.empty()) fileless.push_back({line->line, {}});
+  }
+  if (!fileless.empty() && fileless.size() < lines.size()) {
+    node.add(
+        rejection(message("only some lines of {} have {}=", name, "File"), message("give all of them one")),
+        fileless.front().old);
+  } else if (!untyped.empty() && untyped.size() < lines.size()) {
+    node.add(
+        rejection(message("only some lines of {} have {}=", name, "Type"), message("give all of them one")),
+        untyped.front().old, type ? rewrite_gres_for_node(node.site, untyped) : Edits{});
+  } else if (fileless.size() > 1 && (!untyped.empty() || is_shared_gres(name))) {
+    fileless.erase(fileless.begin());
+    node.add(rejection(message("{} has a second line without File=", name),
+                       message("keep one, with the whole count")),
+             fileless.front().old, rewrite_gres_for_node(node.site, fileless));
+  } else {
+    return true;
+  }
+  return false;
+}
+
+std::set<std::string> flags_of(const Line& line) {
+  const std::string text = lower(line.find("Flags").value_or(""));
+  std::set<std::string> flags;
+  for (const char* flag : {"countonly", "nvidia_gpu_env", "amd_gpu_env", "intel_gpu_env", "opencl_env",
+                           "no_gpu_env", "one_sharing", "explicit"}) {
+    if (text.find(flag) != std::string::npos) flags.insert(flag);
+  }
+  return flags;
+}
+
+// A line without Flags= takes those of the line before. The first GPU line without them has a default that no
+// later Flags= equals.
+void check_flags(Inspection& node) {
+  const Line* setter = nullptr;
+  for (const Line& line : node.site.gres_conf) {
+    const bool follows = setter != nullptr && setter->find("Name") == line.find("Name");
+    if (!line.find("Flags")) {
+      if (!follows && line.find("Name") == "gpu") setter = &line;
+      continue;
+    }
+    if (follows && (!setter->find("Flags") || flags_of(*setter) != flags_of(line))) {
+      Rewrite rewrite{*setter, {setter->with({{"Flags", *line.find("Flags")}})}};
+      if (setter->find("Flags")) rewrite = {line, {line.with({{"Flags", *setter->find("Flags")}})}};
+      node.add(rejection(message("Flags= differs between lines {} and {}", setter->number, line.number),
+                         message("give all lines of a name the same flags")),
+               rewrite.old, rewrite_gres_for_node(node.site, {rewrite}));
+      return;
+    }
+    setter = &line;
+  }
+}
+
+// Slurm never looks at files past the count of the node line, so a repeat among those does no harm.
+void check_repeats(Inspection& node, const Siblings& lines) {
+  std::set<std::string> seen;
+  std::uint64_t position = 0;
+  for (const GresLine* line : lines) {
+    const std::uint64_t declared = node.site.declared_count(line->name);
+    std::vector<std::string> fresh;
+    std::optional<Finding> finding;
+    for (const std::string& path : line->multiple_files ? std::vector<std::string>{} : line->files) {
+      const bool is_used = position++ < declared || is_shared_gres(line->name);
+      if (seen.insert(path).second) {
+        fresh.push_back(path);
+      } else if (!finding) {
+        finding = rejection(message("{} is listed twice", path), message("list it once"));
+        if (!is_used || is_shared_gres(line->name)) {
+          finding->text = message("{} is listed twice", path);
+          finding = as_warning(*finding);
+        }
+      }
+    }
+    if (line->multiple_files) ++position;
+    if (!finding) continue;
+    Rewrite rewrite{line->line, {}};
+    if (!fresh.empty()) rewrite.fresh = {line->line.without("Count").with({{"File", compress_hosts(fresh)}})};
+    node.add(*finding, line->line, rewrite_gres_for_node(node.site, {rewrite}));
+    return;
+  }
+}
+
+void check_autodetect(Inspection& node) {
+  const Site& site = node.site;
+  const unsigned release = node.config.release.version;
+  const Line& line = site.autodetect_line;
+  const std::string value = line.find("AutoDetect").value_or("off");
+  for (const Line& other : site.gres_conf) {
+    if (!other.starts_with("NodeName") || !other.find("AutoDetect")) continue;
+    if (autodetect_word(*other.find("AutoDetect"), release) == autodetect_word(value, release)) continue;
+    return node.add(
+        rejection(message("AutoDetect= differs between lines {} and {}", other.number, line.number),
+                  message("take {} out", "one of them")),
+        line);
+  }
+  // Lines with files stand without it.
+  const bool is_needed =
+      site.declared_count("gpu") > 0 && std::ranges::count(site.gres, "gpu", &GresLine::name) == 0;
+  const auto weighed = [&](const Finding& finding) { return is_needed ? finding : as_warning(finding); };
+  if (autodetect_word(value, release).empty()) {
+    Finding finding{
+        "bad-value", About::gres_conf,
+        message("Slurm {} has no AutoDetect={}, so it detects no GPU", series_text(release), value),
+        message("name a library that it has, or list the GPUs as 'pinfold map --gres' shows")};
+    const auto right = nearest_term(Vocabulary::autodetect_values, value, release);
+    if (!right) return node.add(weighed(finding), line);
+    finding.remedy = "AutoDetect=" + *right;
+    return node.add(weighed(finding), line, {replace_line(line, {line.with({{"AutoDetect", *right}})})});
+  }
+  const Facts& facts = node.facts;
+  const bool has_detected = facts.detected && facts.detected->from_slurmd && !facts.detected->devices.empty();
+  if (!site.autodetects || site.autodetect == "full" || !facts.plugins || has_detected || !is_needed) return;
+  if (std::ranges::count(*facts.plugins, "gpu/" + site.autodetect) > 0) return;
+  node.add({"unknown-plugin", About::gres_conf,
+            message("this Slurm lacks the plugin gpu/{}, so AutoDetect finds no GPU and the node is invalid",
+                    site.autodetect),
+            message("install that plugin, or list the GPUs in gres.conf")},
+           line);
+}
+
+}  // namespace
+
+void check_gres_lines(Inspection& node) {
+  const Site& site = node.site;
+  if (!site.slurm.has("GresTypes")) return;
+  check_autodetect(node);
+  for (const GresLine& line : site.all_gres) check_alone(node, line);
+  check_flags(node);
+  for (const std::string& name : site.slurm.words("GresTypes")) {
+    Siblings lines;
+    for (const GresLine& line : site.all_gres) {
+      if (line.name == name) lines.push_back(&line);
+    }
+    if (node.has_found("gres-rejected")) return;
+    if (!lines.empty() && check_types_and_files(node, lines)) check_repeats(node, lines);
+  }
+}
+
+}  // namespace pinfold

@@ -1,0 +1,80 @@
+// cgroup.conf and the node line against the kernel's cgroups.
+#include "command/check/inspection.h"
+
+namespace pinfold {
+namespace {
+
+void check_cgroup_version(Inspection& node) {
+  const std::string written = node.site.cgroup.value("CgroupPlugin");
+  const auto& version = node.facts.cgroup_version;
+  if (!version || !is_any(written, {"cgroup/v1", "cgroup/v2"})) return;
+  if (written == formatted("cgroup/v{}", *version)) return;
+  node.add_on_key(
+      {"bad-value", About::cgroup_conf,
+       message("CgroupPlugin={} does not fit this node's cgroup v{}, so slurmd or its jobs do not start",
+               written, *version),
+       "CgroupPlugin=autodetect"},
+      node.site.cgroup);
+}
+
+void check_controllers(Inspection& node) {
+  const CgroupConfig& cgroup = node.config.cgroup;
+  const auto require = [&](const char* controller, const char* key, bool needed) {
+    if (!needed || std::ranges::count(*node.facts.cgroup_controllers, controller) > 0) return;
+    node.add({"controller-missing", About::cgroup_conf,
+              message("the {} cgroup controller does not reach Slurm's cgroups, so jobs run unfenced under "
+                      "task/cgroup and are refused under pinfold",
+                      controller),
+              message("enable and delegate it (Delegate=yes in slurmd's unit), then restart slurmd")},
+             node.site.cgroup.line(key));
+  };
+  require("cpuset", "ConstrainCores", cgroup.constrain_cores);
+  require("memory", cgroup.constrain_ram ? "ConstrainRAMSpace" : "ConstrainSwapSpace",
+          node.config.limits_memory());
+  require("devices", "ConstrainDevices", cgroup.constrain_devices);
+
+  if (cgroup.constrain_swap && node.facts.accounts_swap == false) {
+    node.add(
+        {"swap-unaccounted", About::cgroup_conf,
+         message(
+             "ConstrainSwapSpace is on and the kernel does not account for swap, so slurmd does not start"),
+         message("boot with swapaccount=1, or turn the key off")},
+        node.site.cgroup.line("ConstrainSwapSpace"));
+  }
+}
+
+void check_withheld_cpus(Inspection& node) {
+  if (!node.facts.cgroup_cpus) return;
+  const Machine& machine = node.machine;
+  const CoreSet reserved = node.config.reservation.cores(machine);
+  const CoreSet withheld = machine.all_cores() - machine.cores_of(*node.facts.cgroup_cpus) - reserved;
+  if (withheld.empty()) return;
+  node.add_on_node_line(
+      {"cpus-withheld", About::node_line,
+       message("cgroup {} withholds kernel CPUs {}, so a job that is given only cores {} fails",
+               node.facts.limiting_cgroup, machine.cpus_of(withheld).list(), withheld.list()),
+       message("lift that limit, such as systemd's AllowedCPUs, or give the node CpuSpecList={}",
+               machine.threads_of(withheld | reserved).list())});
+}
+
+}  // namespace
+
+void check_kernel(Inspection& node) {
+  const Keys& cgroup = node.site.cgroup;
+  if (node.facts.cgroup_controllers) {
+    check_cgroup_version(node);
+    check_controllers(node);
+    check_withheld_cpus(node);
+    return;
+  }
+  node.skip("cgroups");
+  if (!node.facts.topology_only && cgroup.has("CgroupMountpoint") && !cgroup.is_on("CgroupAutomount")) {
+    node.add({"bad-value", About::cgroup_conf,
+              message("CgroupMountpoint={} has no cgroups, so slurmd does not start",
+                      cgroup.value("CgroupMountpoint")),
+              message("name the directory where they are mounted, which is usually /sys/fs/cgroup")},
+             cgroup.line("CgroupMountpoint"));
+  }
+}
+
+}  // namespace pinfold

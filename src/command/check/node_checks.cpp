@@ -1,0 +1,163 @@
+// The node line against the hardware, against itself and against slurmctld.
+#include <cstdlib>
+
+#include "command/check/inspection.h"
+
+namespace pinfold {
+namespace {
+
+// Whether the line would be right if Slurm counted the efficiency cores too.
+bool report_efficiency_cores(Inspection& node, const Finding& wrong) {
+  Numbering with_all = node.config.numbering;
+  with_all.drops_efficiency_cores = false;
+  const Topology all = node.subject.hwloc.topology(with_all);
+  const unsigned left_out = all.core_count() - node.machine.topology().core_count();
+  if (left_out == 0 || !check_geometry(all, {}, node.config.geometry, false).empty()) return false;
+  Finding finding = wrong;
+  finding.text = message(
+      "the line counts {} efficiency cores that Slurm leaves out, so the node drains or jobs share cores. "
+      "Without them it is {}",
+      left_out, wrong.remedy);
+  add_with_slurmd_parameter(node, std::move(finding), "allow_ecores", "");
+  return true;
+}
+
+void check_shape(Inspection& node) {
+  const Geometry& line = node.config.geometry;
+  const Topology& topology = node.machine.topology();
+  Findings findings = check_geometry(topology, node.subject.hwloc.offline_cpus(), line, node.site.overrides);
+  if (findings.empty()) findings = check_unused_threads(topology, line, node.config.numbering);
+  for (Finding& finding : findings) {
+    if (finding.code == "wrong-geometry" && report_efficiency_cores(node, finding)) continue;
+    node.add_on_node_line(std::move(finding));
+  }
+
+  const bool counts_sockets = line.cpus != line.cores() && line.cpus != line.threads();
+  if (counts_sockets && !node.config.release.cpus_may_count_sockets && !node.site.selects_whole_nodes()) {
+    const Line& source = node.site.node_line.line;
+    const Setting right{"CPUs", std::to_string(line.threads())};
+    node.add(
+        {"settings-conflict", About::node_line,
+         message("CPUs={} counts neither the cores nor the threads, so slurmctld does not start", line.cpus),
+         "CPUs=" + right.value},
+        source, {replace_line(source, {source.with({right})})});
+  }
+}
+
+// How much of RealMemory= slurmctld wants to see.
+double required_share(const Site& site) {
+  constexpr std::string_view kWord = "node_reg_mem_percent=";
+  for (const std::string& word : site.slurm.words("SlurmctldParameters")) {
+    if (lower(word).starts_with(kWord)) return std::strtod(word.c_str() + kWord.size(), nullptr) / 100;
+  }
+  return same_word(site.node_line.find("State").value_or(""), "CLOUD") ? 0.9 : 1;
+}
+
+void check_memory(Inspection& node) {
+  const Site& site = node.site;
+  const auto& found = node.facts.memory_mib;
+  std::string remedy = message("give the line a RealMemory=, as 'slurmd -C' prints it");
+  if (found) remedy = formatted("RealMemory={}", safe_real_memory(*found));
+  if (!found) node.skip("memory");
+
+  if (node.config.schedules_memory && node.config.memory_mib <= 1 && !site.dynamic) {
+    const Finding finding{
+        "memory-unset", About::node_line,
+        message("memory is scheduled and the line has no RealMemory=, so the node has 1 MiB "
+                "to give its jobs"),
+        remedy};
+    const bool jobs_fail = node.config.limits_memory() || site.slurm.has("DefMemPerCPU");
+    node.add_on_node_line(jobs_fail ? finding : as_warning(finding));
+  }
+  // slurmctld does not heed a node's own config_overrides.
+  if (site.slurm.mentions("SlurmdParameters", "config_override")) return;
+  if (found &&
+      static_cast<double>(*found) < static_cast<double>(node.config.memory_mib) * required_share(site)) {
+    node.add_on_node_line(
+        {"memory-too-high", About::node_line,
+         message("the line has RealMemory={} and the machine has {} MiB, so slurmctld marks "
+                 "the node invalid",
+                 node.config.memory_mib, *found),
+         remedy});
+  }
+  const std::uint64_t disk = site.node_line.number("TmpDisk").value_or(0);
+  if (disk > 0 && !node.facts.tmp_disk_mib) node.skip("TmpDisk");
+  if (node.facts.tmp_disk_mib && disk > *node.facts.tmp_disk_mib) {
+    node.add_on_node_line(
+        {"tmpdisk-too-high", About::node_line,
+         message("the line has TmpDisk={} and TmpFS has {} MiB, so slurmctld marks the node "
+                 "invalid",
+                 disk, *node.facts.tmp_disk_mib),
+         formatted("TmpDisk={}", *node.facts.tmp_disk_mib)});
+  }
+}
+
+// Under CR_Socket, a job needs a socket that has no reserved core.
+bool leaves_no_socket(const Inspection& node, const CoreSet& reserved) {
+  const Keys& slurm = node.site.slurm;
+  if (!slurm.mentions("SelectTypeParameters", "CR_Socket") || slurm.is_on("AllowSpecResourcesUsage"))
+    return false;
+  return node.machine.whole_sockets(reserved) == node.machine.all_cores();
+}
+
+void check_written_reservation(Inspection& node) {
+  const Geometry& line = node.config.geometry;
+  const Reservation written = node.site.node_line.written_reservation();
+  const CoreSet reserved = node.config.reservation.cores(node.machine);
+  const auto report = [&](Severity severity, const char* key, std::string text, std::string remedy) {
+    const Finding finding{"bad-reservation", About::node_line, std::move(text), std::move(remedy)};
+    node.add(severity == Severity::error ? finding : as_warning(finding), node.site.node_line.source(key));
+  };
+  const std::string reserve_fewer = message("reserve fewer cores");
+  if (written.threads.extent() > line.cpus) {
+    report(
+        Severity::warning, "CpuSpecList",
+        message("CpuSpecList={} goes beyond the line's {} CPUs, so Slurm ignores it and jobs get those cores",
+                written.threads.list(), line.cpus),
+        message("write abstract CPU ids, as 'pinfold map --cpus LIST --json' gives them"));
+  } else if (written.threads.empty() && written.core_count >= line.cores()) {
+    const Severity severity = line.cores() == 1 ? Severity::error : Severity::warning;
+    report(severity, "CoreSpecCount",
+           message("CoreSpecCount={} leaves none of the {} cores, so Slurm reserves one", written.core_count,
+                   line.cores()),
+           reserve_fewer);
+  } else if (!reserved.empty() &&
+             (reserved == node.machine.all_cores() || leaves_no_socket(node, reserved))) {
+    report(Severity::error, written.threads.empty() ? "CoreSpecCount" : "CpuSpecList",
+           message("reserved cores {} leave nothing that Slurm can allocate, so no job runs here",
+                   reserved.list()),
+           reserve_fewer);
+  } else if (!written.threads.empty() && written.core_count > 0) {
+    report(Severity::warning, "CoreSpecCount", message("Slurm ignores CoreSpecCount= beside CpuSpecList="),
+           message("take {} out", "one of them"));
+  }
+  const std::uint64_t memory = node.site.node_line.number("MemSpecLimit").value_or(0);
+  if (memory > 0 && memory >= node.config.memory_mib) {
+    report(Severity::warning, "MemSpecLimit",
+           message("MemSpecLimit={} leaves none of RealMemory={}, so Slurm ignores it", memory,
+                   node.config.memory_mib),
+           message("reserve less memory"));
+  }
+}
+
+void check_against_slurmctld(Inspection& node) {
+  if (!node.facts.slurmctld) return node.skip("slurmctld");
+  const NodeConfig& config = node.config;
+  SlurmctldNode theirs = *node.facts.slurmctld;
+  theirs.reservation.from_first = config.reservation.from_first;
+  for (Finding& finding : check_slurmctld(node.machine, config.geometry, config.reservation, theirs)) {
+    node.add_on_node_line(std::move(finding));
+  }
+}
+
+}  // namespace
+
+void check_node_line(Inspection& node) {
+  if (node.site.dynamic && node.facts.dynamic_line.empty()) node.skip("the --conf of this dynamic node");
+  check_shape(node);
+  check_memory(node);
+  check_written_reservation(node);
+  check_against_slurmctld(node);
+}
+
+}  // namespace pinfold

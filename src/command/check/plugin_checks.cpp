@@ -1,0 +1,220 @@
+// The Task and Select keys against each other, against cgroup.conf and against what is installed.
+#include "command/check/inspection.h"
+#include "command/slurmconf/release.h"
+#include "command/slurmconf/vocabulary.h"
+
+namespace pinfold {
+namespace {
+
+constexpr const char* kStock = "task/cgroup";
+constexpr const char* kPinfold = "task/cgroup_pinfold";
+constexpr const char* kSelection = "SelectTypeParameters";
+
+using Words = std::vector<std::string>;
+
+bool is_cpu_unit(std::string_view word) {
+  return is_any(word,
+                {"CR_CPU", "CR_Core", "CR_Socket", "CR_CPU_Memory", "CR_Core_Memory", "CR_Socket_Memory"});
+}
+
+bool is_unit(std::string_view word) { return is_cpu_unit(word) || same_word(word, "CR_Memory"); }
+
+// SelectTypeParameters with this unit, which may be empty, in place of all that it has.
+Setting selection_with(const Site& site, const std::string& unit) {
+  Words words = site.slurm.words(kSelection);
+  std::erase_if(words, is_unit);
+  if (!unit.empty()) words.insert(words.begin(), unit);
+  return {kSelection, join(words, ",")};
+}
+
+// The site's own unit, if its select plugin takes that.
+std::string fitting_unit(const Site& site, bool with_memory) {
+  if (site.selects_whole_nodes()) return with_memory ? "CR_Memory" : "";
+  const Words words = site.slurm.words(kSelection);
+  const auto own = std::ranges::find_if(words, is_cpu_unit);
+  const std::string unit = own == words.end() ? "CR_Core" : own->substr(0, own->find('_', 3));
+  return with_memory ? unit + "_Memory" : unit;
+}
+
+void report_conflict(Inspection& node, const Keys& keys, std::string_view one, std::string_view other,
+                     const Setting& right) {
+  const std::string remedy =
+      right.value.empty() ? message("take {} out", right.key) : formatted("{}={}", right.key, right.value);
+  node.add({"settings-conflict", About::slurm_conf,
+            message("{} does not go with {}, so slurmd or slurmctld does not start", one, other), remedy},
+           keys.line(right.key), {set_key(keys, right)});
+}
+
+Setting without_word(const Keys& keys, const char* key, std::string_view word) {
+  Words words = keys.words(key);
+  const auto last =
+      std::find_if(words.rbegin(), words.rend(), [&](const auto& each) { return same_word(each, word); });
+  if (last != words.rend()) words.erase(std::next(last).base());
+  return {key, join(words, ",")};
+}
+
+// What only select/cons_tres can do, or nothing.
+std::string need_for_cons_tres(const Site& site) {
+  if (site.slurm.has("MaxNodeCount")) return "MaxNodeCount";
+  if (site.overrides_reservation()) return "SlurmdSpecOverride";
+  for (const std::string& name : site.slurm.words("GresTypes")) {
+    if (is_shared_gres(name)) return "GresTypes=" + name;
+  }
+  return "";
+}
+
+void check_selection(Inspection& node) {
+  const Site& site = node.site;
+  const Keys& slurm = site.slurm;
+  const unsigned release = node.config.release.version;
+  const Words words = slurm.words(kSelection);
+  const auto is_unknown = [&](const auto& word) {
+    return !is_known(Vocabulary::select_parameters, word, release);
+  };
+  if (!is_known(Vocabulary::select_plugins, site.select_plugin, release)) return;
+  if (site.select_plugin == "select/cray_aries" || std::ranges::any_of(words, is_unknown)) return;
+
+  const std::string written = formatted("{}={}", kSelection, slurm.value(kSelection));
+  const Setting cons_tres{"SelectType", "select/cons_tres"};
+  const Setting fitting = selection_with(site, fitting_unit(site, node.config.schedules_memory));
+  const bool has_cpu_unit = std::ranges::any_of(words, is_cpu_unit);
+  const std::string need = need_for_cons_tres(site);
+  if (!need.empty() && site.select_plugin != cons_tres.value) {
+    report_conflict(node, slurm, need, site.select_plugin, cons_tres);
+  } else if (site.selects_whole_nodes() && has_cpu_unit) {
+    report_conflict(node, slurm, written, site.select_plugin, slurm.has("SelectType") ? fitting : cons_tres);
+  } else if (!site.selects_whole_nodes() && !words.empty() && !has_cpu_unit) {
+    report_conflict(node, slurm, written, site.select_plugin, fitting);
+  } else if (std::ranges::count_if(words, is_unit) > 1) {
+    report_conflict(node, slurm, *std::ranges::find_if(words, is_unit), "a second unit", fitting);
+  } else if (slurm.mentions(kSelection, "CR_CPU") && slurm.mentions(kSelection, "CR_ONE_TASK_PER_CORE")) {
+    report_conflict(node, slurm, "CR_ONE_TASK_PER_CORE", "CR_CPU",
+                    without_word(slurm, kSelection, "CR_ONE_TASK_PER_CORE"));
+  }
+}
+
+void check_task_parameters(Inspection& node) {
+  const char* key = "TaskPluginParam";
+  const Keys& slurm = node.site.slurm;
+  std::map<std::string, std::string> first_of_kind;  // Slurm takes one word of each
+  for (const std::string& word : slurm.words(key)) {
+    std::string kind;
+    if (is_any(word, {"None", "Sockets", "Cores", "Threads"})) kind = "unit";
+    if (lower(word).starts_with("autobind=")) kind = "autobind";
+    if (is_any(word, {"SlurmdOffSpec", "SlurmdSpecOverride"})) kind = "reservation";
+    const auto [first, is_new] = first_of_kind.emplace(kind, word);
+    const bool may_repeat = kind.empty() || (kind == "reservation" && same_word(word, first->second));
+    if (!is_new && !may_repeat)
+      return report_conflict(node, slurm, word, first->second, without_word(slurm, key, word));
+  }
+}
+
+void check_installed(Inspection& node) {
+  const Facts& facts = node.facts;
+  if (!facts.slurm_plugin_version) return node.skip("installed plugins");
+  const Line& line = node.site.slurm.line("TaskPlugin");
+  const std::string remedy =
+      message("install pinfold, built for Slurm {}", release_text(*facts.slurm_plugin_version));
+  if (!facts.pinfold_plugin_version) {
+    node.add({"plugin-not-installed", About::slurm_conf,
+              message("task_cgroup_pinfold.so is not in Slurm's plugin directory, so slurmd will not start"),
+              remedy},
+             line);
+  } else if (facts.pinfold_plugin_version != facts.slurm_plugin_version) {
+    node.add({"plugin-for-other-slurm", About::slurm_conf,
+              message("task_cgroup_pinfold.so was built for Slurm {}, so this slurmd will not start",
+                      release_text(*facts.pinfold_plugin_version)),
+              remedy},
+             line);
+  }
+}
+
+void report_missing_task_plugin(Inspection& node) {
+  const Site& site = node.site;
+  const CgroupConfig& cgroup = node.config.cgroup;
+  const bool pinfold_would_load = node.facts.pinfold_plugin_version == node.facts.slurm_plugin_version;
+  const Setting right{"TaskPlugin", formatted("{},task/affinity", pinfold_would_load ? kPinfold : kStock)};
+  Finding finding{
+      "task-plugin-missing", About::slurm_conf,
+      message("TaskPlugin fences nothing, so every job can use all CPUs, memory and GPUs, whatever "
+              "cgroup.conf says"),
+      "TaskPlugin=" + right.value};
+  const bool asks_for_fences =
+      cgroup.constrain_cores || cgroup.constrain_devices || cgroup.constrain_ram || cgroup.constrain_swap;
+  const bool needs_the_plugin =
+      site.overrides_reservation() || site.slurm.mentions("TaskPluginParam", "OOMKillStep");
+  if (!asks_for_fences && !needs_the_plugin) finding = as_draining_warning(finding);
+  Edits edits{set_key(site.slurm, right)};
+  if (site.cgroup.value("CgroupPlugin") == "disabled")
+    edits.push_back(set_key(site.cgroup, {"CgroupPlugin", ""}));
+  node.add(std::move(finding), site.slurm.line("TaskPlugin"), std::move(edits));
+}
+
+void check_task_plugins(Inspection& node) {
+  const Site& site = node.site;
+  // A name with a slip in it has its own finding.
+  const bool fences = std::ranges::any_of(site.task_plugins, [](const std::string& name) {
+    return name.find("cgroup") != std::string::npos || resembles(name, kStock) || resembles(name, kPinfold);
+  });
+  if (!fences) report_missing_task_plugin(node);
+  if (site.has_task_plugin(kPinfold)) check_installed(node);
+  if (site.has_task_plugin(kPinfold) && site.has_task_plugin(kStock)) {
+    Words others = site.task_plugins;
+    std::erase(others, kStock);
+    node.add_on_key(as_warning({"settings-conflict", About::slurm_conf,
+                                message("TaskPlugin has both task/cgroup and task/cgroup_pinfold, so each "
+                                        "overwrites the other's fences"),
+                                "TaskPlugin=" + join(others, ",")}),
+                    site.slurm);
+  }
+
+  const bool can_disable = is_known(Vocabulary::cgroup_plugins, "disabled", node.config.release.version);
+  if (!can_disable || site.cgroup.value("CgroupPlugin") != "disabled") return;
+  const bool tracks_by_cgroup =
+      !site.slurm.has("ProctrackType") || site.slurm.mentions("ProctrackType", "cgroup");
+  if (fences || tracks_by_cgroup || site.slurm.mentions("JobAcctGatherType", "cgroup")) {
+    report_conflict(node, site.cgroup, "CgroupPlugin=disabled", "the cgroup plugins in slurm.conf",
+                    {"CgroupPlugin", "autodetect"});
+  }
+}
+
+// Once memory is scheduled, a node without RealMemory= has 1 MiB to give.
+void report_unscheduled_memory(Inspection& node, Finding finding) {
+  const Site& site = node.site;
+  const Setting right = selection_with(site, fitting_unit(site, true));
+  finding.remedy = formatted("{}={}", right.key, right.value);
+  Edits edits{set_key(site.slurm, right)};
+
+  std::vector<std::string> lacking;
+  for (const NodeLine& line : site.cluster->node_lines()) {
+    if (!line.find("RealMemory")) lacking.push_back(line.line.settings.front().value);
+  }
+  if (lacking == Words{site.node} && node.facts.memory_mib) {
+    const Setting memory{"RealMemory", std::to_string(safe_real_memory(*node.facts.memory_mib))};
+    edits.push_back(set_for_node(site, {memory}).at(0));
+  } else if (!lacking.empty()) {
+    edits.clear();
+    finding.remedy = message("give {} a RealMemory=, as 'slurmd -C' prints it, and then write {}",
+                             join(lacking, ","), finding.remedy);
+  }
+  node.add(std::move(finding), site.slurm.line(kSelection), std::move(edits));
+}
+
+}  // namespace
+
+void check_plugins(Inspection& node) {
+  check_selection(node);
+  check_task_parameters(node);
+  check_task_plugins(node);
+  const bool has_devices =
+      !node.devices.empty() || (node.site.autodetects && node.site.declared_count("gpu") > 0);
+  for (Finding& finding : check_fences(node.config, has_devices)) {
+    if (finding.code == "memory-unscheduled") {
+      report_unscheduled_memory(node, std::move(finding));
+    } else {
+      node.add_on_key(std::move(finding), node.site.cgroup);
+    }
+  }
+}
+
+}  // namespace pinfold

@@ -1,0 +1,155 @@
+// What Slurm takes for a socket, against the node line and against the GPUs. From 24.11 a GRES must be beside
+// whole sockets, and SlurmdParameters can make those smaller.
+#include <hwloc.h>
+
+#include "command/check/inspection.h"
+#include "command/slurmconf/vocabulary.h"
+
+namespace pinfold {
+namespace {
+
+bool matches_sockets(const Inspection& node, const Machine& machine, const CoreSet& cores) {
+  return cores == machine.whole_sockets(cores) && slurm_takes_cores(machine, node.config.release, cores);
+}
+
+// slurmd reports other sockets than the line's, and a Cores= that is right for the line is not for those.
+void check_redrawn_sockets(Inspection& node) {
+  const Geometry& line = node.machine.geometry();
+  const Geometry& reported = node.registered.geometry();
+  const pinfold_release& release = node.config.release;
+  const bool breaks_cores = std::ranges::any_of(node.devices, [&](const GresDevice& device) {
+    return slurm_takes_cores(node.machine, release, device.cores) &&
+           !slurm_takes_cores(node.registered, release, device.cores);
+  });
+  if (!breaks_cores) return;
+  const Finding finding{
+      "sockets-redrawn", About::node_line,
+      message("the line has {} sockets and slurmd reports the {} that it finds, so Cores= is not "
+              "whole sockets and slurmctld marks the node invalid",
+              line.sockets, reported.sockets),
+      geometry_settings(reported)};
+  for (const SocketChoice& choice : socket_choices(node)) {
+    if (choice.machine.geometry().sockets != line.sockets) continue;
+    return add_with_slurmd_parameter(node, finding, choice.parameter, "");
+  }
+  node.add_on_node_line(finding);
+}
+
+void check_detected_cores(Inspection& node) {
+  if (!node.site.autodetects || node.site.declared_count("gpu") == 0) return;
+  if (!node.config.release.gres_needs_whole_sockets) return;
+  const auto& detected = node.facts.detected;
+  const bool is_known = detected && detected->from_slurmd;
+  std::vector<CoreSet> beside;
+  if (is_known) {
+    for (const GresDevice& device : detected->devices) beside.push_back(device.cores);
+  } else {
+    for (const Gpu& gpu : node.facts.gpus) beside.push_back(node.registered.cores_of(gpu.location.cpus));
+  }
+  const auto split = std::ranges::find_if(beside, [&](const CoreSet& cores) {
+    return !slurm_takes_cores(node.registered, node.config.release, cores);
+  });
+  if (split == beside.end()) return;
+
+  Finding finding{
+      "autodetect-splits-socket", About::node_line,
+      message("a GPU is beside cores {}, which is not one whole socket, so slurmctld marks the node "
+              "invalid if AutoDetect reports the same",
+              split->list()),
+      message("turn AutoDetect off, and list the GPUs as 'pinfold map --gres' then shows")};
+  if (!is_known) finding = as_warning(finding);
+  for (const SocketChoice& choice : socket_choices(node)) {
+    if (!gpus_match_sockets(node, choice.machine)) continue;
+    return add_with_slurmd_parameter(node, finding, choice.parameter,
+                                     geometry_settings(choice.machine.geometry()));
+  }
+  node.add(finding, node.site.autodetect_line);
+}
+
+// Without hwloc, slurmd puts the cores in the order of the ids in /proc/cpuinfo.
+bool cpuinfo_has_another_order(const Hwloc& hwloc) {
+  std::vector<std::pair<unsigned, unsigned>> ids;
+  for (hwloc_obj_t core = nullptr;
+       (core = hwloc_get_next_obj_by_type(hwloc.get(), HWLOC_OBJ_CORE, core)) != nullptr;) {
+    const hwloc_obj* package = hwloc_get_ancestor_obj_by_type(hwloc.get(), HWLOC_OBJ_PACKAGE, core);
+    ids.emplace_back(package == nullptr ? 0 : package->os_index, core->os_index);
+  }
+  return !std::ranges::is_sorted(ids);
+}
+
+void check_without_hwloc(Inspection& node) {
+  if (node.facts.slurmd_has_hwloc != false) return;
+  const Site& site = node.site;
+  const auto report = [&](std::string text, const Line& line) {
+    node.add(as_warning({"slurm-without-hwloc", About::slurm_conf, std::move(text),
+                         message("build Slurm with hwloc")}),
+             line);
+  };
+  for (const char* word : {"l3cache_as_socket", "numa_node_as_socket"}) {
+    if (!site.has_slurmd_parameter(word)) continue;
+    report(message("slurmd was built without hwloc, so it ignores {}", word),
+           site.slurm.line("SlurmdParameters"));
+  }
+  if (cpuinfo_has_another_order(node.subject.hwloc)) {
+    report(message("slurmd was built without hwloc, so it numbers this machine's cores in another order than "
+                   "pinfold"),
+           site.node_line.line);
+  }
+}
+
+}  // namespace
+
+std::vector<SocketChoice> socket_choices(const Inspection& node) {
+  std::vector<SocketChoice> choices;
+  Numbering numbering = node.config.numbering;
+  if (numbering.socket == Numbering::Socket::l3_cache || node.facts.slurmd_has_hwloc == false) return choices;
+  for (const auto& [parameter, socket] : {std::pair("numa_node_as_socket", Numbering::Socket::numa_node),
+                                          std::pair("l3cache_as_socket", Numbering::Socket::l3_cache)}) {
+    numbering.socket = socket;
+    Topology topology = node.subject.hwloc.topology(numbering);
+    Geometry geometry = topology.detected();
+    const bool is_even = geometry.cores() == topology.core_count();
+    if (!is_even || geometry.sockets <= node.machine.topology().sockets) continue;
+    if (node.config.geometry.cpus == geometry.cores()) geometry.cpus = geometry.cores();
+    choices.push_back({parameter, Machine(std::move(topology), geometry, numbering)});
+  }
+  return choices;
+}
+
+bool gpus_match_sockets(const Inspection& node, const Machine& machine) {
+  return std::ranges::all_of(node.facts.gpus, [&](const Gpu& gpu) {
+    return matches_sockets(node, machine, machine.cores_of(gpu.location.cpus));
+  });
+}
+
+void add_with_slurmd_parameter(Inspection& node, Finding finding, const char* word,
+                               const std::string& settings) {
+  const Site& site = node.site;
+  const auto with_word = [&](const std::string& words) { return words.empty() ? word : words + "," + word; };
+  const std::string separator = settings.empty() ? "" : " ";
+  if (is_known(Vocabulary::node_keys, "Parameters", node.config.release.version)) {
+    finding.remedy =
+        "Parameters=" + with_word(site.node_line.find("Parameters").value_or("")) + separator + settings;
+    return node.add_on_node_line(std::move(finding));
+  }
+  const Setting parameters{"SlurmdParameters", with_word(site.slurm.value("SlurmdParameters"))};
+  const Line& line = site.slurm.line(parameters.key);
+  if (site.cluster->node_names().size() > 1 || site.cluster->takes_dynamic_nodes()) {
+    finding.remedy = message("write SlurmdParameters={}, once every node's line fits it{}", parameters.value,
+                             settings.empty() ? "" : ", and give this node " + settings);
+    return node.add(std::move(finding), line);
+  }
+  finding.remedy = "SlurmdParameters=" + parameters.value;
+  Edits edits{set_key(site.slurm, parameters)};
+  if (!settings.empty()) edits.push_back(set_for_node(site, parse_settings(settings)).at(0));
+  node.add(std::move(finding), line, std::move(edits));
+}
+
+void check_sockets(Inspection& node) {
+  check_without_hwloc(node);
+  if (node.has_wrong_shape()) return;
+  check_redrawn_sockets(node);
+  if (!node.has_found("sockets-redrawn")) check_detected_cores(node);
+}
+
+}  // namespace pinfold

@@ -1,0 +1,22 @@
+// The slurmd that runs on this machine: which config and node it was started for.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace pinfold {
+
+struct RunningSlurmd {
+  std::string identity;  // differs from one start to the next
+  std::string conf;      // by -f or SLURM_CONF; may be empty
+  bool configless = false;
+  std::string node;              // by -N; may be empty
+  bool dynamic = false;          // -Z or -F
+  std::string dynamic_settings;  // by --conf
+  std::string program;           // the path of its file, where this user may know it
+};
+
+// Of several, the one for this node, or else one that has no -N.
+std::optional<RunningSlurmd> find_slurmd(const std::string& node);
+
+}  // namespace pinfold

@@ -1,0 +1,171 @@
+#include "command/slurmconf/cluster.h"
+
+#include <algorithm>
+
+#include "command/slurmconf/vocabulary.h"
+
+namespace pinfold {
+namespace {
+
+// Only a line that describes a thing, such as a partition, has several keys.
+void require_one_setting(const Line& line) {
+  if (line.settings.size() == 1) return;
+  line.blame([&] {
+    throw Error("Slurm reads one setting a line: move {} to a line of its own", line.settings[1].key);
+  });
+}
+
+bool describes_a_thing(const Line& line) {
+  const std::string& key = line.settings.front().key;
+  if (is_any(key, {"DownNodes", "NodeSet"})) return true;
+  return lower(key).ends_with("name") && !same_word(key, "ClusterName");
+}
+
+// Slurm pairs these lists with the names, one by one.
+void require_matching_lists(const Line& line, std::size_t nodes) {
+  for (const char* key : {"NodeHostname", "NodeAddr", "BcastAddr"}) {
+    const std::size_t count = HostList(line.find(key).value_or("")).size();
+    if (count > 1 && count < nodes) throw Error("{} has {} names for {} nodes", key, count, nodes);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Cluster> Cluster::read(ConfigFiles& files, const std::string& slurm_conf,
+                                             const pinfold_release& release) {
+  const auto cluster = std::make_shared<Cluster>();
+  cluster->release_ = release;
+  std::string cluster_name;
+  const auto read_if_there = [&](const char* name, const std::function<void(const Line&)>& visit) {
+    const std::string path = path_beside(slurm_conf, name);
+    if (files.find(path) == nullptr) return Line{path, 1, {}};
+    return read_config(files, path, cluster_name, visit);
+  };
+
+  cluster->slurm_.set_end(
+      read_config(files, slurm_conf, cluster_name, [&](const Line& line) { cluster->add_slurm_line(line); }));
+  cluster->cgroup_.set_end(read_if_there("cgroup.conf", [&](const Line& line) {
+    require_one_setting(line);
+    line.blame([&] { check_value_types(Vocabulary::cgroup_keys, line, release.version); });
+    cluster->cgroup_.add(line);
+    cluster->cgroup_lines_.push_back(line);
+  }));
+  cluster->gres_end_ = read_if_there("gres.conf", [&](const Line& line) { cluster->add_gres_line(line); });
+  return cluster;
+}
+
+std::vector<std::string> Cluster::expand(const std::string& list, std::size_t& total) const {
+  const HostList hosts(list, release_.host_ranges_take_suffix);
+  total += hosts.size();
+  if (total > kMostHosts) throw Error("the config names more than the limit of {} hosts", kMostHosts);
+  return hosts.names();
+}
+
+void Cluster::add_slurm_line(const Line& line) {
+  if (line.starts_with("NodeName")) {
+    line.blame([&] { check_value_types(Vocabulary::node_keys, line, release_.version); });
+    if (same_word(line.settings.front().value, "DEFAULT")) {
+      // Each node line keeps its defaults, so they hold known keys only, and stay few.
+      Line known = line;
+      std::erase_if(known.settings,
+                    [](const Setting& setting) { return !find_term(Vocabulary::node_keys, setting.key); });
+      node_defaults_.add(known);
+      default_lines_.push_back(line);
+    } else {
+      line.blame([&] { add_node_line(line); });
+    }
+  } else if (!describes_a_thing(line)) {
+    require_one_setting(line);
+    slurm_.add(line);
+    slurm_lines_.push_back(line);
+  }
+}
+
+void Cluster::add_node_line(const Line& line) {
+  const std::vector<std::string> names = expand(line.settings.front().value, node_total_);
+  const std::vector<std::string> hosts = expand(line.find("NodeHostname").value_or(""), host_total_);
+  require_matching_lists(line, names.size());
+  node_lines_.push_back({line, node_defaults_});
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    if (!line_of_node_.emplace(names[at], node_lines_.size() - 1).second) {
+      const Line& earlier = line_of(names[at]).line;
+      throw Error("node {} is also defined at {}:{}", names[at], earlier.file, earlier.number);
+    }
+    if (at < hosts.size()) node_of_host_.emplace(hosts[at], names[at]);
+    node_names_.push_back(names[at]);
+  }
+}
+
+void Cluster::add_gres_line(const Line& line) {
+  const std::size_t index = gres_lines_.size();
+  gres_lines_.push_back(line);
+  const auto nodes = line.find("NodeName");
+  if (!nodes) {
+    gres_lines_for_all_.push_back(index);
+    return;
+  }
+  for (const std::string& node : line.blame([&] { return expand(*nodes, gres_total_); })) {
+    std::vector<std::size_t>& indexes = gres_lines_of_node_[node];
+    if (indexes.empty() || indexes.back() != index) indexes.push_back(index);
+  }
+}
+
+std::optional<std::string> Cluster::find(const NodeChoice& choice) const {
+  if (choice.name.empty()) {
+    if (node_names_.empty()) return std::nullopt;
+    if (node_names_.size() == 1) return node_names_.front();
+    line_of(node_names_[1]).line.blame([] {
+      throw Error("the config has several nodes: choose one with --node");
+    });
+  }
+  if (line_of_node_.contains(choice.name)) return choice.name;
+  if (!choice.is_hostname) return std::nullopt;
+  if (node_of_host_.contains(choice.name)) return node_of_host_.at(choice.name);
+  if (line_of_node_.contains("localhost")) return "localhost";
+  return std::nullopt;
+}
+
+Site Cluster::site(const NodeChoice& choice) const {
+  const auto node = find(choice);
+  if (!node) {
+    slurm_.line("NodeName").blame([&] {
+      throw Error("no NodeName line up to here defines node '{}': choose one with --node", choice.name);
+    });
+  }
+  return site_of(*node, line_of(*node));
+}
+
+Site Cluster::dynamic_site(const std::string& settings) const {
+  Line line = slurm_.line("NodeName");  // the end of the file
+  line.settings = parse_settings(settings);
+  Site site = site_of(line.find("NodeName").value_or(""), {line, {}});
+  site.dynamic = true;
+  return site;
+}
+
+Site Cluster::site_of(const std::string& node, const NodeLine& line) const {
+  Site site;
+  site.cluster = shared_from_this();
+  site.node = node;
+  site.node_line = line;
+  site.slurm = slurm_;
+  site.cgroup = cgroup_;
+  site.gres_end = gres_end_;
+  site.config.release = release_;
+
+  std::vector<std::size_t> indexes = gres_lines_for_all_;
+  if (const auto own = gres_lines_of_node_.find(node); own != gres_lines_of_node_.end()) {
+    indexes.insert(indexes.end(), own->second.begin(), own->second.end());
+  }
+  std::ranges::sort(indexes);
+  for (const std::size_t index : indexes) site.gres_conf.push_back(gres_lines_[index]);
+  interpret(site);
+  return site;
+}
+
+Site read_site(ConfigFiles& files, const std::string& slurm_conf, const NodeChoice& choice,
+               const pinfold_release& release) {
+  return Cluster::read(files, slurm_conf, release)->site(choice);
+}
+
+}  // namespace pinfold

@@ -1,0 +1,72 @@
+// A cluster's slurm.conf, gres.conf and cgroup.conf, parsed once. Any node is then a look-up.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "command/slurmconf/hosts.h"
+#include "command/slurmconf/site.h"
+
+namespace pinfold {
+
+class Cluster : public std::enable_shared_from_this<Cluster> {
+ public:
+  // Throws Error, with the file and the line, on what Slurm cannot parse.
+  static std::shared_ptr<const Cluster> read(ConfigFiles& files, const std::string& slurm_conf,
+                                             const pinfold_release& release);
+
+  // The name of the chosen node, where a line defines it.
+  std::optional<std::string> find(const NodeChoice& choice) const;
+  // Throws Error where no line defines it.
+  Site site(const NodeChoice& choice) const;
+  // A node that no line defines, from the settings of the line that slurmd makes for itself.
+  Site dynamic_site(const std::string& settings) const;
+  bool takes_dynamic_nodes() const { return slurm_.has("MaxNodeCount"); }
+
+  const pinfold_release& release() const { return release_; }
+  const Keys& slurm() const { return slurm_; }
+  const Keys& cgroup() const { return cgroup_; }
+  // In the order of the config.
+  const std::vector<std::string>& node_names() const { return node_names_; }
+  const NodeLine& line_of(const std::string& node) const { return node_lines_[line_of_node_.at(node)]; }
+
+  // The lines as they are written, also those that a later one overrides.
+  const std::vector<Line>& slurm_lines() const { return slurm_lines_; }  // those of one key
+  const std::vector<Line>& default_lines() const { return default_lines_; }
+  const std::vector<NodeLine>& node_lines() const { return node_lines_; }
+  const std::vector<Line>& cgroup_lines() const { return cgroup_lines_; }
+  const std::vector<Line>& gres_lines() const { return gres_lines_; }
+
+ private:
+  std::vector<std::string> expand(const std::string& list, std::size_t& total) const;
+  void add_slurm_line(const Line& line);
+  void add_node_line(const Line& line);
+  void add_gres_line(const Line& line);
+  Site site_of(const std::string& node, const NodeLine& line) const;
+
+  pinfold_release release_{};
+  Keys slurm_;
+  Keys cgroup_;
+  Keys node_defaults_;
+  std::vector<Line> slurm_lines_;
+  std::vector<Line> default_lines_;
+  std::vector<NodeLine> node_lines_;
+  std::vector<Line> cgroup_lines_;
+  std::vector<Line> gres_lines_;
+  Line gres_end_;
+
+  std::vector<std::string> node_names_;
+  std::unordered_map<std::string, std::size_t> line_of_node_;  // into node_lines_
+  std::unordered_map<std::string, std::string> node_of_host_;  // by NodeHostname=
+  std::vector<std::size_t> gres_lines_for_all_;                // into gres_lines_, as is the next
+  std::unordered_map<std::string, std::vector<std::size_t>> gres_lines_of_node_;
+
+  // How many names have been expanded, which is limited.
+  std::size_t node_total_ = 0;
+  std::size_t host_total_ = 0;
+  std::size_t gres_total_ = 0;
+};
+
+}  // namespace pinfold

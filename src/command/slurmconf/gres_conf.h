@@ -1,0 +1,43 @@
+// One node's lines of gres.conf, and which of them Slurm uses.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "command/slurmconf/node_line.h"
+
+namespace pinfold {
+
+// A line that has a Name=.
+struct GresLine {
+  Line line;
+  std::string name;
+  std::vector<std::string> files;
+  CoreSet cores;
+  bool multiple_files = false;  // all files are one GRES
+  std::string type{};
+
+  // How many GRES its files stand for.
+  unsigned count() const { return multiple_files ? 1 : static_cast<unsigned>(files.size()); }
+  // By Count=, or else by its files. Nothing where Count= is no number.
+  std::optional<std::uint64_t> stated_count() const;
+};
+
+// mps and shard divide a GPU, and their files are that GPU's.
+inline bool is_shared_gres(std::string_view name) { return is_any(name, {"mps", "shard"}); }
+
+// Nothing for a line without a Name=. Throws Error, with the file and the line.
+std::optional<GresLine> read_gres_line(const Line& line);
+
+// The word of Slurm's that a value of AutoDetect= has, such as "nvml" or "off". Empty where it has none.
+std::string autodetect_word(const std::string& value, unsigned release);
+
+// Whether an item of Gres= takes its devices from this line.
+bool draws_on(const DeclaredGres& declared, const GresLine& line);
+
+// Puts the lines in the order in which Slurm numbers their devices: type by type as Gres= has them, and lines
+// for all nodes before those with a NodeName=.
+void sort_as_slurm(std::vector<GresLine>& lines, std::span<const DeclaredGres> declared);
+
+}  // namespace pinfold

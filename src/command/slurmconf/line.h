@@ -1,0 +1,55 @@
+// One line of a Slurm config file, as Key=value settings: reading it, changing it and writing it again.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+
+namespace pinfold {
+
+// Slurm reads its keys and words in any case.
+std::string lower(std::string_view text);
+bool same_word(std::string_view left, std::string_view right);
+bool is_any(std::string_view word, std::initializer_list<std::string_view> words);
+
+inline constexpr std::string_view kBlanks = " \t\r\n\v\f";
+inline bool is_blank(char letter) { return kBlanks.find(letter) != std::string_view::npos; }
+
+struct Setting {
+  std::string key;
+  std::string value;
+};
+
+std::vector<Setting> parse_settings(std::string_view text);
+
+// A line with its continuations joined. One without settings stands for the end of its file.
+struct Line {
+  std::string file;
+  std::size_t number = 0;
+  std::vector<Setting> settings;
+  std::size_t continuations = 0;  // how many more lines of the file it takes
+
+  // The last value for the key, in any case.
+  std::optional<std::string> find(std::string_view key) const;
+  bool starts_with(std::string_view key) const;
+  bool is_at(const Line& other) const { return number == other.number && file == other.file; }
+
+  // With these settings in place of those that mean the same, or else added.
+  Line with(const std::vector<Setting>& changes) const;
+  Line without(std::string_view key) const;
+  std::string text() const;
+
+  // Runs `work`, and puts this line's file and number in front of any Error.
+  auto blame(const auto& work) const {
+    try {
+      return work();
+    } catch (const Error& error) {
+      throw Error("{}:{}: {}", file, number, error.what());
+    }
+  }
+};
+
+}  // namespace pinfold

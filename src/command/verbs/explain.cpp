@@ -1,0 +1,45 @@
+// pinfold explain
+#include "command/check/catalog.h"
+#include "command/verbs/verbs.h"
+
+namespace pinfold {
+namespace {
+
+Json explanation_json(const Explanation& entry) {
+  return {{"code", std::string(entry.code)},
+          {"cause", entry.cause},
+          {"effect", entry.effect},
+          {"remedy", entry.remedy},
+          {"node_fault", entry.is_node_fault}};
+}
+
+void list_codes(bool as_json) {
+  Json all = Json::array();
+  for (const Explanation& entry : catalog()) {
+    all.push_back(explanation_json(entry));
+    if (!as_json) print_line(formatted("{:<30} {}", entry.code, entry.cause));
+  }
+  if (as_json) print_json({{"codes", all}});
+}
+
+}  // namespace
+
+ExitStatus run_explain(const Arguments& arguments) {
+  if (arguments.code.empty()) {
+    list_codes(arguments.json);
+    return kClean;
+  }
+  const Explanation& entry = explanation_of(arguments.code);
+  if (arguments.json) {
+    print_json(explanation_json(entry));
+    return kClean;
+  }
+  print_line(entry.code, Tint::bold);
+  print_line(formatted("  cause:  {}", entry.cause));
+  print_line(formatted("  effect: {}", entry.effect));
+  print_line(formatted("  remedy: {}", entry.remedy));
+  if (entry.is_node_fault) print_line("  node-health drains a node for it.");
+  return kClean;
+}
+
+}  // namespace pinfold

@@ -1,0 +1,109 @@
+// The devices of gres.conf against the machine.
+#include <algorithm>
+
+#include "model/locality.h"
+#include "rules/rules.h"
+
+namespace pinfold {
+namespace {
+
+CoreSet first_socket_of(const Machine& machine, const CoreSet& cores) {
+  CoreSet first;
+  if (!cores.empty()) first.add(*cores.begin());
+  return machine.whole_sockets(first);
+}
+
+std::string wrong_cores_text(const Machine& machine, const GresDevice& device, const std::string& paths,
+                             bool guessed) {
+  const std::string written = device.cores.list();
+  const std::string meaning = machine.cpus_of(device.cores).list();
+  const std::string beside = device.location.cpus.list();
+  if (guessed) {
+    return message(
+        "Cores={} is wrong for {}: it means kernel CPUs {}, which fits no device that is left in the "
+        "topology, so jobs get remote cores. That the device is beside CPUs {} is a guess",
+        written, paths, meaning, beside);
+  }
+  return message(
+      "Cores={} is wrong for {}: it means kernel CPUs {}, and the device is beside CPUs {}, so jobs get "
+      "remote cores",
+      written, paths, meaning, beside);
+}
+
+// `device` stands for all of `paths`.
+std::optional<Finding> judge_cores(const Machine& machine, const pinfold_release& release,
+                                   const GresDevice& device, const std::string& paths, bool guessed) {
+  const bool taken = slurm_takes_cores(machine, release, device.cores);
+  const auto finding = [&](const char* code, std::string text) {
+    Finding found{code, Finding::About::gres_conf, std::move(text),
+                  "Cores=" + cores_to_write(machine, release, device).list(), device.record};
+    return taken ? as_draining_warning(std::move(found)) : found;
+  };
+  if (!device.cores.within(machine.all_cores())) {
+    return finding("cores-out-of-range", message("Cores={} for {} goes beyond this node's cores {}, so Slurm "
+                                                 "rejects it. It takes abstract core ids, not CPU numbers",
+                                                 device.cores.list(), paths, machine.all_cores().list()));
+  }
+  if (cores_are_wrong(machine, device)) {
+    return finding("wrong-cores", wrong_cores_text(machine, device, paths, guessed));
+  }
+  if (taken) return std::nullopt;
+  if (machine.whole_sockets(device.cores) == device.cores) {
+    return finding("cores-split-socket", message("Cores={} for {} is neither one socket nor all of them, so "
+                                                 "this release of Slurm marks the node invalid",
+                                                 device.cores.list(), paths));
+  }
+  return finding(
+      "cores-split-socket",
+      message("Cores={} for {} is not whole sockets, so this release of Slurm marks the node invalid",
+              device.cores.list(), paths));
+}
+
+}  // namespace
+
+bool slurm_takes_cores(const Machine& machine, const pinfold_release& release, const CoreSet& cores) {
+  if (!cores.within(machine.all_cores())) return !release.gres_needs_known_cores;
+  if (release.gres_needs_one_socket) {
+    return cores == first_socket_of(machine, cores) || cores == machine.all_cores();
+  }
+  return !release.gres_needs_whole_sockets || cores == machine.whole_sockets(cores);
+}
+
+CoreSet cores_to_write(const Machine& machine, const pinfold_release& release, const GresDevice& device) {
+  const bool located = !device.location.cpus.empty();
+  CoreSet sockets = machine.whole_sockets(located ? machine.cores_of(device.location.cpus) : device.cores);
+  if (sockets.empty()) return machine.all_cores();
+  if (slurm_takes_cores(machine, release, sockets)) return sockets;
+  return first_socket_of(machine, sockets);
+}
+
+// One finding covers the files of a line that have one location.
+Findings check_gres_cores(const Machine& machine, const pinfold_release& release,
+                          std::span<const GresDevice> devices, bool locations_are_guessed) {
+  Findings findings;
+  for (auto first = devices.begin(); first != devices.end();) {
+    const auto end = std::find_if(first, devices.end(), [&](const GresDevice& other) {
+      return other.record != first->record || other.location.cpus != first->location.cpus;
+    });
+    std::vector<std::string_view> paths;
+    for (auto device = first; device != end; ++device) paths.push_back(device->path);
+    auto finding = judge_cores(machine, release, *first, join(paths, ","), locations_are_guessed);
+    if (finding) findings.push_back(std::move(*finding));
+    first = end;
+  }
+  return findings;
+}
+
+Findings check_open_gpus(std::span<const Gpu> gpus, std::span<const GresDevice> devices) {
+  Findings findings;
+  for (const Gpu& gpu : unlisted_gpus(gpus, devices)) {
+    const std::string file = gpu.file.empty() ? "its device file" : gpu.file;
+    findings.push_back({"gpu-unlisted", Finding::About::gres_conf,
+                        message("no File= in gres.conf leads to the GPU at PCI {}, so every job can open it",
+                                gpu.location.pci),
+                        message("list {} in gres.conf, as 'pinfold map --gres' shows", file)});
+  }
+  return findings;
+}
+
+}  // namespace pinfold

@@ -1,0 +1,16 @@
+# shellcheck shell=bash
+# Applies a remedy of `pinfold check --json`, as a site's script would.
+
+# apply_edits RESULT [LIST]: makes the edits of the first of the findings, or of another list. Fails if there are none.
+apply_edits() {
+	local file first last text lines
+	local query=".${2:-findings}[0].edits | sort_by(-.line)[] | [.file, .line, .last_line, (.corrected_lines | join(\"\\f\"))]"
+	local edits
+	edits=$(jq -r "$query | join(\"\\t\")" "$1")
+	[ -n "$edits" ] || return 1
+	while IFS=$'\t' read -r file first last text; do
+		lines=()
+		[ ! -e "$file" ] || mapfile -t lines <"$file"
+		printf '%s\n' "${lines[@]:0:first-1}" "${text//$'\f'/$'\n'}" "${lines[@]:last}" >"$file"
+	done <<<"$edits"
+}

@@ -1,0 +1,211 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2154,SC2034,SC2030,SC2031 # helpers.bash sets and reads the variables
+# check: GresTypes, Gres= and gres.conf against each other and against the topology.
+load helpers
+
+two_sockets() { machine "$interleaved" Package 0 0 1 1; }
+right=$'Name=gpu File=/dev/nvidia[0-1] Cores=0-1\nName=gpu File=/dev/nvidia[2-3] Cores=2-3'
+
+# One socket of four caches, whose GPUs are not in the order of the cores.
+one_socket() {
+	machine 'package:1 l3:4 core:2 pu:2' L3Cache 2 3 0 1
+	by_cache=$(printf 'Name=gpu File=/dev/nvidia%s Cores=%s\n' 0 4-5 1 6-7 2 0-1 3 2-3)
+}
+
+@test "Cores in kernel numbers, as reported" {
+	topology='package:2 [numa] core:10 pu:1(indexes=0,2,4,6,8,10,12,14,16,18,1,3,5,7,9,11,13,15,17,19)'
+	site 'Sockets=2 CoresPerSocket=10 Gres=gpu:4' 'name=gpu File=/dev/nvidia[0-3] COREs=0,2,4,6,8,10,12,14,16,18'
+	finds warning:wrong-cores gres.conf:1 'name=gpu File=/dev/nvidia[0-3] Cores=0-9'
+	says 'is a guess'
+}
+
+@test "Cores in thread ids, and in kernel numbers beyond the cores" {
+	topology='package:2 [numa] core:16 pu:2(indexes=2*32:1*2)' release=23.02
+	for pair in "$(seq -s, 0 2 30) warning:wrong-cores 0-15" "$(seq -s, 32 2 62) error:cores-out-of-range 16-31" '16-31,48-63 cores-out-of-range 16-31'; do
+		read -r written code mended <<<"$pair"
+		site 'Sockets=2 CoresPerSocket=16 ThreadsPerCore=2 Gres=gpu:1' "Name=gpu File=/dev/nvidia0 CPUs=$written"
+		finds "$code" gres.conf:1 "Name=gpu File=/dev/nvidia0 Cores=$mended"
+	done
+}
+
+@test "Cores that straddle sockets, where the topology has no GPU to go by" {
+	topology='package:2 core:8 pu:2'
+	site 'Sockets=2 CoresPerSocket=8 ThreadsPerCore=2 Gres=gpu:1' 'Name=gpu File=/dev/nvidia0 Cores=4-11'
+	finds warning:wrong-cores gres.conf:1
+	says 'straddles sockets.* unknown'
+}
+
+@test "Cores that split a socket, from the release that rejects them" {
+	site "$full Gres=gpu:1" 'Name=gpu File=/dev/nvidia0 Cores=2'
+	release=24.05
+	clean
+	release=24.11.0
+	finds error:cores-split-socket gres.conf:1 'Name=gpu File=/dev/nvidia0 Cores=2-3'
+}
+
+@test "from 25.11, Cores is one socket or all" {
+	machine 'package:2 [numa] l3:2 core:2 pu:1' Package 1
+	site 'Sockets=4 CoresPerSocket=2 Gres=gpu:1' 'Name=gpu File=/dev/nvidia0'
+	echo SlurmdParameters=l3cache_as_socket >>slurm.conf
+	release=25.05
+	on_node map --gres | grep -x 'Name=gpu File=/dev/nvidia0 Cores=4-7'
+	release=25.11
+	on_node map --gres | grep -x 'Name=gpu File=/dev/nvidia0 Cores=4-5'
+	echo 'Name=gpu File=/dev/nvidia0 Cores=4-7' >gres.conf
+	finds cores-split-socket gres.conf:1 'Name=gpu File=/dev/nvidia0 Cores=4-5'
+}
+
+@test "more GPUs on a socket than it has" {
+	two_sockets
+	site "$full Gres=gpu:4" 'Name=gpu File=/dev/nvidia[0-3] Cores=0-1'
+	finds wrong-cores gres.conf:1 "$right"
+}
+
+@test "a line of gres.conf that other nodes share stays as it is for them" {
+	two_sockets
+	site "$full Gres=gpu:4" 'NodeName=n[1-9] Name=gpu File=/dev/nvidia[0-3] Cores=0-1'
+	finds wrong-cores gres.conf:1 $'NodeName=n[2-9] Name=gpu File=/dev/nvidia[0-3] Cores=0-1\n'"${right//Name=/NodeName=n1 Name=}"
+	site "$full Gres=gpu:4" "${right/%2-3/0-1}"
+	printf '%s\n' 'NodeName=g[1-2] Gres=gpu:4' NodeName=login >>slurm.conf
+	finds wrong-cores gres.conf:2 'NodeName=g[1-2] Name=gpu File=/dev/nvidia[2-3] Cores=0-1
+NodeName=n1 Name=gpu File=/dev/nvidia[2-3] Cores=2-3
+NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
+}
+
+@test "GPUs that are left out, or that the machine does not have" {
+	two_sockets
+	site "$full Gres=gpu:3" 'Name=gpu File=/dev/nvidia[0-2]'
+	finds error:gpu-unlisted gres.conf:2
+	site "$full Gres=gpu:5" 'Name=gpu File=/dev/nvidia[0-4]'
+	finds error:gpu-missing slurm.conf:8
+	site "$full Gres=gpu:4" 'Name=gpu File=/dev/dri/card[0-3]'
+	finds error:gpu-unlisted gres.conf:2
+	says 'other files of the GPUs'
+}
+
+@test "the same under AutoDetect" {
+	two_sockets
+	site "$full Gres=gpu:4" AutoDetect=nvml
+	clean
+	site "$full Gres=gpu:a100:3" AutoDetect=nvml
+	finds gpu-unlisted slurm.conf:8 "NodeName=n1 $full Gres=gpu:a100:4"
+	site "$full Gres=gpu:5" AutoDetect=nvml
+	finds error:gpu-missing slurm.conf:8
+	site "$full Gres=gpu:a100_1g.5gb:7,gpu:a100:3 RealMemory=2000" AutoDetect=nvml
+	advises gpus-partitioned
+}
+
+@test "a count that gres.conf does not have" {
+	site "$full Gres=gpu:4" 'Name=gpu File=/dev/nvidia[0-2]'
+	finds error:gres-count slurm.conf:8
+	echo 'Name=gpu MultipleFiles=/dev/nvidia3,/dev/nvidia-caps/nvidia-cap12' >>gres.conf
+	clean
+	site "$full" 'NodeName=n1 Name=gpu File=/dev/nvidia[0-3]'
+	finds error:gres-count slurm.conf:8 "NodeName=n1 $full Gres=gpu:4"
+	site "$full Gres=gpu:4" 'Name=gpu Count=4'
+	finds gres-count slurm.conf:8
+	site "$full Gres=gpu:1" 'Name=gpu File=/dev/nvidia0 Cores=0-1 Links=-1,0'
+	finds gres-count gres.conf:1 'Name=gpu File=/dev/nvidia0 Cores=0-1'
+}
+
+@test "types that do not match" {
+	site "$full Gres=gpu:2" 'Name=gpu Type=t4 File=/dev/nvidia[0-1]'
+	clean
+	site "$full Gres=gpu:T4:2" 'Name=gpu Type=t4 File=/dev/nvidia[0-1]'
+	clean
+	site "$full Gres=gpu:t4:2" 'Name=gpu File=/dev/nvidia[0-1]'
+	finds gres-count gres.conf:1 'Name=gpu File=/dev/nvidia[0-1] Type=t4'
+	site "$full Gres=gpu:t4:1,gpu:1" 'Name=gpu Type=t4 File=/dev/nvidia[0-1]'
+	finds settings-conflict slurm.conf:8
+}
+
+@test "a GRES that GresTypes lacks" {
+	site "$full Gres=gpu:4" "$right"
+	sed -i /GresTypes/d slurm.conf
+	finds error:grestypes-missing slurm.conf:8 GresTypes=gpu
+	site "$full Gres=gpu:1" 'Name=GPU File=/dev/nvidia0'
+	finds grestypes-missing gres.conf:1 'Name=gpu File=/dev/nvidia0'
+	site "$full Gres=gpus:1" 'Name=gpu File=/dev/nvidia0'
+	finds grestypes-missing slurm.conf:8 "NodeName=n1 $full Gres=gpu:1"
+	site "$full Gres=scratch:4G"
+	finds grestypes-missing slurm.conf:7 GresTypes=gpu,scratch
+}
+
+@test "shards" {
+	for lines in '' 'Name=shard Count=8' 'Name=shard Count=8 File=/dev/nvidia[0-3]'; do
+		site "$full Gres=gpu:4,shard:8" "$right"$'\n'"$lines"
+		set_key slurm.conf GresTypes=gpu,shard
+		clean
+	done
+	sed -i 's/Count=8/Count=4/' gres.conf
+	finds gres-count slurm.conf:8 "NodeName=n1 $full Gres=shard:4,gpu:4"
+	set_key slurm.conf GresTypes=shard
+	finds settings-conflict slurm.conf:7 GresTypes=gpu,shard
+}
+
+@test "lines on which slurmd stops" {
+	rejected() {
+		site "$full Gres=gpu:2" "$(printf 'Name=gpu %s\n' "$1" ${2:+"$2"})"
+		finds error:gres-rejected "gres.conf:$3" "${4:+Name=gpu $4}"
+	}
+	rejected 'File=/dev/a[0-1] Count=3' '' 1 'File=/dev/a[0-1]'
+	rejected File=/dev/a0 MultipleFiles=/dev/a1 2 File=/dev/a1
+	rejected 'File=/dev/a0 Type=t4' File=/dev/a1 2 'File=/dev/a1 Type=t4'
+	rejected File=/dev/a0 Count=1 2
+	rejected File=/dev/a0 'File=/dev/a[0-1]' 2 File=/dev/a1
+	rejected File=/dev/a0 'File=/dev/a1 Flags=no_gpu_env' 1 'File=/dev/a0 Flags=no_gpu_env'
+	rejected 'File=/dev/a[0-1] Flags=no_gpu_env,amd_gpu_env' '' 1
+}
+
+@test "sockets that are caches, without the parameter that says so" {
+	one_socket
+	site 'Sockets=4 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:4' "$by_cache"
+	for release in 24.05 25.11; do clean; done
+	release=24.11
+	finds error:sockets-redrawn slurm.conf:9 SlurmdParameters=l3cache_as_socket
+}
+
+@test "AutoDetect, where a GPU is beside part of a socket" {
+	one_socket
+	site 'Sockets=1 CoresPerSocket=8 ThreadsPerCore=2 Gres=gpu:4' AutoDetect=rsmi
+	advises sockets-too-wide
+	says l3cache_as_socket
+	release=24.11
+	finds autodetect-splits-socket slurm.conf:9 'SlurmdParameters=l3cache_as_socket
+NodeName=n1 SocketsPerBoard=4 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:4 CPUs=16 Boards=1'
+}
+
+@test "advice where the order of the bus speaks against Cores" {
+	two_sockets
+	site "$full Gres=gpu:4 RealMemory=2000" $'Name=gpu File=/dev/nvidia[0-1] Cores=2-3\nName=gpu File=/dev/nvidia[2-3] Cores=0-1'
+	advises cores-unlikely
+	one_socket
+	site 'Sockets=4 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:4' "$by_cache"
+	echo SlurmdParameters=l3cache_as_socket >>slurm.conf
+	advises ''
+	printf 'Name=gpu File=/dev/nvidia%s Cores=%s\n' 0 0-1 1 2-3 2 4-5 3 6-7 >gres.conf
+	advises cores-unlikely
+}
+
+@test "advice on what the scheduler cannot see" {
+	two_sockets
+	site "$full Gres=gpu:4 RealMemory=2000" 'Name=gpu File=/dev/nvidia[0-3]'
+	advises cores-unset
+	site 'CPUs=8 Gres=gpu:4 RealMemory=2000' 'Name=gpu File=/dev/nvidia[0-3]'
+	advises sockets-hidden
+	site "$full Gres=gpu:4 RealMemory=2000" "$right"
+	advises ''
+	release=24.11
+	advises enforce-binding-off
+	apply_edits result advice
+	advises ''
+}
+
+@test "other advice, which is no finding" {
+	equal "$(on_node check --json | jq -c '[.advice[] | .code, .severity, .corrected_lines[]]')" '["swap-unfenced","advice","ConstrainSwapSpace=yes"]'
+	site ThreadsPerCore=2
+	advises line-far-smaller
+	site "$full CpuSpecList=0,4"
+	advises reservation-in-kernel-numbers
+	says 'reserves cores 0,2, which are kernel CPUs 0-1,4-5.*write CpuSpecList=0-1'
+}
