@@ -39,6 +39,7 @@ struct pinfold_node {
   uint64_t memory_mib;
   bool schedules_memory, enforces_binding_by_default, accounts_by_cgroup, logs_devices;
   struct pinfold_cgroup_config cgroup;
+  bool reconfigures_in_place; /* later releases start slurmd anew */
 };
 
 /* What the SPANK plugin hands over. All false where it is not loaded. */

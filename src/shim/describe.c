@@ -67,6 +67,7 @@ struct pinfold_node describe_node(void) {
       .accounts_by_cgroup = xstrstr(slurm_conf.job_acct_gather_type, "cgroup") != NULL,
       .logs_devices = (slurm_conf.debug_flags & DEBUG_FLAG_GRES) != 0,
       .cgroup = describe_cgroup_conf(),
+      .reconfigures_in_place = !SLURM_SINCE(23, 11),
   };
 }
 

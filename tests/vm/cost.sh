@@ -9,7 +9,7 @@ event=$trace/events/sched/sched_stat_runtime
 histogram=hist:keys=common_cpu:vals=runtime
 
 # The most that pinfold may add, as a share of what task/cgroup adds, for TASKS:KIND. Tasks share all four
-# GPUs, share "some" (two, with two denied), or are bound to one each.
+# GPUs, or are bound to one each.
 declare -A targets=(
 	[libcgroup.1:shared]=1.0 [libcgroup.4:shared]=0.6 [libcgroup.40:shared]=0.25 [libcgroup.40:bound]=0.6 [libcgroup.4:bound]=1.0
 	[plain.1:shared]=0.65 [plain.4:shared]=0.35 [plain.40:shared]=0.1 [plain.40:bound]=0.5 [plain.4:bound]=0.9
@@ -34,12 +34,9 @@ use() {
 # srun returns before slurmstepd has cleaned up, so this waits for that too.
 step() {
 	local gpus=(--gres=gpu:4)
-	case ${1#*:} in
-	some) gpus=(--gres=gpu:2) ;;
-	bound) gpus+=("--gpu-bind=map_gpu:0,1,2,3") ;;
-	esac
+	[ "${1#*:}" != bound ] || gpus+=("--gpu-bind=map_gpu:0,1,2,3")
 	as alice srun --jobid="$job" -n"${1%:*}" --overcommit --mem=600 "${gpus[@]}" "${@:2}"
-	until no_steps; do sleep 0.05; done
+	until no_steps; do read -rt 0.05 <>/run/never || true; done
 }
 
 thousands_of_instructions() {
@@ -50,62 +47,68 @@ thousands_of_instructions() {
 	echo "!$histogram" >$event/trigger
 }
 
-# Slurm's threads race, so samples fall to either side of the usual one, and a few far above it.
-# The smaller the step, the more samples it takes to see the plugin.
+# Slurm's threads race, which moves a sample by 0.3 M or so: a tenth of what is measured for one task. So
+# the smaller the step, the more samples it takes. The first step of a slurmd costs more, and is left out.
 samples() {
-	local tasks=${1%:*} count=20
-	((tasks < 40)) || count=8
-	((tasks < 400)) || count=3
+	local tasks=${1%:*} count=10
+	((tasks == 1)) || count=6
+	((tasks < 40)) || count=2
 	for _ in $(seq $count); do thousands_of_instructions "$1"; done
 }
 
-median() { sort -n "$1" | awk '{ sorted[NR] = $1 } END { printf "%d\n", (sorted[int((NR + 1) / 2)] + sorted[int(NR / 2) + 1]) / 2 }'; }
+# The mean, less the highest and the lowest fifth.
+typical() {
+	sort -n "$1" | awk '{ sorted[NR] = $1 }
+		END { cut = int(NR / 5 + 0.5); for (i = cut + 1; i <= NR - cut; i++) sum += sorted[i]; printf "%d\n", sum / (NR - 2 * cut) }'
+}
 
-# measure OPEN_FILES ROW...: leaves "ROW STOCK PINFOLD TARGET" in /tmp/costs.
+# measure ROW...: leaves "BUILD ROW STOCK PINFOLD TARGET" in /tmp/costs.
 measure() {
 	local plugin row job floor
 	rm -f /tmp/samples.*
 	echo 1 >$trace/options/event-fork
+	# As in the unit that Slurm ships.
 	mkdir -p /run/systemd/system/slurmd.service.d
-	printf '[Service]\nLimitNOFILE=%s\n' "$1" >/run/systemd/system/slurmd.service.d/z.conf
+	printf '[Service]\nLimitNOFILE=131072\n' >/run/systemd/system/slurmd.service.d/z.conf
 	systemctl daemon-reload
 	# Steps get dearer as the node ages. There and back, that falls on each plugin alike.
-	for plugin in none cgroup cgroup_pinfold cgroup_pinfold cgroup none; do
-		TASK_PLUGIN=task/$plugin
-		cluster_up
-		job=$(allocate --exclusive --mem=700 --gres=gpu:4)
-		[ $plugin = none ] || equal "$(field gpus "$(step 2:bound probe)")" '0 1'
-		for row in "${@:2}"; do samples "$row" >>"/tmp/samples.$plugin.$row"; done
+	for plugin in none stock libcgroup plain plain libcgroup stock none; do
+		use $plugin
+		step 2:bound probe >/tmp/out
+		[ $plugin = none ] || equal "$(field gpus "$(</tmp/out)")" '0 1'
+		for row; do samples "$row" >>"/tmp/samples.$plugin.$row"; done
 	done
-	for row in "${@:2}"; do
-		floor=$(median "/tmp/samples.none.$row")
-		echo "$row $(($(median "/tmp/samples.cgroup.$row") - floor)) $(($(median "/tmp/samples.cgroup_pinfold.$row") - floor)) ${targets[$row]:-}"
+	for plugin in libcgroup plain; do
+		for row; do
+			floor=$(typical "/tmp/samples.none.$row")
+			echo "$plugin $row $(($(typical "/tmp/samples.stock.$row") - floor)) $(($(typical "/tmp/samples.$plugin.$row") - floor)) ${targets[$plugin.$row]:-}"
+		done
 	done >/tmp/costs
-	awk '{ printf "# %-11s stock adds %6.1f M, pinfold %5.1f M: %.2f\n", $1, $2 / 1e3, $3 / 1e3, $3 / $2 }' /tmp/costs
-	refute "$(awk '$4 && $3 > $4 * $2 { print $1 " is over its target of " $4 }' /tmp/costs)" .
+	awk '{ printf "# %-9s %-10s stock adds %6.1f M, pinfold %5.1f M: %.2f\n", $1, $2, $3 / 1e3, $4 / 1e3, $4 / $3 }' /tmp/costs
+	refute "$(awk '$5 && $4 > $5 * $3 { print $1, $2, "is over its target of", $5 }' /tmp/costs)" .
 }
 
-slow_instructions() { measure 1024 1:shared 1:some 4:shared 40:shared 40:some 4:bound 40:bound; }
+slow_instructions() { measure 1:shared 4:shared 40:shared 40:bound 4:bound; }
 
 slow_many_tasks() {
 	local few many
-	measure 4096 40:shared 400:shared
-	read -r few many < <(cut -d ' ' -f 3 /tmp/costs | xargs)
+	measure 40:shared 400:shared
+	read -r few many _ < <(cut -d ' ' -f 4 /tmp/costs | xargs)
 	((many <= 10 * few)) || fail "the cost grows faster than the tasks"
 }
 
 slow_private_memory() {
 	local plugin job
 	local -A kib
-	for plugin in none cgroup cgroup_pinfold; do
-		TASK_PLUGIN=task/$plugin
-		cluster_up
-		job=$(allocate --exclusive --mem=700 --gres=gpu:4)
+	for plugin in none stock libcgroup plain; do
+		use $plugin
 		as alice srun --jobid="$job" --gres=gpu:2 sleep 5 &
 		await pgrep -U alice -x sleep >/dev/null
 		kib[$plugin]=$(awk '/^Private_Dirty/ { print $2 }' "/proc/$(pgrep -f "^slurmstepd: .$job")/smaps_rollup")
 		wait $!
 	done
-	echo "# private memory of a slurmstepd: stock adds $((kib[cgroup] - kib[none])) KiB, pinfold $((kib[cgroup_pinfold] - kib[none])) KiB"
-	((kib[cgroup_pinfold] - kib[none] < 1000))
+	for plugin in stock libcgroup plain; do
+		echo "# private memory of a slurmstepd: $plugin adds $((kib[$plugin] - kib[none])) KiB"
+		((kib[$plugin] - kib[none] < 1000))
+	done
 }

@@ -33,11 +33,18 @@ void Daemon::start(const pinfold_node& node) {
   }
   // The remembered --gres-flags go, as a new slurmctld may use old job ids again.
   unlink(spool_path(node, "jobs").c_str());
-  refresh(node, node.sockets * node.cores_per_socket);
+  const std::lock_guard lock(mutex_);
+  survey_if_changed(node);
+  leave_files(node, node.sockets * node.cores_per_socket);
 }
 
-void Daemon::refresh(const pinfold_node& node, unsigned slurmctld_cores) {
+void Daemon::before_launch(const pinfold_node& node, unsigned slurmctld_cores) {
   const std::lock_guard lock(mutex_);
+  if (node.reconfigures_in_place) survey_if_changed(node);
+  leave_files(node, slurmctld_cores);
+}
+
+void Daemon::survey_if_changed(const pinfold_node& node) {
   const std::string key = survey_key(node) + formatted("{} {}", node.l3_as_socket, node.numa_as_socket);
   if (key != key_) {
     topology_ = survey_topology(node);
@@ -45,24 +52,26 @@ void Daemon::refresh(const pinfold_node& node, unsigned slurmctld_cores) {
     fingerprint_.clear();
   }
   Inventory inventory = take_inventory(host_, node);
-  const std::string now = fingerprint(node, inventory);
-  const bool changed = now != fingerprint_;
-  if (changed) {
-    const std::optional<unsigned> missing_devices = inventory.missing;
-    survey_ = make_survey(topology_, std::move(inventory));
-    fingerprint_ = now;
-    report(node, missing_devices);
-  }
-  if (changed || slurmctld_cores != survey_.slurmctld_cores) {
+  std::string now = fingerprint(node, inventory);
+  if (now == fingerprint_) return;
+  const std::optional<unsigned> missing_devices = inventory.missing;
+  survey_ = make_survey(topology_, std::move(inventory));
+  encoded_survey_.clear();
+  fingerprint_ = std::move(now);
+  report(node, missing_devices);
+}
+
+void Daemon::leave_files(const pinfold_node& node, unsigned slurmctld_cores) {
+  if (encoded_survey_.empty() || slurmctld_cores != survey_.slurmctld_cores) {
     survey_.slurmctld_cores = slurmctld_cores;
     encoded_survey_ = encode(survey_, survey_key(node));
   }
-  // Without the survey each step makes its own survey, so this failure need not stop anything.
-  guarded([&] { keep_files(node); },
+  // Without the survey each step makes its own, so this failure need not stop anything.
+  guarded([&] { mend_files(node); },
           [&](const std::exception& error) { log(host_, PINFOLD_WARNING, error.what()); });
 }
 
-void Daemon::keep_files(const pinfold_node& node) {
+void Daemon::mend_files(const pinfold_node& node) {
   const std::string path = spool_path(node, "survey");
   bool intact = false;
   guarded([&] { intact = read_file(path) == encoded_survey_; });

@@ -15,16 +15,17 @@ class Daemon {
   explicit Daemon(const pinfold_host& host) : host_(host) {}
 
   void start(const pinfold_node& node);
-  // Before each launch. Mends the survey file, and notices a new config: 22.05 reconfigures without
-  // telling its plugins.
-  void refresh(const pinfold_node& node, unsigned slurmctld_cores);
+  // Mends the files, and notices a new config where slurmd can get one without a restart.
+  void before_launch(const pinfold_node& node, unsigned slurmctld_cores);
 
   const pinfold_host& host() const { return host_; }
 
  private:
+  void survey_if_changed(const pinfold_node& node);
   void report(const pinfold_node& node, std::optional<unsigned> missing_devices);
   void report_freed_cores(const NodeConfig& config, const Machine& machine);
-  void keep_files(const pinfold_node& node);
+  void leave_files(const pinfold_node& node, unsigned slurmctld_cores);
+  void mend_files(const pinfold_node& node);
 
   const pinfold_host& host_;
   std::mutex mutex_;

@@ -24,5 +24,5 @@ bool pinfold_daemon_start(const pinfold_host* host, const pinfold_node* node) {
 
 void pinfold_daemon_launch(const pinfold_node* node, unsigned slurmctld_cores) {
   if (the_daemon == nullptr) return;
-  or_log(the_daemon->host(), [&] { the_daemon->refresh(*node, slurmctld_cores); });
+  or_log(the_daemon->host(), [&] { the_daemon->before_launch(*node, slurmctld_cores); });
 }
