@@ -76,15 +76,9 @@ Audit audit_this_node(const Subject& subject) {
   const Facts& facts = subject.facts;
   Audit audit{site.config, subject.machine(), {}};
   audit.devices = subject.devices(audit.machine);
-  std::map<std::string, unsigned> next_index;
-  for (std::size_t at = 0; at < audit.devices.size(); ++at) {
-    GresDevice& device = audit.devices[at];
-    const bool same_gres =
-        at > 0 && audit.devices[at - 1].record == device.record && site.gres[device.record].multiple_files;
-    device.index = same_gres ? audit.devices[at - 1].index : next_index[device.name]++;
-  }
-  audit.gpu_order_known = !site.autodetects;
-  add_unlisted_gpus(audit.devices, facts.gpus);
+  audit.gpu_order_known = !facts.detected || facts.detected->from_slurmd;
+  // Where neither slurmd nor the driver says which GPUs AutoDetect found, none can be called unlisted.
+  if (audit.gpu_order_known || facts.detected->present) add_unlisted_gpus(audit.devices, facts.gpus);
   if (facts.slurmctld && !subject.hwloc.offline_cpus().empty()) {
     audit.core_order_known = audit.machine.topology().cpus.size() == facts.slurmctld->geometry.threads();
   }

@@ -76,6 +76,8 @@ class JobJudge {
     finding.about = Finding::About::running_job;
     finding.text = std::move(text);
     finding.job = job_.running.id;
+    const bool fences_hold = finding.code == "remote-task" || finding.code == "leftover-cgroup";
+    finding.severity = fences_hold ? Severity::warning : Severity::error;
   }
 
   void report_leftovers(const RunningStep& step) {

@@ -146,8 +146,10 @@ Json audit_report(const Audit& audit, const std::string& wanted) {
   }
   for (const Finding& finding : judge(audit)) {
     if (!ids.contains(finding.job)) continue;
-    report["findings"].push_back(
-        {{"code", finding.code}, {"job", known(finding.job)}, {"text", finding.text}});
+    report["findings"].push_back({{"code", finding.code},
+                                  {"severity", severity_name(finding.severity)},
+                                  {"job", known(finding.job)},
+                                  {"text", finding.text}});
   }
   for (const Note& note : take_notes(audit)) {
     if (!ids.contains(note.job)) continue;

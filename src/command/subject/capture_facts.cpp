@@ -26,6 +26,7 @@ std::optional<Value> optional_at(const StoredJson& json, const char* key) {
   return optional_at(json, key, [](const StoredJson& value) { return value.get<Value>(); });
 }
 
+std::string name_from(const StoredJson& json) { return restored_name(json.get<std::string>()); }
 CpuSet cpus_from(const StoredJson& json) { return CpuSet::parse(json.get<std::string>()); }
 unsigned release_from(const StoredJson& json) { return parse_release(json.get<std::string>()); }
 
@@ -68,6 +69,34 @@ DeviceFile file_from(const StoredJson& json) {
   return {optional_at(json, "id", id_from), location_from(json.at("place")), json.at("remade").get<bool>()};
 }
 
+Json detected_json(const DetectedGpus& detected) {
+  Json devices = Json::array();
+  for (const GresDevice& device : detected.devices) {
+    devices.push_back({{"file", stored_name(device.path)},
+                       {"id", id_json(device.id)},
+                       {"index", device.index},
+                       {"cores", device.cores.list()},
+                       {"place", location_json(device.location)}});
+  }
+  return {
+      {"from_slurmd", detected.from_slurmd}, {"present", or_null(detected.present)}, {"devices", devices}};
+}
+
+DetectedGpus detected_from(const StoredJson& json) {
+  DetectedGpus detected{json.at("from_slurmd").get<bool>(), {}, optional_at(json, "present", count_from)};
+  for (const StoredJson& stored : json.at("devices")) {
+    GresDevice& device = detected.devices.emplace_back();
+    device.path = name_from(stored.at("file"));
+    device.id = id_from(stored.at("id"));
+    device.name = "gpu";
+    device.record = kNoRecord;
+    device.index = count_from(stored.at("index"));
+    device.cores = CoreSet::parse(stored.at("cores").get<std::string>());
+    device.location = location_from(stored.at("place"));
+  }
+  return detected;
+}
+
 Json slurmctld_json(const SlurmctldNode& node) {
   return {{"sockets", node.geometry.sockets},
           {"cores_per_socket", node.geometry.cores_per_socket},
@@ -103,6 +132,17 @@ Json stored_facts(const Facts& facts) {
   json["slurm_plugin_version"] = or_null(facts.slurm_plugin_version, release_text);
   json["pinfold_plugin_version"] = or_null(facts.pinfold_plugin_version, release_text);
   json["controller"] = or_null(facts.slurmctld, slurmctld_json);
+  json["detected_gpus"] = or_null(facts.detected, detected_json);
+  json["memory_mib"] = or_null(facts.memory_mib);
+  json["tmp_disk_mib"] = or_null(facts.tmp_disk_mib);
+  json["has_swap"] = or_null(facts.has_swap);
+  json["cgroup_version"] = or_null(facts.cgroup_version);
+  json["accounts_swap"] = or_null(facts.accounts_swap);
+  json["cgroup_cpus"] = or_null(facts.cgroup_cpus, [](const CpuSet& cpus) { return cpus.list(); });
+  json["limiting_cgroup"] = stored_name(facts.limiting_cgroup);
+  json["plugins"] = or_null(facts.plugins);
+  json["slurmd_has_hwloc"] = or_null(facts.slurmd_has_hwloc);
+  json["dynamic_line"] = stored_name(facts.dynamic_line);
   return json;
 }
 
@@ -117,6 +157,17 @@ Facts restored_facts(const StoredJson& json) {
   facts.slurm_plugin_version = optional_at(json, "slurm_plugin_version", release_from);
   facts.pinfold_plugin_version = optional_at(json, "pinfold_plugin_version", release_from);
   facts.slurmctld = optional_at(json, "controller", slurmctld_from);
+  facts.detected = optional_at(json, "detected_gpus", detected_from);
+  facts.memory_mib = optional_at<std::uint64_t>(json, "memory_mib");
+  facts.tmp_disk_mib = optional_at<std::uint64_t>(json, "tmp_disk_mib");
+  facts.has_swap = optional_at<bool>(json, "has_swap");
+  facts.cgroup_version = optional_at<unsigned>(json, "cgroup_version");
+  facts.accounts_swap = optional_at<bool>(json, "accounts_swap");
+  facts.cgroup_cpus = optional_at(json, "cgroup_cpus", cpus_from);
+  facts.limiting_cgroup = optional_at(json, "limiting_cgroup", name_from).value_or("");
+  facts.plugins = optional_at<std::vector<std::string>>(json, "plugins");
+  facts.slurmd_has_hwloc = optional_at<bool>(json, "slurmd_has_hwloc");
+  facts.dynamic_line = optional_at(json, "dynamic_line", name_from).value_or("");
   return facts;
 }
 
