@@ -2,6 +2,11 @@ cmake_minimum_required(VERSION 3.20)
 project(pinfold VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "CPU, memory and device fences for Slurm jobs, in place of task/cgroup")
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
+  message(FATAL_ERROR "pinfold needs GCC 11 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}. Enable a "
+                      "gcc-toolset, or set CC and CXX, and start again with an empty build folder.")
+endif()
+
 set(SLURM_SOURCE "" CACHE PATH "The source tree of the installed Slurm, which the task plugin needs")
 option(PINFOLD_WERROR "Treat compiler warnings as errors" OFF)
 option(PINFOLD_SANITIZE "Build with ASan and UBSan" OFF)
@@ -39,6 +44,7 @@ endif()
 include(src/cmake/Slurm.cmake)
 include(GNUInstallDirs)
 add_subdirectory(src)
+include(src/cmake/Install.cmake)
 include(src/cmake/Packages.cmake)
 
 if(BUILD_TESTING)

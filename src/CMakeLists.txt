@@ -1,5 +1,5 @@
 find_package(PkgConfig REQUIRED)
-find_package(fmt REQUIRED)
+find_package(fmt 6.2 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(libelf REQUIRED IMPORTED_TARGET libelf)

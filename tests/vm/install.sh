@@ -40,23 +40,43 @@ case_switch_and_roll_back() {
 	_pinfold pinfold
 	equal "${COMPREPLY[*]}" --gres
 
-	bash -e <(block install.md roll-back)
+	echo HealthCheckProgram=/usr/share/pinfold/healthcheck >>/etc/slurm/slurm.conf
+	bash -e <(block install.md roll-back) 2>/tmp/said
+	refute "$(cat /tmp/said /etc/slurm/*.conf | grep -v '^#')" pinfold
 	await listening 6818
 	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
 	logged 'task/cgroup: _memcg_initialize'
 	rm -r /tmp/before
 }
 
-case_packages_need_their_slurm() {
-	local release
-	release=$(slurmd -V | grep -oE '[0-9.]+$')
-	expect "$(dpkg-deb -f /lab/pinfold.deb Depends)" "slurmd \(>= $release\), slurmd \(<< ${release%.*}.$((${release##*.} + 1))\)"
-	refute "$(dpkg-deb -f /lab/pinfold-spank.deb Depends)" 'slurmd|hwloc|cgroup|stdc'
-	refute "$(dpkg-deb -c /lab/pinfold.deb)" ' \./etc'
-	equal "$(dpkg-deb -c /lab/pinfold-spank.deb | grep -oE '[a-z_]+\.so$|bin/.+')" spank_pinfold.so
+case_removal_warns() {
+	trap 'dpkg -i /lab/pinfold.deb >/dev/null' EXIT
+	cluster_down
+	write_conf
+	refute "$(dpkg -i /lab/pinfold.deb 2>&1)" warning
+	expect "$(dpkg -r pinfold 2>&1)" '^/etc/slurm/slurm.conf:[0-9]+:TaskPlugin=task/cgroup_pinfold'
+	[ ! -e /usr/bin/pinfold ] || fail "the warning stopped the removal"
 }
 
-# The controller serves the config, and the node has none of its own.
+case_packages_for_other_hosts() {
+	trap 'dpkg -i /lab/pinfold.deb >/dev/null 2>&1' EXIT
+	refute "$(dpkg-deb -f /lab/pinfold-spank.deb Depends)" 'slurmd|hwloc|cgroup|stdc'
+	refute "$(dpkg-deb -f /lab/pinfold-command.deb Depends)" 'slurmd|slurm-client'
+	refute "$(dpkg-deb -c /lab/pinfold.deb)" ' \./etc'
+	equal "$(dpkg-deb -c /lab/pinfold-spank.deb | grep -oE '[a-z_]+\.so$|bin/.+')" spank_pinfold.so
+	equal "$(dpkg-deb -c /lab/pinfold-command.deb | grep -oE '[a-z_]+\.so$|bin/.+')" bin/pinfold
+
+	cluster_down
+	write_conf
+	dpkg -r pinfold >/dev/null 2>&1
+	dpkg -i /lab/pinfold-spank.deb /lab/pinfold-command.deb >/dev/null
+	equal "$(pinfold map --cores 0)" 0,4
+	# A host that becomes a node takes the whole package in their place.
+	dpkg -i /lab/pinfold.deb >/dev/null
+	equal "$(dpkg -l 'pinfold*' | awk '$1 == "ii" { print $2 }')" pinfold
+}
+
+# slurmctld serves the config, and the node has none of its own.
 case_configless() {
 	trap 'systemctl stop configless slurmctld; rm -rf /run/slurm/conf' EXIT
 	SLURM_EXTRA=SlurmctldParameters=enable_configless
@@ -66,6 +86,6 @@ case_configless() {
 	systemd-run -q --collect --unit=configless -p Delegate=yes -p LimitNOFILE=1024 slurmd -D --conf-server n1
 	await listening 6818
 	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
-	equal "$(pinfold check)" 'n1: 0 finding(s)'
+	equal "$(pinfold check | tail -n 1)" 'n1: 0 finding(s)'
 	settle
 }

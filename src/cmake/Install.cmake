@@ -1,0 +1,53 @@
+# What is installed, in three components. `node` has everything, and is what `cmake --install` gives.
+# `spank` and `command` repeat parts of it, for machines that run no slurmd.
+
+set(shared_dir ${CMAKE_INSTALL_DATADIR}/pinfold)
+
+find_program(GO_MD2MAN go-md2man)
+if(GO_MD2MAN)
+  foreach(page pinfold.1 pinfold.8)
+    add_custom_command(OUTPUT ${page} DEPENDS docs/${page}.md
+                       COMMAND ${GO_MD2MAN} -in ${PROJECT_SOURCE_DIR}/docs/${page}.md -out ${page})
+  endforeach()
+  add_custom_target(man ALL DEPENDS pinfold.1 pinfold.8)
+else()
+  message(WARNING "Leaving out the man pages, which need go-md2man.")
+endif()
+
+# These functions pass their last arguments on to install().
+function(install_man_page section)
+  if(GO_MD2MAN)
+    install(FILES ${PROJECT_BINARY_DIR}/pinfold.${section} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section} ${ARGN})
+  endif()
+endfunction()
+
+function(install_spank_plugin)
+  install(TARGETS spank_pinfold LIBRARY DESTINATION ${SLURM_PLUGIN_DIR} ${ARGN})
+  # The fragment names the plugin by its full path, which only the install's own prefix settles.
+  install(CODE "set(PLUGIN_DIR \"${SLURM_PLUGIN_DIR}\")
+    cmake_path(ABSOLUTE_PATH PLUGIN_DIR BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+    configure_file(\"${PROJECT_SOURCE_DIR}/etc/pinfold.conf.in\" \"${PROJECT_BINARY_DIR}/pinfold.conf\" @ONLY)"
+    ${ARGN})
+  install(FILES ${PROJECT_BINARY_DIR}/pinfold.conf LICENSE DESTINATION ${shared_dir} ${ARGN})
+endfunction()
+
+function(install_command)
+  install(TARGETS pinfold RUNTIME ${ARGN})
+  install(FILES etc/pinfold.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME pinfold ${ARGN})
+  install_man_page(1 ${ARGN})
+endfunction()
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME node)
+if(TARGET task_cgroup_pinfold)
+  install(TARGETS task_cgroup_pinfold LIBRARY DESTINATION ${SLURM_PLUGIN_DIR})
+endif()
+install_spank_plugin()
+install_command()
+install_man_page(8)
+install(PROGRAMS etc/healthcheck DESTINATION ${shared_dir})
+install(FILES etc/slurm.conf etc/cgroup.conf etc/gres.conf DESTINATION ${shared_dir}/examples)
+
+install_spank_plugin(COMPONENT spank EXCLUDE_FROM_ALL)
+
+install_command(COMPONENT command EXCLUDE_FROM_ALL)
+install(FILES LICENSE DESTINATION ${shared_dir}-command COMPONENT command EXCLUDE_FROM_ALL)
