@@ -1,0 +1,87 @@
+# Build with `rpmbuild -ta pinfold-VERSION.tar.gz`, with slurm-devel installed and the tarball that it was
+# built from in the same folder.
+#
+# --define '...'            When
+# _prefix DIR               Slurm's own packages were built with it
+# slurm_source FILE         Slurm's tarball is not slurm-X.Y.Z.tar.bz2
+# slurm_plugin_dir DIR      PluginDir is not Slurm's default
+# cmake_options OPTIONS     For anything else that CMake takes
+
+%global slurm_version %(rpm -q --whatprovides slurm-devel --qf '%%{VERSION}\\n' | grep -xE -m 1 '[0-9.]+' || echo 0)
+%global slurm_series %(echo %{slurm_version} | cut -d . -f 1,2)
+%{!?slurm_source: %global slurm_source slurm-%{slurm_version}.tar.bz2}
+%{!?slurm_plugin_dir: %global slurm_plugin_dir %{_libdir}/slurm}
+
+# The build sets its own optimisation and hardening, and makes no debug information.
+%global debug_package %{nil}
+%undefine _auto_set_build_flags
+
+Name:           pinfold
+Version:        0.1.0
+Release:        slurm%{slurm_version}%{?dist}
+Summary:        CPU, memory and device fences for Slurm jobs, in place of task/cgroup
+License:        GPL-2.0-or-later
+Source0:        pinfold-%{version}.tar.gz
+Source1:        %{slurm_source}
+
+BuildRequires:  cmake >= 3.20, make, pkgconfig, slurm-devel, hwloc-devel >= 2.2, fmt-devel, cli11-devel
+%if 0%{?suse_version}
+BuildRequires:  libelf-devel, nlohmann_json-devel
+%else
+BuildRequires:  elfutils-libelf-devel, json-devel
+%endif
+# On RHEL 8 the gcc-toolset brings its own.
+%if 0%{?rhel} >= 9 || 0%{?fedora}
+BuildRequires:  gcc-c++, libstdc++-static
+%endif
+
+# A task plugin loads only into the x.y.z that it was built for. slurm-node is SUSE's name.
+Requires:       (slurm-slurmd = %{slurm_version} or slurm-node = %{slurm_version})
+Conflicts:      pinfold-spank, pinfold-command
+
+%description
+The task plugin, the SPANK plugin and the pinfold command.
+
+%package spank
+Summary:        pinfold's SPANK plugin alone, for submit hosts
+Requires:       slurm >= %{slurm_series}, slurm < %{slurm_series}.999
+
+%description spank
+The SPANK plugin alone, for submit hosts.
+
+%package command
+Summary:        The pinfold command alone
+
+%description command
+The command alone, for login nodes and for checking a config before it is rolled out.
+
+%prep
+%setup -q
+mkdir slurm
+tar -xf %{SOURCE1} -C slurm --strip-components=1
+
+%build
+cmake -S . -B build -DSLURM_SOURCE="$PWD/slurm" -DCMAKE_INSTALL_PREFIX=%{_prefix} \
+    -DSLURM_PLUGIN_DIR=%{slurm_plugin_dir} %{?cmake_options}
+cmake --build build %{?_smp_mflags}
+
+%install
+# The command finds a libslurm outside the system's folders by its run path.
+export QA_RPATHS=0x0002
+for component in node spank command; do
+    DESTDIR=%{buildroot} cmake --install build --component $component
+    # rpm may compress the man pages.
+    sed '/\/man[0-9]\//s/$/*/' build/install_manifest_$component.txt >$component.files
+done
+
+%preun -f etc/packaging/prerm
+
+%files -f node.files
+%dir %{_datadir}/pinfold
+%dir %{_datadir}/pinfold/examples
+
+%files spank -f spank.files
+%dir %{_datadir}/pinfold
+
+%files command -f command.files
+%dir %{_datadir}/pinfold-command
