@@ -58,42 +58,65 @@ static bool lists_devices(const char* name, uint32_t flags) {
   return listed && (flags & GRES_CONF_HAS_FILE);
 }
 
-/* The strings stay in the buffer. */
-static bool unpack_record(buf_t* buffer, struct pinfold_gres_record* record, uint32_t* flags) {
-  enum { CORES, LINKS, NAME, TYPE, UNIQUE_ID, STRINGS };
-  char* strings[STRINGS] = {0};
-  uint64_t count = 0;
-  uint32_t unused = 0;
-  if (unpack32(&unused, buffer) || unpack64(&count, buffer) || unpack32(&unused, buffer) ||
-      unpack32(flags, buffer) || unpack32(&unused, buffer)) {
-    return false;
-  }
-  for (int at = 0; at < STRINGS; at++) {
-    if (unpackmem_ptr(&strings[at], &unused, buffer)) return false;
-  }
-  *record = (struct pinfold_gres_record){strings[NAME], strings[CORES], (unsigned)count,
-                                         (*flags & GRES_CONF_HAS_MULT) != 0};
-  return record->name != NULL;
+/* One record of gres_node_config_pack, in the order of its fields. The strings stay in the buffer. */
+struct packed_record {
+  uint32_t magic;
+  uint64_t count;
+  uint32_t cpu_count;
+  uint32_t flags;
+  uint32_t id_of_name;
+  char* cores;
+  char* links;
+  char* name;
+  char* type;
+  char* unique_id;
+};
+
+static int unpack_text(char** text, buf_t* buffer) {
+  uint32_t size = 0;
+  return unpackmem_ptr(text, &size, buffer);
 }
 
-/* Slurm shows its records only in the form that it sends to the controller. */
+/* A record holds its name twice, as text and as a number. If they agree, it was read in the right order. */
+static bool unpack_record(struct packed_record* record, buf_t* buffer) {
+  const bool failed = unpack32(&record->magic, buffer) || unpack64(&record->count, buffer) ||
+                      unpack32(&record->cpu_count, buffer) || unpack32(&record->flags, buffer) ||
+                      unpack32(&record->id_of_name, buffer) || unpack_text(&record->cores, buffer) ||
+                      unpack_text(&record->links, buffer) || unpack_text(&record->name, buffer) ||
+                      unpack_text(&record->type, buffer) || unpack_text(&record->unique_id, buffer);
+  return !failed && record->name && record->id_of_name == gres_build_id(record->name);
+}
+
+/* Slurm keeps its records private, and shows them only in the form that it sends to slurmctld. That form is
+ * the same from 22.05 to 26.05. Should it change, this gives no records rather than wrong ones. */
 size_t list_gres_records(const struct pinfold_gres_record** records) {
   static buf_t* buffer;
   static struct pinfold_gres_record* items;
-  uint16_t version = 0;
-  uint16_t total = 0;
-  size_t count = 0;
   if (!buffer) buffer = init_buf(1024);
   set_buf_offset(buffer, 0);
   gres_node_config_pack(buffer);
+  const uint32_t end = get_buf_offset(buffer);
   set_buf_offset(buffer, 0);
+
+  uint16_t version = 0;
+  uint16_t total = 0;
   if (unpack16(&version, buffer) || unpack16(&total, buffer)) total = 0;
   xrecalloc(items, total + 1U, sizeof *items);
-  for (uint32_t flags = 0; total > 0 && unpack_record(buffer, &items[count], &flags); total--) {
-    if (lists_devices(items[count].name, flags)) count++;
-  }
   *records = items;
-  return count;
+
+  size_t count = 0;
+  for (unsigned at = 0; at < total; at++) {
+    struct packed_record record = {0};
+    if (!unpack_record(&record, buffer)) return 0;
+    if (!lists_devices(record.name, record.flags)) continue;
+    items[count++] = (struct pinfold_gres_record){
+        .name = record.name,
+        .cores = record.cores,
+        .count = (unsigned)record.count,
+        .multiple_files = (record.flags & GRES_CONF_HAS_MULT) != 0,
+    };
+  }
+  return get_buf_offset(buffer) == end ? count : 0;
 }
 
 /* From 23.11 Slurm drops --accel-bind=g and n on the way to the words that they stand for. The first
