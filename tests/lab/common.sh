@@ -23,7 +23,7 @@ usage() { sed -n '2,/^[^#]/s/^# \?//p' "$0"; }
 
 # Installing packages and building root file systems both need root.
 become_root() {
-	((EUID == 0)) || exec sudo --preserve-env=PINFOLD_LAB_CACHE,PINFOLD_SLURM_SOURCE "$0" "$@"
+	((EUID == 0)) || exec sudo --preserve-env=PINFOLD_LAB_CACHE,PINFOLD_SLURM_SOURCE,PINFOLD_SLURM_PREFIX "$0" "$@"
 }
 
 check_suite() {
@@ -32,6 +32,8 @@ check_suite() {
 	*) die "unknown Debian suite '$1': use bookworm (Slurm 22.05), trixie (24.11) or sid (26.05)" ;;
 	esac
 }
+
+host_suite() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
 
 install_packages() {
 	[ "$(dpkg-query -W -f='${db:Status-Status}\n' "$@" 2>&1 | sort -u)" != installed ] || return 0
@@ -42,6 +44,11 @@ install_packages() {
 
 install_lab_tools() {
 	install_packages qemu-system-x86 mmdebstrap debian-archive-keyring e2fsprogs fdisk cpio rsync
+}
+
+install_build_tools() {
+	install_packages g++ cmake ninja-build ccache pkgconf dpkg-dev file go-md2man libslurm-dev libhwloc-dev \
+		libcgroup-dev libelf-dev libfmt-dev libcli11-dev nlohmann-json3-dev
 }
 
 # Runs a command and shows its output only if it fails.

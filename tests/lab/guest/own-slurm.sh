@@ -4,7 +4,6 @@
 prefix=$(readlink /lab/slurm)
 ln -sft /usr/bin "$prefix"/bin/*
 ln -sft /usr/sbin "$prefix"/sbin/*
-rm /lib/*/security/pam_slurm_adopt.so
-find "$prefix" -name pam_slurm_adopt.so -exec ln -st /lib/*/security {} +
+find "$prefix" -name pam_slurm_adopt.so -exec ln -sft /lib/*/security {} +
 cp /lab/units/*.service /etc/systemd/system/
 systemctl daemon-reload
