@@ -30,6 +30,22 @@ void start_libcgroup() {
   started = true;
 }
 
+// libcgroup finds a mount by the name of a controller. On v2 all are in the same one, but "devices" is not
+// among them, and any other may be switched off.
+const std::string& any_v2_controller(const CgroupMount& mount) {
+  static std::string name;
+  if (!name.empty()) return name;
+  const std::string_view directory(mount.directory.data(), mount.directory.find_last_not_of('/') + 1);
+  void* handle = nullptr;
+  cgroup_mount_point each{};
+  int status = cgroup_get_controller_begin(&handle, &each);
+  while (status == 0 && directory != each.path) status = cgroup_get_controller_next(&handle, &each);
+  cgroup_get_controller_end(&handle);
+  if (status != 0)
+    throw Error("libcgroup finds no cgroups: {}", "none of its controllers is in " + mount.directory);
+  return name = each.name;
+}
+
 struct FreeCgroup {
   void operator()(cgroup* group) const { cgroup_free(&group); }
 };
@@ -38,8 +54,7 @@ struct FreeCgroup {
 
 std::string ControlFile::read_all() const {
   start_libcgroup();
-  // On v2 libcgroup knows no "devices", nor a controller that is off, but finds any file without a name.
-  const char* hierarchy = mount.v1 ? controller_name(controller) : nullptr;
+  const char* hierarchy = mount.v1 ? controller_name(controller) : any_v2_controller(mount).c_str();
   std::string file = name;         // libcgroup 2 wants it mutable
   std::array<char, 1024> piece{};  // a longer line comes in several
   void* handle = nullptr;

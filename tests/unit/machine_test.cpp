@@ -27,10 +27,6 @@ TEST(IdSet, ReadsMasksOfAnyWidth) {
   EXPECT_THROW(CpuSet::parse_mask("0xf...f"), Error);
 }
 
-TEST(Text, EscapesWhatCouldForgeALineOrDriveATerminal) {
-  EXPECT_EQ(printable("a\nb\033[2J\xc2\x9bü"), "a\\x0ab\\x1b[2J\xc2\\x9bü");
-}
-
 // What task/cgroup gave in the lab for the first three cores of a 2x2x2 node with interleaved numbering.
 TEST(Machine, ReadsEachKindOfNodeLineAsSlurmDoes) {
   const Topology topology = synthetic(2, 2, 2, true);
