@@ -117,7 +117,10 @@ Hwloc Hwloc::of_this_machine() {
 Hwloc Hwloc::of_xml(const std::string& xml, const CpuSet& performance_cpus) {
   Hwloc hwloc;
   hwloc_topology_set_io_types_filter(hwloc.get(), HWLOC_TYPE_FILTER_KEEP_ALL);
-  if (hwloc_topology_set_xmlbuffer(hwloc.get(), xml.c_str(), static_cast<int>(xml.size()) + 1) != 0) {
+  // A newer hwloc drops the last byte, as the ending NUL. An older one hands it to libxml2, which may refuse
+  // a NUL. A line's end suits both.
+  const std::string padded = xml + "\n";
+  if (hwloc_topology_set_xmlbuffer(hwloc.get(), padded.c_str(), static_cast<int>(padded.size())) != 0) {
     throw Error("hwloc cannot load the topology: {}", "it is not hwloc's XML");
   }
   hwloc.load();
