@@ -44,7 +44,7 @@ endif()
 install_spank_plugin()
 install_command()
 install_man_page(8)
-install(PROGRAMS etc/healthcheck DESTINATION ${shared_dir})
+install(PROGRAMS etc/healthcheck etc/node-health DESTINATION ${shared_dir})
 install(FILES etc/slurm.conf etc/cgroup.conf etc/gres.conf DESTINATION ${shared_dir}/examples)
 
 install_spank_plugin(COMPONENT spank EXCLUDE_FROM_ALL)
