@@ -1,0 +1,166 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034,SC2016 # cluster.sh reads the settings; scripts for jobs and jq are in single quotes
+# `pinfold audit` on a live node.
+# shellcheck source=tests/vm/audited.bash
+. /project/tests/vm/audited.bash
+
+case_agrees_with_the_tasks_under_both_plugins() {
+	local plugin job
+	GRES_CONF=$(</project/etc/gres.conf) TASK_PLUGIN=$STOCK,task/affinity
+	cluster_up
+	job=$(allocate -n2 -c2 --gres=gpu:2 --mem=200 --ntasks-per-socket=2 --gres-flags=enforce-binding -m block:block)
+	for plugin in "$STOCK" "$PINFOLD"; do
+		[ "$plugin" = "$STOCK" ] || switch_to "$plugin,task/affinity"
+		start_step 2 --jobid="$job" -J 'a TRES=cpu=999' -n2 -c2 --mem=90 --gpu-bind=map_gpu:1,0 probe
+		equal "$(findings pinfold audit "$job")" ''
+		equal "$(result '[.notes, .not_checked, .unknown_allocations]')" '[[],[],[]]'
+		equal "$(result '.jobs[0] | [.user, .allocated.memory_mib, .steps[0].enforced.memory_mib, .allocated.cpus == .steps[0].enforced.cpus]')" \
+			'["alice",200,90,true]'
+		expect "$(result '.jobs[0].steps[0].tres')" '^cpu=4,.*mem=90M'
+		equal "$(result '.jobs[0].steps[0].tasks | sort_by(.rank) | [.[].cpus, .[].devices[][8:], .[].place] | join(" ")')" \
+			"$(field cpus "$(</tmp/step.out)") $(field gpus "$(</tmp/step.out)") local local"
+		result '.jobs[0].steps[0].tasks[].pid' | xargs kill
+		await no_steps
+	done
+	[ -z "$(find /sys/fs/cgroup -name 'pinfold-audit*')" ] || fail "audit left its cgroup"
+}
+
+case_sees_missing_fences_whatever_a_job_is_named() {
+	local plain forged
+	TASK_PLUGIN=task/none
+	cluster_up
+	plain=$(start_batch 1 -c2 --gres=gpu:1 'exec doze 3000')
+	forged=$(start_batch 2 -c2 --gres=gpu:1 -J $'x\nNodes=n1 CPU_IDs=0-7 Mem=800 GRES=gpu:4(IDX:0-3)' 'exec doze 3000')
+	findings pinfold audit >/dev/null
+	equal "$(result '[.findings | group_by(.job)[] | "\(.[0].job): \(map(.code) | sort | join(" "))"] | join(", ")')" \
+		"$plain: cpus-wider devices-wider memory-wider shared-cores, $forged: cpus-wider devices-wider memory-wider shared-cores"
+	equal "$(result '[.jobs[].allocated | .memory_mib, .devices[]]')" '[40,"/dev/gpu0",40,"/dev/gpu1"]'
+
+	systemctl stop slurmctld
+	expect "$(pinfold audit || true)" "the allocation of job $plain,$forged is unknown"
+	systemctl start slurmctld
+	await listening 6817
+}
+
+case_sees_remote_tasks_and_leftovers() {
+	local stepd orphans
+	TASK_PLUGIN=$STOCK,task/affinity
+	cluster_up
+	start_step 4 -n4 -c2 --gpus-per-task=1 'unset SLURM_PROCID; true'
+	equal "$(findings pinfold audit) $(result '.findings | length')" 'remote-task 2'
+	mapfile -t orphans < <(result '.jobs[0].steps[0].tasks[].pid')
+	stepd=$(ps -o ppid= -p "${orphans[0]}")
+	kill -KILL "${stepd// /}"
+	expect "$(findings pinfold audit)" leftover-processes
+	kill "${orphans[@]}"
+	await sleeping 0
+	equal "$(findings pinfold audit)" leftover-cgroup
+}
+
+case_says_why_a_job_is_slow() {
+	local job
+	# The scheduler takes the first socket's cores, and the GPUs are on the second.
+	NODE="$HARDWARE Gres=gpu:2" GRES_CONF='Name=gpu File=/dev/gpu[2-3]' SLURM_EXTRA=PrologFlags=Contain
+	cluster_up
+	job=$(start_batch 5 -c4 --mem=200 --gres=gpu:1 'for worker in 1 2 3 4; do taskset -c 0 doze 3000 & done
+		hwloc-bind --membind numa:1 -- dd if=/dev/zero bs=40M count=1 | { head -c 1; exec doze 3000; }')
+	taskset -c 2 sh -c 'while :; do :; done' &
+	# shellcheck disable=SC2064 # the pid is meant as it is now
+	trap "kill $! 2>/dev/null || true" EXIT
+	equal "$(findings pinfold audit)" remote-task
+	kill $!
+	equal "$(result '[.notes[].code] | sort | join(" ")')" 'crowded-cpus outside-process remote-memory'
+	expect "$(result '.notes[].text')" "^process $! \(sh, of user root\) is in no job, and is busy on CPUs 2 of job $job$"
+	expect "$(result '.notes[].text')" "^step $job.batch has 4 processes that are confined to CPUs 0, of its 0,2,4,6$"
+	equal "$(result '[.jobs[0].steps[] | .step, .tres]')" \
+		'["batch","cpu=4,mem=200M,node=1,gres/gpu=1","extern","cpu=4,mem=200M,node=1,gres/gpu=1"]'
+	equal "$(result '.jobs[0].steps[0].numa_memory_mib["1"] >= 40')" true
+
+	as alice pinfold audit "$job" >/tmp/table || true
+	expect "$(</tmp/table)" "^job $job allocated +0,2,4,6 +200  /dev/gpu2  \(cores 0-1; user alice\)$"
+	expect "$(</tmp/table)" '^    4 thread\(s\) +0 +0 running$'
+	expect "$(</tmp/table)" "^the batch script of job $job runs on CPUs 0,2,4,6, away from /dev/gpu2 \[remote-task\]$"
+	expect "$(</tmp/table)" '^1 job\(s\), 1 finding\(s\), 2 note\(s\); not checked: device fences \(needs root\)$'
+}
+
+case_arrays_that_share_cores() {
+	local array
+	SLURM_EXTRA='PartitionName=DEFAULT OverSubscribe=FORCE:2'
+	cluster_up
+	array=$(start_batch 2 -a 2-3 -c8 'exec doze 3000')
+	equal "$(findings pinfold audit)" ''
+	equal "$(result '[.unknown_allocations[], .notes[].code]')" '["overlapping-jobs","overlapping-jobs"]'
+	equal "$(findings pinfold audit "${array}_2")" ''
+	equal "$(result '[.jobs[].job] | join(" ")')" "$(squeue -hj "${array}_2" -o %A)"
+}
+
+case_a_core_that_goes_offline() {
+	local first
+	trap 'set_online 1 2 6' EXIT
+	cluster_up
+	start_batch 1 -c2 'exec doze 3000' >/dev/null
+	start_batch 2 -c2 'exec doze 3000' >/dev/null
+	start_batch 3 -c2 'exec doze 3000' >/dev/null
+	findings pinfold audit >/dev/null
+	first=$(result '.jobs[] | select(.allocated.cpus == "2,6") | .job')
+	[ -n "$first" ] || fail "no job has CPUs 2,6: $(</tmp/result)"
+	set_online 0 2 6
+	await runs_elsewhere "$(result --argjson job "$first" '.jobs[] | select(.job == $job) | .steps[0].tasks[0].pid')"
+	expect "$(findings pinfold audit)" cpus-wider
+	# The other jobs' cores now have other numbers, which is no fault of theirs.
+	equal "$(result '[.findings[] | select(.code == "cpus-wider") | .job]')" "[$first]"
+	[ "$CGROUP" = v2 ] || expect "$(result '.findings[].text')" "have left their job's cpuset for /slurm_n1/uid_"
+	end_jobs
+}
+
+runs_elsewhere() {
+	if [ "$CGROUP" = v1 ]; then [[ $(<"/proc/$1/cpuset") != *job_* ]]; else ! grep -qP '^Cpus_allowed_list:\t[26,]*$' "/proc/$1/status"; fi
+}
+
+# scontrol cuts this list after 127 characters.
+slow_a_long_list_of_cores() {
+	local job
+	TASK_PLUGIN=task/none SLURM_EXTRA=SlurmdParameters=config_overrides NODE='Sockets=64 CoresPerSocket=2 ThreadsPerCore=1'
+	GRES_CONF=''
+	cluster_up
+	job=$(start_batch 1 -n64 --ntasks-per-socket=1 --mem=100 'exec doze 3000')
+	findings pinfold audit "$job" >/dev/null
+	equal "$(result '.jobs[0].allocated.cores')" "$(seq -s, 0 2 126)"
+}
+
+# With more than a few jobs, audit asks slurmctld for all of them at once.
+slow_many_jobs_and_a_second_node() {
+	local job
+	NODES='n[1-2]' SLURM_EXTRA='PartitionName=DEFAULT OverSubscribe=FORCE:4'
+	cluster_up
+	start_batch 9 -a 1-9 -w n1 -c2 'exec doze 3000' >/dev/null
+	start_batch 10 -w n2 -c2 --gres=gpu:1 'exec doze 3000' >/dev/null
+	start_step 12 -N2 -n2 -c2 --gres=gpu:1 '{ echo "$SLURMD_NODENAME $SLURM_JOB_ID $(probe)"; }'
+	for node in n1 n2; do
+		read -r _ job seen < <(grep "^$node" /tmp/step.out)
+		refute "$(findings pinfold audit --node $node)" 'wider|shared|leftover'
+		equal "$(result '[(.jobs | length), .unknown_allocations]')" "[$([ $node = n1 ] && echo 10 || echo 2),[]]"
+		equal "$(result --argjson job "$job" '.jobs[] | select(.job == $job) | "\(.allocated.cpus) \(.allocated.devices[0][8:]) \(.steps[0].tres[:5])"')" \
+			"$(field cpus "$seen") $(field gpus "$seen") cpu=4"
+	done
+}
+
+# The order of the types on the node's line, and not that of gres.conf, is Slurm's.
+slow_gpus_of_two_types() {
+	NODE="$HARDWARE Gres=gpu:b:2,gpu:a:2" TASK_PLUGIN=$STOCK,task/affinity
+	GRES_CONF=$'Name=gpu Type=a File=/dev/gpu[0-1]\nName=gpu Type=b File=/dev/gpu[2-3]'
+	cluster_up
+	start_step 1 -n1 -c2 --gres=gpu:a:1 probe
+	refute "$(findings pinfold audit)" wider
+	equal "$(result '.jobs[0].allocated.devices[][8:]')" "$(field gpus "$(</tmp/step.out)")"
+}
+
+slow_under_hidden_processes() {
+	trap 'mount -o remount,hidepid=0 /proc' EXIT
+	cluster_up
+	start_step 1 -n1 -c2 true
+	mount -o remount,hidepid=2 /proc
+	equal "$(findings as alice pinfold audit)" ''
+	equal "$(result '.jobs[0].steps[0].tasks[0].rank')" 0
+	expect "$(result '.not_checked[]')" 'hidden by /proc'
+}
