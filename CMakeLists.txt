@@ -38,7 +38,8 @@ if(PINFOLD_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
-  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+  # As one option, or CMake would drop a target's own -U_FORTIFY_SOURCE as a repeat.
+  add_compile_options("SHELL:-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2")
 endif()
 
 include(src/cmake/Slurm.cmake)
