@@ -24,7 +24,8 @@ GRES_TYPES=gpu
 NODES=n1 # n[1-2] starts a second slurmd
 
 write_conf() {
-	local ports=6818
+	local ports=6818 backfill=''
+	[ "$RELEASE" != 24.05 ] || backfill=,bf_interval=2 # it leaves some jobs for the next backfill pass
 	[ "$NODES" = n1 ] || ports='[6818-6819]'
 	cat >/etc/slurm/slurm.conf <<CONF
 ClusterName=lab
@@ -40,7 +41,7 @@ ProctrackType=proctrack/$PROCTRACK
 TaskPlugin=$TASK_PLUGIN
 SelectType=select/cons_tres
 SelectTypeParameters=$SELECT
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0$backfill
 DefMemPerCPU=20
 MessageTimeout=100
 BatchStartTimeout=300
