@@ -75,6 +75,9 @@ TEST_F(Slurmd, WarnsOfAGpuThatNoFileLeadsTo) {
 }
 
 TEST_F(Slurmd, SaysWhenItMustIgnoreCores) {
+  slurm.gres_records = {{"gpu", nullptr, 3, false}};
+  ASSERT_TRUE(slurm.start_slurmd());
+  EXPECT_THAT(slurm.log, Not(HasSubstr("warning")));
   slurm.gres_records = {{"gpu", "0-1", 3, false}};
   ASSERT_TRUE(slurm.start_slurmd());
   EXPECT_THAT(slurm.log, HasSubstr("warning: Slurm's GRES records do not line up"));

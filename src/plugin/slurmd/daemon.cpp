@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "plugin/host/host.h"
 #include "rules/rules.h"
@@ -18,8 +20,8 @@ std::string fingerprint(const pinfold_node& node, const Inventory& inventory) {
   text += formatted("{} {} ", node.reserved_core_count, or_empty(node.reserved_threads));
   text += formatted("{} {} {} {} ", cgroup.constrain_cores, cgroup.constrain_devices, cgroup.constrain_ram,
                     cgroup.constrain_swap);
-  for (const GresDevice& device : inventory.devices)
-    text += device.path + device.id.text() + device.cores.mask();
+  for (const GresRecord& record : inventory.records) text += record.cores.mask();
+  for (const GresDevice& device : inventory.devices) text += device.path + device.id.text();
   return text;
 }
 
@@ -54,11 +56,12 @@ void Daemon::survey_if_changed(const pinfold_node& node) {
   Inventory inventory = take_inventory(host_, node);
   std::string now = fingerprint(node, inventory);
   if (now == fingerprint_) return;
-  const std::optional<unsigned> missing_devices = inventory.missing;
+  report_inventory(inventory);
+  const bool has_device_files = !inventory.devices.empty() || inventory.missing > 0U;
   survey_ = make_survey(topology_, std::move(inventory));
   encoded_survey_.clear();
   fingerprint_ = std::move(now);
-  report(node, missing_devices);
+  report(node, has_device_files);
 }
 
 void Daemon::leave_files(const pinfold_node& node, unsigned slurmctld_cores) {
@@ -79,7 +82,25 @@ void Daemon::mend_files(const pinfold_node& node) {
   device_list_.keep(device_list_path(node.spool_dir, node.name), survey_.devices);
 }
 
-void Daemon::report(const pinfold_node& node, std::optional<unsigned> missing_devices) {
+void Daemon::report_inventory(const Inventory& inventory) const {
+  if (inventory.missing > 0U) {
+    log(host_, PINFOLD_WARNING,
+        message("gres.conf has {} File= that is no device, so nothing fences the device that was meant. "
+                "slurmd's error above has the path",
+                *inventory.missing));
+  }
+  // Without records there is no telling whether gres.conf has a Cores=.
+  const auto has_cores = [](const GresRecord& record) { return !record.cores.empty(); };
+  const bool may_have_cores = inventory.records.empty() || std::ranges::any_of(inventory.records, has_cores);
+  if (!inventory.missing && may_have_cores) {
+    log(host_, PINFOLD_WARNING,
+        message(
+            "Slurm's GRES records do not line up with its device files, so pinfold ignores Cores= and goes "
+            "by the PCI bus alone. The devices are still fenced"));
+  }
+}
+
+void Daemon::report(const pinfold_node& node, bool has_device_files) {
   const NodeConfig config = node_config(node);
   const Machine machine(survey_.topology, config.geometry, config.numbering);
   for (const std::string& line : describe_node(machine, config, survey_.devices))
@@ -88,18 +109,6 @@ void Daemon::report(const pinfold_node& node, std::optional<unsigned> missing_de
     log(host_, PINFOLD_INFO,
         message("slurmd's own CPU map does not fit this machine, so jobs get their CPUs from pinfold's"));
   }
-  if (!missing_devices) {
-    log(host_, PINFOLD_WARNING,
-        message(
-            "Slurm's GRES records do not line up with its device files, so pinfold ignores Cores= and goes "
-            "by the PCI bus alone. The devices are still fenced"));
-  } else if (*missing_devices > 0) {
-    log(host_, PINFOLD_WARNING,
-        message("gres.conf has {} File= that is no device, so nothing fences the device that was meant. "
-                "slurmd's error above has the path",
-                *missing_devices));
-  }
-  const bool has_device_files = !survey_.devices.empty() || missing_devices > 0U;
   for (const Finding& finding :
        check_at_start(machine, config, survey_.devices, DeviceTree().gpus(), has_device_files)) {
     log(host_, PINFOLD_WARNING, formatted("{}. Fix: {}", finding.text, finding.remedy));

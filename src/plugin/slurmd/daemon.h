@@ -22,7 +22,8 @@ class Daemon {
 
  private:
   void survey_if_changed(const pinfold_node& node);
-  void report(const pinfold_node& node, std::optional<unsigned> missing_devices);
+  void report(const pinfold_node& node, bool has_device_files);
+  void report_inventory(const Inventory& inventory) const;
   void report_freed_cores(const NodeConfig& config, const Machine& machine);
   void leave_files(const pinfold_node& node, unsigned slurmctld_cores);
   void mend_files(const pinfold_node& node);
