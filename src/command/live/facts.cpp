@@ -130,7 +130,7 @@ Facts facts_of_this_machine(const Site* site, const std::optional<RunningSlurmd>
   const DeviceTree tree;
   facts.gpus = tree.gpus();
   if (site != nullptr && site->autodetects) {
-    facts.detected = detect_gpus(site->autodetect, site->slurm.value("SlurmdSpoolDir"), site->node);
+    facts.detected = detect_gpus(site->autodetect, site->spool_directory(), site->node);
   }
   NodeNotes earlier;
   if (site != nullptr && slurmd) earlier = read_node_notes(*site, kNumbersTopic, slurmd->identity);

@@ -33,7 +33,7 @@ std::string link_target(const std::string& path) {
 bool is_real_slurmd(const std::string& process, const std::string& program) {
   if (content_or_empty(process + "/status").find("\nUid:\t0\t") == std::string::npos) return false;
   if (program.empty()) return geteuid() != 0;
-  return program.ends_with("/slurmd") || program.ends_with("/slurmd (deleted)");
+  return program.substr(program.rfind('/') + 1).starts_with("slurmd");  // Debian's is slurmd-wlm
 }
 
 class OptionReader {
