@@ -73,3 +73,14 @@ codes() {
 	sed -i "1s/\$/ TmpDisk=$((size + 1))/" slurm.conf
 	equal "$(codes)" tmpdisk-too-high
 }
+
+@test "a slurmd without hwloc knows no caches" {
+	topology='package:1 l3:2 core:2 pu:1'
+	site 'Sockets=2 CoresPerSocket=2'
+	echo SlurmdParameters=l3cache_as_socket >>slurm.conf
+	on_node capture saved
+	pinfold check --from saved
+	jq '.facts.slurmd_has_hwloc = false' saved/capture.json >edited
+	mv edited saved/capture.json
+	equal "$(pinfold check --from saved --json | jq -r '.findings[].code')" slurm-without-hwloc
+}

@@ -45,7 +45,7 @@ load helpers
 @test "a key of slurm.conf that is nearly one of ours, or belongs in cgroup.conf" {
 	sed -i s/GresTypes/GresType/ slurm.conf
 	finds unknown-key slurm.conf:7 GresTypes=gpu
-	printf '%s\n' TaskProlog=/a SlurmctldParameters=a SwitchType=switch/none CredType=cred/munge >>slurm.conf
+	printf '%s\n' TaskProlog=/a SlurmctldParameters=a HashPlugin=hash/k12 CredType=cred/munge >>slurm.conf
 	clean
 	echo ConstrainSwapSpace=yes >>slurm.conf
 	finds unknown-key slurm.conf:13 $'# ConstrainSwapSpace=yes\nConstrainSwapSpace=yes'

@@ -27,7 +27,8 @@ const std::vector<Term>& terms_of(Vocabulary vocabulary) {
   static const std::map<Vocabulary, std::vector<Term>> tables{
       {Vocabulary::slurm_keys, {
           {"GresTypes"}, {"ProctrackType"}, {"SelectType"}, {"SelectTypeParameters"}, {"SlurmdParameters"},
-          {"TaskPlugin"}, {"TaskPluginParam"}}},
+          {"TaskPlugin"}, {"TaskPluginParam"},
+          {"HashPlugin"}}},  // which would pass for a misspelt TaskPlugin
       {Vocabulary::node_keys, {
           {"NodeName"}, {"BcastAddr"}, {"CpuBind"}, {"CpuSpecList"}, {"Feature"}, {"Features"}, {"Gres"},
           {"NodeAddr"}, {"NodeHostname"}, {"Port"}, {"Reason"}, {"State"}, {"TRESWeights"},
@@ -93,7 +94,8 @@ const std::vector<Term>& terms_of(Vocabulary vocabulary) {
           {"nvidia", Type::text, k2411}, {"off"}}},
       {Vocabulary::node_states, {
           {"UNKNOWN"}, {"DOWN"}, {"IDLE"}, {"ALLOCATED"}, {"ERROR"}, {"MIXED"}, {"FUTURE"}, {"CLOUD"},
-          {"DRAIN"}, {"DRAINED"}, {"DRAINING"}, {"FAIL"}, {"FAILING"}, {"EXTERNAL", Type::text, k2505}}},
+          {"DRAIN"}, {"DRAINED"}, {"DRAINING"}, {"FAIL"}, {"FAILED"}, {"FAILING"},
+          {"EXTERNAL", Type::text, k2505}}},
   };
   return tables.at(vocabulary);
 }
