@@ -43,6 +43,12 @@ one_socket() {
 	finds error:cores-split-socket gres.conf:1 'Name=gpu File=/dev/nvidia0 Cores=2-3'
 }
 
+@test "a node line that leaves Cores beyond the node is an error" {
+	release=24.11
+	site 'Sockets=2 ThreadsPerCore=2 Gres=gpu:4' "$right"
+	finds error:wrong-geometry slurm.conf:8 'NodeName=n1 SocketsPerBoard=2 ThreadsPerCore=2 Gres=gpu:4 CPUs=8 Boards=1 CoresPerSocket=2'
+}
+
 @test "from 25.11, Cores is one socket or all" {
 	machine 'package:2 [numa] l3:2 core:2 pu:1' Package 1
 	site 'Sockets=4 CoresPerSocket=2 Gres=gpu:1' 'Name=gpu File=/dev/nvidia0'

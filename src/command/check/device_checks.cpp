@@ -70,7 +70,18 @@ void check_straddling(Inspection& node, unsigned record) {
            gres.line);
 }
 
+// A wrong node line is more than a warning where Slurm rejects a Cores= on account of it.
+void weigh_wrong_shape(Inspection& node) {
+  const bool rejects_cores = std::ranges::any_of(node.site.gres, [&](const GresLine& line) {
+    return !slurm_takes_cores(node.registered, node.config.release, line.cores);
+  });
+  for (Finding& finding : node.result.findings) {
+    if (rejects_cores && finding.code == "wrong-geometry") finding.severity = Severity::error;
+  }
+}
+
 void check_cores(Inspection& node) {
+  weigh_wrong_shape(node);
   if (node.has_wrong_shape() || node.has_found("sockets-redrawn")) return node.skip("Cores=");
   const Site& site = node.site;
   std::vector<GresDevice> written = node.devices;

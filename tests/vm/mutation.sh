@@ -1,0 +1,160 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154,SC2016 # mutants.sh sets `mutation`; the job's script is in single quotes
+# `pinfold check` against slurmd and slurmctld, on good configs with one thing changed.
+#   A miss: check has no error, and yet a daemon stops, the node is invalid, a job fails or a fence does not hold.
+#   A false alarm: check has an error, and Slurm shows none of those.
+#   A bad remedy: after the edits of the findings, check is not clean or Slurm shows one of those.
+
+# shellcheck source=tests/lab/guest/mutants.sh
+. /lab/guest/mutants.sh
+# shellcheck source=tests/cli/edits.bash
+. /project/tests/cli/edits.bash
+
+declare -A trouble_of # by config, since most remedies lead back to a good one
+slurmctld_pid='' slurmd_pid=''
+
+lives() { [[ -e /proc/$1 && $(</proc/"$1"/stat) != *') Z '* ]] 2>/dev/null; }
+slurmctld_is_decided() { listening 6817 || ! lives "$slurmctld_pid"; }
+
+# slurmd gives up on a missing file after twenty seconds, which need not be waited for.
+slurmd_is_decided() {
+	lives "$slurmd_pid" && lives "$slurmctld_pid" || return 0
+	local said='slurmctld sent back|_slurm_rpc_node_registration node=|Waiting for gres.conf'
+	[[ $(</tmp/daemons.out) =~ $said ]]
+}
+
+stop_daemons() {
+	local pid
+	await no_steps
+	for pid in $slurmd_pid $slurmctld_pid; do
+		kill -KILL "$pid" 2>/dev/null || true
+		wait "$pid" 2>/dev/null || true
+	done
+	slurmctld_pid='' slurmd_pid=''
+}
+
+# The last word of cgroup.conf on a key.
+asks_for() {
+	local line answer=1
+	while read -r line; do
+		[[ ${line,,} != "${1,,}="* ]] || { [[ ${line,,} =~ =(yes|true|1|up)$ ]] && answer=0 || answer=1; }
+	done <cgroup.conf
+	return $answer
+}
+
+# Sets `trouble` to what a job with one GPU shows to be wrong, if anything.
+try_a_job() {
+	local output cpus gpus memory granted
+	local script='probe; echo "granted=$SLURM_CPUS_ON_NODE/$SLURM_STEP_GPUS/ seen=$(nproc)"'
+	if ! output=$(as alice srun -I30 -w n1 -n1 -c1 --mem=100 --gres=gpu:1 --cpu-bind=none sh -c "$script" 2>&1); then
+		trouble="the job fails: ${output%%$'\n'*}"
+		return
+	fi
+	[[ $output =~ mem=([0-9]+)\ gpus=([0-9,]*) ]] && memory=${BASH_REMATCH[1]} gpus=${BASH_REMATCH[2]}
+	[[ $output =~ granted=([0-9]+)/([0-9,]*)/\ seen=([0-9]+) ]] || { trouble="the job does not run: $output" && return; }
+	granted=("${BASH_REMATCH[@]:1:2}") cpus=${BASH_REMATCH[3]}
+	granted[1]=${granted[1]:-0} # under Flags=CountOnly, Slurm does not say which one
+	# A core that Slurm counts as one CPU has two threads.
+	if asks_for ConstrainCores && ((cpus > 2 * granted[0])); then trouble="the job has $cpus CPUs"; fi
+	if { asks_for ConstrainRAMSpace || asks_for ConstrainSwapSpace; } && ((memory == 0)); then trouble='the job has no memory limit'; fi
+	if asks_for ConstrainDevices && ((${#gpus} != ${#granted[1]})); then trouble="the job can open GPUs '$gpus'"; fi
+}
+
+try_slurm() {
+	local state name
+	rm -rf /var/lib/slurm/slurmctld/* /var/lib/slurm/slurmd/n1/* /var/log/slurm/* /tmp/daemons.out
+	cp gres.conf cgroup.conf /etc/slurm/
+	printf '%s\n' SlurmctldHost=n1 "$(<slurm.conf)" >/etc/slurm/slurm.conf
+	slurmctld -D >>/tmp/daemons.out 2>&1 &
+	slurmctld_pid=$!
+	await slurmctld_is_decided
+	if lives $slurmctld_pid; then
+		systemd-run -q --scope --collect -p Delegate=yes slurmd -D >>/tmp/daemons.out 2>&1 &
+		slurmd_pid=$!
+		await slurmd_is_decided
+	fi
+	if ! lives $slurmctld_pid || ! lives "$slurmd_pid" || [[ $(</tmp/daemons.out) == *'Waiting for gres.conf'* ]]; then
+		trouble="a daemon stops: $(grep -E 'fatal|error' /tmp/daemons.out | tail -n 1)"
+		return
+	fi
+	state=$(sinfo -hn n1 -o '%t %G %200E')
+	[[ $state == idle* ]] || { trouble="the node is ${state%%  *}" && return; }
+	for name in shard nic; do
+		if grep -q "^NodeName=n.* Gres=[^ ]*$name" slurm.conf && [[ $state != *$name* ]]; then trouble="no job can have $name"; fi
+	done
+	[ -n "$trouble" ] || try_a_job
+}
+
+# Sets `trouble` to what Slurm shows to be wrong with the config in the current directory, if anything.
+ask_slurm() {
+	local key
+	key=$(grep -Hv '^#' slurm.conf gres.conf cgroup.conf | sort | md5sum)
+	if [ -z "${trouble_of[$key]+known}" ]; then
+		trouble=''
+		try_slurm
+		stop_daemons
+		trouble_of[$key]=$trouble
+	fi
+	trouble=${trouble_of[$key]}
+}
+
+# Sets `verdict` to clean, warning or error, with the first code. A config that cannot be read is an error.
+ask_check() {
+	pinfold check --conf slurm.conf --node n1 --json >result 2>/dev/null || true
+	verdict=$(jq -r 'if .error then "error unreadable" else (.findings | sort_by(.severity)[0] | if . then "\(.severity) \(.code)" else "clean" end) end' result)
+}
+
+# Follows the remedies. Sets `outcome` to mended, to action where one is no edit, or to what is still wrong.
+mend() {
+	for _ in 1 2 3 4 5; do
+		if [ "$verdict" = 'error unreadable' ] || ! apply_edits result; then outcome=action && return; fi
+		ask_check
+		[ "$verdict" = clean ] || continue
+		ask_slurm
+		outcome=${trouble:-mended}
+		return
+	done
+	outcome="check still says $verdict"
+}
+
+# try_mutations SEED COUNT: prints a line for each, and fails on any miss, false alarm or bad remedy.
+try_mutations() {
+	local tried=0 broken=0 misses=0 alarms=0 mended=0 actions=0 bad=0 base label first first_trouble
+	local -A seen=()
+	trap 'stop_daemons; plain_gpus' EXIT
+	cluster_down
+	disguise_gpus
+	ulimit -n 1024
+	mkdir -p /tmp/mutant /var/lib/slurm/slurmd/n1 /tmp/good/{0,1,2}
+	for base in 0 1 2; do (cd /tmp/good/$base && good_config $base); done
+	cd /tmp/mutant || return
+	RANDOM=$1
+	while ((tried < $2)); do
+		cp /tmp/good/$((RANDOM % 3))/* .
+		until mutate; do :; done
+		[ -z "${seen[$mutation]:-}" ] || continue
+		seen[$mutation]=yes tried=$((tried + 1)) label=ok outcome=-
+		ask_check
+		ask_slurm
+		first=$verdict first_trouble=${trouble:-works}
+		[ -z "$trouble" ] || broken=$((broken + 1))
+		if [[ -n $trouble && $verdict != error* ]]; then label=MISS misses=$((misses + 1)); fi
+		if [[ -z $trouble && $verdict == error* ]]; then label='FALSE ALARM' alarms=$((alarms + 1)); fi
+		[ "$verdict" = clean ] || mend
+		case $outcome in
+		-) ;;
+		mended) mended=$((mended + 1)) ;;
+		action) actions=$((actions + 1)) ;;
+		*) label='BAD REMEDY' bad=$((bad + 1)) ;;
+		esac
+		echo "$label $tried: $mutation; check: $first; Slurm: $first_trouble; remedy: $outcome" | tee -a "${MUTATION_LOG:-/dev/null}"
+	done
+	echo "# $tried mutations, $broken of them bad: $misses misses, $alarms false alarms;" \
+		"$mended mended by their edits, $actions left to the admin, $bad bad remedies"
+	((misses + alarms + bad == 0)) || fail "check and Slurm disagree"
+	((broken > 0 && broken < tried)) || fail "Slurm gave every config the same verdict"
+}
+
+case_a_few() { try_mutations 1 8; }
+
+slow_hundred() { MUTATION_LOG=/dev/ttyS1 try_mutations $((10#${RELEASE/./})) 100; }
