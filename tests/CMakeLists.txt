@@ -24,8 +24,11 @@ if(NOT PINFOLD_SANITIZE)
   add_executable(benchmarks bench/planning.cpp)
   target_link_libraries(benchmarks PRIVATE pinfold_plan pinfold_system benchmark::benchmark_main)
   target_compile_options(benchmarks PRIVATE -Wno-missing-field-initializers)
+  add_executable(audit_benchmark bench/audit.cpp)
+  target_link_libraries(audit_benchmark PRIVATE pinfold_audit)
+  target_compile_options(audit_benchmark PRIVATE -Wno-missing-field-initializers -O0 -U_FORTIFY_SOURCE)
 endif()
 
 # tests/run links it with clang's libFuzzer. Here it is compiled for the compiler's and the linter's eyes.
-add_library(fuzz_config OBJECT fuzz/config.cpp)
-target_link_libraries(fuzz_config PRIVATE pinfold_slurmconf)
+add_library(fuzz_config OBJECT fuzz/capture.cpp fuzz/config.cpp)
+target_link_libraries(fuzz_config PRIVATE pinfold_subject)

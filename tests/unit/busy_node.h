@@ -44,7 +44,9 @@ class BusyNode {
     write_files(formatted("/proc/{}", pid), process.threads.front());
     tree.file(formatted("/proc/{}/cgroup", pid), formatted("0::{}\n", process.group));
     for (const std::string& affinity : process.threads) {
-      write_files(formatted("/proc/{}/task/{}", pid, next_id_++), affinity);
+      const pid_t thread = next_id_++;
+      if (process.threads.size() == 1) break;  // nothing reads the copy of a lone thread's files
+      write_files(formatted("/proc/{}/task/{}", pid, thread), affinity);
     }
     members_[process.group] += formatted("{}\n", pid);
     tree.file(formatted("/cgroup{}/cgroup.procs", process.group), members_[process.group]);

@@ -55,6 +55,7 @@ case_sees_remote_tasks_and_leftovers() {
 	kill "${orphans[@]}"
 	await sleeping 0
 	equal "$(findings pinfold audit)" leftover-cgroup
+	kill -KILL $! 2>/dev/null || true # srun would linger, and later end the job of that id in the next case
 }
 
 case_says_why_a_job_is_slow() {

@@ -1,13 +1,15 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034,SC2016 # cluster.sh reads the settings; scripts for jq are in single quotes
-# AutoDetect, with Slurm's own plugins on made-up drivers. Each GPU's file, its place on the bus and its place in
-# Slurm's order are in three different orders, as far as the plugin allows.
+# AutoDetect, with Slurm's own plugins on made-up drivers. Each GPU's file, its address on the bus and its index in
+# Slurm follow three different orders, as far as the plugin allows.
 # shellcheck source=tests/vm/audited.bash
 . /project/tests/vm/audited.bash
 # shellcheck source=tests/lab/guest/drivers.sh
 . /lab/guest/drivers.sh
 
 declare -A socket_of # by file
+plugins=/usr/lib/x86_64-linux-gnu/slurm-wlm
+[ ! -L /lab/slurm ] || plugins=/lab/slurm/lib/slurm
 
 made_up_node() {
 	trap 'cluster_down; uncover_drivers' EXIT
@@ -15,11 +17,7 @@ made_up_node() {
 	GRES_CONF=AutoDetect=$1
 }
 
-needs_plugin() {
-	local directory=/usr/lib/x86_64-linux-gnu/slurm-wlm
-	[ ! -L /lab/slurm ] || directory=/lab/slurm/lib/slurm
-	[ -f "$directory/gpu_$1.so" ] || skip "this Slurm has no $1 plugin"
-}
+needs_plugin() { [ -f "$plugins/gpu_$1.so" ] || skip "this Slurm has no $1 plugin"; }
 
 amd_node() {
 	needs_plugin rsmi
@@ -142,7 +140,8 @@ slow_shards() {
 slow_mig() {
 	local gpu minor socket instance files links=('-1,0,0,0' '0,-1,0,0' '0,0,-1,0' '0,0,0,-1') at=0
 	made_up_node nvml
-	trap 'cluster_down; uncover_drivers; rm /etc/slurm/fake_gpus.conf' EXIT
+	trap 'cluster_down; uncover_drivers; rm /etc/slurm/fake_gpus.conf "$plugins/gpu_nvml.so"' EXIT
+	touch "$plugins/gpu_nvml.so" # for check to see; without NVIDIA's library, Slurm never loads it
 	add_nvidia 0000:18:00.0 0 1
 	add_nvidia 0000:98:00.0 1 0
 	for gpu in '1 0 2' '1 0 1' '0 1 1' '0 1 2'; do

@@ -156,6 +156,7 @@ class Searcher {
     std::erase_if(step.pids, [&](pid_t pid) {
       const auto process = found_.processes.find(pid);
       if (process == found_.processes.end() || is_known_stepd(pid)) return true;
+      if (pid == getpid()) return true;  // an owner runs the audit as a step of the job
       return process->second.of_root && process->second.name == kProbeName;  // of another audit
     });
   }

@@ -69,24 +69,38 @@ class Observer {
   }
 
  private:
+  struct Cgroups {
+    Membership membership;
+    Enforced fence;  // without the devices
+  };
+
+  // By the text of /proc/PID/cgroup, which many processes have in common.
+  const Cgroups& cgroups_named(const std::string& text) {
+    if (const auto known = cgroups_.find(text); known != cgroups_.end()) return known->second;
+    const Membership membership(text);
+    const Enforced fence{values_.cpus(membership), values_.memory_limit(membership), {}};
+    return cgroups_.emplace(text, Cgroups{membership, fence}).first->second;
+  }
+
   RunningStep examine_step(const std::string& name, const FoundStep& found) {
     RunningStep step{name, found.cgroup, found.has_stepd, {}, {}};
     for (const pid_t pid : found.pids) {
       const Process& process = search_.processes.at(pid);
       const auto groups = read_process_file(pid, "cgroup");
       if (!groups || is_unstarted_task(pid, process)) continue;
-      const Membership membership(*groups);
-      RunningProcess examined = examine_process(pid, process, membership);
+      const Cgroups& cgroups = cgroups_named(*groups);
+      RunningProcess examined = examine_process(pid, process, cgroups);
       if (examined.threads.empty()) continue;  // it has just ended
       examined.is_task = name != "extern" && is_child_of_stepd(process);
       if (examined.is_task) examined.rank = rank_of(pid);
-      if (step.memory.empty()) step.memory = values_.step_memory(membership);
+      if (step.memory.empty()) step.memory = values_.step_memory(cgroups.membership);
       step.processes.push_back(std::move(examined));
     }
     return step;
   }
 
-  RunningProcess examine_process(pid_t pid, const Process& process, const Membership& membership) {
+  RunningProcess examine_process(pid_t pid, const Process& process, const Cgroups& cgroups) {
+    const Membership& membership = cgroups.membership;
     RunningProcess examined;
     examined.pid = pid;
     examined.name = process.name;
@@ -94,8 +108,7 @@ class Observer {
     examined.has_children = parents_.contains(pid);
     examined.threads = thread_groups(pid, process);
     for (const ThreadGroup& group : examined.threads) examined.affinity |= group.cpus;
-    examined.fence.cpus = values_.cpus(membership);
-    examined.fence.memory = values_.memory_limit(membership);
+    examined.fence = cgroups.fence;
     v1_ = membership.v1();
     const std::string& cpuset = membership.group(PINFOLD_CPUSET);
     if (v1_ && is_above_jobs(cpuset)) examined.moved_to_cpuset = cpuset;
@@ -136,6 +149,7 @@ class Observer {
   const JobSearch& search_;
   const std::string& root_;
   CgroupValues values_;
+  std::map<std::string, Cgroups> cgroups_;
   std::set<pid_t> parents_;
   std::map<pid_t, std::string> device_groups_;
   bool v1_ = false;
