@@ -12,7 +12,7 @@ file(GLOB step_test_sources CONFIGURE_DEPENDS step/*.cpp)
 add_executable(step_tests ${step_test_sources})
 target_link_libraries(step_tests PRIVATE pinfold_slurmd pinfold_stepd pinfold_control_plain pinfold_release
                                          GTest::gmock GTest::gtest_main)
-foreach(call open read write access mmap sched_getaffinity sched_setaffinity)
+foreach(call open read write access mmap syscall sched_getaffinity sched_setaffinity)
   target_link_options(step_tests PRIVATE LINKER:--wrap=${call})
 endforeach()
 target_compile_options(step_tests PRIVATE -Wno-missing-field-initializers -O0 -U_FORTIFY_SOURCE)

@@ -47,6 +47,11 @@ struct pinfold_options {
   bool show_binding, no_pairing, enforce_binding_warns;
 };
 
+struct pinfold_word_lists {
+  const char* asked; /* --pinfold or else SLURM_PINFOLD, as the user typed it; NULL without either */
+  unsigned sites;    /* the default of plugstack.conf, as a set of pinfold_word */
+};
+
 enum pinfold_step_kind {
   PINFOLD_TASKS,
   PINFOLD_BATCH,
@@ -67,16 +72,20 @@ struct pinfold_step {
   bool own_core_spec;
   uint64_t job_memory_mib, step_memory_mib;
   unsigned tasks, cpus_per_task;
+  bool gave_cpus_per_task;
+  unsigned threads_per_core; /* --threads-per-core or --hint=nomultithread; 0 without */
   enum pinfold_cpu_bind cpu_bind_kind;
   const char* cpu_bind;
   const char* asked_cpu_bind; /* the kind that the user asked for, if any */
-  bool asked_placement;       /* --mem-bind, or a second level of --distribution */
+  bool asked_placement;       /* a --mem-bind that names NUMA nodes, or a second level of --distribution */
+  const char* asked_mem_bind; /* the kind of --mem-bind, if any */
   const char* device_bind;    /* --gpu-bind and its kin, if tasks may differ in their devices */
   bool binds_closest;         /* --accel-bind=g or n, where device_bind does not say so */
   bool shares_devices;        /* --gres-flags=allow-task-sharing */
   bool needs_task_cgroups;    /* Slurm itself watches each task's cgroup */
   bool shows_binding;         /* --accel-bind=v */
   struct pinfold_options options;
+  struct pinfold_word_lists words;
 };
 
 struct pinfold_device {
@@ -135,6 +144,13 @@ struct pinfold_host {
   void (*set_masks)(const char* masks);
   /* From now on, Slurm chooses this task's devices as if it ran on these CPUs. */
   void (*choose_devices_from)(unsigned task, const char* mask);
+
+  /* NULL where a variable is not set: in the job's environment, or by Slurm for the step's GPUs. */
+  const char* (*job_variable)(const char* name);
+  const char* (*gpu_variable)(const char* name);
+  /* In a task. */
+  bool (*set_variable)(const char* name, const char* value);
+  void (*keep_gpu_variables)(void);
 
   /* These wait for slurmctld. */
   enum pinfold_gres_flag (*gres_flag)(void);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define PINFOLD_OPTIONS_SYMBOL "pinfold_spank_options"
+#define PINFOLD_WORDS_SYMBOL "pinfold_spank_words"
 
 struct loaded_search {
   const char *file_name, *path;

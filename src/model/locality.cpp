@@ -1,6 +1,7 @@
 #include "model/locality.h"
 
 #include <algorithm>
+#include <array>
 
 namespace pinfold {
 namespace {
@@ -9,10 +10,64 @@ void narrow_if_possible(CpuSet& cpus, const CpuSet& to) {
   if (cpus.meets(to)) cpus &= to;
 }
 
+Reach reach_from(const Topology& topology, const CpuSet& beside) {
+  Reach reach{topology.packages_of(beside), topology.numa_node_of(beside)};
+  reach.numa_node_known = std::ranges::any_of(topology.numa_nodes,
+                                              [&](const NumaNode& node) { return beside.within(node.cpus); });
+  // With sub-NUMA clustering a cache is larger than a NUMA node.
+  for (const CpuSet& cache : topology.caches) {
+    if (reach.known() && beside.within(cache)) reach.cache = cache & reach.numa_node;
+  }
+  return reach;
+}
+
+// Near either.
+void widen(Reach& reach, const Reach& other) {
+  if (!reach.known()) {
+    reach = other;
+    return;
+  }
+  reach.package |= other.package;
+  reach.numa_node |= other.numa_node;
+  reach.numa_node_known = reach.numa_node_known && other.numa_node_known;
+  if (other.cache.empty()) reach.cache = {};
+  if (!reach.cache.empty()) reach.cache |= other.cache;
+}
+
+// Near both, as far as that leaves any CPU.
+void narrow(Reach& reach, const Reach& other) {
+  if (!reach.known()) {
+    reach = other;
+    return;
+  }
+  narrow_if_possible(reach.package, other.package);
+  reach.numa_node &= reach.package;
+  narrow_if_possible(reach.numa_node, other.numa_node);
+  reach.cache &= reach.numa_node;
+}
+
 }  // namespace
 
+const char* nearness_name(Nearness nearness) {
+  constexpr std::array kNames{"cache", "numa", "socket", "remote", "unknown"};
+  return kNames.at(static_cast<std::size_t>(nearness));
+}
+
+Nearness Reach::nearness(const CpuSet& cpus) const {
+  if (!known() || cpus.empty()) return Nearness::unknown;
+  if (cpus.within(cache)) return Nearness::cache;
+  if (numa_node_known && cpus.within(numa_node)) return Nearness::numa_node;
+  return cpus.within(package) ? Nearness::socket : Nearness::remote;
+}
+
 CpuSet cpus_beside(const Machine& machine, const GresDevice& device) {
-  if (!device.location.cpus.empty()) return device.location.cpus;
+  if (!device.location.cpus.empty()) {
+    // sysfs knows only NUMA nodes. On a few boards hwloc knows which cache a GPU is wired to.
+    const PciFunction* function = machine.topology().find_pci(device.location.pci);
+    const bool hwloc_knows_more =
+        function != nullptr && !function->cpus.empty() && function->cpus.within(device.location.cpus);
+    return hwloc_knows_more ? function->cpus : device.location.cpus;
+  }
   if (!device.cores.empty()) return machine.cpus_of(device.cores);
   const std::vector<CpuSet>& packages = machine.topology().packages;
   return packages.size() == 1 ? packages.front() : CpuSet();
@@ -22,8 +77,7 @@ Locality::Locality(const Machine& machine, std::span<const GresDevice> devices) 
   const Topology& topology = machine.topology();
   for (unsigned at = 0; at < devices.size(); ++at) {
     const GresDevice& device = devices[at];
-    const CpuSet beside = cpus_beside(machine, device);
-    Reach reach{topology.packages_of(beside), topology.numa_node_of(beside)};
+    Reach reach = reach_from(topology, cpus_beside(machine, device));
     if (!reach.known()) continue;
     auto kind = std::ranges::find(kinds_, device.name, &Kind::name);
     if (kind == kinds_.end()) {
@@ -39,17 +93,22 @@ Reach Locality::reach(const Grants& grants) const {
   for (const Kind& kind : kinds_) {
     Reach any_of_kind;
     for (const Member& member : kind.members) {
-      if (!grants[member.device]) continue;
-      any_of_kind.package |= member.reach.package;
-      any_of_kind.numa_node |= member.reach.numa_node;
+      if (grants[member.device]) widen(any_of_kind, member.reach);
     }
-    if (!all.known()) {
-      all = std::move(any_of_kind);
-      continue;
+    narrow(all, any_of_kind);
+  }
+  return all;
+}
+
+std::vector<Reach> Locality::reaches(std::span<const Grants> grants) const {
+  std::vector<Reach> all;
+  all.reserve(grants.size());
+  for (std::size_t at = 0; at < grants.size(); ++at) {
+    if (at > 0 && grants[at] == grants[at - 1]) {
+      all.push_back(all.back());
+    } else {
+      all.push_back(grants[at].empty() ? Reach{} : reach(grants[at]));
     }
-    narrow_if_possible(all.package, any_of_kind.package);
-    all.numa_node &= all.package;
-    narrow_if_possible(all.numa_node, any_of_kind.numa_node);
   }
   return all;
 }
@@ -57,7 +116,8 @@ Reach Locality::reach(const Grants& grants) const {
 bool Locality::all_near(const Grants& grants, const CpuSet& cpus) const {
   for (const Kind& kind : kinds_) {
     for (const Member& member : kind.members) {
-      if (grants[member.device] && !cpus.within(member.reach.numa_node)) return false;
+      const CpuSet& nearest = member.reach.cache.empty() ? member.reach.numa_node : member.reach.cache;
+      if (grants[member.device] && !cpus.within(nearest)) return false;
     }
   }
   return true;

@@ -10,13 +10,23 @@
 
 namespace pinfold {
 
-// The CPUs from which a set of devices is near. Both are empty where no location is known.
+// What some CPUs all share with a device, from the nearest on. All but the last two are "local".
+enum class Nearness { cache, numa_node, socket, remote, unknown };
+
+// As JSON has it: cache, numa, socket, remote or unknown.
+const char* nearness_name(Nearness nearness);
+
+// The CPUs from which a set of devices is near, each set inside the one before. All are empty where no
+// location is known.
 struct Reach {
   CpuSet package;
-  CpuSet numa_node;
+  CpuSet numa_node;  // the package again, if the devices are on no single NUMA node
+  CpuSet cache{};    // empty unless each device is beside one cache
+  bool numa_node_known = false;
 
   bool known() const { return !package.empty(); }
   bool local(const CpuSet& cpus) const { return known() && cpus.within(package); }
+  Nearness nearness(const CpuSet& cpus) const;
   bool operator==(const Reach&) const = default;
 };
 
@@ -26,6 +36,8 @@ class Locality {
 
   // Near some device of each kind. Where GPUs and NICs have no CPU in common, the GPUs decide.
   Reach reach(const Grants& grants) const;
+  // The same for each of many. Empty grants stand for unknown devices.
+  std::vector<Reach> reaches(std::span<const Grants> grants) const;
   // Whether any choice among these CPUs and devices is as near as any other.
   bool all_near(const Grants& grants, const CpuSet& cpus) const;
 

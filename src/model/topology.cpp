@@ -33,6 +33,24 @@ CpuSet Topology::numa_node_of(const CpuSet& some) const {
   return smallest;
 }
 
+// Memory without CPUs of its own, such as a GPU's, comes later than ordinary memory or claims more CPUs.
+std::size_t Topology::home_of(Cpu cpu) const {
+  std::size_t home = numa_nodes.size();
+  for (std::size_t at = 0; at < numa_nodes.size(); ++at) {
+    if (!numa_nodes[at].cpus.has(cpu)) continue;
+    if (home == numa_nodes.size() || numa_nodes[at].cpus.size() < numa_nodes[home].cpus.size()) home = at;
+  }
+  return home;
+}
+
+std::vector<unsigned> Topology::cores_by_cpu() const {
+  std::vector<unsigned> cores(online.extent());
+  for (unsigned core = 0; core < core_count(); ++core) {
+    for (const Cpu cpu : threads_of(core)) cores.at(number(cpu)) = core;
+  }
+  return cores;
+}
+
 const PciFunction* Topology::find_pci(std::string_view address) const {
   const auto found = std::ranges::find(pci_functions, address, &PciFunction::address);
   return found == pci_functions.end() ? nullptr : &*found;

@@ -1,6 +1,7 @@
 // The hardware, as plain data. It knows nothing of slurm.conf's node line.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ struct Geometry {
 
   unsigned cores() const { return sockets * cores_per_socket; }
   unsigned threads() const { return cores() * threads_per_core; }
+  // More than one where CPUs= counts cores or sockets.
+  unsigned threads_per_cpu() const { return std::max(1U, threads() / cpus); }
   bool operator==(const Geometry&) const = default;
 };
 
@@ -45,13 +48,17 @@ struct PciFunction {
   std::vector<unsigned> bridges;  // those above it, from the root down, each under a number of its own
 };
 
+// What a NIC speaks beside TCP.
+enum class Fabric { none, roce, infiniband, slingshot, efa };
+
 // A network card, or one port of it where each is a PCI function.
 struct Nic {
   PciFunction pci;
-  std::string interface;         // hsi0, ib0, ens2; empty without one
-  std::string fabric_device;     // mlx5_0, cxi0; empty for a card without RDMA
+  std::string interface;         // hsn0, ib0, ens2; empty without one
+  Fabric fabric = Fabric::none;  // Omni-Path counts as InfiniBand
+  std::string fabric_device;     // mlx5_0, cxi0; empty without one
+  unsigned active_port = 1;      // the first of that device; 0 where all are down
   float gigabytes_a_second = 0;  // of its PCI link; 0 if unknown
-  bool down = false;             // the fabric device has ports, and none is active
 };
 
 struct Topology {
@@ -73,6 +80,10 @@ struct Topology {
   CpuSet packages_of(const CpuSet& some) const;
   // The CPUs of the smallest NUMA node that has all of these, or else of their packages.
   CpuSet numa_node_of(const CpuSet& some) const;
+  // Which of `numa_nodes` has the memory nearest to a CPU. Their number, if none has the CPU.
+  std::size_t home_of(Cpu cpu) const;
+  // The hardware core of each CPU, by the CPU's number.
+  std::vector<unsigned> cores_by_cpu() const;
   // Null where the topology has no such function.
   const PciFunction* find_pci(std::string_view address) const;
 };

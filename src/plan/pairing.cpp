@@ -2,36 +2,20 @@
 
 #include <algorithm>
 
+#include "plan/classes.h"
 #include "plan/transport.h"
 
 namespace pinfold {
 namespace {
 
-// Sorts items into classes of equals, so that the work grows with the classes and not with the tasks.
-template <typename Item>
-struct Classes {
-  std::vector<const Item*> examples;  // one of each class
-  std::vector<std::size_t> of;        // the class of each item
-
-  explicit Classes(std::span<const Item> items) {
-    for (const Item& item : items) {
-      const bool like_the_last = !of.empty() && *examples[of.back()] == item;
-      if (like_the_last) {
-        of.push_back(of.back());
-        continue;
-      }
-      const auto same = std::ranges::find_if(examples, [&](const Item* example) { return *example == item; });
-      of.push_back(static_cast<std::size_t>(same - examples.begin()));
-      if (same == examples.end()) examples.push_back(&item);
-    }
-  }
-};
-
-// One more local task is worth more than any number of tasks on their NUMA node.
+// One more local task is worth more than any number on their NUMA node, and one more of those more than any
+// number on their cache.
 long worth_of(const CpuSet& mask, const Reach& reach, long tasks) {
   if (!reach.local(mask)) return 0;
-  const long local = tasks + 1;
-  return mask.within(reach.numa_node) ? local + 1 : local;
+  long worth = (tasks + 1) * (tasks + 1);
+  if (!mask.within(reach.numa_node)) return worth;
+  worth += tasks + 1;
+  return mask.within(reach.cache) ? worth + 1 : worth;
 }
 
 // Whether `target` has enough CPUs for all tasks that would crowd it. Tasks with a wider target can go
@@ -44,15 +28,6 @@ bool has_room(const CpuSet& target, std::span<const CpuSet> targets, std::span<c
     if (targets[at].meets(target) && !wider) tasks += counts[at];
   }
   return !target.empty() && tasks * cpus_per_task <= target.size();
-}
-
-std::vector<Reach> reaches_of(const Locality& locality, std::span<const TaskPlan> tasks) {
-  std::vector<Reach> reaches;
-  reaches.reserve(tasks.size());
-  for (const TaskPlan& task : tasks) {
-    reaches.push_back(task.own_devices.empty() ? Reach{} : locality.reach(task.own_devices));
-  }
-  return reaches;
 }
 
 }  // namespace
@@ -111,7 +86,7 @@ std::optional<std::vector<CpuSet>> narrow_masks(const CpuSet& cpus, unsigned cpu
 
   // Each class ends on the narrowest level that has room for it.
   std::vector<CpuSet> chosen(counts.size(), cpus);
-  for (const auto level : {&Reach::package, &Reach::numa_node}) {
+  for (const auto level : {&Reach::package, &Reach::numa_node, &Reach::cache}) {
     std::vector<CpuSet> targets;
     for (const Reach* reach : classes.examples) targets.push_back(reach->*level & cpus);
     for (std::size_t at = 0; at < targets.size(); ++at) {
@@ -127,7 +102,7 @@ std::optional<std::vector<CpuSet>> narrow_masks(const CpuSet& cpus, unsigned cpu
 
 std::optional<Placement> obstacle_to_pairing(const NodeConfig& config, const StepRequest& request) {
   if (request.kind != PINFOLD_TASKS) return Placement::not_srun;
-  if (request.asked_placement || !request.asked_cpu_bind.empty()) return Placement::chosen_by_user;
+  if (request.asked_placement || request.user_chose_cpus()) return Placement::chosen_by_user;
   if (request.device_binding == DeviceBinding::follows_cpus) return Placement::devices_follow_cpus;
   if (request.options.no_pairing) return Placement::disabled_by_site;
   if (request.tasks() == 1) return Placement::no_better;
@@ -141,14 +116,13 @@ std::optional<std::vector<CpuSet>> pair_tasks(const Node& node, const StepReques
                                               const StepPlan& plan, std::span<const CpuSet> masks) {
   const Locality locality(node.machine, node.devices);
   if (locality.all_near(plan.devices.step.grants, plan.cpus.step)) return std::nullopt;
-  const std::vector<Reach> reaches = reaches_of(locality, plan.tasks);
+  std::vector<Grants> own_devices(plan.tasks.size());
+  std::ranges::transform(plan.tasks, own_devices.begin(), &TaskPlan::own_devices);
+  const std::vector<Reach> reaches = locality.reaches(own_devices);
   if (masks.size() == request.tasks()) return permute_masks(masks, reaches);
   if (masks.size() > 1) return std::nullopt;
 
-  // A node line may count a whole core as one CPU.
-  const Geometry& geometry = node.machine.geometry();
-  const unsigned threads_per_cpu = std::max(1U, geometry.threads() / geometry.cpus);
-  const unsigned threads_per_task = request.cpus_per_task * threads_per_cpu;
+  const unsigned threads_per_task = request.cpus_per_task * node.machine.geometry().threads_per_cpu();
   if (masks.empty()) return narrow_masks(plan.cpus.step, threads_per_task, reaches);
 
   // task/affinity gave all tasks one mask on purpose, so between them they must keep all of its CPUs.

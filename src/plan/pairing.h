@@ -19,8 +19,8 @@ std::optional<Placement> obstacle_to_pairing(const NodeConfig& config, const Ste
 std::optional<std::vector<CpuSet>> pair_tasks(const Node& node, const StepRequest& request,
                                               const StepPlan& plan, std::span<const CpuSet> masks);
 
-// For tasks with a mask each. Deals the masks out again so that the most tasks are local and, among such
-// deals, the most are on their devices' NUMA node. Nothing where no deal is better.
+// For tasks with a mask each. Deals the masks out again so that the most tasks are local, then the most on
+// their devices' NUMA node, and then on their cache. Nothing where no deal is better.
 std::optional<std::vector<CpuSet>> permute_masks(std::span<const CpuSet> masks,
                                                  std::span<const Reach> reaches);
 

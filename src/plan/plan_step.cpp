@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "model/locality.h"
+#include "pinfold/words.h"
 #include "plan/cpusets.h"
 #include "plan/device_filter.h"
-#include "plan/masks.h"
 #include "plan/memory.h"
 #include "plan/misbinding.h"
-#include "plan/pairing.h"
+#include "plan/placement.h"
+#include "plan/task_settings.h"
 
 namespace pinfold {
 namespace {
@@ -83,46 +83,24 @@ void heed_wrong_cores(const Node& node, const StepRequest& request, StepPlan& pl
   }
 }
 
-// Replaces `masks` where that brings tasks nearer to their devices, and nobody has said otherwise.
-Placement pair_if_wanted(const Node& node, const StepRequest& request, StepPlan& plan,
-                         std::vector<CpuSet>& masks) {
-  if (const auto obstacle = obstacle_to_pairing(node.config, request)) return *obstacle;
-  auto paired = pair_tasks(node, request, plan, masks);
-  if (!paired) return Placement::no_better;
-
-  plan.wants_gres_flag = !request.gres_flag;
-  if (request.gres_flag == PINFOLD_DISABLE_BINDING) return Placement::disabled_by_job;
-  if (request.gres_flag == PINFOLD_NO_ANSWER) {
-    plan.notes.push_back(
-        message("slurmctld did not give the job's --gres-flags in time, so tasks stay where Slurm put them"));
-    return Placement::no_answer;
-  }
-  masks = std::move(*paired);
-  return Placement::paired;
-}
-
-void add_masks(const Node& node, const StepRequest& request, const std::vector<CpuSet>& masks,
-               StepPlan& plan) {
-  if (node.config.has_affinity_plugin) {
-    if (masks != request.masks) plan.new_masks = print_masks(masks);
-  } else {
-    plan.tasks_bind_themselves = !masks.empty();
-    if (!request.asked_cpu_bind.empty() && request.asked_cpu_bind != "none") {
-      plan.warnings.push_back(
-          message("--cpu-bind={} has no effect, as TaskPlugin lacks task/affinity", request.asked_cpu_bind));
-    }
-  }
-  if (request.cpu_bind_kind == PINFOLD_BIND_OTHER) return;
-  const CpuSet& unbound = plan.fences_cpus ? plan.cpus.step : node.online;
-  for (std::size_t at = 0; at < plan.tasks.size(); ++at) {
-    plan.tasks[at].cpus = masks.empty() ? unbound : masks[at % masks.size()];
-  }
+// A batch script or a shell only passes the words on to the steps that it starts.
+unsigned words_in_effect(const StepRequest& request) {
+  if (request.kind != PINFOLD_TASKS) return 0;
+  if (!request.asked_words) return request.site_words;
+  const pinfold_words words = pinfold_read_words(request.asked_words->c_str());
+  if (words.bad_size == 0) return words.set;
+  const std::string_view bad = std::string_view(words.bad, words.bad_size).substr(0, 40);
+  throw Error("'{}' in {} is not one of the words {}", bad, "--pinfold or " PINFOLD_WORDS_VARIABLE,
+              PINFOLD_GOOD_WORDS);
 }
 
 StepPlan plan_or_throw(const Node& node, const StepRequest& request) {
   StepPlan plan;
   plan.kind = request.kind;
   plan.job_id = request.job_id;
+  plan.step_id = request.step_id;
+  plan.words = words_in_effect(request);
+  if (node.config.has_affinity_plugin) plan.mem_bind = request.asked_mem_bind;
   plan.cores = request.step_cores;
   plan.shows_binding = request.shows_binding || request.options.show_binding;
 
@@ -137,8 +115,8 @@ StepPlan plan_or_throw(const Node& node, const StepRequest& request) {
   add_tasks(node, request, plan);
   add_task_cgroups(node, request, plan);
   if (request.kind != PINFOLD_EXTERN) heed_wrong_cores(node, request, plan);
-  plan.placement = pair_if_wanted(node, request, plan, masks);
-  add_masks(node, request, masks, plan);
+  add_placement(node, request, std::move(masks), plan);
+  add_task_settings(node, request, plan);
   return plan;
 }
 

@@ -1,6 +1,9 @@
 #include "plan/report.h"
 
+#include <array>
+
 #include "model/locality.h"
+#include "plan/gpu_shares.h"
 
 namespace pinfold {
 namespace {
@@ -26,9 +29,9 @@ void add_each_device(const Node& node, const std::string& who, const Grants& gra
   }
 }
 
-std::string own_devices_text(const Node& node, const Grants& own_devices) {
-  if (own_devices.size() != node.devices.size()) return "unknown";
-  return list_devices(node.devices, own_devices);
+std::string devices_text(const Node& node, const Grants& grants) {
+  if (grants.size() != node.devices.size()) return "unknown";
+  return list_devices(node.devices, grants);
 }
 
 // "0-1 on CPUs 0-3 with /dev/nvidia0; 2 on ...", with neighbours that are alike taken together.
@@ -37,25 +40,42 @@ std::string list_tasks(const Node& node, const std::vector<TaskPlan>& tasks) {
   for (auto first = tasks.begin(); first != tasks.end();) {
     IdSet<unsigned> ranks;
     auto next = first;
-    for (; next != tasks.end() && next->cpus == first->cpus && next->own_devices == first->own_devices;
+    for (; next != tasks.end() && next->cpus == first->cpus && next->meant_devices == first->meant_devices;
          ++next) {
       ranks.add(next->rank);
     }
     parts.push_back(formatted("{} on CPUs {} with {}", ranks.list(), first->cpus.list(),
-                              own_devices_text(node, first->own_devices)));
+                              devices_text(node, first->meant_devices)));
     first = next;
   }
   return join(parts, "; ");
 }
 
-IdSet<unsigned> remote_ranks(const Locality& locality, const std::vector<TaskPlan>& tasks) {
+Nearness nearness_of(const Locality& locality, const TaskPlan& task) {
+  if (task.meant_devices.empty()) return Nearness::unknown;
+  return locality.reach(task.meant_devices).nearness(task.cpus);
+}
+
+void add_remote_tasks(const Locality& locality, const StepPlan& plan, std::vector<LogLine>& lines) {
   IdSet<unsigned> ranks;
-  for (const TaskPlan& task : tasks) {
-    if (task.cpus.empty() || task.own_devices.empty() || locality.all_near(task.own_devices, task.cpus))
-      continue;
-    if (!locality.reach(task.own_devices).local(task.cpus)) ranks.add(task.rank);
+  const TaskPlan* example = nullptr;
+  for (const TaskPlan& task : plan.tasks) {
+    const bool plainly_near = task.meant_devices.empty() || locality.all_near(task.meant_devices, task.cpus);
+    if (plainly_near || nearness_of(locality, task) != Nearness::remote) continue;
+    ranks.add(task.rank);
+    example = &task;
   }
-  return ranks;
+  if (example == nullptr) return;
+  lines.push_back({PINFOLD_INFO, message("tasks {} have CPUs on another socket than their devices: {}",
+                                         ranks.list(), explain_distance(plan, *example))});
+}
+
+std::string nearness_text(const Node& node, const TaskPlan& task, Nearness nearness) {
+  constexpr std::array kRelations{"same cache as", "same NUMA node as", "same socket as",
+                                  "not on the socket of", "no known location for"};
+  const char* whose = task.meant_devices == task.own_devices ? "" : " (its share by rank)";
+  return formatted("{} {}{}", kRelations.at(static_cast<std::size_t>(nearness)),
+                   devices_text(node, task.meant_devices), whose);
 }
 
 }  // namespace
@@ -96,11 +116,7 @@ std::vector<LogLine> report_tasks(const Node& node, const StepPlan& plan) {
 
   const Locality locality(node.machine, node.devices);
   if (plan.kind == PINFOLD_TASKS) {
-    const IdSet<unsigned> remote = remote_ranks(locality, plan.tasks);
-    if (!remote.empty()) {
-      lines.push_back(
-          {PINFOLD_INFO, message("tasks {} have CPUs on another socket than their devices", remote.list())});
-    }
+    add_remote_tasks(locality, plan, lines);
     return lines;
   }
   // A script's processes may use any of the job's CPUs, so it is remote only if all of those are.
@@ -112,15 +128,69 @@ std::vector<LogLine> report_tasks(const Node& node, const StepPlan& plan) {
   return lines;
 }
 
-std::string report_binding(const Node& node, unsigned rank, const CpuSet& cpus, const Grants& own_devices) {
-  const std::string devices = own_devices_text(node, own_devices);
-  std::string nearness;
-  if (devices != "none") nearness = ", place unknown";
-  if (!own_devices.empty()) {
-    const Reach reach = Locality(node.machine, node.devices).reach(own_devices);
-    if (reach.known()) nearness = reach.local(cpus) ? ", local" : ", remote";
+std::string explain_distance(const StepPlan& plan, const TaskPlan& task) {
+  switch (plan.placement) {
+    case Placement::chosen_by_user:
+      return message("--cpu-bind, --mem-bind or --distribution chose the CPUs; leave that option out");
+    case Placement::disabled_by_job:
+      return message("the job has --gres-flags=disable-binding; submit it without");
+    case Placement::no_answer:
+      return message("slurmctld did not answer in time; add --pinfold=cpu");
+    case Placement::disabled_by_site:
+    case Placement::devices_follow_cpus:
+    case Placement::immovable:
+      return message("pinfold does not move the tasks of this step unasked; add --pinfold=cpu");
+    case Placement::paired:
+    case Placement::no_better:
+      if (task.meant_devices != task.own_devices) {
+        return message("the tasks share their GPUs, so none is moved unasked; add --pinfold=cpu");
+      }
+      break;
+    case Placement::laid_out:
+    case Placement::not_srun:
+      break;
   }
-  return message("task {}: CPUs {}, devices {}{}", rank, cpus.list(), devices, nearness);
+  return message(
+      "too few of the step's cores are beside the devices; ask for fewer CPUs a task, for "
+      "--gres-flags=enforce-binding or for the whole node");
+}
+
+std::size_t count_remote_gpus(const Node& node, const TaskPlan& task) {
+  const Topology& topology = node.machine.topology();
+  std::size_t remote = 0;
+  for (const GpuFiles& gpu : granted_gpus(node.devices, task.own_devices)) {
+    const CpuSet socket = topology.packages_of(cpus_beside(node.machine, node.devices[gpu.front()]));
+    if (!socket.empty() && !socket.meets(task.cpus)) ++remote;
+  }
+  return remote;
+}
+
+std::string nic_name(const Nic& nic) {
+  if (!nic.fabric_device.empty() && nic.fabric != Fabric::slingshot) return nic.fabric_device;
+  return nic.interface.empty() ? nic.pci.address : nic.interface;
+}
+
+std::vector<std::string> report_binding(const Node& node, const StepPlan& plan, const TaskPlan& task,
+                                        const std::string& memory_policy) {
+  const std::string devices = devices_text(node, task.own_devices);
+  const Nearness nearness = nearness_of(Locality(node.machine, node.devices), task);
+  std::string word = ", local";
+  if (nearness == Nearness::remote) word = ", remote";
+  if (nearness == Nearness::unknown) word = devices == "none" ? "" : ", place unknown";
+
+  std::vector<std::string> details;
+  if (devices != "none" && !task.own_devices.empty()) details.push_back(nearness_text(node, task, nearness));
+  if (const std::size_t remote = count_remote_gpus(node, task); remote > 0) {
+    details.push_back(
+        formatted("{} of {} GPUs remote", remote, granted_gpus(node.devices, task.own_devices).size()));
+  }
+  for (const std::size_t nic : task.nics)
+    details.push_back("NIC " + nic_name(node.machine.topology().nics[nic]));
+  details.push_back("memory " + memory_policy);
+  if (nearness == Nearness::remote) details.push_back(explain_distance(plan, task));
+
+  return {message("task {}: CPUs {}, devices {}{}", task.rank, task.cpus.list(), devices, word),
+          message("task {} of step {}.{}: {}", task.rank, plan.job_id, plan.step_id, join(details, "; "))};
 }
 
 }  // namespace pinfold

@@ -20,7 +20,17 @@ std::vector<LogLine> report_step(const Node& node, const StepPlan& plan);
 // Where tasks were moved to, and which are far from their devices.
 std::vector<LogLine> report_tasks(const Node& node, const StepPlan& plan);
 
-// The line of --show-binding. `cpus` are those that the task really has.
-std::string report_binding(const Node& node, unsigned rank, const CpuSet& cpus, const Grants& own_devices);
+// Why a task is far from its devices, and what its user can change.
+std::string explain_distance(const StepPlan& plan, const TaskPlan& task);
+
+// The two lines of --show-binding, for a task that has been given its real CPUs and memory policy.
+std::vector<std::string> report_binding(const Node& node, const StepPlan& plan, const TaskPlan& task,
+                                        const std::string& memory_policy);
+
+// How many of the GPUs in a task's variables are on a socket where it has no CPU.
+std::size_t count_remote_gpus(const Node& node, const TaskPlan& task);
+
+// The name by which a user knows a NIC.
+std::string nic_name(const Nic& nic);
 
 }  // namespace pinfold

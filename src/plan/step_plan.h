@@ -8,6 +8,7 @@
 
 #include "model/gres.h"
 #include "pinfold/abi.h"
+#include "plan/variables.h"
 
 namespace pinfold {
 
@@ -37,15 +38,22 @@ struct DeviceFence {
 struct TaskPlan {
   unsigned rank = 0;
   CpuSet cpus;            // empty where task/affinity decides later, as for map_ldom
-  Grants own_devices;     // those that it is meant to use; empty where unknown
+  Grants own_devices;     // those that Slurm names in its variables; empty where unknown
+  Grants meant_devices;   // the same, but only its share by rank of GPUs that all tasks have
   std::size_t fence = 0;  // in StepPlan::task_fences
   // The task after which its cgroup is named. Nothing where the tasks need no cgroups of their own.
   std::optional<unsigned> cgroup_owner;
+
+  // What the words of --pinfold give it.
+  std::vector<std::size_t> nics;       // in Topology::nics
+  std::vector<unsigned> memory_nodes;  // the NUMA nodes to prefer, by the kernel's numbers
+  std::vector<Variable> variables;
 };
 
 // Why the tasks are on the CPUs that they are on.
 enum class Placement {
   paired,               // moved next to their devices
+  laid_out,             // by the word `cpu`
   no_better,            // Slurm's is as near as the step's cores allow
   not_srun,             // a batch script, a shell or a launcher
   chosen_by_user,       // --cpu-bind and its kin
@@ -59,6 +67,7 @@ enum class Placement {
 struct StepPlan {
   pinfold_step_kind kind = PINFOLD_TASKS;
   std::uint32_t job_id = 0;
+  std::string step_id;
   CoreSet cores;
 
   JobAndStep<CpuSet> cpus;
@@ -70,9 +79,12 @@ struct StepPlan {
 
   std::vector<TaskPlan> tasks;
   std::vector<DeviceFence> task_fences;  // one for each set of devices that some task has
+  unsigned words = 0;                    // those of --pinfold that apply, as a set of pinfold_word
   Placement placement = Placement::no_better;
   std::string new_masks;               // for task/affinity, in place of its own; empty to leave those
-  bool tasks_bind_themselves = false;  // to TaskPlan::cpus, as there is no task/affinity
+  bool tasks_bind_themselves = false;  // to TaskPlan::cpus, as task/affinity does not
+  bool narrows_gpu_variables = false;
+  std::string mem_bind;  // the kind of --mem-bind that task/affinity will apply, if any
   bool shows_binding = false;
 
   std::vector<std::string> warnings;  // for the user and the log

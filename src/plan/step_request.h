@@ -8,6 +8,7 @@
 
 #include "model/gres.h"
 #include "pinfold/abi.h"
+#include "plan/variables.h"
 
 namespace pinfold {
 
@@ -27,6 +28,7 @@ struct TaskDevices {
 struct StepRequest {
   pinfold_step_kind kind = PINFOLD_TASKS;
   std::uint32_t job_id = 0;
+  std::string step_id = "0";  // or batch, and so on
 
   // The scheduler's choice.
   CoreSet job_cores;
@@ -40,6 +42,8 @@ struct StepRequest {
 
   std::vector<unsigned> ranks{0};  // of this node's tasks
   unsigned cpus_per_task = 1;
+  bool gave_cpus_per_task = false;
+  unsigned threads_per_core = 0;  // the most to use of each; 0 for all
 
   // What task/affinity is going to do. Without that plugin, the tasks are unbound.
   pinfold_cpu_bind cpu_bind_kind = PINFOLD_UNBOUND;
@@ -47,12 +51,19 @@ struct StepRequest {
 
   // What the user and the site asked for.
   std::string asked_cpu_bind;       // the kind of --cpu-bind, if any
-  bool asked_placement = false;     // --mem-bind, or a second level of --distribution
+  bool asked_placement = false;     // a --mem-bind that names NUMA nodes, or a second level of --distribution
+  std::string asked_mem_bind;       // the kind of --mem-bind, if any
   bool needs_task_cgroups = false;  // --wait-for-children
   bool shows_binding = false;
   pinfold_options options{};
   DeviceBinding device_binding = DeviceBinding::none;
   bool shares_devices = false;  // allow-task-sharing
+
+  // The words of --pinfold, and what they need of the environment.
+  std::optional<std::string> asked_words;     // as the user typed them
+  unsigned site_words = 0;                    // a set of pinfold_word, for a user who asked for none
+  std::vector<Variable> gpu_variables;        // as Slurm has set them for the step
+  std::vector<std::string> barred_variables;  // those that pinfold must not set, by kPrecedences
 
   // Answers that may be missing at first. The StepPlan then says that it wants them.
   std::vector<TaskDevices> task_devices;       // none without a binding
@@ -61,6 +72,11 @@ struct StepRequest {
   unsigned tasks() const { return static_cast<unsigned>(ranks.size()); }
   // map_cpu and mask_cpu, which are in kernel numbers.
   bool user_named_cpus() const { return asked_cpu_bind.find("_cpu") != std::string::npos; }
+  // Any --cpu-bind but those that only say how wide a task is to be, as --hint does too.
+  bool user_chose_cpus() const {
+    const auto has = [&](const char* word) { return asked_cpu_bind.find(word) != std::string::npos; };
+    return has("map") || has("mask") || has("rank") || has("none");
+  }
 };
 
 }  // namespace pinfold

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include "pinfold/loaded.h"
+#include "pinfold/words.h"
 #include "shim.h"
 
 static struct pinfold_cgroup_config describe_cgroup_conf(void) {
@@ -120,27 +121,47 @@ static char* v1_cgroup(void) {
   return path;
 }
 
-static struct pinfold_options spank_options(void) {
-  struct pinfold_options options = {0};
+static const char* or_null(const char* text) { return text && *text ? text : NULL; }
+
+static void add_spank_options(struct pinfold_step* described) {
   const char* path = loaded_path("spank_pinfold.so");
   void* spank = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-  if (!spank) return options;
-  const struct pinfold_options* theirs = dlsym(spank, PINFOLD_OPTIONS_SYMBOL);
-  if (theirs) options = *theirs;
+  if (!spank) return;
+  const struct pinfold_options* options = dlsym(spank, PINFOLD_OPTIONS_SYMBOL);
+  const struct pinfold_word_lists* words = dlsym(spank, PINFOLD_WORDS_SYMBOL);
+  if (options) described->options = *options;
+  if (words) described->words = *words;
   dlclose(spank);
-  return options;
 }
 
-static const char* or_null(const char* text) { return text && *text ? text : NULL; }
+static const char* asked_mem_bind(void) {
+  const unsigned type = this_step->mem_bind_type;
+  if (type & MEM_BIND_NONE) return "none";
+  if (type & MEM_BIND_LOCAL) return "local";
+  if (type & MEM_BIND_RANK) return "rank";
+  if (type & MEM_BIND_MAP) return "map_mem";
+  return type & MEM_BIND_MASK ? "mask_mem" : NULL;
+}
+
+/* The step has 1 both for -c1 and for no -c. srun sets the variable only for the first. */
+static bool gave_cpus_per_task(void) {
+  return this_step->cpus_per_task > 1 || !xstrcmp(job_variable("SLURM_CPUS_PER_TASK"), "1");
+}
+
+static unsigned threads_per_core(void) {
+  const launch_tasks_request_msg_t* request = this_step->msg;
+  return request && request->threads_per_core != NO_VAL16 ? request->threads_per_core : 0;
+}
 
 struct pinfold_step describe_step(void) {
   /* The bits of the second and third level of --distribution. Those that the two masks have in common are
    * also set when the user gave none. */
   enum { LOWER_LEVELS = SLURM_DIST_SOCKMASK ^ SLURM_DIST_COREMASK };
+  enum { NAMES_NUMA_NODES = MEM_BIND_RANK | MEM_BIND_MAP | MEM_BIND_MASK };
   const stepd_step_rec_t* step = this_step;
   slurm_cred_t* credential = step->msg ? step->msg->cred : NULL;
   const bool by_srun = step_kind() == PINFOLD_TASKS;
-  return (struct pinfold_step){
+  struct pinfold_step described = {
       .kind = step_kind(),
       .job_id = step->step_id.job_id,
       .v1_cgroup = v1_cgroup(),
@@ -152,15 +173,20 @@ struct pinfold_step describe_step(void) {
       .step_memory_mib = step->step_mem,
       .tasks = step->node_tasks,
       .cpus_per_task = step->cpus_per_task,
+      .gave_cpus_per_task = gave_cpus_per_task(),
+      .threads_per_core = threads_per_core(),
       .cpu_bind_kind = cpu_bind_kind(),
       .cpu_bind = step->cpu_bind,
-      .asked_cpu_bind = by_srun ? or_null(getenvp(step->env, "SLURM_CPU_BIND_TYPE")) : NULL,
-      .asked_placement = (step->mem_bind_type & ~MEM_BIND_VERBOSE) || (step->task_dist & LOWER_LEVELS),
+      .asked_cpu_bind = by_srun ? or_null(job_variable("SLURM_CPU_BIND_TYPE")) : NULL,
+      .asked_placement = (step->mem_bind_type & NAMES_NUMA_NODES) || (step->task_dist & LOWER_LEVELS),
+      .asked_mem_bind = asked_mem_bind(),
       .device_bind = or_null(step->tres_bind),
       .binds_closest = (step->accel_bind_type & (ACCEL_BIND_CLOSEST_GPU | ACCEL_BIND_CLOSEST_NIC)) != 0,
       .shares_devices = (step->flags & LAUNCH_GRES_ALLOW_TASK_SHARING) != 0,
       .needs_task_cgroups = (step->flags & LAUNCH_WAIT_FOR_CHILDREN) != 0,
       .shows_binding = step->msg && (step->msg->accel_bind_type & ACCEL_BIND_VERBOSE),
-      .options = spank_options(),
   };
+  add_spank_options(&described);
+  if (!described.words.asked) described.words.asked = or_null(job_variable(PINFOLD_WORDS_VARIABLE));
+  return described;
 }

@@ -139,6 +139,10 @@ const struct pinfold_host slurm_host = {
     .set_cpu_frequency = set_cpu_frequency,
     .set_masks = set_masks,
     .choose_devices_from = choose_devices_from,
+    .job_variable = job_variable,
+    .gpu_variable = gpu_variable,
+    .set_variable = set_variable,
+    .keep_gpu_variables = keep_gpu_variables,
     .gres_flag = ask_gres_flag,
     .drain = drain_node,
 };

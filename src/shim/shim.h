@@ -19,6 +19,12 @@ bool share_task_epilog(void);
 void cancel_task_epilog(void);
 void return_task_epilog(void);
 
+/* environment.c */
+const char* job_variable(const char* name);
+const char* gpu_variable(const char* name);
+bool set_variable(const char* name, const char* value);
+void keep_gpu_variables(void);
+
 /* gres.c */
 size_t list_devices(enum pinfold_level level, unsigned task, const struct pinfold_device** devices);
 size_t list_gres_records(const struct pinfold_gres_record** records);

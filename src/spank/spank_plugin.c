@@ -1,19 +1,53 @@
-/* The SPANK plugin: takes the user's option and the site's arguments, for the task plugin to read. */
+/* The SPANK plugin: takes the user's options and the site's arguments, for the task plugin to read. */
+#include <ctype.h>
 #include <slurm/spank.h>
+#include <stdlib.h>
 
 #include "pinfold/abi.h"
 #include "pinfold/loaded.h"
+#include "pinfold/words.h"
 
 SPANK_PLUGIN(pinfold, 1)
 
 struct pinfold_options pinfold_spank_options;
+struct pinfold_word_lists pinfold_spank_words;
 
 static int show_binding(int value, const char* argument, int remote) {
   pinfold_spank_options.show_binding = true;
   return 0;
 }
 
-static bool read_argument(const char* argument) {
+/* False, with an error that lists the good words, if the list has a bad one. */
+static bool check_words(const char* list, const char* source) {
+  const struct pinfold_words words = pinfold_read_words(list);
+  if (words.bad_size == 0) return true;
+  char shown[41] = {0};
+  for (size_t at = 0; at < words.bad_size && at < sizeof shown - 1; at++) {
+    const unsigned char letter = (unsigned char)words.bad[at];
+    shown[at] = (char)(letter < 0x80 && isprint(letter) ? letter : '?');
+  }
+  slurm_error("pinfold: '%s' in %s is not one of the words %s", shown, source, PINFOLD_GOOD_WORDS);
+  return false;
+}
+
+/* Slurm calls this for the job's option and then for srun's own, so the later one replaces the earlier.
+ * On the node a failure could drain it, so there the task plugin judges the words. */
+static int take_words(int value, const char* argument, int remote) {
+  static char* copy;
+  free(copy);
+  copy = strdup(argument ? argument : "");
+  pinfold_spank_words.asked = copy;
+  return remote || (copy && check_words(copy, "--pinfold")) ? 0 : -1;
+}
+
+static bool read_argument(const char* argument, bool quietly) {
+  const char* const default_key = "default=";
+  if (strncasecmp(argument, default_key, strlen(default_key)) == 0) {
+    const char* list = argument + strlen(default_key);
+    pinfold_spank_words.sites = pinfold_read_words(list).set;
+    if (!quietly) check_words(list, "plugstack.conf");
+    return true;
+  }
   const struct {
     const char* text;
     bool *setting, value;
@@ -33,21 +67,28 @@ static bool read_argument(const char* argument) {
 
 static bool pinfold_is_loaded(void) { return loaded_path("task_cgroup_pinfold.so") != NULL; }
 
+static int register_options(spank_t spank) {
+  static struct spank_option options[] = {
+      {"show-binding", NULL, "print each task's CPUs and devices, and how near they are", 0, 0, show_binding},
+      {"pinfold", "WORD,...", "what pinfold sets for each task: " PINFOLD_GOOD_WORDS, 1, 0, take_words},
+  };
+  for (size_t at = 0; at < sizeof options / sizeof *options; at++) {
+    if (spank_option_register(spank, &options[at]) != ESPANK_SUCCESS) return -1;
+  }
+  return 0;
+}
+
 /* A failure here would stop every submission, or drain the node, so a bad argument is only reported. */
 int slurm_spank_init(spank_t spank, int count, char** arguments) {
-  static struct spank_option option = {
-      "show-binding", NULL, "print each task's CPUs and devices, and whether they are on one socket", 0, 0,
-      show_binding};
+  const bool in_step = spank_remote(spank) == 1;
   for (int at = 0; at < count; at++) {
-    if (read_argument(arguments[at]) || spank_remote(spank)) continue;
+    if (read_argument(arguments[at], in_step) || in_step) continue;
     slurm_error(
-        "pinfold: ignoring '%s' in plugstack.conf: the arguments are pairing=on|off and "
-        "enforce-binding=refuse|warn",
+        "pinfold: ignoring '%s' in plugstack.conf: the arguments are pairing=on|off, "
+        "enforce-binding=refuse|warn and default=WORD,...",
         arguments[at]);
   }
-  if (spank_context() != S_CTX_SLURMD) {
-    return spank_option_register(spank, &option) == ESPANK_SUCCESS ? 0 : -1;
-  }
+  if (spank_context() != S_CTX_SLURMD) return register_options(spank);
 
   /* slurmd has loaded its task plugins by now. */
   if (!pinfold_is_loaded() && !loaded_path("task_cgroup.so")) {
@@ -58,9 +99,22 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
   return 0;
 }
 
+/* A mistake in the variable should show at submission, and not when the job finally starts. */
+int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
+  const bool submits = spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
+  const char* list = getenv(PINFOLD_WORDS_VARIABLE);
+  if (!submits || !list || pinfold_spank_words.asked) return 0;
+  if (!check_words(list, PINFOLD_WORDS_VARIABLE)) exit(1); /* Slurm ignores what an optional plugin returns */
+  return 0;
+}
+
 int slurm_spank_user_init(spank_t spank, int count, char** arguments) {
-  if (pinfold_spank_options.show_binding && !pinfold_is_loaded()) {
+  if (pinfold_is_loaded()) return 0;
+  if (pinfold_spank_options.show_binding) {
     slurm_error("pinfold: --show-binding has no effect, as TaskPlugin lacks task/cgroup_pinfold");
+  }
+  if (pinfold_spank_words.asked && pinfold_read_words(pinfold_spank_words.asked).set != 0) {
+    slurm_error("pinfold: --pinfold has no effect, as TaskPlugin lacks task/cgroup_pinfold");
   }
   return 0;
 }

@@ -1,4 +1,4 @@
-add_folder(pinfold_system affinity.cpp control_file.cpp device_list.cpp device_tree.cpp hwloc.cpp hwloc_pci.cpp membership.cpp root.cpp
+add_folder(pinfold_system affinity.cpp control_file.cpp device_list.cpp device_tree.cpp hwloc.cpp hwloc_pci.cpp membership.cpp memory_policy.cpp root.cpp
            survey.cpp
            USES pinfold_model)
 

@@ -3,6 +3,7 @@
 #include <hwloc.h>
 
 #include <algorithm>
+#include <array>
 
 namespace pinfold {
 namespace {
@@ -18,17 +19,14 @@ PciFunction describe_function(hwloc_topology_t handle, hwloc_obj_t device) {
   return function;
 }
 
-// hwloc copies each port's state from sysfs, as Port1State=4.
-bool all_ports_are_down(hwloc_obj_t fabric_device) {
+// hwloc copies each port's state from sysfs, as Port1State=4. A device that shows none is taken to be up.
+unsigned first_active_port(hwloc_obj_t fabric_device) {
   constexpr std::string_view kActive = "4";
-  bool has_port = false;
-  for (const hwloc_info_s& info : std::span(fabric_device->infos, fabric_device->infos_count)) {
-    const std::string_view name = info.name;
-    if (!name.starts_with("Port") || !name.ends_with("State")) continue;
-    if (info.value == kActive) return false;
-    has_port = true;
+  for (unsigned port = 1;; ++port) {
+    const char* state = hwloc_obj_get_info_by_name(fabric_device, formatted("Port{}State", port).c_str());
+    if (state == nullptr) return port == 1 ? 1 : 0;
+    if (state == kActive) return port;
   }
-  return has_port;
 }
 
 // Takes the names that the kernel has given a PCI function, if it is a NIC.
@@ -39,13 +37,24 @@ void name_nic(hwloc_obj_t device, Nic& nic) {
     if (type == HWLOC_OBJ_OSDEV_NETWORK && nic.interface.empty()) nic.interface = child->name;
     if (type == HWLOC_OBJ_OSDEV_OPENFABRICS && nic.fabric_device.empty()) {
       nic.fabric_device = child->name;
-      nic.down = all_ports_are_down(child);
+      nic.active_port = first_active_port(child);
     }
   }
-  // hwloc shows only the interface of a Slingshot card. Its driver gives hsiN and cxiN the same number.
-  constexpr std::string_view kSlingshot = "hsi";
-  if (nic.fabric_device.empty() && nic.interface.starts_with(kSlingshot)) {
-    nic.fabric_device = "cxi" + nic.interface.substr(kSlingshot.size());
+}
+
+void find_fabric(hwloc_obj_t device, Nic& nic) {
+  constexpr std::array kFabricClasses{0x0207, 0x0208,
+                                      0x0c06};  // InfiniBand, Omni-Path, and InfiniBand of old
+  constexpr unsigned kAmazon = 0x1d0f;
+  const auto& pci = device->attr->pcidev;
+  if (std::ranges::find(kFabricClasses, pci.class_id) != kFabricClasses.end()) {
+    nic.fabric = Fabric::infiniband;
+  } else if (!nic.fabric_device.empty()) {
+    nic.fabric = pci.vendor_id == kAmazon ? Fabric::efa : Fabric::roce;
+  } else if (nic.interface.starts_with("hsn") || nic.interface.starts_with("hsi")) {
+    // A Slingshot card shows as Ethernet. HPE's setup gives hsnN, or hsiN, the number of its cxiN.
+    nic.fabric = Fabric::slingshot;
+    nic.fabric_device = "cxi" + nic.interface.substr(3);
   }
 }
 
@@ -58,7 +67,8 @@ void add_pci_bus(hwloc_topology* handle, Topology& topology) {
     nic.pci = describe_function(handle, device);
     nic.gigabytes_a_second = device->attr->pcidev.linkspeed;
     name_nic(device, nic);
-    if (nic.interface.empty() && nic.fabric_device.empty()) {
+    find_fabric(device, nic);
+    if (nic.interface.empty() && nic.fabric == Fabric::none) {
       topology.pci_functions.push_back(std::move(nic.pci));
     } else {
       topology.nics.push_back(std::move(nic));

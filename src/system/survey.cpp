@@ -20,7 +20,8 @@ void fields(Archive& archive, Data& data) {
   } else if constexpr (std::is_same_v<Type, PciFunction>) {
     archive(data.address, data.cpus, data.bridges);
   } else if constexpr (std::is_same_v<Type, Nic>) {
-    archive(data.pci, data.interface, data.fabric_device, data.gigabytes_a_second, data.down);
+    archive(data.pci, data.interface, data.fabric, data.fabric_device, data.active_port,
+            data.gigabytes_a_second);
   } else if constexpr (std::is_same_v<Type, GresDevice>) {
     archive(data.path, data.id.block, data.id.major, data.id.minor, data.name, data.record, data.cores);
     archive(data.location.pci, data.location.cpus, data.index);

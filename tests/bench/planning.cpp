@@ -36,6 +36,25 @@ void pair_512_tasks_on_16_gpus(benchmark::State& state) {
 }
 BENCHMARK(pair_512_tasks_on_16_gpus)->Unit(benchmark::kMicrosecond);
 
+// Every word, on 32 caches, with two GPUs and a NIC on each NUMA node.
+void place_512_tasks_on_16_gpus(benchmark::State& state) {
+  Topology topology = Hwloc::of_synthetic("package:2 group:4 [numa] l3:4 core:16 pu:2").topology({});
+  std::vector<GresDevice> devices;
+  for (unsigned at = 0; at < 16; ++at) devices.push_back(gpu(at, topology.caches.at(at * 10 % 32)));
+  for (const NumaNode& home : topology.numa_nodes) {
+    topology.nics.push_back({{"", home.cpus, {}}, "", Fabric::infiniband, formatted("mlx5_{}", home.id)});
+  }
+  const Node node = node_of(machine_of(topology), fenced_node(), devices);
+  StepRequest request = request_for("0-511", "", 512);
+  request.job_grants = request.step_grants = Grants(devices.size(), true);
+  request.gpu_variables = {{"CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15"}};
+  request.asked_words = "all";
+  for ([[maybe_unused]] auto round : state) {
+    if (plan_for(node, request).placement != Placement::laid_out) state.SkipWithError("nothing was laid out");
+  }
+}
+BENCHMARK(place_512_tasks_on_16_gpus)->Unit(benchmark::kMicrosecond);
+
 // All that a one-core step does that depends on the size of the machine.
 void plan_one_step_by_threads(benchmark::State& state) {
   const Topology topology = synthetic(2, static_cast<unsigned>(state.range(0)) / 4, 2);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -38,6 +39,7 @@ FakeKernel::FakeKernel(bool is_v1) : v1(is_v1) {
 
 FakeKernel::~FakeKernel() {
   the_kernel = nullptr;
+  unsetenv("HWLOC_XMLFILE");
   replace_system_root("");
 }
 
@@ -54,6 +56,31 @@ void FakeKernel::put(const std::string& path, const std::string& content) const 
 }
 
 void FakeKernel::remove(const std::string& path) const { std::filesystem::remove(root() + path); }
+
+void FakeKernel::describe_machine(const std::array<std::string, 2>& in_sockets,
+                                  const std::string& at_end) const {
+  const auto object = [](const char* type, unsigned index, unsigned cpus, unsigned nodes,
+                         const std::string& inside) {
+    return formatted(
+        R"(<object type="{0}" os_index="{1}" cpuset="{2:#x}" complete_cpuset="{2:#x}" nodeset="{3:#x}" complete_nodeset="{3:#x}">{4}</object>)",
+        type, index, cpus, nodes, inside);
+  };
+  std::string sockets;
+  for (unsigned socket = 0; socket < 2; ++socket) {
+    const unsigned node = 1U << socket;
+    std::string inside = object("NUMANode", socket, 0x55U << socket, node, "");
+    for (const unsigned cpu : {socket, socket + 2}) {
+      const std::string threads =
+          object("PU", cpu, 1U << cpu, node, "") + object("PU", cpu + 4, 0x10U << cpu, node, "");
+      inside += object("Core", cpu, 0x11U << cpu, node, threads);
+    }
+    sockets += object("Package", socket, 0x55U << socket, node, inside + in_sockets.at(socket));
+  }
+  put("/machine.xml", formatted("<?xml version=\"1.0\"?>\n<topology version=\"2.0\">{}{}</topology>",
+                                object("Machine", 0, 0xff, 3, sockets), at_end));
+  unsetenv("HWLOC_SYNTHETIC");
+  setenv("HWLOC_XMLFILE", (root() + "/machine.xml").c_str(), 1);
+}
 
 // v1 takes a CPU that goes offline out of each cpuset for good.
 void FakeKernel::set_online(const CpuSet& online) {
@@ -242,6 +269,18 @@ int __wrap_access(const char* path, int mode) {
 void* __wrap_mmap(void* address, size_t size, int protection, int flags, int descriptor, off_t offset) {
   if (mishap_of("mmap", "memory") == Mishap::fails) return MAP_FAILED;
   return __real_mmap(address, size, protection, flags, descriptor, offset);
+}
+
+// Only the calls for the memory policy come this way.
+long __wrap_syscall(long number, std::uintptr_t mode, unsigned long* nodes) {
+  if (mishap_of("call", "memory policy") == Mishap::fails) return failure(EINVAL);
+  auto& policy = the_kernel->memory_policies[the_kernel->running];
+  if (number == SYS_set_mempolicy) {
+    policy = {static_cast<int>(mode), *nodes};
+  } else {
+    std::tie(*reinterpret_cast<int*>(mode), *nodes) = policy;  // NOLINT(performance-no-int-to-ptr)
+  }
+  return 0;
 }
 
 int __wrap_sched_getaffinity(pid_t, size_t, KernelMask* mask) {

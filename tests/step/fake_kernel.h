@@ -41,6 +41,8 @@ class FakeKernel {
   void remove(const std::string& path) const;
 
   std::string gpu_file(unsigned gpu) const { return formatted("{}/dev/gpu{}", root(), gpu); }
+  // Has hwloc read the node from XML, with more elements inside each socket and at the end.
+  void describe_machine(const std::array<std::string, 2>& in_sockets, const std::string& at_end) const;
   void set_online(const CpuSet& online);
 
   // The directory of a cgroup, under the root.
@@ -67,6 +69,7 @@ class FakeKernel {
   Saboteur saboteur;
   pid_t running = 0;  // the process that makes the calls
   std::string user_stderr;
+  std::map<pid_t, std::pair<int, unsigned long>> memory_policies;  // the mode and the nodes
 
  private:
   struct Process {

@@ -108,6 +108,17 @@ struct FakeSlurm::Calls {
     });
   }
 
+  static const char* look_up(const Environment& environment, const char* name) {
+    const auto found = environment.find(name);
+    return found == environment.end() ? nullptr : found->second.c_str();
+  }
+  static bool set_variable(const char* name, const char* value) {
+    return attempt("set_variable", [&] {
+      the_slurm->task_variables[the_slurm->kernel.running][name] = value;
+      return true;
+    });
+  }
+
   static pinfold_gres_flag gres_flag() {
     ++the_slurm->gres_flag_requests;
     const bool answers =
@@ -140,6 +151,10 @@ struct FakeSlurm::Calls {
       .set_cpu_frequency = [](const char*) {},
       .set_masks = [](const char* masks) { the_slurm->masks_ = masks; },
       .choose_devices_from = [](unsigned, const char*) {},
+      .job_variable = [](const char* name) { return look_up(the_slurm->job_variables, name); },
+      .gpu_variable = [](const char* name) { return look_up(the_slurm->gpu_variables, name); },
+      .set_variable = set_variable,
+      .keep_gpu_variables = [] {},
       .gres_flag = gres_flag,
       .drain = drain,
   };
@@ -220,6 +235,7 @@ std::vector<std::string> FakeSlurm::launch() {
   const bool tracks_by_v2 = proctrack_cgroup && !kernel.v1;
   if (step.kind != PINFOLD_EXTERN) pinfold_daemon_launch(&node, node.sockets * node.cores_per_socket);
   if (tracks_by_v2) make_groups(PINFOLD_CPUSET);
+  task_variables.clear();
   masks_ = or_empty(step.cpu_bind);
   pinfold_step_prepare(&Calls::kTable, &node, &step);
   if (step.kind == PINFOLD_EXTERN) return {};

@@ -8,6 +8,7 @@
 
 namespace pinfold {
 
+using Environment = std::map<std::string, std::string>;
 using GpuList = std::vector<unsigned>;
 
 class FakeSlurm {
@@ -42,6 +43,8 @@ class FakeSlurm {
   GpuList job_gpus;
   GpuList step_gpus;
   std::vector<GpuList> task_gpus;
+  Environment job_variables;
+  Environment gpu_variables;
   bool proctrack_cgroup = true;
   bool has_swap_accounting = true;
   bool has_bpf_token = true;
@@ -50,6 +53,7 @@ class FakeSlurm {
 
   // What pinfold did.
   std::string log;
+  std::map<pid_t, Environment> task_variables;
   std::string drain_reason;
   unsigned gres_flag_requests = 0;
   int undestroyed_groups = 0;

@@ -21,26 +21,6 @@ class Slurmd : public testing::Test {
   }
   void lose_survey() { slurm.kernel.remove("/spool/pinfold-n1.survey"); }
 
-  // Has hwloc find this machine, on which the given CPUs are Intel's performance cores.
-  void use_hybrid_processor(const char* performance_mask) {
-    std::string cores;
-    for (unsigned cpu = 0; cpu < 4; ++cpu) {
-      const std::string sets = formatted(
-          R"(os_index="{0}" cpuset="{1:#x}" complete_cpuset="{1:#x}" nodeset="0x1" complete_nodeset="0x1")",
-          cpu, 1U << cpu);
-      cores += formatted(R"(<object type="Core" {0}><object type="PU" {0}/></object>)", sets);
-    }
-    const char* all =
-        R"(os_index="0" cpuset="0xf" complete_cpuset="0xf" nodeset="0x1" complete_nodeset="0x1")";
-    slurm.kernel.put("/hybrid.xml", formatted(R"(<?xml version="1.0"?>
-<topology version="2.0"><object type="Machine" {0} allowed_cpuset="0xf" allowed_nodeset="0x1"><object type="NUMANode" {0}/>{1}</object>
-<cpukind cpuset="{2}"><info name="CoreType" value="IntelCore"/></cpukind></topology>)",
-                                              all, cores, performance_mask));
-    unsetenv("HWLOC_SYNTHETIC");
-    setenv("HWLOC_XMLFILE", (slurm.kernel.root() + "/hybrid.xml").c_str(), 1);
-  }
-  void TearDown() override { unsetenv("HWLOC_XMLFILE"); }
-
   FakeSlurm slurm{false};
 };
 
@@ -113,21 +93,17 @@ TEST_F(Slurmd, AStepWithoutTheSurveyKeepsItsNumbersWhileCpusAreOffline) {
 }
 
 TEST_F(Slurmd, AStepThatIsNotToldOfAllowEcoresHasThem) {
-  use_hybrid_processor("0x3");
-  slurm.cpu_table = {0, 1, 2, 3};
-  slurm.node.cpu_table = slurm.cpu_table.data();
-  slurm.node.cpu_table_size = slurm.node.cpus = slurm.node.cores_per_socket = 4;
-  slurm.node.sockets = slurm.node.threads_per_core = 1;
-  slurm.kernel.set_online(cpus("0-3"));
+  slurm.kernel.describe_machine(
+      {}, R"(<cpukind cpuset="0x55"><info name="CoreType" value="IntelCore"/></cpukind>)");
   slurm.node.allows_efficiency_cores = true;
   ASSERT_TRUE(slurm.start_slurmd());
 
   slurm.node.allows_efficiency_cores = false;
   slurm.step.job_cores = slurm.step.step_cores = "3";
-  EXPECT_EQ(cpus_of_extern_step(), "3");
+  EXPECT_EQ(cpus_of_extern_step(), "3,7");
   lose_survey();
   slurm.step.job_cores = slurm.step.step_cores = "2";
-  EXPECT_EQ(cpus_of_extern_step(), "2");
+  EXPECT_EQ(cpus_of_extern_step(), "1,5");
 }
 
 }  // namespace

@@ -169,7 +169,10 @@ TEST(Pairing, StandsBackWhereTheUserOrTheSiteHasChosenAndSaysWhy) {
     return plan.placement;
   };
   EXPECT_EQ(with([](StepRequest&) {}), Placement::paired);
-  EXPECT_EQ(with([](StepRequest& step) { step.asked_cpu_bind = "cores"; }), Placement::chosen_by_user);
+  EXPECT_EQ(with([](StepRequest& step) { step.asked_cpu_bind = "cores"; }), Placement::paired);
+  EXPECT_EQ(with([](StepRequest& step) { step.asked_mem_bind = "local"; }), Placement::paired);
+  EXPECT_EQ(with([](StepRequest& step) { step.asked_words = "off"; }), Placement::paired);
+  EXPECT_EQ(with([](StepRequest& step) { step.asked_cpu_bind = "mask_cpu:"; }), Placement::chosen_by_user);
   EXPECT_EQ(with([](StepRequest& step) { step.asked_placement = true; }), Placement::chosen_by_user);
   EXPECT_EQ(with([](StepRequest& step) { step.device_binding = DeviceBinding::follows_cpus; }),
             Placement::devices_follow_cpus);

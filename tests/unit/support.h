@@ -50,8 +50,13 @@ inline NodeConfig fenced_node() {
 }
 
 inline GresDevice gpu(unsigned number, const CpuSet& beside, std::string_view configured = "") {
-  return {formatted("/dev/nvidia{}", number),          {false, 195, number}, "gpu", 0, cores(configured),
-          {formatted("0000:0{}:00.0", number), beside}};
+  return {formatted("/dev/nvidia{}", number),
+          {false, 195, number},
+          "gpu",
+          0,
+          cores(configured),
+          {formatted("0000:{:02x}:00.0", number), beside},
+          number};
 }
 
 inline Node node_of(const Machine& machine, const NodeConfig& config = fenced_node(),

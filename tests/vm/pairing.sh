@@ -107,7 +107,7 @@ case_asks_slurmctld_once_and_only_if_it_matters() {
 
 	job=$(allocate "${launch[@]}")
 	calls=$(slurmctld_calls)
-	equal "$(field cpus "$(run --jobid="$job" "${launch[@]}" --cpu-bind=cores probe)")" "$stock"
+	equal "$(field cpus "$(run --jobid="$job" "${launch[@]}" --cpu-bind=mask_cpu:0x11,0x22,0x44,0x88 probe)")" "$stock"
 	equal "$(field cpus "$(run --jobid="$job" "${launch[@]}" -m block:cyclic probe)")" "$stock"
 	run --jobid="$job" -n4 -c2 --gres=gpu:4 --gpu-bind=map_gpu:0,2,1,3 true
 	run --jobid="$job" -n4 --gres=none true

@@ -36,6 +36,7 @@ void Daemon::start(const pinfold_node& node) {
   // The remembered --gres-flags go, as a new slurmctld may use old job ids again.
   unlink(spool_path(node, "jobs").c_str());
   const std::lock_guard lock(mutex_);
+  key_.clear();  // the hardware is read anew
   survey_if_changed(node);
   leave_files(node, node.sockets * node.cores_per_socket);
 }
@@ -47,14 +48,11 @@ void Daemon::before_launch(const pinfold_node& node, unsigned slurmctld_cores) {
 }
 
 void Daemon::survey_if_changed(const pinfold_node& node) {
-  const std::string key = survey_key(node) + formatted("{} {}", node.l3_as_socket, node.numa_as_socket);
-  if (key != key_) {
-    topology_ = survey_topology(node);
-    key_ = key;
-    fingerprint_.clear();
-  }
+  const std::string key = survey_key(node) + formatted("{} {} ", node.l3_as_socket, node.numa_as_socket);
+  if (key != key_) topology_ = survey_topology(node);
+  key_ = key;
   Inventory inventory = take_inventory(host_, node);
-  std::string now = fingerprint(node, inventory);
+  std::string now = key + fingerprint(node, inventory);
   if (now == fingerprint_) return;
   report_inventory(inventory);
   const bool has_device_files = !inventory.devices.empty() || inventory.missing > 0U;

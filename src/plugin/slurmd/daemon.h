@@ -30,7 +30,7 @@ class Daemon {
 
   const pinfold_host& host_;
   std::mutex mutex_;
-  std::string key_;          // of the survey
+  std::string key_;          // of the numbering in `topology_`
   std::string fingerprint_;  // of all that was last reported
   Topology topology_;
   Survey survey_;

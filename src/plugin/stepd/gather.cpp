@@ -92,6 +92,21 @@ void ask_devices_by_rank(const pinfold_host& host, const Node& node, const pinfo
   }
 }
 
+void gather_words(const pinfold_host& host, const pinfold_step& step, StepRequest& request) {
+  if (step.words.asked != nullptr) request.asked_words = step.words.asked;
+  request.site_words = step.words.sites;
+  const bool may_need_them =
+      request.asked_words || request.site_words != 0 || step.shows_binding || step.options.show_binding;
+  if (step.kind != PINFOLD_TASKS || !may_need_them) return;
+  for (const char* name : kGpuVariables) {
+    if (const char* value = host.gpu_variable(name)) request.gpu_variables.push_back({name, value});
+  }
+  for (const Precedence& precedence : kPrecedences) {
+    if (host.job_variable(precedence.theirs) != nullptr)
+      request.barred_variables.emplace_back(precedence.ours);
+  }
+}
+
 }  // namespace
 
 // slurmd mends the file before each launch, but the extern step starts without a hook in slurmd.
@@ -122,6 +137,8 @@ StepRequest gather_request(const pinfold_host& host, const Node& node, const pin
   StepRequest request;
   request.kind = step.kind;
   request.job_id = step.job_id;
+  const std::string_view cgroup = step.v1_cgroup;
+  request.step_id = cgroup.substr(cgroup.rfind('_') + 1);
   request.job_cores = CoreSet::parse(or_empty(step.job_cores));
   request.step_cores = CoreSet::parse(or_empty(step.step_cores));
   request.slurmctld_cores = step.slurmctld_cores;
@@ -134,6 +151,8 @@ StepRequest gather_request(const pinfold_host& host, const Node& node, const pin
   request.ranks.resize(std::max(1U, step.tasks));
   for (unsigned task = 0; task < step.tasks; ++task) request.ranks[task] = host.rank(task);
   request.cpus_per_task = std::max(1U, step.cpus_per_task);
+  request.gave_cpus_per_task = step.gave_cpus_per_task;
+  request.threads_per_core = step.threads_per_core;
   if (node.config.has_affinity_plugin && step.cpu_bind_kind != PINFOLD_UNBOUND) {
     request.masks = parse_masks(step.cpu_bind_kind, or_empty(step.cpu_bind));
     request.cpu_bind_kind = request.masks.empty() ? PINFOLD_BIND_OTHER : step.cpu_bind_kind;
@@ -141,6 +160,8 @@ StepRequest gather_request(const pinfold_host& host, const Node& node, const pin
 
   request.asked_cpu_bind = or_empty(step.asked_cpu_bind);
   request.asked_placement = step.asked_placement;
+  request.asked_mem_bind = or_empty(step.asked_mem_bind);
+  gather_words(host, step, request);
   request.needs_task_cgroups = step.needs_task_cgroups;
   request.shows_binding = step.shows_binding;
   request.options = step.options;

@@ -23,7 +23,8 @@ class TaskGate {
   bool may_start(unsigned task);
 
  private:
-  void tell_user(std::string_view text) const;
+  void apply_settings(const TaskPlan& task) const;
+  void tell_user(const std::vector<std::string>& lines) const;
   void show_binding(unsigned task) const;
 
   const pinfold_host& host_;

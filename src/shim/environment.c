@@ -1,0 +1,26 @@
+/* The step's environment, for the words of --pinfold. */
+#include "shim.h"
+
+const char* job_variable(const char* name) { return getenvp(this_step->env, name); }
+
+/* A variable that Slurm does not set may be the user's. So Slurm is asked again which it sets, but not for
+ * their values: 22.05 would go on counting from the first time. */
+const char* gpu_variable(const char* name) {
+  static char** slurms;
+  if (!slurms) {
+    slurms = env_array_create();
+    gres_g_step_set_env(&slurms, this_step->step_gres_list);
+  }
+  return getenvp(slurms, name) ? job_variable(name) : NULL;
+}
+
+/* These two run in the task, on its own copy of the step. */
+bool set_variable(const char* name, const char* value) {
+  return env_array_overwrite(&this_step->env, name, value) != 0;
+}
+
+/* With a binding, even one that binds nothing, Slurm would write the GPU variables again after our hook. */
+void keep_gpu_variables(void) {
+  this_step->tres_bind = NULL;
+  this_step->accel_bind_type = 0;
+}

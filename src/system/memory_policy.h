@@ -1,0 +1,15 @@
+// The NUMA nodes from which this process gets its memory.
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace pinfold {
+
+// Memory comes from these nodes while they have some, and then from any. Throws Error.
+void prefer_memory_nodes(std::span<const unsigned> nodes);
+
+// As the kernel has it, such as "default" or "prefers NUMA nodes 1".
+std::string describe_memory_policy();
+
+}  // namespace pinfold

@@ -1,0 +1,151 @@
+// The words of --pinfold, through whole steps.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "fake_slurm.h"
+#include "pinfold/words.h"
+
+namespace pinfold {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::Pair;
+
+// srun -n4 --gres=gpu:4 on the whole node, with masks that go round the sockets.
+class Words : public testing::Test {
+ protected:
+  Words() {
+    slurm.ask_for_a_gpu_each();
+    slurm.step.device_bind = nullptr;
+    slurm.step.shows_binding = true;
+    slurm.gpu_variables = {{"CUDA_VISIBLE_DEVICES", "0,1,2,3"}};
+  }
+
+  // Each task's CPUs.
+  std::string launch(const char* words) {
+    slurm.step.words.asked = words;
+    slurm.kernel.user_stderr.clear();
+    slurm.start_slurmd();
+    std::vector<std::string> lists;
+    for (const std::string& task : slurm.launch()) lists.push_back(task.substr(5, task.find(' ') - 5));
+    return join(lists, " ");
+  }
+  Environment& variables(unsigned task) { return slurm.task_variables[FakeSlurm::pid_of(task)]; }
+
+  FakeSlurm slurm{false};
+  const std::string& told = slurm.kernel.user_stderr;
+  const std::string stock = "0,4 1,5 2,6 3,7";
+  const std::string laid_out = "0,4 2,6 1,5 3,7";
+};
+
+TEST_F(Words, WithoutAnyTheReportSaysWhoIsRemoteAndWhatToChange) {
+  EXPECT_EQ(launch(nullptr), stock);
+  EXPECT_THAT(
+      told,
+      HasSubstr("task 1 of step 7.0: not on the socket of " + slurm.kernel.gpu_file(1) +
+                " (its share by rank); 2 of 4 GPUs remote; memory default; the tasks share their GPUs"));
+  EXPECT_THAT(slurm.log,
+              AllOf(HasSubstr("tasks 1-2 have CPUs on another socket"), HasSubstr("add --pinfold=cpu")));
+  EXPECT_THAT(variables(1), IsEmpty());
+}
+
+TEST_F(Words, EachSetsItsOwnThingAndTheFenceStaysTheSteps) {
+  EXPECT_EQ(launch("cpu"), laid_out);
+  EXPECT_THAT(variables(2), IsEmpty());
+  EXPECT_EQ(launch("GPU"), stock);
+  EXPECT_THAT(variables(2), ElementsAre(Pair("CUDA_VISIBLE_DEVICES", "2")));
+  EXPECT_TRUE(slurm.kernel.may_open(FakeSlurm::pid_of(2), slurm.kernel.gpu_file(0)));
+  EXPECT_EQ(launch("omp"), stock);
+  EXPECT_THAT(variables(2), ElementsAre(Pair("OMP_NUM_THREADS", "1"), Pair("OMP_PLACES", "cores"),
+                                        Pair("OMP_PROC_BIND", "spread")));
+  EXPECT_EQ(launch("cpu, mem"), laid_out);
+  EXPECT_THAT(told, HasSubstr("gpu2 (its share by rank); 2 of 4 GPUs remote; memory prefers NUMA node 1\n"));
+}
+
+TEST_F(Words, TheUsersReplaceTheSitesAndABadOneIsRefused) {
+  slurm.step.words.sites = PINFOLD_ALL_WORDS;
+  EXPECT_EQ(launch(nullptr), laid_out);
+  EXPECT_THAT(told, Not(HasSubstr("warning")));
+  EXPECT_EQ(launch("omp"), stock);
+  EXPECT_EQ(launch("all,off"), stock);
+  EXPECT_EQ(launch("cpu,gpus\n"), "");
+  EXPECT_THAT(told, HasSubstr("'gpus\\x0a' in --pinfold or SLURM_PINFOLD is not one of the words cpu, gpu, "
+                              "nic, mem, omp, all and off"));
+  EXPECT_EQ(slurm.drain_reason, "");
+}
+
+TEST_F(Words, DoNothingInABatchScriptEvenIfBad) {
+  slurm.step.kind = PINFOLD_BATCH;
+  slurm.step.tasks = 1;
+  slurm.step.cpu_bind = "0xff";
+  EXPECT_EQ(launch("all,nonsense"), "0-7");
+  EXPECT_THAT(variables(0), IsEmpty());
+}
+
+TEST_F(Words, WhatTheUserChoseStandsAndIsSaid) {
+  slurm.step.asked_cpu_bind = "mask_cpu:";
+  slurm.step.asked_mem_bind = "local";
+  slurm.step.gave_cpus_per_task = true;
+  slurm.job_variables = {{"OMP_PLACES", "sockets"}};
+  EXPECT_EQ(launch("cpu,mem,omp"), stock);
+  EXPECT_THAT(told, AllOf(HasSubstr("--pinfold=cpu is not met"), HasSubstr("--pinfold=mem is not met"),
+                          HasSubstr("memory by --mem-bind=local")));
+  EXPECT_THAT(variables(0), ElementsAre(Pair("OMP_NUM_THREADS", "2"), Pair("OMP_PROC_BIND", "spread")));
+  slurm.step.asked_cpu_bind = nullptr;
+  slurm.gres_flag = PINFOLD_DISABLE_BINDING;
+  EXPECT_EQ(launch("cpu"), stock);
+  EXPECT_THAT(told, HasSubstr("disable-binding"));
+}
+
+TEST_F(Words, SlurmsOwnFenceForEachTaskAndItsVariablesStand) {
+  slurm.step.device_bind = "gres/gpu:map_gpu:3,2,1,0";
+  slurm.task_gpus = {{3}, {2}, {1}, {0}};
+  EXPECT_EQ(launch("cpu,gpu"), "1,5 3,7 0,4 2,6");
+  EXPECT_THAT(variables(0), IsEmpty());
+}
+
+TEST_F(Words, WorkWithoutTaskAffinityAndForAnyTaskCount) {
+  slurm.node.task_plugins = "task/cgroup_pinfold";
+  slurm.step.tasks = 1;
+  EXPECT_EQ(launch("cpu"), "0-7");
+  slurm.step.tasks = 3;
+  EXPECT_EQ(launch("cpu"), "0,4 2,6 1,5");
+  slurm.step.tasks = 8;
+  EXPECT_EQ(launch("cpu"), "0 2 4 6 1 3 5 7");
+  slurm.step.tasks = 10;
+  EXPECT_EQ(launch("cpu,omp"), "0 2 4 6 0 1 3 5 7 1");
+  EXPECT_THAT(told, AllOf(HasSubstr("so some share them"), HasSubstr("counted but not bound")));
+  EXPECT_THAT(variables(0), ElementsAre(Pair("OMP_NUM_THREADS", "1")));
+}
+
+TEST_F(Words, WhatCannotBeMetIsSaidAndTheStepRuns) {
+  slurm.gpu_variables.clear();
+  EXPECT_EQ(launch("all"), laid_out);
+  EXPECT_THAT(told, AllOf(HasSubstr("--pinfold=nic is not met"), HasSubstr("--pinfold=gpu is not met")));
+}
+
+TEST_F(Words, NicGivesTheNearestFastOneAndKeepsTheUsers) {
+  const auto nic = [](unsigned bus, const char* pci_class, const char* device) {
+    return formatted(
+        R"(<object type="PCIDev" pci_busid="0000:{:02x}:00.0" pci_type="{} [15b3:101b] [0000:0000] 00">{}</object>)",
+        bus, pci_class, device);
+  };
+  const std::string first =
+      nic(0x20, "0207",
+          R"(<object type="OSDev" name="mlx5_0" osdev_type="3"><info name="Port1State" value="1"/><info name="Port2State" value="4"/></object>)") +
+      nic(0x21, "0200", R"(<object type="OSDev" name="eth0" osdev_type="2"/>)");
+  const std::string second = nic(0x30, "0200", R"(<object type="OSDev" name="hsn1" osdev_type="2"/>)");
+  slurm.kernel.describe_machine({first, second}, "");
+  slurm.job_variables = {{"FI_VERBS_IFACE", "ib9"}};
+  launch("cpu,nic");
+  EXPECT_THAT(variables(1), ElementsAre(Pair("UCX_NET_DEVICES", "mlx5_0:2")));
+  EXPECT_THAT(variables(2), ElementsAre(Pair("FI_CXI_DEVICE_NAME", "cxi1")));
+  EXPECT_THAT(told, HasSubstr("NIC hsn1"));
+}
+
+}  // namespace
+}  // namespace pinfold
