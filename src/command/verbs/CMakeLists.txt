@@ -1,4 +1,4 @@
-add_folder(pinfold_verbs audit.cpp capture.cpp check.cpp explain.cpp map.cpp
+add_folder(pinfold_verbs audit.cpp capture.cpp check.cpp explain.cpp map.cpp plan.cpp plan_drawing.cpp
            USES pinfold_audit pinfold_check)
 
 add_executable(pinfold main.cpp)

@@ -54,6 +54,31 @@ void define_map(CLI::App& app, Arguments& arguments) {
   add_other_machines(map, arguments.sources);
 }
 
+void define_plan(CLI::App& app, Arguments& arguments) {
+  CLI::App* plan =
+      add_command(app, arguments, "plan", "Show where srun --pinfold would put the tasks of a step",
+                  {"pinfold plan", "pinfold plan -n 8 -c 7 --threads-per-core 1 --topology node.xml",
+                   "srun -n 4 --exclusive $(pinfold plan -n 4 --mask) ./program"});
+  PlanOptions& options = arguments.plan;
+  const CLI::Range count(1U, kLargestId);
+  plan->add_option("-n,--ntasks", options.tasks, "Tasks on the node (default: one for each GPU)")
+      ->type_name("N")
+      ->check(count);
+  plan->add_option("-c,--cpus-per-task", options.cpus_per_task, "CPUs for each (default: an equal share)")
+      ->type_name("N")
+      ->check(count);
+  plan->add_option("--threads-per-core", options.threads_per_core, "The most threads to use of each core")
+      ->type_name("N")
+      ->check(count);
+  plan->add_option("--cores", options.cores, "The step's abstract cores (default: all that jobs can have)")
+      ->type_name("LIST");
+  plan->add_option("--pinfold", options.words, "The words, as for srun (default: all)")
+      ->type_name("WORD,...");
+  plan->add_flag("--mask", options.mask, "Print just a --cpu-bind argument, for a site without the plugin");
+  add_config_options(plan, arguments.sources);
+  add_other_machines(plan, arguments.sources);
+}
+
 void define_check(CLI::App& app, Arguments& arguments) {
   CLI::App* check =
       add_command(app, arguments, "check", "Hold the config against the hardware, the kernel and slurmctld",
@@ -89,6 +114,7 @@ void define(CLI::App& app, Arguments& arguments) {
   app.require_subcommand(1);
 
   define_map(app, arguments);
+  define_plan(app, arguments);
   define_check(app, arguments);
 
   add_command(app, arguments, "explain", "Give the cause, the effect and the remedy of a finding's code",
@@ -111,6 +137,7 @@ void define(CLI::App& app, Arguments& arguments) {
 
 ExitStatus run(const std::string& command, const Arguments& arguments) {
   if (command == "map") return run_map(arguments);
+  if (command == "plan") return run_plan(arguments);
   if (command == "check") return run_check(arguments);
   if (command == "explain") return run_explain(arguments);
   if (command == "capture") return run_capture(arguments);

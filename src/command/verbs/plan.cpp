@@ -1,0 +1,171 @@
+// pinfold plan: the plugin's own planner, on a step that exists only on the command line.
+#include <algorithm>
+#include <numeric>
+
+#include "command/verbs/plan_drawing.h"
+#include "command/verbs/verbs.h"
+#include "model/locality.h"
+#include "plan/gpu_shares.h"
+#include "plan/masks.h"
+#include "plan/plan_step.h"
+#include "plan/report.h"
+
+namespace pinfold {
+namespace {
+
+// Those that Slurm hands out, where the node has told them. Otherwise those on the bus.
+std::vector<GresDevice> gpus_of(const Subject& subject, const Machine& machine) {
+  std::vector<GresDevice> gpus;
+  if (!subject.facts.topology_only) gpus = subject.devices(machine);
+  std::erase_if(gpus, [](const GresDevice& device) { return device.name != "gpu"; });
+  if (!gpus.empty()) return gpus;
+  for (const Gpu& gpu : subject.facts.gpus) {
+    gpus.push_back({gpu.file, {}, "gpu", 0, {}, gpu.location, static_cast<unsigned>(gpus.size())});
+  }
+  return gpus;
+}
+
+Node node_to_plan_on(const Subject& subject) {
+  Node node{{}, subject.machine()};
+  if (subject.site) node.config.reservation = subject.site->config.reservation;
+  node.config.cgroup.constrain_cores = true;
+  node.online = node.machine.topology().online;
+  node.devices = gpus_of(subject, node.machine);
+  return node;
+}
+
+CoreSet step_cores(const Node& node, const PlanOptions& options) {
+  const CoreSet all = node.machine.all_cores();
+  if (!options.cores) return all - node.config.reservation.cores(node.machine);
+  CoreSet cores = CoreSet::parse(*options.cores);
+  if (cores.empty() || !cores.within(all)) {
+    throw Error("there are no cores {}: the node has {}", cores.empty() ? "''" : (cores - all).list(),
+                all.list());
+  }
+  return cores;
+}
+
+StepRequest request_from(const Node& node, const PlanOptions& options) {
+  StepRequest request;
+  request.job_cores = request.step_cores = step_cores(node, options);
+  request.own_core_spec = true;  // the cores are as the user named them
+  request.job_grants = request.step_grants = Grants(node.devices.size(), true);
+  request.gres_flag = PINFOLD_NO_FLAG;
+  request.asked_words = options.words;
+
+  std::vector<unsigned> gpu_numbers(granted_gpus(node.devices, request.step_grants).size());
+  std::iota(gpu_numbers.begin(), gpu_numbers.end(), 0);
+  if (!gpu_numbers.empty()) {
+    const bool has_render_nodes = node.devices.front().path.starts_with("/dev/dri/");
+    request.gpu_variables = {
+        {has_render_nodes ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES", join(gpu_numbers, ",")}};
+  }
+
+  request.ranks.resize(options.tasks != 0 ? options.tasks : std::max<std::size_t>(1, gpu_numbers.size()));
+  std::iota(request.ranks.begin(), request.ranks.end(), 0);
+  request.gave_cpus_per_task = options.cpus_per_task != 0;
+  request.cpus_per_task = std::max(1U, options.cpus_per_task);
+  request.threads_per_core = options.threads_per_core;
+  return request;
+}
+
+std::string cpu_bind_argument(const StepPlan& plan) {
+  std::vector<CpuSet> masks(plan.tasks.size());
+  std::ranges::transform(plan.tasks, masks.begin(), &TaskPlan::cpus);
+  return "--cpu-bind=mask_cpu:" + print_masks(masks);
+}
+
+// What is shown of one task.
+struct TaskRow {
+  std::vector<std::size_t> gpu_numbers;  // as its runtime counts them
+  std::vector<std::string> gpu_addresses;
+  std::vector<std::string> nic_names;
+  std::vector<std::string> nic_addresses;
+  const char* nearness = "none";
+};
+
+std::vector<TaskRow> rows_of(const Node& node, const StepPlan& plan) {
+  const Locality locality(node.machine, node.devices);
+  const std::vector<GpuFiles> gpus = gpus_in_runtime_order(node.devices, plan.devices.step.grants, {});
+  std::vector<TaskRow> rows;
+  for (const TaskPlan& task : plan.tasks) {
+    TaskRow& row = rows.emplace_back();
+    for (std::size_t at = 0; at < gpus.size(); ++at) {
+      if (!task.meant_devices[gpus[at].front()]) continue;
+      row.gpu_numbers.push_back(at);
+      row.gpu_addresses.push_back(node.devices[gpus[at].front()].location.pci);
+    }
+    for (const std::size_t at : task.nics) {
+      const Nic& nic = node.machine.topology().nics[at];
+      row.nic_names.push_back(nic_name(nic));
+      row.nic_addresses.push_back(nic.pci.address);
+    }
+    if (!gpus.empty()) row.nearness = nearness_name(locality.reach(task.meant_devices).nearness(task.cpus));
+  }
+  return rows;
+}
+
+Json plan_json(const Node& node, const StepPlan& plan) {
+  const std::vector<TaskRow> rows = rows_of(node, plan);
+  Json tasks = Json::array();
+  for (const TaskPlan& task : plan.tasks) {
+    const TaskRow& row = rows[task.rank];
+    Json environment = Json::object();
+    for (const Variable& variable : task.variables) environment[variable.name] = variable.value;
+    tasks.push_back({{"rank", task.rank},
+                     {"cpus", task.cpus.list()},
+                     {"cores", node.machine.cores_of(task.cpus).list()},
+                     {"gpus", row.gpu_addresses},
+                     {"nics", row.nic_addresses},
+                     {"nearness", row.nearness},
+                     {"memory_nodes", task.memory_nodes},
+                     {"environment", environment}});
+  }
+  return {{"tasks", tasks}, {"cpu_bind", cpu_bind_argument(plan)}, {"warnings", plan.warnings}};
+}
+
+void print_tasks(const Node& node, const StepPlan& plan) {
+  const auto cell = [](const auto& items) { return items.empty() ? std::string("-") : join(items, ","); };
+  const std::vector<TaskRow> rows = rows_of(node, plan);
+  std::vector<std::array<std::string, 6>> table{
+      {"task", "kernel CPUs", "GPUs", "nearness", "NICs", "memory on"}};
+  for (const TaskPlan& task : plan.tasks) {
+    const TaskRow& row = rows[task.rank];
+    const std::string shared = row.gpu_numbers.empty() ? "-" : row.nearness;
+    table.push_back({std::to_string(task.rank), task.cpus.list(), cell(row.gpu_numbers), shared,
+                     cell(row.nic_names), cell(task.memory_nodes)});
+  }
+  std::array<std::size_t, 6> widths{};
+  for (const auto& row : table) {
+    for (std::size_t at = 0; at < row.size(); ++at)
+      widths.at(at) = std::max(widths.at(at), row.at(at).size());
+  }
+  for (const auto& row : table) {
+    std::string line;
+    for (std::size_t at = 0; at < row.size(); ++at) line += formatted("{:<{}}  ", row.at(at), widths.at(at));
+    print_line(trim(line), &row == table.data() ? Tint::bold : Tint::none);
+  }
+}
+
+}  // namespace
+
+ExitStatus run_plan(const Arguments& arguments) {
+  const Node node = node_to_plan_on(load_subject(arguments.sources, false));
+  const auto outcome = plan_step(node, request_from(node, arguments.plan));
+  if (const auto* refusal = std::get_if<Refusal>(&outcome)) throw Error("{}", refusal->reason);
+  const auto& plan = std::get<StepPlan>(outcome);
+
+  if (arguments.json) {
+    print_json(plan_json(node, plan));
+  } else if (arguments.plan.mask) {
+    print_line(cpu_bind_argument(plan));
+  } else {
+    draw_node(node, plan);
+    print_line("");
+    print_tasks(node, plan);
+    for (const std::string& warning : plan.warnings) print_line("warning: " + warning, Tint::yellow);
+  }
+  return kClean;
+}
+
+}  // namespace pinfold

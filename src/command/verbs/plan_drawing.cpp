@@ -1,0 +1,104 @@
+#include "command/verbs/plan_drawing.h"
+
+#include "command/verbs/output.h"
+#include "model/locality.h"
+#include "plan/cells.h"
+#include "plan/gpu_shares.h"
+#include "plan/nics.h"
+#include "plan/report.h"
+
+namespace pinfold {
+namespace {
+
+constexpr std::size_t kCoresInRow = 16;
+
+struct Label {
+  std::string text;
+  CpuSet beside;
+};
+
+std::vector<Label> device_labels(const Node& node, const StepPlan& plan) {
+  std::vector<Label> labels;
+  for (const GpuFiles& files : gpus_in_runtime_order(node.devices, plan.devices.step.grants, {})) {
+    labels.push_back(
+        {formatted("GPU {}", labels.size()), cpus_beside(node.machine, node.devices[files.front()])});
+  }
+  const Topology& topology = node.machine.topology();
+  for (const std::size_t at : fast_nics(topology)) {
+    labels.push_back({"NIC " + nic_name(topology.nics[at]), topology.nics[at].pci.cpus});
+  }
+  return labels;
+}
+
+// Takes the labels of the devices that are beside none but these CPUs.
+std::string take_labels(std::vector<Label>& labels, const CpuSet& cpus) {
+  std::vector<std::string> taken;
+  std::erase_if(labels, [&](const Label& label) {
+    const bool here = !label.beside.empty() && label.beside.within(cpus);
+    if (here) taken.push_back(label.text);
+    return here;
+  });
+  return taken.empty() ? "" : "   " + join(taken, ", ");
+}
+
+std::string occupant(const StepPlan& plan, const CpuSet& core) {
+  std::string shown = core.meets(plan.cpus.step) ? "." : "-";
+  bool taken = false;
+  for (const TaskPlan& task : plan.tasks) {
+    if (!task.cpus.meets(core)) continue;
+    if (std::exchange(taken, true)) return "+";
+    shown = std::to_string(task.rank);
+  }
+  return shown;
+}
+
+std::vector<std::string> draw_cell(const Node& node, const StepPlan& plan, const Cell& cell,
+                                   std::vector<Label>& labels) {
+  const std::size_t width = std::to_string(plan.tasks.size() - 1).size() + 1;
+  std::vector<std::string> rows;
+  for (std::size_t at = 0; at < cell.seats.size(); ++at) {
+    if (at % kCoresInRow == 0) {
+      const std::string cores = at == 0 ? "cores " + node.machine.cores_of(cell.cpus).list() : "";
+      rows.push_back(formatted("    {:<14}", cores));
+    }
+    rows.back() += formatted("{:>{}}", occupant(plan, cell.seats[at]), width);
+  }
+  rows.front() += take_labels(labels, cell.cpus);
+  return rows;
+}
+
+}  // namespace
+
+void draw_node(const Node& node, const StepPlan& plan) {
+  const Topology& topology = node.machine.topology();
+  const std::vector<Cell> cells =
+      cut_into_seats(topology, node.machine.cpus_of(node.machine.all_cores()), {}).cells;
+  std::vector<Label> labels = device_labels(node, plan);
+
+  // A device is named in the smallest part of the node that has all of its CPUs, so the rows choose first.
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(cells.size());
+  for (const Cell& cell : cells) rows.push_back(draw_cell(node, plan, cell, labels));
+  std::vector<std::string> numa_headings;
+  for (const NumaNode& home : topology.numa_nodes) {
+    numa_headings.push_back(formatted("  NUMA node {}{}", home.id, take_labels(labels, home.cpus)));
+  }
+  numa_headings.emplace_back("  no NUMA node");
+
+  print_line(
+      message("A row is a cache. Each core shows its task: . is idle, + has several, - is not the step's."));
+  for (std::size_t at = 0; at < cells.size(); ++at) {
+    const Cell& cell = cells[at];
+    const bool new_socket = at == 0 || cells[at - 1].package != cell.package;
+    if (new_socket) {
+      print_line(
+          formatted("socket {}{}", cell.package, take_labels(labels, topology.packages.at(cell.package))),
+          Tint::bold);
+    }
+    if (new_socket || cells[at - 1].numa_node != cell.numa_node) print_line(numa_headings[cell.numa_node]);
+    for (const std::string& row : rows[at]) print_line(row);
+  }
+  for (const Label& label : labels) print_line("elsewhere or unknown: " + label.text, Tint::yellow);
+}
+
+}  // namespace pinfold
