@@ -24,11 +24,34 @@ side_by_side() {
 	grep -oE "(warning: |error: )?pinfold: (${3:-job}).*" "$LOG" | sed 's/^/    /'
 }
 
-gpu_jobs() {
-	show srun -n1 -c2 --mem=100 --gres=gpu:1 probe
-	show srun -n4 -c2 --gpus-per-task=1 --accel-bind=v probe
+# picture SRUN_OPTION...: runs four tasks, each of which uses the GPU of its rank, and draws where they ran.
+picture() {
+	local task cpus column tasks=() notes=()
+	echo "    \$ srun $* ./program"
+	while read -r task cpus _; do
+		task=${task#task=} cpus=${cpus#cpus=}
+		column=$((${cpus%%,*} % 2 * 2 + ${cpus%%,*} / 2))
+		tasks[column]="task $task" notes[column]="uses GPU $task"
+		((column / 2 == task / 2)) || notes[column]+=' FAR!'
+	done < <(run "$@" probe | grep '^task=')
+	echo '    +----------- socket 0 ------------+   +----------- socket 1 ------------+'
+	printf '    | %-15s %-15s |   | %-15s %-15s |\n' '[GPU 0]' '[GPU 1]' '[GPU 2]' '[GPU 3]' '' '' '' '' "${tasks[@]}" "${notes[@]}"
+	echo '    +---------------------------------+   +---------------------------------+'
 }
 
+before_and_after() {
+	printf '\n== Four tasks and four GPUs\n  Before, under %s:\n' "$STOCK"
+	TASK_PLUGIN=$STOCK,task/affinity
+	cluster_up
+	picture -n4 -c2 --gres=gpu:4
+	echo "  After, under $PINFOLD:"
+	use_spank
+	switch_to "$PINFOLD,task/affinity"
+	picture -n4 -c2 --gres=gpu:4 --pinfold=cpu
+	settle
+}
+
+fenced_job() { show srun -n1 -c2 --mem=100 --gres=gpu:1 --accel-bind=v probe; }
 one_gpu() { show srun --gres=gpu:1 probe; }
 
 stale_jobs() {
@@ -45,9 +68,14 @@ stale_jobs() {
 whole_node() { show srun --exclusive -c4 probe; }
 enforced() { show srun -n1 -c2 --gres=gpu:1 --gres-flags=enforce-binding --accel-bind=v probe; }
 
-echo "Slurm $RELEASE, cgroup $CGROUP. Even CPUs and GPUs 0 and 1 are on socket 0, the rest on socket 1."
-echo "probe prints what the kernel gives a task: its CPUs, its memory in MiB, and the GPUs that it can open."
-side_by_side 'Fences, and whether each task is next to its GPU' gpu_jobs 'job|cores|abstract'
+(before_and_after)
+echo
+echo "This is Slurm $RELEASE on cgroup $CGROUP. Socket 0 has the even CPUs. In what follows, probe prints what the"
+echo "kernel gives a task: its CPUs, its memory in MiB, and the GPUs that it can open."
+(
+	GRES_CONF=$(</project/etc/gres.conf)
+	side_by_side 'The same fences, and now they are logged' fenced_job 'job|cores|abstract'
+)
 (
 	CGROUP_CONF=${CGROUP_CONF/ConstrainDevices=yes/}
 	side_by_side 'One GPU asked for, four visible' one_gpu 'job|Constrain'
@@ -69,4 +97,4 @@ NODE="$HARDWARE Gres=gpu:4" GRES_CONF=$(</project/etc/gres.conf)
 use_spank
 cluster_up
 show pinfold map
-[ -z "${shell:-}" ] || printf '\nThis is the node. Try: srun -n2 --gpus-per-task=1 --show-binding probe\n'
+[ -z "${shell:-}" ] || printf '\nThis is the node. Try: srun -n4 --gres=gpu:4 --pinfold=all --show-binding probe\n'

@@ -1,0 +1,98 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034,SC2016 # cluster.sh reads the settings; scripts for jobs are in single quotes
+# The words of --pinfold, on the node that tests/run calls 22.05-numa: one socket, two NUMA nodes, and four
+# caches with CPUs 0-1, 2-3, 4-5 and 6-7. Beside those are /dev/gpu1, 3, 0 and 2, and the PCI bus counts the
+# caches backwards. So a runtime's GPUs 0 to 3 are /dev/gpu2, 0, 3 and 1.
+
+# Beside caches 0 and 3 are two Slingshot cards, by their names. The card beside cache 2 is for management.
+name_nics() {
+	local card bus
+	modprobe -a virtio_pci virtio_net
+	for card in /sys/class/net/eth*; do
+		bus=$(readlink -f "$card/device/..")
+		case ${bus##*/} in
+		0000:51:*) ip link set "${card##*/}" name hsn1 ;;
+		0000:21:*) ip link set "${card##*/}" name hsn0 ;;
+		esac
+	done
+}
+
+# As on boards whose wiring hwloc knows, it is told which cache each PCI root is beside.
+numa_cluster() {
+	[ "$(hwloc-calc -N l3cache all) $(hwloc-calc -N package all)" = '4 1' ] || skip "this is not the node 22.05-numa"
+	trap 'rm /etc/default/slurmd' EXIT
+	name_nics
+	export HWLOC_PCI_LOCALITY='0000:20-2f 0xc0;0000:30-3f 0x30;0000:40-4f 0x0c;0000:50-5f 0x03'
+	echo "HWLOC_PCI_LOCALITY='$HWLOC_PCI_LOCALITY'" >/etc/default/slurmd
+	cluster_up
+}
+
+# What a task really has, in the form of planned.
+observer='echo "task=$SLURM_PROCID all=$(grep Cpus_allowed_list /proc/$$/status | cut -f2)/$CUDA_VISIBLE_DEVICES/$FI_CXI_DEVICE_NAME/$OMP_NUM_THREADS/$(head -n 1 /proc/$$/numa_maps | cut -d" " -f2)"'
+observed() { field all "$(run "$@" sh -c "$observer")"; }
+
+planned() {
+	pinfold plan --json "$@" | jq -r '[.tasks[] | [.cpus, (.environment | .CUDA_VISIBLE_DEVICES, .FI_CXI_DEVICE_NAME, .OMP_NUM_THREADS),
+		(.memory_nodes | if length == 1 then "prefer:\(.[0])" else "prefer" end)] | join("/")] | join(" ")'
+}
+
+case_jobs_get_what_plan_printed() {
+	local tasks job output
+	use_spank
+	numa_cluster
+	equal "$(planned)" '6-7/0/cxi0/2/prefer:1 4-5/1/cxi0/2/prefer:1 2-3/2/cxi1/2/prefer:0 0-1/3/cxi1/2/prefer:0'
+	job=$(allocate --exclusive --gres=gpu:4)
+	for tasks in 1 3 4 8; do equal "$(observed --jobid="$job" -n$tasks --pinfold=all)" "$(planned -n$tasks)"; done
+	equal "$(observed --jobid="$job" -n4 -c2 --pinfold=all --gpu-bind=none)" "$(planned -n4 -c2)"
+
+	output=$(run --jobid="$job" -n4 --pinfold=all --show-binding probe)
+	equal "$(field gpus "$output")" '0,1,2,3 0,1,2,3 0,1,2,3 0,1,2,3'
+	expect "$output" "task 1 of step $job\.[0-9]+: same cache as /dev/gpu0 .*; NIC hsn0; memory prefers NUMA node 1$"
+	equal "$(field cpus "$(run --jobid="$job" -n4 "$(pinfold plan --mask)" probe)")" '6-7 4-5 2-3 0-1'
+
+	output=$(run --jobid="$job" -n4 --mpi=pmi2 --pinfold=cpu,omp --export=ALL,LD_LIBRARY_PATH=/lab/hybrid /lab/hybrid/hybrid)
+	equal "$(field ranks "$output") / $(field threads "$output")" '4 4 4 4 / 0x40+0x80 0x10+0x20 0x4+0x8 0x1+0x2'
+
+	switch_to "$PINFOLD"
+	equal "$(observed --jobid="$job" -n4 --pinfold=all)" "$(planned -n4)"
+	scancel "$job"
+	settle
+
+	# On a shared node: another job has the first cache and /dev/gpu0.
+	allocate -c2 --gres=gpu:1 >/dev/null
+	equal "$(observed -n3 -c2 --gres=gpu:3 --pinfold=cpu,gpu)" '6-7/0///default 2-3/1///default 4-5/2///default'
+}
+
+case_pairing_goes_by_cache_under_common_options() {
+	local option job
+	numa_cluster
+	job=$(allocate -n4 -c2 --gpus-per-task=1)
+	for option in --cpu-bind=cores --cpu-bind=threads --hint=nomultithread --threads-per-core=1 --mem-bind=local; do
+		equal "$option $(field cpus "$(run --jobid="$job" -n4 -c2 --gpus-per-task=1 $option probe)")" "$option 4-5 0-1 6-7 2-3"
+	done
+	equal "$(field cpus "$(run --jobid="$job" -n4 -c2 --gpus-per-task=1 --cpu-bind=map_cpu:0,1,2,3 --export=ALL,SLURM_PINFOLD=cpu probe)")" '0 1 2 3'
+}
+
+# Only `omp` sets this variable, and only `nic` the other.
+words_in_effect='echo "task=0 words=${OMP_NUM_THREADS:+omp}${FI_CXI_DEVICE_NAME:+nic}"'
+words() { field words "$("$@" sh -c "$words_in_effect")"; }
+
+case_who_decides_the_words() {
+	local output
+	use_spank default=omp,everything
+	numa_cluster
+	logged "'everything' in plugstack.conf is not one of the words"
+	equal "$(words run) $(SLURM_PINFOLD=nic words run) $(SLURM_PINFOLD=nic words run --pinfold=omp,nic)" 'omp nic ompnic'
+	equal "$(OMP_NUM_THREADS=7 observed | cut -d/ -f4)" 7
+	echo "$words_in_effect" >/tmp/words
+	output=$(SLURM_PINFOLD=omp batch --pinfold=nic 'sh /tmp/words; srun sh /tmp/words; srun --export=NONE /bin/sh /tmp/words
+		srun --pinfold=omp sh /tmp/words; srun --pinfold=off sh /tmp/words')
+	equal "$(grep -o 'words=.*' <<<"$output" | xargs)" 'words= words=nic words=nic words=omp words='
+	equal "$(words as alice salloc -Q --pinfold=nic srun)" nic
+
+	expect "$(refused --pinfold=cpu,gpus)" "'gpus' in --pinfold is not one of the words cpu, gpu, nic, mem, omp, all and off"
+	expect "$(SLURM_PINFOLD=cpus as alice sbatch --wrap true 2>&1 || echo failed)" '^failed'
+	expect "$(refused --export=ALL,SLURM_PINFOLD=cpus)" "step refused: 'cpus' in --pinfold or SLURM_PINFOLD"
+	settle
+	equal "$(node_state)" idle
+}
