@@ -25,8 +25,15 @@ configure() {
 	quietly cmake -S . -B "$1" -G Ninja -DBUILD_TESTING=ON -DPINFOLD_WERROR=ON -DSLURM_SOURCE="$cache/$suite/builder/slurm" "${@:2}"
 }
 
+# run_gtest PROGRAM: a crash is a failure too, though it prints none.
+run_gtest() {
+	TMPDIR=/dev/shm "$1" 2>&1 | sed -n 's/^\[       OK \]/ok   /p; s/^\[  FAILED  \]/FAIL /p; s/^\[  SKIPPED \]\(.*ms)\)/skip \1/p; t; /^\[\|^$\|^Running main/!s/^/      /p' ||
+		echo "FAIL  ${1##*/} ended with status $?"
+}
+
 # run_tests BUILD_DIRECTORY
 run_tests() {
-	"$1/tests/unit_tests" 2>&1 | sed -n 's/^\[       OK \]/ok   /p; s/^\[  FAILED  \]/FAIL /p; t; /^\[\|^$\|^Running main/!s/^/      /p'
+	run_gtest "$1/tests/unit_tests"
+	run_gtest "$1/tests/step_tests"
 	PINFOLD=$PWD/$1/pinfold bats --tap tests/cli | sed -E '/^1\.\./d; s/^ok [0-9]+ (.*) # skip/skip  \1:/; s/^ok [0-9]+/ok   /; s/^not ok [0-9]+/FAIL /'
 }
