@@ -97,7 +97,7 @@ case_device_files_against_the_bus() {
 }
 
 case_node_health() {
-	trap 'plain_gpus; make_gpus; systemctl set-property --runtime system.slice AllowedCPUs=' EXIT
+	trap 'plain_gpus; make_gpus; systemctl set-property --runtime system.slice AllowedCPUs=0-7' EXIT
 	disguise_gpus
 	TASK_PLUGIN=$STOCK,task/affinity
 	cluster_up
