@@ -72,7 +72,9 @@ std::optional<Placement> obstacle_to_layout(const Node& node, const StepRequest&
     return Placement::chosen_by_user;
   }
   if (!plan.cpus.step.meets(node.online)) return Placement::immovable;
-  plan.wants_gres_flag = !request.gres_flag;
+  // Most jobs of a site with a default have no devices, and need not each ask slurmctld about them.
+  const bool has_devices = std::ranges::count(plan.devices.job.grants, true) > 0;
+  if (has_devices && !request.gres_flag) plan.wants_gres_flag = true;
   if (request.gres_flag == PINFOLD_DISABLE_BINDING) {
     say_unmet(request, "cpu", message("the job has --gres-flags=disable-binding"), plan);
     return Placement::disabled_by_job;

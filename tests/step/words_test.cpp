@@ -78,6 +78,12 @@ TEST_F(Words, TheUsersReplaceTheSitesAndABadOneIsRefused) {
   EXPECT_EQ(slurm.drain_reason, "");
 }
 
+TEST_F(Words, AJobWithoutDevicesIsLaidOutWithoutAskingSlurmctld) {
+  slurm.job_gpus = slurm.step_gpus = {};
+  EXPECT_EQ(launch("cpu"), laid_out);
+  EXPECT_EQ(slurm.gres_flag_requests, 0);
+}
+
 TEST_F(Words, DoNothingInABatchScriptEvenIfBad) {
   slurm.step.kind = PINFOLD_BATCH;
   slurm.step.tasks = 1;
@@ -139,12 +145,16 @@ TEST_F(Words, NicGivesTheNearestFastOneAndKeepsTheUsers) {
           R"(<object type="OSDev" name="mlx5_0" osdev_type="3"><info name="Port1State" value="1"/><info name="Port2State" value="4"/></object>)") +
       nic(0x21, "0200", R"(<object type="OSDev" name="eth0" osdev_type="2"/>)");
   const std::string second = nic(0x30, "0200", R"(<object type="OSDev" name="hsn1" osdev_type="2"/>)");
-  slurm.kernel.describe_machine({first, second}, "");
+  slurm.kernel.describe_machine(
+      {first, second},
+      R"(<distances2 type="NUMANode" nbobjs="2" kind="5" indexing="os">)"
+      R"(<indexes length="4">0 1 </indexes><u64values length="12">10 21 21 10 </u64values></distances2>)");
   slurm.job_variables = {{"FI_VERBS_IFACE", "ib9"}};
   launch("cpu,nic");
   EXPECT_THAT(variables(1), ElementsAre(Pair("UCX_NET_DEVICES", "mlx5_0:2")));
   EXPECT_THAT(variables(2), ElementsAre(Pair("FI_CXI_DEVICE_NAME", "cxi1")));
   EXPECT_THAT(told, HasSubstr("NIC hsn1"));
+  EXPECT_THAT(Hwloc::of_this_machine().topology({}).numa_nodes.at(1).distances, ElementsAre(21, 10));
 }
 
 }  // namespace

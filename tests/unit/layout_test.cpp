@@ -222,6 +222,18 @@ TEST(Layout, SpreadsTasksWithoutGpusEvenlyAndKeepsEachTogether) {
   EXPECT_EQ(laid_out(machine, "2-11", 2, 4), "4-7 8-11");
 }
 
+TEST(Layout, SendsATaskThatCannotBeNearToTheNextNumaNode) {
+  Topology topology = synthetic(3, 1, 1);
+  topology.numa_nodes[0].distances = {10, 32, 21};
+  StepRequest request = request_for("1-2");
+  request.asked_words = "cpu";
+  request.gave_cpus_per_task = true;
+  request.job_grants = request.step_grants = {true};
+  EXPECT_EQ(
+      cpus_of_tasks(plan_for(node_of(machine_of(topology), fenced_node(), {gpu(0, cpus("0"))}), request)),
+      "2");
+}
+
 TEST(Layout, GivesWholeCoresWhileThereAreEnough) {
   const char* const machine = "core:4 pu:2";
   EXPECT_EQ(laid_out(machine, "0-3", 4, 1), "0-1 2-3 4-5 6-7");
