@@ -127,7 +127,7 @@ class DetectionTest : public DeviceTreeTest {
   ~DetectionTest() override { replace_system_root(""); }
 
   std::string detected(const char* plugin) const {
-    const DetectedGpus found = detect_gpus(plugin, tree.root() + "/spool/%n", "n1");
+    const DetectedGpus found = detect_gpus(plugin, tree.root() + "/spool/n1", "n1");
     std::string text =
         formatted("{} {}", found.from_slurmd ? "slurmd" : "driver", found.present.value_or(99));
     for (const GresDevice& device : found.devices) {

@@ -1,10 +1,6 @@
 #include "command/live/detected_devices.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <set>
 
 #include "system/device_list.h"
@@ -12,21 +8,6 @@
 
 namespace pinfold {
 namespace {
-
-// Slurm puts the node's name for %n and the host's for %h.
-std::string expand_spool_directory(std::string_view pattern, const std::string& node) {
-  std::array<char, HOST_NAME_MAX + 1> buffer{};
-  gethostname(buffer.data(), buffer.size() - 1);
-  const std::string_view full_name = buffer.data();
-  const std::string host(full_name.substr(0, full_name.find('.')));
-
-  std::string directory(pattern.empty() ? "/var/spool/slurmd" : pattern);
-  for (const auto& [mark, name] : {std::pair("%h", host), std::pair("%n", node)}) {
-    const std::size_t at = directory.find(mark);
-    if (at != std::string::npos) directory.replace(at, 2, name);
-  }
-  return directory;
-}
 
 // The files of each GRES that Slurm's plugin makes of one GPU. Of those for NVIDIA, only nvml knows MIG.
 std::vector<std::vector<std::string>> gres_of(const DeviceTree& tree, const Gpu& gpu,
@@ -72,7 +53,7 @@ DetectedGpus detect_gpus(std::string_view plugin, std::string_view spool_directo
     detected.present = count_gres(*devices);
     detected.devices = std::move(*devices);
   }
-  auto listed = read_device_list(device_list_path(expand_spool_directory(spool_directory, node), node));
+  auto listed = read_device_list(device_list_path(spool_directory, node));
   // The plugin leaves all names out where it cannot tell one kind of GRES from the next.
   if (listed && std::ranges::count(*listed, "", &GresDevice::name) == 0) {
     std::erase_if(*listed, [](const GresDevice& device) { return device.name != "gpu"; });

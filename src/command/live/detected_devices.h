@@ -26,8 +26,7 @@ struct DetectedGpus {
   std::optional<unsigned> present;
 };
 
-// `plugin` is the value of AutoDetect=, in lower case. `spool_directory` is SlurmdSpoolDir as slurm.conf has
-// it, or empty.
+// `plugin` is the value of AutoDetect=, in lower case.
 DetectedGpus detect_gpus(std::string_view plugin, std::string_view spool_directory, const std::string& node);
 
 // How many GRES these files stand for.
