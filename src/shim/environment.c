@@ -8,8 +8,14 @@ const char* job_variable(const char* name) { return getenvp(this_step->env, name
 const char* gpu_variable(const char* name) {
   static char** slurms;
   if (!slurms) {
-    slurms = env_array_create();
-    gres_g_step_set_env(&slurms, this_step->step_gres_list);
+    stepd_step_rec_t scratch = *this_step;
+    scratch.env = env_array_create();
+#if SLURM_SINCE(23, 2)
+    gres_g_step_set_env(&scratch);
+#else
+    gres_g_step_set_env(&scratch.env, scratch.step_gres_list);
+#endif
+    slurms = scratch.env;
   }
   return getenvp(slurms, name) ? job_variable(name) : NULL;
 }

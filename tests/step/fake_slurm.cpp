@@ -25,10 +25,10 @@ struct FakeSlurm::Calls {
   }
 
   static size_t list(const GpuList& allocated, const pinfold_device** devices) {
-    for (pinfold_device& device : the_slurm->devices_)
+    for (pinfold_device& device : the_slurm->devices)
       device.allocated = std::ranges::count(allocated, device.index) > 0;
-    *devices = the_slurm->devices_.data();
-    return the_slurm->devices_.size();
+    *devices = the_slurm->devices.data();
+    return the_slurm->devices.size();
   }
   static size_t named_devices(unsigned task, const pinfold_device** devices) {
     return list(the_slurm->task_gpus.at(task), devices);
@@ -166,7 +166,7 @@ FakeSlurm::FakeSlurm(bool v1) : kernel(v1), spool_(kernel.root() + "/spool") {
   for (unsigned gpu = 0; gpu < 4; ++gpu) device_paths_.push_back(kernel.gpu_file(gpu));
   for (unsigned gpu = 0; gpu < 4; ++gpu) {
     const DeviceId id = device_id(device_paths_[gpu]).value();
-    devices_.push_back({device_paths_[gpu].c_str(), id.major, id.minor, gpu});
+    devices.push_back({device_paths_[gpu].c_str(), id.major, id.minor, gpu});
   }
   kernel.make_group(PINFOLD_CPUSET, "/slurm");
   if (v1) {

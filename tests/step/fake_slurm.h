@@ -40,6 +40,7 @@ class FakeSlurm {
   pinfold_step step{};
   std::vector<std::uint16_t> cpu_table{0, 4, 2, 6, 1, 5, 3, 7};
   std::vector<pinfold_gres_record> gres_records{{"gpu", nullptr, 4, false}};
+  std::vector<pinfold_device> devices;
   GpuList job_gpus;
   GpuList step_gpus;
   std::vector<GpuList> task_gpus;
@@ -70,7 +71,6 @@ class FakeSlurm {
   std::string spool_;
   std::string masks_;
   std::vector<std::string> device_paths_;
-  std::vector<pinfold_device> devices_;
   std::set<unsigned> denied_minors_;
 };
 

@@ -54,6 +54,27 @@ TEST_F(Slurmd, WarnsOfAGpuThatNoFileLeadsTo) {
   EXPECT_THAT(slurm.log, AllOf(HasSubstr("GPU at PCI 0000:c1:00.0"), HasSubstr("/dev/nvidia5")));
 }
 
+TEST_F(Slurmd, FindsWhereNvidiaFilesMigInstancesAndAmdPartitionsAre) {
+  const FakeKernel& kernel = slurm.kernel;
+  kernel.put("/sys/bus/pci/devices/0000:c1:00.0/numa_node", "1");
+  kernel.put("/sys/bus/pci/devices/0000:c1:00.0/local_cpulist", "1,3,5,7");
+  kernel.put("/proc/driver/nvidia/gpus/0000:c1:00.0/information", "Device Minor: \t 5");
+  kernel.put("/proc/driver/nvidia-caps/mig-minors", "config 1\ngpu5/gi1/access 12");
+  kernel.put("/sys/dev/char/drm/renderD129/dev", "226:129");
+  kernel.put("/sys/class/kfd/kfd/topology/nodes/2/properties",
+             "drm_render_minor 129\nlocation_id 49409\ndomain 0");
+  std::filesystem::create_directory_symlink("drm/renderD129", kernel.root() + "/sys/dev/char/226:129");
+  slurm.devices = {{"/dev/nvidia5", 195, 5, 0},
+                   {"/dev/nvidia-caps/nvidia-cap12", 236, 12, 1},
+                   {"/dev/dri/renderD129", 226, 129, 2}};
+  slurm.gres_records = {{"gpu", nullptr, 3, false}};
+  ASSERT_TRUE(slurm.start_slurmd());
+  for (const char* numbers : {"195:5", "236:12", "226:129"}) {
+    EXPECT_THAT(slurm.log,
+                HasSubstr(formatted("(c {}) is at PCI 0000:c1:00.0, beside abstract cores 2-3", numbers)));
+  }
+}
+
 TEST_F(Slurmd, SaysWhenItMustIgnoreCores) {
   slurm.gres_records = {{"gpu", nullptr, 3, false}};
   ASSERT_TRUE(slurm.start_slurmd());

@@ -128,6 +128,18 @@ TEST_F(Words, WorkWithoutTaskAffinityAndForAnyTaskCount) {
   EXPECT_THAT(variables(0), ElementsAre(Pair("OMP_NUM_THREADS", "1")));
 }
 
+// With a cache to each core, a task that could go on either socket has to make way for those that cannot.
+TEST_F(Words, ATaskWithGpusOnBothSocketsTakesWhatTheOthersLeave) {
+  setenv("HWLOC_SYNTHETIC", "package:2 [numa] l3:2 core:1 pu:2(indexes=0,4,2,6,1,5,3,7)", 1);
+  slurm.step.device_bind = "gres/gpu:mask_gpu:0x5,0x1,0x2,0x4";
+  slurm.task_gpus = {{0, 2}, {0}, {1}, {2}};
+  EXPECT_EQ(launch("cpu"), "1,5 0,4 2,6 3,7");
+  EXPECT_THAT(told, Not(HasSubstr(", remote")));
+  slurm.task_gpus = {{0}, {0}, {1}, {2}};
+  EXPECT_EQ(launch("cpu"), "0,4 2,6 3,7 1,5");
+  EXPECT_THAT(told, HasSubstr("too few of the step's cores are beside the devices"));
+}
+
 TEST_F(Words, WhatCannotBeMetIsSaidAndTheStepRuns) {
   slurm.gpu_variables.clear();
   EXPECT_EQ(launch("all"), laid_out);

@@ -213,7 +213,7 @@ case_running_job_loses_its_core_on_v1() {
 	set_online 1 "${lost[@]}"
 	run -n2 -c2 true
 	expect "$(<"/proc/$task/cgroup")" 'cpuset:/slurm_n1/uid_1000$'
-	equal "$(</sys/fs/cgroup/cpuset/slurm_n1/uid_1000/cpuset.cpus)" 0-7
+	equal "$(grep -oP 'Cpus_allowed_list:\s*\K.*' "/proc/$task/status")" 0-1,3-5,7
 	kill "$task"
 }
 

@@ -79,6 +79,18 @@ case_allow_task_sharing() {
 	logged 'pinfold: tasks moved: 0 on CPUs 0,4 with /dev/gpu0.*; 1 on CPUs 2,6 with /dev/gpu1'
 }
 
+# tests/vm/placement.sh has the words in full, on one release. This is for what each release does its own way.
+case_words() {
+	local output
+	use_spank
+	cluster_up
+	output=$(run -n4 -c2 --gres=gpu:4 --gpu-bind=none --pinfold=cpu,gpu probe -v)
+	equal "$(field cpus "$output") / $(field cuda "$output")" '0,4 2,6 1,5 3,7 / 0 1 2 3'
+	equal "$(field gpus "$output" | cut -d' ' -f1)" 0,1,2,3
+	output=$(batch -n2 --exclusive --gres=gpu:4 --pinfold=cpu,gpu 'srun --hint=nomultithread probe -v')
+	equal "$(field cpus "$output") / $(field cuda "$output")" '0,2 1,3 / 0,1 2,3'
+}
+
 case_batch_job_on_the_far_socket() {
 	cluster_up
 	allocate -c2 --gres=gpu:2 >/dev/null
