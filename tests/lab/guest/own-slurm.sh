@@ -4,6 +4,6 @@
 prefix=$(readlink /lab/slurm)
 ln -sft /usr/bin "$prefix"/bin/*
 ln -sft /usr/sbin "$prefix"/sbin/*
-find "$prefix" -name pam_slurm_adopt.so -exec ln -sft /lib/*/security {} +
+find "$prefix" -name pam_slurm_adopt.so -exec ln -sft /lib/x86_64-linux-gnu/security {} +
 cp /lab/units/*.service /etc/systemd/system/
 systemctl daemon-reload
