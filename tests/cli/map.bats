@@ -81,7 +81,7 @@ NodeName=n1 Name=gpu Type=t4 File=/dev/nvidia2 Cores=2-3 # PCI 0000:03:00.0'
 }
 
 @test "every subcommand has examples, and usage errors exit 2" {
-	for command in map check explain audit capture; do pinfold "$command" --help | grep "  pinfold $command"; done
+	for command in map plan check explain audit capture; do pinfold "$command" --help | grep "  pinfold $command"; done
 	rejects 'subcommand is required' pinfold
 	rejects 'excludes' pinfold check --drain --topology pu:1
 	rejects 'neither a file nor a topology' pinfold map --topology nonsense
