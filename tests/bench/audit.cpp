@@ -44,7 +44,8 @@ bool measure(unsigned threads_per_process) {
   for (const Json& job : report["jobs"]) {
     for (const Json& step : job["steps"]) threads += step["threads"][0]["count"].get<unsigned>();
   }
-  print_to(stdout, "# audit of {} jobs and {} threads, {} to a process: {:.2f} s of CPU time, {} KiB of JSON\n",
+  print_to(stdout,
+           "# audit of {} jobs and {} threads, {} to a process: {:.2f} s of CPU time, {} KiB of JSON\n",
            report["jobs"].size(), threads, threads_per_process, seconds, bytes >> 10U);
   return seconds < 1 && threads == kJobs * (kThreadsInEach + 2) && report["findings"].empty();
 }
