@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/locality.h"
+
 namespace pinfold {
 
 std::vector<GpuFiles> granted_gpus(std::span<const GresDevice> devices, const Grants& grants) {
@@ -13,6 +15,16 @@ std::vector<GpuFiles> granted_gpus(std::span<const GresDevice> devices, const Gr
     gpus.back().push_back(at);
   }
   return gpus;
+}
+
+std::size_t count_remote_gpus(const Machine& machine, std::span<const GresDevice> devices,
+                              const Grants& grants, const CpuSet& cpus) {
+  std::size_t remote = 0;
+  for (const GpuFiles& gpu : granted_gpus(devices, grants)) {
+    const CpuSet socket = machine.topology().packages_of(cpus_beside(machine, devices[gpu.front()]));
+    if (!socket.empty() && !socket.meets(cpus)) ++remote;
+  }
+  return remote;
 }
 
 // Slurm's variables hold plain numbers, which a runtime applies to the GPUs that it can open. CUDA counts

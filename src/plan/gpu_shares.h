@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/gres.h"
+#include "model/machine.h"
 #include "plan/step_request.h"
 
 namespace pinfold {
@@ -14,6 +15,10 @@ using GpuFiles = std::vector<std::size_t>;
 
 // In Slurm's order.
 std::vector<GpuFiles> granted_gpus(std::span<const GresDevice> devices, const Grants& grants);
+
+// How many of those GPUs are on a socket that has none of these CPUs.
+std::size_t count_remote_gpus(const Machine& machine, std::span<const GresDevice> devices,
+                              const Grants& grants, const CpuSet& cpus);
 
 // The step's GPUs in the order in which CUDA or ROCm counts them inside the step.
 std::vector<GpuFiles> gpus_in_runtime_order(std::span<const GresDevice> devices, const Grants& grants,

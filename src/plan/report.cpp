@@ -155,16 +155,6 @@ std::string explain_distance(const StepPlan& plan, const TaskPlan& task) {
       "--gres-flags=enforce-binding or for the whole node");
 }
 
-std::size_t count_remote_gpus(const Node& node, const TaskPlan& task) {
-  const Topology& topology = node.machine.topology();
-  std::size_t remote = 0;
-  for (const GpuFiles& gpu : granted_gpus(node.devices, task.own_devices)) {
-    const CpuSet socket = topology.packages_of(cpus_beside(node.machine, node.devices[gpu.front()]));
-    if (!socket.empty() && !socket.meets(task.cpus)) ++remote;
-  }
-  return remote;
-}
-
 std::string nic_name(const Nic& nic) {
   if (!nic.fabric_device.empty() && nic.fabric != Fabric::slingshot) return nic.fabric_device;
   return nic.interface.empty() ? nic.pci.address : nic.interface;
@@ -180,7 +170,8 @@ std::vector<std::string> report_binding(const Node& node, const StepPlan& plan, 
 
   std::vector<std::string> details;
   if (devices != "none" && !task.own_devices.empty()) details.push_back(nearness_text(node, task, nearness));
-  if (const std::size_t remote = count_remote_gpus(node, task); remote > 0) {
+  const std::size_t remote = count_remote_gpus(node.machine, node.devices, task.own_devices, task.cpus);
+  if (remote > 0) {
     details.push_back(
         formatted("{} of {} GPUs remote", remote, granted_gpus(node.devices, task.own_devices).size()));
   }

@@ -27,9 +27,6 @@ std::string explain_distance(const StepPlan& plan, const TaskPlan& task);
 std::vector<std::string> report_binding(const Node& node, const StepPlan& plan, const TaskPlan& task,
                                         const std::string& memory_policy);
 
-// How many of the GPUs in a task's variables are on a socket where it has no CPU.
-std::size_t count_remote_gpus(const Node& node, const TaskPlan& task);
-
 // The name by which a user knows a NIC.
 std::string nic_name(const Nic& nic);
 

@@ -169,7 +169,16 @@ TEST_F(AuditTest, FindsRemoteTasksAlsoWithoutRoot) {
   fence().devices.reset();
   EXPECT_THAT(codes(), ElementsAre("remote-task"));
   give_gpus("0-1");
-  EXPECT_EQ(nearness(audit, job(), step().processes[0]), "unknown");
+  EXPECT_EQ(local_or_remote(audit, job(), step().processes[0]), "unknown");
+}
+
+TEST_F(AuditTest, CountsTheRemoteGpusOfALocalTask) {
+  give_gpus("0-1");
+  fence().devices = Grants{true, true};
+  const Json task = audit_report(audit, "1")["jobs"][0]["steps"][0]["tasks"][0];
+  EXPECT_EQ(task["place"], "local");
+  EXPECT_EQ(task["nearness"], "socket");
+  EXPECT_EQ(task["remote_gpus"], 1);
 }
 
 TEST_F(AuditTest, FindsABatchScriptRemoteOnlyIfAllOfTheJobsWorkIs) {

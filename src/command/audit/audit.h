@@ -77,7 +77,7 @@ std::vector<CpuSet> hardware_cores(const Topology& topology, const CpuSet& cpus)
 std::optional<Grants> devices_in_reach(const Audit& audit, const AuditedJob& job,
                                        const RunningProcess& process);
 // "local", "remote", "unknown", or "" for a process without devices.
-std::string nearness(const Audit& audit, const AuditedJob& job, const RunningProcess& process);
+std::string local_or_remote(const Audit& audit, const AuditedJob& job, const RunningProcess& process);
 
 // judge.cpp and notes.cpp
 

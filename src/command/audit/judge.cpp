@@ -152,7 +152,7 @@ class JobJudge {
 
   void check_tasks(const RunningStep& step, const std::string& name) {
     for (const RunningProcess& process : step.processes) {
-      if (!process.is_task || nearness(audit_, job_, process) != "remote") continue;
+      if (!process.is_task || local_or_remote(audit_, job_, process) != "remote") continue;
       const std::string task =
           process.rank ? std::to_string(*process.rank) : formatted("with pid {}", process.pid);
       const Grants devices = devices_in_reach(audit_, job_, process).value();

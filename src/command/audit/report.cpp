@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <set>
 
+#include "model/locality.h"
+#include "plan/gpu_shares.h"
+
 namespace pinfold {
 namespace {
 
@@ -51,6 +54,23 @@ Json tres_json(const AuditedJob& job, const RunningStep& step) {
   return tres;
 }
 
+Json task_json(const Audit& audit, const AuditedJob& job, const RunningProcess& task) {
+  const std::string place = local_or_remote(audit, job, task);
+  Json json{{"rank", known(task.rank)},
+            {"pid", task.pid},
+            {"cpus", task.affinity.list()},
+            {"devices", devices_json(audit, task.fence.devices)},
+            {"place", place},
+            {"nearness", nullptr},
+            {"remote_gpus", nullptr}};
+  if (place != "local" && place != "remote") return json;
+  const Grants devices = devices_in_reach(audit, job, task).value();
+  const Reach reach = Locality(audit.machine, audit.devices).reach(devices);
+  json["nearness"] = nearness_name(reach.nearness(task.affinity));
+  json["remote_gpus"] = count_remote_gpus(audit.machine, audit.devices, devices, task.affinity);
+  return json;
+}
+
 Json step_json(const Audit& audit, const AuditedJob& job, const RunningStep& step) {
   Json tasks = Json::array();
   Json processes = Json::array();
@@ -58,11 +78,7 @@ Json step_json(const Audit& audit, const AuditedJob& job, const RunningStep& ste
     processes.push_back(
         {{"pid", process.pid}, {"name", process.name}, {"threads", threads_json(process.threads)}});
     if (!process.is_task) continue;
-    tasks.push_back({{"rank", known(process.rank)},
-                     {"pid", process.pid},
-                     {"cpus", process.affinity.list()},
-                     {"devices", devices_json(audit, process.fence.devices)},
-                     {"place", nearness(audit, job, process)}});
+    tasks.push_back(task_json(audit, job, process));
   }
   Json memory = nullptr;
   for (const auto& [node, bytes] : step.memory) memory[std::to_string(node)] = bytes >> 20U;

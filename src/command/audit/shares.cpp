@@ -103,7 +103,7 @@ std::optional<Grants> devices_in_reach(const Audit& audit, const AuditedJob& job
   return allocated_devices(audit, job);
 }
 
-std::string nearness(const Audit& audit, const AuditedJob& job, const RunningProcess& process) {
+std::string local_or_remote(const Audit& audit, const AuditedJob& job, const RunningProcess& process) {
   const auto devices = devices_in_reach(audit, job, process);
   if (!devices) return "unknown";
   if (std::ranges::count(*devices, true) == 0) return "";

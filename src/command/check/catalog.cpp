@@ -161,7 +161,8 @@ std::span<const Explanation> catalog() {
       {"shared-cores", "Two jobs can run on a core that Slurm did not give to both.", "Both run slowly.",
        "Run 'pinfold check' for the cause, which may be a stale slurmctld."},
       {"remote-task", "A task runs on another socket than its devices.", "Its transfers to them are slower.",
-       "Give gres.conf the right Cores=, and ask for --gres-flags=enforce-binding."},
+       "Launch with --pinfold=cpu. If the job has no core beside them, give gres.conf the right Cores=, and "
+       "ask for --gres-flags=enforce-binding."},
       {"leftover-processes", "slurmstepd was killed, and the processes of its step live on.",
        "They hold CPUs, memory and GPUs that Slurm gives to other jobs.", "End the processes.", kNodeFault},
       {"leftover-cgroup", "A job's cgroup was not removed at its end.", "It does no harm while it is empty.",
