@@ -163,6 +163,11 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	rejected 'File=/dev/a[0-1] Flags=no_gpu_env,amd_gpu_env' '' 1
 }
 
+@test "a repeated line that Slurm never comes to use" {
+	site "$full Gres=gpu:a:1,gpu:b:1" "$(printf 'Name=gpu Type=%s File=/dev/%s\n' a a a a b b)"
+	finds warning:gres-rejected gres.conf:2 '# Name=gpu Type=a File=/dev/a'
+}
+
 @test "sockets that are caches, without the parameter that says so" {
 	one_socket
 	site 'Sockets=4 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:4' "$by_cache"

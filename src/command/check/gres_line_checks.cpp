@@ -123,32 +123,45 @@ void check_flags(Inspection& node) {
   }
 }
 
-// Slurm never looks at files past the count of the node line, so a repeat among those does no harm.
+// How many of a line's devices Slurm uses. It fills each item of Gres= from the lines in turn.
+std::uint64_t draw_from(const GresLine& line, std::vector<DeclaredGres>& unfilled) {
+  std::uint64_t used = 0;
+  for (DeclaredGres& item : unfilled) {
+    if (!draws_on(item, line)) continue;
+    const std::uint64_t drawn = std::min(item.count, line.count() - used);
+    item.count -= drawn;
+    used += drawn;
+  }
+  return used;
+}
+
+// A repeat among the files that Slurm does not use does no harm.
 void check_repeats(Inspection& node, const Siblings& lines) {
+  std::vector<DeclaredGres> unfilled = node.site.declared_gres;
   std::set<std::string> seen;
-  std::uint64_t position = 0;
   for (const GresLine* line : lines) {
-    const std::uint64_t declared = node.site.declared_count(line->name);
+    const std::uint64_t used = draw_from(*line, unfilled);
+    if (line->multiple_files) continue;
     std::vector<std::string> fresh;
-    std::optional<Finding> finding;
-    for (const std::string& path : line->multiple_files ? std::vector<std::string>{} : line->files) {
-      const bool is_used = position++ < declared || is_shared_gres(line->name);
-      if (seen.insert(path).second) {
-        fresh.push_back(path);
-      } else if (!finding) {
-        finding = rejection(message("{} is listed twice", path), message("list it once"));
-        if (!is_used || is_shared_gres(line->name)) {
-          finding->text = message("{} is listed twice", path);
-          finding = as_warning(*finding);
-        }
+    std::size_t repeat = line->files.size();
+    for (std::size_t at = 0; at < line->files.size(); ++at) {
+      if (seen.contains(line->files[at])) {
+        repeat = std::min(repeat, at);
+      } else {
+        fresh.push_back(*seen.insert(line->files[at]).first);
       }
     }
-    if (line->multiple_files) ++position;
-    if (!finding) continue;
+    if (repeat == line->files.size()) continue;
+
+    const std::string cause = message("{} is listed twice", line->files[repeat]);
+    Finding finding = rejection(cause, message("list it once"));
+    if (repeat >= used || is_shared_gres(line->name)) {
+      finding.text = cause;
+      finding = as_warning(finding);
+    }
     Rewrite rewrite{line->line, {}};
     if (!fresh.empty()) rewrite.fresh = {line->line.without("Count").with({{"File", compress_hosts(fresh)}})};
-    node.add(*finding, line->line, rewrite_gres_for_node(node.site, {rewrite}));
-    return;
+    return node.add(finding, line->line, rewrite_gres_for_node(node.site, {rewrite}));
   }
 }
 

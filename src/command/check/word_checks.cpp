@@ -104,8 +104,8 @@ class WordChecker {
     if (line.starts_with("AutoDetect") && line.settings.size() == 1) return;
     Line mended = line;
     for (const char* key : {"Name", "NodeName"}) {
-      std::ranges::stable_partition(mended.settings,
-                                    [&](const Setting& each) { return same_word(each.key, key); });
+      std::stable_partition(mended.settings.begin(), mended.settings.end(),
+                            [&](const Setting& each) { return same_word(each.key, key); });
     }
     Edits edits;
     if (line.find("Name") || line.find("NodeName")) edits.push_back(replace_line(line, {mended}));

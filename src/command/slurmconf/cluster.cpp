@@ -67,8 +67,9 @@ void Cluster::add_slurm_line(const Line& line) {
     if (same_word(line.settings.front().value, "DEFAULT")) {
       // Each node line keeps its defaults, so they hold known keys only, and stay few.
       Line known = line;
-      std::erase_if(known.settings,
-                    [](const Setting& setting) { return !find_term(Vocabulary::node_keys, setting.key); });
+      std::erase_if(known.settings, [](const Setting& setting) {
+        return find_term(Vocabulary::node_keys, setting.key) == nullptr;
+      });
       node_defaults_.add(known);
       default_lines_.push_back(line);
     } else {

@@ -86,10 +86,10 @@ std::vector<Setting> parse_settings(std::string_view text) {
 }
 
 std::optional<std::string> Line::find(std::string_view key) const {
-  for (auto setting = settings.rbegin(); setting != settings.rend(); ++setting) {
-    if (same_word(setting->key, key)) return setting->value;
-  }
-  return std::nullopt;
+  const auto last = std::find_if(settings.rbegin(), settings.rend(),
+                                 [&](const Setting& setting) { return same_word(setting.key, key); });
+  if (last == settings.rend()) return std::nullopt;
+  return last->value;
 }
 
 bool Line::starts_with(std::string_view key) const {
