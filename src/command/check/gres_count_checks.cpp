@@ -19,6 +19,7 @@ bool is_standard_gres(std::string_view name) {
 // Gres= with these items in place of all that it has of that name.
 std::string gres_with(const Site& site, const std::string& name, const std::vector<DeclaredGres>& items) {
   std::vector<std::string> words;
+  words.reserve(items.size());
   for (const DeclaredGres& item : items) words.push_back(formatted("{}:{}", kind_text(item), item.count));
   const std::string written = site.node_line.find("Gres").value_or("");
   for (const std::string_view word : split(written, ",")) {
