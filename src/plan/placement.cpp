@@ -16,14 +16,15 @@ namespace {
 std::vector<Grants> shares_by_rank(const Node& node, const StepRequest& request, const StepPlan& plan) {
   const Grants& step_grants = plan.devices.step.grants;
   const std::vector<GpuFiles> gpus = gpus_in_runtime_order(node.devices, step_grants, request);
-  std::vector<Grants> shares(plan.tasks.size(), step_grants);
-  for (std::size_t at = 0; !gpus.empty() && at < shares.size(); ++at) {
-    shares[at] = limited_to_share(step_grants, gpus, share_of(at, shares.size(), gpus.size()));
+  std::vector<Grants> shares(plan.tasks.size());
+  for (std::size_t at = 0; at < shares.size(); ++at) {
+    const GpuShare share = gpus.empty() ? GpuShare{} : share_of(at, shares.size(), gpus.size());
+    shares[at] = limited_to_share(step_grants, gpus, share);
   }
   return shares;
 }
 
-void add_meant_devices(const Node& node, const std::vector<Grants>& shares, StepPlan& plan) {
+void add_meant_devices(const Node& node, const StepRequest& request, StepPlan& plan) {
   const Grants& step_grants = plan.devices.step.grants;
   const auto has_all_gpus = [&](const TaskPlan& task) {
     if (task.own_devices.empty()) return false;
@@ -32,21 +33,26 @@ void add_meant_devices(const Node& node, const std::vector<Grants>& shares, Step
     }
     return true;
   };
-  const bool shared = std::ranges::all_of(plan.tasks, has_all_gpus);
+  if (!std::ranges::all_of(plan.tasks, has_all_gpus)) {
+    for (TaskPlan& task : plan.tasks) task.meant_devices = task.own_devices;
+    return;
+  }
+  std::vector<Grants> shares = shares_by_rank(node, request, plan);
   for (std::size_t at = 0; at < plan.tasks.size(); ++at) {
-    TaskPlan& task = plan.tasks[at];
-    task.meant_devices = shared ? limited_to(task.own_devices, shares[at]) : task.own_devices;
+    plan.tasks[at].meant_devices = limited_to(plan.tasks[at].own_devices, std::move(shares[at]));
   }
 }
 
 // Returns the masks of the word `cpu`. Where devices follow the CPUs, Slurm will give each task those
 // beside the share that it is put next to.
-std::vector<CpuSet> lay_out_tasks(const Node& node, const StepRequest& request,
-                                  const std::vector<Grants>& shares, StepPlan& plan) {
+std::vector<CpuSet> lay_out_tasks(const Node& node, const StepRequest& request, StepPlan& plan) {
   const Locality locality(node.machine, node.devices);
-  std::vector<Grants> targets = shares;
-  if (request.device_binding != DeviceBinding::follows_cpus)
+  std::vector<Grants> targets(plan.tasks.size());
+  if (request.device_binding == DeviceBinding::follows_cpus) {
+    targets = shares_by_rank(node, request, plan);
+  } else {
     std::ranges::transform(plan.tasks, targets.begin(), &TaskPlan::meant_devices);
+  }
 
   Appetite appetite{request.tasks(), 0, request.threads_per_core};
   if (request.gave_cpus_per_task) {
@@ -118,15 +124,14 @@ void hand_out_masks(const Node& node, const StepRequest& request, const std::vec
 }  // namespace
 
 void add_placement(const Node& node, const StepRequest& request, std::vector<CpuSet> masks, StepPlan& plan) {
-  const std::vector<Grants> shares = shares_by_rank(node, request, plan);
-  add_meant_devices(node, shares, plan);
+  add_meant_devices(node, request, plan);
 
   if ((plan.words & PINFOLD_WORD_CPU) == 0) {
     plan.placement = pair_if_wanted(node, request, plan, masks);
   } else if (const auto obstacle = obstacle_to_layout(node, request, plan)) {
     plan.placement = *obstacle;
   } else {
-    masks = lay_out_tasks(node, request, shares, plan);
+    masks = lay_out_tasks(node, request, plan);
     plan.placement = Placement::laid_out;
   }
   hand_out_masks(node, request, masks, plan);

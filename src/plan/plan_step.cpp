@@ -27,20 +27,16 @@ void add_device_fences(const Node& node, const StepRequest& request, StepPlan& p
 void add_tasks(const Node& node, const StepRequest& request, StepPlan& plan) {
   const Grants& step_grants = plan.devices.step.grants;
   plan.wants_task_devices = request.device_binding != DeviceBinding::none && request.task_devices.empty();
+  const TaskDevices unbound{.open = step_grants, .named = step_grants};
+  // Slurm then picks the devices for the variables in the task, after pinfold's last hook.
+  const bool named_later = request.shares_devices && request.device_binding == DeviceBinding::follows_cpus;
   plan.tasks.reserve(request.tasks());
   for (unsigned at = 0; at < request.tasks(); ++at) {
     TaskPlan& task = plan.tasks.emplace_back();
     task.rank = request.ranks[at];
-    task.own_devices = step_grants;
-    Grants open = step_grants;
-    if (!request.task_devices.empty()) {
-      const TaskDevices& answer = request.task_devices.at(at);
-      open = limited_to(step_grants, answer.open);
-      task.own_devices = answer.named.empty() ? Grants() : limited_to(open, answer.named);
-    }
-    // Slurm then picks the devices for the variables in the task, after pinfold's last hook.
-    if (request.shares_devices && request.device_binding == DeviceBinding::follows_cpus)
-      task.own_devices.clear();
+    const TaskDevices& answer = request.task_devices.empty() ? unbound : request.task_devices.at(at);
+    const Grants open = limited_to(step_grants, answer.open);
+    if (!answer.named.empty() && !named_later) task.own_devices = limited_to(open, answer.named);
     const auto same = std::ranges::find(plan.task_fences, open, &DeviceFence::grants);
     task.fence = static_cast<std::size_t>(same - plan.task_fences.begin());
     if (same == plan.task_fences.end()) plan.task_fences.push_back(inner_fence(node, open, step_grants));

@@ -105,6 +105,9 @@ void say_unmet(const StepRequest& request, const char* word, const std::string& 
 
 void add_task_settings(const Node& node, const StepRequest& request, StepPlan& plan) {
   const auto has = [&](pinfold_word word) { return (plan.words & word) != 0; };
+  if (plan.words == 0) return;
+  constexpr std::size_t kUsualVariables = 6;
+  for (TaskPlan& task : plan.tasks) task.variables.reserve(kUsualVariables);
   if (has(PINFOLD_WORD_GPU)) narrow_gpu_variables(node, request, plan);
   if (has(PINFOLD_WORD_NIC)) choose_nics(node, request, plan);
   if (!has(PINFOLD_WORD_MEM) && !has(PINFOLD_WORD_OMP)) return;

@@ -1,6 +1,8 @@
 // A made-up /proc and cgroup v2 tree with jobs in it, laid out as proc(5) and Slurm do.
 #pragma once
 
+#include <unistd.h>
+
 #include "command/audit/audit.h"
 #include "support.h"
 
@@ -31,6 +33,7 @@ class BusyNode {
   std::string cgroup_root() const { return tree.root() + "/cgroup"; }
 
   pid_t add_process(const MadeUpProcess& process) {
+    if (next_id_ == getpid()) ++next_id_;  // audit leaves itself out
     const pid_t pid = next_id_;
     const std::string stat = formatted(
         "{} ({}) {} {} 1 1 0 -1 4194304 0 0 0 0 5 5 0 0 20 0 {} 0 100 {} 17 0 0 0\n", pid, process.name,
