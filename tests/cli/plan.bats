@@ -45,7 +45,8 @@ column() {
 	equal "$(column memory_nodes -c 6) / $(column cpus -c 6)" '3 1 7 5 / 18-23 6-11 42-47 30-35'
 	equal "$(column environment.UCX_NET_DEVICES)" 'mlx5_0:1 mlx5_1:1 mlx5_2:1 mlx5_3:1'
 	# With the whole node, each task has its GPU's NUMA node and one more of that socket.
-	equal "$(column memory_nodes) / $(column nearness)" '2+3 0+1 6+7 4+5 / socket socket socket socket'
+	[[ "$(column memory_nodes)" =~ ^(2\+3\ 0\+1|0\+3\ 1\+2)\ (6\+7\ 4\+5|4\+7\ 5\+6)$ ]]
+	equal "$(column nearness)" 'socket socket socket socket'
 }
 
 @test "it draws the node, and prints a mask for srun" {

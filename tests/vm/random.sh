@@ -39,8 +39,7 @@ draw_job() {
 		gpu_flags+=(--gpus-per-task=1 --gpus-per-task=1)
 		! since 24.05 || gpu_flags+=('--gpus-per-task=1 --gres-flags=allow-task-sharing')
 	fi
-	pick "${gpu_flags[@]}" && read -ra picked <<<"$picked" && job+=("${picked[@]}")
-	unset picked
+	pick "${gpu_flags[@]}" && read -ra gpu_flags <<<"$picked" && job+=("${gpu_flags[@]}")
 	pick --mem=100 --mem=300 --mem-per-cpu=40 --mem=0 && job+=("$picked")
 	pick srun srun sbatch && submit=$picked
 }
