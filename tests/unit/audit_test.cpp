@@ -177,7 +177,7 @@ TEST_F(AuditTest, CountsTheRemoteGpusOfALocalTask) {
   fence().devices = Grants{true, true};
   const Json task = audit_report(audit, "1")["jobs"][0]["steps"][0]["tasks"][0];
   EXPECT_EQ(task["place"], "local");
-  EXPECT_EQ(task["nearness"], "socket");
+  EXPECT_EQ(task["nearness"], "numa");
   EXPECT_EQ(task["remote_gpus"], 1);
 }
 
