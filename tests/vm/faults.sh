@@ -89,7 +89,7 @@ case_missing_controller() {
 	[ "$CGROUP" = v2 ] || restart_slurmd
 	trap 'cpuset_controller +' EXIT
 	cpuset_controller -
-	expect "$(pinfold check || true)" 'cgroup.conf:1: the cpuset cgroup controller does not reach'
+	expect "$(pinfold check || true)" 'cgroup.conf:1: error: the cpuset cgroup controller does not reach'
 	expect "$(batch probe)" 'step refused: the cpuset cgroup controller is not available'
 	equal "$(last_job_state)" FAILED
 	expect "$(sinfo -ho '%t %200E')" '^drain pinfold: the cpuset cgroup controller is not available'
@@ -106,7 +106,7 @@ case_device_file_with_new_numbers() {
 	for TASK_PLUGIN in "$STOCK" "$PINFOLD"; do
 		make_gpus
 		cluster_up
-		sleep 2
+		pinfold check >/dev/null # notes the numbers, as the health check does when slurmd starts
 		rm /dev/gpu1
 		# shellcheck disable=SC2046 # major and minor
 		mknod -m 666 /dev/gpu1 c $(tr : ' ' <"${spare%/*}/dev")
@@ -114,7 +114,7 @@ case_device_file_with_new_numbers() {
 	done >/tmp/opened
 	equal "$(xargs </tmp/opened)" "$STOCK 0,1 $PINFOLD 0"
 	logged 'warning: pinfold: device file /dev/gpu1 has new numbers'
-	expect "$(pinfold check || true)" 'gres.conf:1: /dev/gpu1 was made anew after slurmd started'
+	expect "$(pinfold check || true)" 'gres.conf:1: error: /dev/gpu1 has other numbers than earlier'
 	restart_slurmd
 	pinfold check
 }
