@@ -114,7 +114,7 @@ case_device_file_with_new_numbers() {
 	done >/tmp/opened
 	equal "$(xargs </tmp/opened)" "$STOCK 0,1 $PINFOLD 0"
 	logged 'warning: pinfold: device file /dev/gpu1 has new numbers'
-	expect "$(pinfold check || true)" 'gres.conf:1: error: /dev/gpu1 has other numbers than earlier'
+	expect "$(pinfold check || true)" 'gres.conf:1: warning: /dev/gpu1 has other numbers than earlier'
 	restart_slurmd
 	pinfold check
 }
