@@ -35,11 +35,12 @@ void add_tasks(const Node& node, const StepRequest& request, StepPlan& plan) {
     TaskPlan& task = plan.tasks.emplace_back();
     task.rank = request.ranks[at];
     const TaskDevices& answer = request.task_devices.empty() ? unbound : request.task_devices.at(at);
-    const Grants open = limited_to(step_grants, answer.open);
-    if (!answer.named.empty() && !named_later) task.own_devices = limited_to(open, answer.named);
-    const auto same = std::ranges::find(plan.task_fences, open, &DeviceFence::grants);
+    const Grants open_grants = limited_to(step_grants, answer.open);
+    if (!answer.named.empty() && !named_later) task.own_devices = limited_to(open_grants, answer.named);
+    const auto same = std::ranges::find(plan.task_fences, open_grants, &DeviceFence::grants);
     task.fence = static_cast<std::size_t>(same - plan.task_fences.begin());
-    if (same == plan.task_fences.end()) plan.task_fences.push_back(inner_fence(node, open, step_grants));
+    if (same == plan.task_fences.end())
+      plan.task_fences.push_back(inner_fence(node, open_grants, step_grants));
   }
 }
 

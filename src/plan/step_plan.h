@@ -84,8 +84,8 @@ struct StepPlan {
   std::string new_masks;               // for task/affinity, in place of its own; empty to leave those
   bool tasks_bind_themselves = false;  // to TaskPlan::cpus, as task/affinity does not
   bool narrows_gpu_variables = false;
-  std::string mem_bind;  // the kind of --mem-bind that task/affinity will apply, if any
   bool shows_binding = false;
+  std::string mem_bind;  // the kind of --mem-bind that task/affinity will apply, if any
 
   std::vector<std::string> warnings;  // for the user and the log
   std::vector<std::string> notes;     // for the log alone

@@ -90,10 +90,11 @@ static void print_jobs(const job_info_msg_t* answer, const char* node) {
   }
 }
 
-bool pinfold_print_allocations(const char* slurm_conf, const char* node, const uint32_t* jobs, size_t count) {
+bool pinfold_print_allocations(const char* config_path, const char* node, const uint32_t* jobs,
+                               size_t count) {
   const uint16_t flags = SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL;
   job_info_msg_t* answer = NULL;
-  slurm_init(slurm_conf);
+  slurm_init(config_path);
   if (count > MOST_SINGLE_REQUESTS) {
     if (slurm_load_jobs(0, &answer, flags) != SLURM_SUCCESS) return false;
     print_jobs(answer, node);
@@ -137,8 +138,8 @@ static bool print_steps_of(uint32_t job) {
   return true;
 }
 
-bool pinfold_print_steps(const char* slurm_conf, const uint32_t* jobs, size_t count) {
-  slurm_init(slurm_conf);
+bool pinfold_print_steps(const char* config_path, const uint32_t* jobs, size_t count) {
+  slurm_init(config_path);
   if (count > MOST_SINGLE_REQUESTS) return print_steps_of(NO_VAL);
   for (size_t at = 0; at < count; at++) print_steps_of(jobs[at]);
   return true;
