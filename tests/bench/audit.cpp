@@ -31,7 +31,7 @@ JobRecords add_jobs(BusyNode& node, const Machine& machine, unsigned threads_per
 bool measure(unsigned threads_per_process) {
   const Machine machine = machine_of(synthetic(2, kJobs / 2, 2));
   BusyNode node;
-  const JobRecords records = add_jobs(node, machine, threads_per_process);
+  JobRecords records = add_jobs(node, machine, threads_per_process);
 
   const std::clock_t start = std::clock();
   Audit audit{fenced_node(), machine, {}};

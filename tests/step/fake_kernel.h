@@ -55,7 +55,7 @@ class FakeKernel {
 
   void fork(pid_t parent, pid_t child);
   bool move(pid_t pid, pinfold_controller controller, const std::string& group);
-  bool set_affinity(pid_t pid, const CpuSet& cpus);
+  bool set_affinity(pid_t pid, const CpuSet& wanted);
 
   // What a process really has.
   const std::string& group_of(pid_t pid, pinfold_controller controller) {

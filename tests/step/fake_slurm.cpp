@@ -71,17 +71,17 @@ struct FakeSlurm::Calls {
 
   static bool set_memory(pinfold_level level, const pinfold_memory_limits* limits) {
     return attempt("set_memory", [&] {
-      const FakeKernel& kernel = the_slurm->kernel;
-      const std::string directory = kernel.directory(PINFOLD_MEMORY, the_slurm->group_at(level, 0));
-      if (!std::filesystem::exists(kernel.root() + directory)) return false;
+      const FakeKernel& cgroups = the_slurm->kernel;
+      const std::string directory = cgroups.directory(PINFOLD_MEMORY, the_slurm->group_at(level, 0));
+      if (!std::filesystem::exists(cgroups.root() + directory)) return false;
       const auto put = [&](const char* file, std::uint64_t bytes) {
-        kernel.put(directory + file, std::to_string(bytes));
+        cgroups.put(directory + file, std::to_string(bytes));
       };
-      put(kernel.v1 ? "/memory.limit_in_bytes" : "/memory.max", limits->hard);
-      put(kernel.v1 ? "/memory.soft_limit_in_bytes" : "/memory.high", limits->soft);
+      put(cgroups.v1 ? "/memory.limit_in_bytes" : "/memory.max", limits->hard);
+      put(cgroups.v1 ? "/memory.soft_limit_in_bytes" : "/memory.high", limits->soft);
       if (limits->with_swap == PINFOLD_UNSET) return true;
-      if (kernel.v1) put("/memory.memsw.limit_in_bytes", limits->with_swap);
-      if (!kernel.v1) put("/memory.swap.max", limits->with_swap - limits->hard);
+      if (cgroups.v1) put("/memory.memsw.limit_in_bytes", limits->with_swap);
+      if (!cgroups.v1) put("/memory.swap.max", limits->with_swap - limits->hard);
       return true;
     });
   }
@@ -100,9 +100,10 @@ struct FakeSlurm::Calls {
   }
   static bool count_oom_kills(uint64_t* kills) {
     return attempt("count_oom_kills", [&] {
-      const FakeKernel& kernel = the_slurm->kernel;
-      const char* file = kernel.v1 ? "/memory.oom_control" : "/memory.events";
-      const std::string counts = kernel.get(kernel.directory(PINFOLD_MEMORY, the_slurm->step_group()) + file);
+      const FakeKernel& cgroups = the_slurm->kernel;
+      const char* file = cgroups.v1 ? "/memory.oom_control" : "/memory.events";
+      const std::string counts =
+          cgroups.get(cgroups.directory(PINFOLD_MEMORY, the_slurm->step_group()) + file);
       *kills = to_number<unsigned>(counts.substr(counts.rfind(' ') + 1)).value_or(0);
       return true;
     });
