@@ -58,12 +58,13 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
   if (rename(draft.c_str(), path.c_str()) != 0) throw Error("cannot write {}: {}", path, errno_text(errno));
 }
 
-std::vector<std::string> list_directory(const std::string& path) {
+std::vector<std::string> list_directory(const std::string& path, Entries wanted) {
   std::vector<std::string> names;
   const auto close_directory = [](DIR* directory) { closedir(directory); };
   const std::unique_ptr<DIR, decltype(close_directory)> directory(opendir(path.c_str()));
   if (!directory) return names;
   while (const dirent* entry = readdir(directory.get())) {
+    if (wanted == Entries::directories && entry->d_type != DT_DIR) continue;
     const std::string_view name = entry->d_name;
     if (name != "." && name != "..") names.emplace_back(name);
   }

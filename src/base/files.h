@@ -38,8 +38,12 @@ std::optional<std::string> read_if_present(const std::string& path);
 // Readers see the old content or the new, never a part.
 void replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
 
+// Directories are told by the listing alone, without a stat() for each. That holds for the kernel's own
+// trees.
+enum class Entries { all, directories };
+
 // Sorted names; none for a directory that cannot be read.
-std::vector<std::string> list_directory(const std::string& path);
+std::vector<std::string> list_directory(const std::string& path, Entries wanted = Entries::all);
 
 // The part before the last slash.
 std::string parent_of(std::string_view path);

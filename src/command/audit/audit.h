@@ -9,6 +9,7 @@
 #include "command/live/allocation.h"
 #include "command/live/outsiders.h"
 #include "command/live/running.h"
+#include "model/locality.h"
 #include "model/node_config.h"
 #include "rules/finding.h"
 
@@ -77,7 +78,8 @@ std::vector<CpuSet> hardware_cores(const Topology& topology, const CpuSet& cpus)
 std::optional<Grants> devices_in_reach(const Audit& audit, const AuditedJob& job,
                                        const RunningProcess& process);
 // "local", "remote", "unknown", or "" for a process without devices.
-std::string local_or_remote(const Audit& audit, const AuditedJob& job, const RunningProcess& process);
+std::string local_or_remote(const Audit& audit, const Locality& locality, const AuditedJob& job,
+                            const RunningProcess& process);
 
 // judge.cpp and notes.cpp
 

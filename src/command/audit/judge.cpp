@@ -4,7 +4,6 @@
 
 #include "command/audit/audit.h"
 #include "command/live/leftovers.h"
-#include "model/locality.h"
 #include "plan/memory.h"
 
 namespace pinfold {
@@ -24,8 +23,8 @@ unsigned count_open_gpus(std::span<const GresDevice> devices, const Grants& open
 
 class JobJudge {
  public:
-  JobJudge(const Audit& audit, const AuditedJob& job, Findings& findings)
-      : audit_(audit), job_(job), findings_(findings) {}
+  JobJudge(const Audit& audit, const Locality& locality, const AuditedJob& job, Findings& findings)
+      : audit_(audit), locality_(locality), job_(job), findings_(findings) {}
 
   void check_steps() {
     if (job_.running.steps.empty()) {
@@ -152,7 +151,7 @@ class JobJudge {
 
   void check_tasks(const RunningStep& step, const std::string& name) {
     for (const RunningProcess& process : step.processes) {
-      if (!process.is_task || local_or_remote(audit_, job_, process) != "remote") continue;
+      if (!process.is_task || local_or_remote(audit_, locality_, job_, process) != "remote") continue;
       const std::string task =
           process.rank ? std::to_string(*process.rank) : formatted("with pid {}", process.pid);
       const Grants devices = devices_in_reach(audit_, job_, process).value();
@@ -169,7 +168,7 @@ class JobJudge {
     if (script == step.processes.end()) return;
     const auto devices = devices_in_reach(audit_, job_, *script);
     if (!devices) return;
-    const Reach reach = Locality(audit_.machine, audit_.devices).reach(*devices);
+    const Reach reach = locality_.reach(*devices);
     CpuSet cpus;
     for (const RunningProcess& process : step.processes) cpus |= process.affinity;
     if (!reach.known() || cpus.meets(reach.package)) return;
@@ -179,6 +178,7 @@ class JobJudge {
   }
 
   const Audit& audit_;
+  const Locality& locality_;
   const AuditedJob& job_;
   Findings& findings_;
 };
@@ -188,9 +188,10 @@ class JobJudge {
 Findings judge(const Audit& audit) {
   std::vector<CpuSet> cpus;
   for (const AuditedJob& job : audit.jobs) cpus.push_back(enforced_cpus(job.running).value_or(CpuSet()));
+  const Locality locality(audit.machine, audit.devices);
   Findings findings;
   for (std::size_t at = 0; at < audit.jobs.size(); ++at) {
-    JobJudge judge(audit, audit.jobs[at], findings);
+    JobJudge judge(audit, locality, audit.jobs[at], findings);
     judge.check_steps();
     judge.check_sharing(cpus[at], cpus);
   }

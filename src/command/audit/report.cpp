@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <set>
 
-#include "model/locality.h"
 #include "plan/gpu_shares.h"
 
 namespace pinfold {
@@ -54,8 +53,9 @@ Json tres_json(const AuditedJob& job, const RunningStep& step) {
   return tres;
 }
 
-Json task_json(const Audit& audit, const AuditedJob& job, const RunningProcess& task) {
-  const std::string place = local_or_remote(audit, job, task);
+Json task_json(const Audit& audit, const Locality& locality, const AuditedJob& job,
+               const RunningProcess& task) {
+  const std::string place = local_or_remote(audit, locality, job, task);
   Json json{{"rank", known(task.rank)},
             {"pid", task.pid},
             {"cpus", task.affinity.list()},
@@ -65,20 +65,20 @@ Json task_json(const Audit& audit, const AuditedJob& job, const RunningProcess& 
             {"remote_gpus", nullptr}};
   if (place != "local" && place != "remote") return json;
   const Grants devices = devices_in_reach(audit, job, task).value();
-  const Reach reach = Locality(audit.machine, audit.devices).reach(devices);
+  const Reach reach = locality.reach(devices);
   json["nearness"] = nearness_name(reach.nearness(task.affinity));
   json["remote_gpus"] = count_remote_gpus(audit.machine, audit.devices, devices, task.affinity);
   return json;
 }
 
-Json step_json(const Audit& audit, const AuditedJob& job, const RunningStep& step) {
+Json step_json(const Audit& audit, const Locality& locality, const AuditedJob& job, const RunningStep& step) {
   Json tasks = Json::array();
   Json processes = Json::array();
   for (const RunningProcess& process : step.processes) {
     processes.push_back(
         {{"pid", process.pid}, {"name", process.name}, {"threads", threads_json(process.threads)}});
     if (!process.is_task) continue;
-    tasks.push_back(task_json(audit, job, process));
+    tasks.push_back(task_json(audit, locality, job, process));
   }
   Json memory = nullptr;
   for (const auto& [node, bytes] : step.memory) memory[std::to_string(node)] = bytes >> 20U;
@@ -94,7 +94,7 @@ Json step_json(const Audit& audit, const AuditedJob& job, const RunningStep& ste
   return json;
 }
 
-Json job_json(const Audit& audit, const AuditedJob& job) {
+Json job_json(const Audit& audit, const Locality& locality, const AuditedJob& job) {
   Json json{{"job", known(job.running.id)},   {"alias", unless_empty(job.alias)},
             {"user", unless_empty(job.user)}, {"cgroup", job.running.cgroup},
             {"allocated", nullptr},           {"steps", Json::array()}};
@@ -105,7 +105,8 @@ Json job_json(const Audit& audit, const AuditedJob& job) {
                          {"devices", devices_json(audit, allocated_devices(audit, job))},
                          {"gpus", known(allocated_gpu_count(job))}};
   }
-  for (const RunningStep& step : job.running.steps) json["steps"].push_back(step_json(audit, job, step));
+  for (const RunningStep& step : job.running.steps)
+    json["steps"].push_back(step_json(audit, locality, job, step));
   return json;
 }
 
@@ -154,10 +155,11 @@ Json audit_report(const Audit& audit, const std::string& wanted) {
               {"notes", Json::array()},
               {"unknown_allocations", Json::array()},
               {"not_checked", gaps_in(audit, jobs)}};
+  const Locality locality(audit.machine, audit.devices);
   std::set<std::optional<std::uint32_t>> ids;
   for (const AuditedJob* job : jobs) {
     ids.insert(job->running.id);
-    report["jobs"].push_back(job_json(audit, *job));
+    report["jobs"].push_back(job_json(audit, locality, *job));
     if (!job->allocation) report["unknown_allocations"].push_back(known(job->running.id));
   }
   for (const Finding& finding : judge(audit)) {

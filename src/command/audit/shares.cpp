@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "command/audit/audit.h"
-#include "model/locality.h"
 
 namespace pinfold {
 namespace {
@@ -103,11 +102,11 @@ std::optional<Grants> devices_in_reach(const Audit& audit, const AuditedJob& job
   return allocated_devices(audit, job);
 }
 
-std::string local_or_remote(const Audit& audit, const AuditedJob& job, const RunningProcess& process) {
+std::string local_or_remote(const Audit& audit, const Locality& locality, const AuditedJob& job,
+                            const RunningProcess& process) {
   const auto devices = devices_in_reach(audit, job, process);
   if (!devices) return "unknown";
   if (std::ranges::count(*devices, true) == 0) return "";
-  const Locality locality(audit.machine, audit.devices);
   const Reach reach = locality.reach(*devices);
   if (!reach.known()) return "unknown";
   if (!reach.local(process.affinity)) return "remote";

@@ -1,10 +1,8 @@
 #include "command/live/job_search.h"
 
-#include <dirent.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -12,17 +10,8 @@
 namespace pinfold {
 namespace {
 
-// A cgroup has some eighty files, and a stat() for each would take most of an audit's time.
 std::vector<std::string> subgroups(const std::string& path) {
-  std::vector<std::string> names;
-  const auto close_directory = [](DIR* directory) { closedir(directory); };
-  const std::unique_ptr<DIR, decltype(close_directory)> directory(opendir(path.c_str()));
-  if (!directory) return names;
-  while (const dirent* entry = readdir(directory.get())) {
-    const std::string_view name = entry->d_name;
-    if (entry->d_type == DT_DIR && name != "." && name != "..") names.emplace_back(name);
-  }
-  return names;
+  return list_directory(path, Entries::directories);
 }
 
 void collect_pids(const std::string& directory, std::set<pid_t>& pids) try {
