@@ -14,6 +14,7 @@ struct pinfold_release pinfold_release_of(unsigned version) {
       .gres_needs_known_cores = version >= SLURM_VERSION_NUM(23, 2, 0),
       .gres_needs_whole_sockets = version >= SLURM_VERSION_NUM(24, 11, 0),
       .gres_needs_one_socket = version >= SLURM_VERSION_NUM(25, 11, 0),
+      .records_each_shared_gpu = version >= SLURM_VERSION_NUM(23, 11, 0),
       .redraws_sockets = version < SLURM_VERSION_NUM(25, 11, 0),
       .cpus_may_count_sockets = version >= SLURM_VERSION_NUM(23, 2, 0),
       .selects_cores_by_default = version >= SLURM_VERSION_NUM(23, 11, 0),

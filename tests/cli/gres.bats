@@ -114,6 +114,30 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	finds gres-count gres.conf:1 'Name=gpu File=/dev/nvidia0 Cores=0-1'
 }
 
+@test "Links that are too long, wherever slurmctld reads them" {
+	local long='Name=gpu File=/dev/nvidia0 Links=-1,0,0'
+	site "$full Gres=gpu:2" "$long"$'\nName=gpu File=/dev/nvidia1'
+	clean
+	sed -i '2s/$/ Cores=0-1/' gres.conf
+	finds error:gres-count gres.conf:1 'Name=gpu File=/dev/nvidia0'
+	site "$full Gres=gpu:1,shard:2" "$long"
+	set_key slurm.conf GresTypes=gpu,shard
+	clean
+	release=24.11
+	finds error:gres-count gres.conf:1 'Name=gpu File=/dev/nvidia0'
+}
+
+@test "a warning hides no error" {
+	codes() { on_node check --json | jq -r '[.findings[] | "\(.severity):\(.code)"] | join(" ")'; }
+	site "$full Gres=gpu:4" "${right/gpu/nic}"
+	equal "$(codes)" 'warning:grestypes-missing error:gres-count'
+	site "$full Gres=gpu:a:1,gpu:b:2" "$(printf 'Name=gpu Type=%s File=/dev/%s\n' a a a a b b)"
+	equal "$(codes)" 'warning:gres-rejected error:gres-count'
+	site "$full Gres=gpu:a:1,gpu:b:2" "$(printf 'Name=gpu Type=%s File=/dev/%s\n' a a a c b b)"
+	set_key cgroup.conf ConstrainDevices=no
+	equal "$(codes)" 'warning:devices-unfenced error:gres-count'
+}
+
 @test "types that do not match" {
 	site "$full Gres=gpu:2" 'Name=gpu Type=t4 File=/dev/nvidia[0-1]'
 	clean

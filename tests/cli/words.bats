@@ -92,6 +92,11 @@ load helpers
 	done
 	set_key slurm.conf SelectType=select/linear
 	finds settings-conflict slurm.conf:6 SelectTypeParameters=CR_Memory
+	set_key slurm.conf SelectType=select/cray_aries
+	set_key slurm.conf SelectTypeParameters=CR_Core_Memory,other_cons_tres
+	clean
+	set_key slurm.conf SelectTypeParameters=CR_Core_Memory
+	finds error:settings-conflict slurm.conf:9 SelectType=select/cons_tres
 	echo TaskPluginParam=Cores,Verbose,Threads >>slurm.conf
 	finds settings-conflict slurm.conf:10 TaskPluginParam=Cores,Verbose
 	site "$full CPUs=2"

@@ -13,7 +13,12 @@
 declare -A trouble_of # by config, since most remedies lead back to a good one
 slurmctld_pid='' slurmd_pid=''
 
-lives() { [[ -e /proc/$1 && $(</proc/"$1"/stat) != *') Z '* ]] 2>/dev/null; }
+# Not $(<FILE), which ends the shell if the process has just gone.
+lives() {
+	local status
+	read -r status 2>/dev/null <"/proc/${1:-none}/stat" && [[ $status != *') Z '* ]]
+}
+
 slurmctld_is_decided() { listening 6817 || ! lives "$slurmctld_pid"; }
 
 # slurmd gives up on a missing file after twenty seconds, which need not be waited for.

@@ -144,8 +144,7 @@ void advise_on_enforce_binding(Inspection& node) {
   const bool has_cores = site.autodetects || std::ranges::any_of(site.gres, [](const GresLine& line) {
                            return !line.cores.empty();
                          });
-  if (!has_cores || node.config.enforces_binding_by_default || site.select_plugin != "select/cons_tres")
-    return;
+  if (!has_cores || node.config.enforces_binding_by_default || site.allocator != "select/cons_tres") return;
   if (!is_known(Vocabulary::select_parameters, word, node.config.release.version)) return;
   const std::string written =
       site.slurm.has("SelectTypeParameters") ? site.slurm.value("SelectTypeParameters") : "CR_Core_Memory";

@@ -135,12 +135,15 @@ class CountChecker {
 
   void check_files() {
     if (may_be_for_other_nodes()) return node_.skip(formatted("whether the node has the files of {}", name_));
-    for (const auto* sums : {&declared_, &listed_}) {
-      for (const DeclaredGres& item : *sums) {
-        const std::uint64_t declared = count_in(declared_, item.type);
-        const std::uint64_t listed = count_in(listed_, item.type);
-        if (declared != listed) return report(item, declared, listed);
-      }
+    // Too few files make the node invalid, so those come first.
+    for (const DeclaredGres& item : declared_) {
+      const std::uint64_t listed = count_in(listed_, item.type);
+      if (listed < item.count) return report(item, item.count, listed);
+    }
+    if (node_.has_found("gres-rejected")) return;  // a file that is listed twice counts twice
+    for (const DeclaredGres& item : listed_) {
+      const std::uint64_t declared = count_in(declared_, item.type);
+      if (declared < item.count) return report(item, declared, item.count);
     }
   }
 
@@ -215,14 +218,23 @@ class CountChecker {
   std::vector<DeclaredGres> listed_;
 };
 
+// slurmctld keeps a record for each line of a name, or for none.
+bool slurmctld_reads_links(const Site& site, const std::string& name) {
+  const auto has_cores = [&](const GresLine& line) { return line.name == name && !line.cores.empty(); };
+  if (std::ranges::any_of(site.gres, has_cores)) return true;
+  const bool is_shared = name == "gpu" && site.declared_count("shard") + site.declared_count("mps") > 0;
+  return is_shared && site.config.release.records_each_shared_gpu;
+}
+
 // slurmctld reads each item of Links= as one for a GPU of the node.
 void check_links(Inspection& node) {
   for (const GresLine& gres : node.site.gres) {
     const std::string links = gres.line.find("Links").value_or(gres.line.find("Link").value_or(""));
     const auto items = split(links, ",");
     const std::uint64_t declared = node.site.declared_count(gres.name);
-    const bool is_read = std::ranges::count(items, "-1") == 1 && !gres.cores.empty();
-    if (!is_read || items.size() <= declared) continue;
+    const bool slurmd_sends_them = declared > 0 && std::ranges::count(items, "-1") == 1;
+    if (!slurmd_sends_them || items.size() <= declared) continue;
+    if (!slurmctld_reads_links(node.site, gres.name)) continue;
     const Rewrite rewrite{gres.line, {gres.line.without("Links").without("Link")}};
     node.add({"gres-count", About::gres_conf,
               message("Links= has {} items for {} of GRES {}, so slurmctld marks the node invalid",
@@ -238,7 +250,8 @@ void check_gres_counts(Inspection& node) {
   const Site& site = node.site;
   const std::vector<std::string> types = site.slurm.words("GresTypes");
   const std::set<std::string> names = names_in_use(site);
-  if (std::ranges::any_of(types, is_shared_gres) && std::ranges::count(types, "gpu") == 0) {
+  const auto is_listed = [&](const std::string& name) { return std::ranges::count(types, name) > 0; };
+  if (std::ranges::any_of(types, is_shared_gres) && !is_listed("gpu")) {
     return node.add_on_key({"settings-conflict", About::slurm_conf,
                             message("{} does not go with {}, so slurmd or slurmctld does not start",
                                     "mps or shard", "a GresTypes without gpu"),
@@ -246,15 +259,14 @@ void check_gres_counts(Inspection& node) {
                            site.slurm);
   }
   for (const std::string& name : names) {
-    if (std::ranges::count(types, name) == 0 && !node.has_found("grestypes-missing"))
-      report_unlisted_type(node, name);
+    if (!is_listed(name) && !node.has_error("grestypes-missing")) report_unlisted_type(node, name);
   }
-  if (node.has_found("grestypes-missing") || node.has_found("gres-rejected") || has_unknown_autodetect(site))
+  if (node.has_error("grestypes-missing") || node.has_error("gres-rejected") || has_unknown_autodetect(site))
     return;
   for (const std::string& name : names) {
-    if (!node.has_found("gres-count")) CountChecker(node, name).run();
+    if (is_listed(name) && !node.has_error("gres-count")) CountChecker(node, name).run();
   }
-  if (!node.has_found("gres-count")) check_links(node);
+  if (!node.has_error("gres-count")) check_links(node);
 }
 
 }  // namespace pinfold

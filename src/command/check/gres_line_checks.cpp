@@ -216,7 +216,7 @@ void check_gres_lines(Inspection& node) {
     for (const GresLine& line : site.all_gres) {
       if (line.name == name) lines.push_back(&line);
     }
-    if (node.has_found("gres-rejected")) return;
+    if (node.has_error("gres-rejected")) return;
     if (!lines.empty() && check_types_and_files(node, lines)) check_repeats(node, lines);
   }
 }

@@ -48,6 +48,12 @@ struct Inspection {
   bool has_found(std::string_view code) const {
     return std::ranges::find(result.findings, code, &Finding::code) != result.findings.end();
   }
+  // A warning must not keep a later check from finding an error.
+  bool has_error(std::string_view code) const {
+    return std::ranges::any_of(result.findings, [&](const Finding& finding) {
+      return finding.code == code && finding.severity == Severity::error;
+    });
+  }
   // Core ids and sockets mean little until the node line is mended.
   bool has_wrong_shape() const { return has_found("wrong-geometry") || has_found("smt-off"); }
 };

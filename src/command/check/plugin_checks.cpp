@@ -72,17 +72,18 @@ void check_selection(Inspection& node) {
     return !is_known(Vocabulary::select_parameters, word, release);
   };
   if (!is_known(Vocabulary::select_plugins, site.select_plugin, release)) return;
-  if (site.select_plugin == "select/cray_aries" || std::ranges::any_of(words, is_unknown)) return;
+  if (std::ranges::any_of(words, is_unknown)) return;
 
   const std::string written = formatted("{}={}", kSelection, slurm.value(kSelection));
   const Setting cons_tres{"SelectType", "select/cons_tres"};
   const Setting fitting = selection_with(site, fitting_unit(site, node.config.schedules_memory));
   const bool has_cpu_unit = std::ranges::any_of(words, is_cpu_unit);
   const std::string need = need_for_cons_tres(site);
-  if (!need.empty() && site.select_plugin != cons_tres.value) {
+  if (!need.empty() && site.allocator != cons_tres.value) {
     report_conflict(node, slurm, need, site.select_plugin, cons_tres);
   } else if (site.selects_whole_nodes() && has_cpu_unit) {
-    report_conflict(node, slurm, written, site.select_plugin, slurm.has("SelectType") ? fitting : cons_tres);
+    const bool wants_whole_nodes = slurm.value("SelectType") == "select/linear";
+    report_conflict(node, slurm, written, site.select_plugin, wants_whole_nodes ? fitting : cons_tres);
   } else if (!site.selects_whole_nodes() && !words.empty() && !has_cpu_unit) {
     report_conflict(node, slurm, written, site.select_plugin, fitting);
   } else if (std::ranges::count_if(words, is_unit) > 1) {

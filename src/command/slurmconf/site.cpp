@@ -8,6 +8,13 @@
 namespace pinfold {
 namespace {
 
+std::string allocator_of(const Site& site) {
+  if (site.select_plugin != "select/cray_aries") return site.select_plugin;
+  if (site.slurm.mentions("SelectTypeParameters", "other_cons_res")) return "select/cons_res";
+  if (site.slurm.mentions("SelectTypeParameters", "other_cons_tres")) return "select/cons_tres";
+  return "select/linear";
+}
+
 void interpret_plugins(Site& site) {
   const Keys& slurm = site.slurm;
   NodeConfig& config = site.config;
@@ -20,6 +27,7 @@ void interpret_plugins(Site& site) {
 
   site.select_plugin = config.release.selects_cores_by_default ? "select/cons_tres" : "select/linear";
   if (slurm.has("SelectType")) site.select_plugin = slurm.value("SelectType");
+  site.allocator = allocator_of(site);
   // Without the key, the consumable-resource plugins schedule cores and memory.
   config.schedules_memory = !site.selects_whole_nodes();
   if (slurm.has("SelectTypeParameters")) {

@@ -25,9 +25,10 @@ struct Site {
   Line gres_end;
 
   // As Slurm reads it.
-  NodeConfig config;       // with the line's own geometry
-  bool overrides = false;  // config_overrides
-  std::string select_plugin;
+  NodeConfig config;                      // with the line's own geometry
+  bool overrides = false;                 // config_overrides
+  std::string select_plugin;              // as it is written
+  std::string allocator;                  // the same, or the plugin that select/cray_aries passes its work to
   std::vector<std::string> task_plugins;  // each with "task/" in front
   std::vector<DeclaredGres> declared_gres;
   std::vector<GresLine> all_gres;  // in Slurm's order
@@ -43,7 +44,7 @@ struct Site {
   bool has_slurmd_parameter(const char* word) const;
   // slurmd reserves what its own cgroup lacks, whatever the node line says.
   bool overrides_reservation() const { return slurm.mentions("TaskPluginParam", "SlurmdSpecOverride"); }
-  bool selects_whole_nodes() const { return select_plugin == "select/linear"; }
+  bool selects_whole_nodes() const { return allocator == "select/linear"; }
   // SlurmdSpoolDir, for this node.
   std::string spool_directory() const;
 };
