@@ -39,7 +39,6 @@ struct pinfold_node {
   uint64_t memory_mib;
   bool schedules_memory, enforces_binding_by_default, accounts_by_cgroup, logs_devices;
   struct pinfold_cgroup_config cgroup;
-  bool reconfigures_in_place; /* later releases start slurmd anew */
 };
 
 /* What the SPANK plugin hands over. All false where it is not loaded. */
@@ -66,6 +65,8 @@ enum pinfold_cpu_bind { PINFOLD_UNBOUND, PINFOLD_BIND_MASKS, PINFOLD_BIND_CPUS, 
 struct pinfold_step {
   enum pinfold_step_kind kind;
   uint32_t job_id;
+  uid_t user_id;
+  const char* user_name; /* may be NULL */
   const char* v1_cgroup; /* where cgroup v1 puts the step, the same for each controller */
   const char *job_cores, *step_cores;
   unsigned slurmctld_cores; /* how many cores slurmctld believes the node to have; 0 in a batch step */

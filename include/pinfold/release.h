@@ -13,6 +13,7 @@ struct pinfold_release {
   bool skips_unused_threads;        /* each core starts at a hardware core, whatever ThreadsPerCore says */
   bool limits_need_scheduling;      /* memory is limited only with CR_*Memory */
   bool slurmctld_keeps_reservation; /* across a reconfigure */
+  bool reconfigures_in_place;       /* later releases start slurmd anew */
   bool gres_needs_known_cores;      /* a Cores= beyond the node makes it invalid, and is not just ignored */
   bool gres_needs_whole_sockets;    /* in Cores= */
   bool gres_needs_one_socket;       /* or else all of them */

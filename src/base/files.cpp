@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -52,10 +53,19 @@ std::optional<std::string> read_if_present(const std::string& path) {
 }
 
 void replace_file(const std::string& path, std::string_view content, mode_t mode) {
-  const std::string draft = path + ".new";
-  unlink(draft.c_str());
-  File(draft, O_WRONLY | O_CREAT | O_EXCL, mode).write_all(content);
-  if (rename(draft.c_str(), path.c_str()) != 0) throw Error("cannot write {}: {}", path, errno_text(errno));
+  // Each process has its own, so that none can put another's half-written draft in place.
+  const std::string draft_path = formatted("{}.{}.new", path, getpid());
+  unlink(draft_path.c_str());
+  try {
+    const File draft(draft_path, O_WRONLY | O_CREAT | O_EXCL);
+    draft.write_all(content);
+    if (fchmod(draft.descriptor(), mode) != 0 || rename(draft_path.c_str(), path.c_str()) != 0) {
+      throw Error("cannot write {}: {}", path, errno_text(errno));
+    }
+  } catch (const Error&) {
+    unlink(draft_path.c_str());
+    throw;
+  }
 }
 
 std::vector<std::string> list_directory(const std::string& path, Entries wanted) {

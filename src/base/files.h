@@ -35,7 +35,7 @@ std::string read_file(const std::string& path, std::size_t limit = kLargestKerne
 // The trimmed content, or nothing where there is no such file.
 std::optional<std::string> read_if_present(const std::string& path);
 
-// Readers see the old content or the new, never a part.
+// Readers see the old content or the new, never a part. The mode holds whatever the umask.
 void replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
 
 // Directories are told by the listing alone, without a stat() for each. That holds for the kernel's own

@@ -37,6 +37,16 @@ function(install_command)
   install_man_page(1 ${ARGN})
 endfunction()
 
+# Nothing enables it.
+function(install_metrics_timer)
+  install(CODE "set(PINFOLD_COMMAND \"${CMAKE_INSTALL_BINDIR}/pinfold\")
+    cmake_path(ABSOLUTE_PATH PINFOLD_COMMAND BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+    configure_file(\"${PROJECT_SOURCE_DIR}/etc/metrics/pinfold-metrics.service.in\"
+                   \"${PROJECT_BINARY_DIR}/pinfold-metrics.service\" @ONLY)")
+  install(FILES ${PROJECT_BINARY_DIR}/pinfold-metrics.service etc/metrics/pinfold-metrics.timer
+          DESTINATION lib/systemd/system)
+endfunction()
+
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME node)
 if(TARGET task_cgroup_pinfold)
   install(TARGETS task_cgroup_pinfold LIBRARY DESTINATION ${SLURM_PLUGIN_DIR})
@@ -45,7 +55,9 @@ install_spank_plugin()
 install_command()
 install_man_page(8)
 install(PROGRAMS etc/healthcheck etc/node-health DESTINATION ${shared_dir})
+install(FILES etc/pinfold.nhc etc/metrics/alerts.yml DESTINATION ${shared_dir})
 install(FILES etc/slurm.conf etc/cgroup.conf etc/gres.conf DESTINATION ${shared_dir}/examples)
+install_metrics_timer()
 
 install_spank_plugin(COMPONENT spank EXCLUDE_FROM_ALL)
 

@@ -65,6 +65,35 @@ std::string list_devices(std::span<const GresDevice> devices, const Grants& gran
   return paths.empty() ? "none" : join(paths, ",");
 }
 
+std::string list_device_ranges(std::span<const GresDevice> devices, const Grants& grants) {
+  struct Family {
+    std::string_view stem;
+    IdSet<unsigned> numbers{};  // empty for a path that ends in none
+  };
+  std::vector<Family> families;
+  for (std::size_t at = 0; at < devices.size(); ++at) {
+    if (!grants[at]) continue;
+    const std::string_view path = devices[at].path;
+    const std::string_view digits = path.substr(path.find_last_not_of("0123456789") + 1);
+    const auto ending = to_number<std::uint16_t>(digits);
+    if (!ending || (digits.size() > 1 && digits.front() == '0')) {
+      families.push_back({path});
+      continue;
+    }
+    const std::string_view stem = path.substr(0, path.size() - digits.size());
+    const auto same = std::ranges::find_if(
+        families, [&](const Family& family) { return family.stem == stem && !family.numbers.empty(); });
+    Family& family = same == families.end() ? families.emplace_back(Family{stem}) : *same;
+    family.numbers.add(*ending);
+  }
+  std::vector<std::string> names;
+  for (const auto& [stem, numbers] : families) {
+    const std::string list = numbers.list();
+    names.push_back(numbers.size() > 1 ? formatted("{}[{}]", stem, list) : formatted("{}{}", stem, list));
+  }
+  return names.empty() ? "none" : join(names, ",");
+}
+
 std::vector<Gpu> unlisted_gpus(std::span<const Gpu> gpus, std::span<const GresDevice> devices) {
   std::vector<Gpu> unlisted;
   std::ranges::copy_if(gpus, std::back_inserter(unlisted), [&](const Gpu& gpu) {

@@ -58,6 +58,9 @@ bool granted_by_any_name(std::span<const GresDevice> devices, const auto& grants
 // The paths of the devices that are granted, or of those that are not.
 std::string list_devices(std::span<const GresDevice> devices, const Grants& grants, bool granted = true);
 
+// The same for those that are granted, with neighbours taken together: /dev/nvidia[0-2,5].
+std::string list_device_ranges(std::span<const GresDevice> devices, const Grants& grants);
+
 // GPUs on the bus that no device file leads to.
 std::vector<Gpu> unlisted_gpus(std::span<const Gpu> gpus, std::span<const GresDevice> devices);
 

@@ -15,6 +15,8 @@ enum class Nearness { cache, numa_node, socket, remote, unknown };
 
 // As JSON has it: cache, numa, socket, remote or unknown.
 const char* nearness_name(Nearness nearness);
+// What metrics say of a task that has no devices to be near.
+inline constexpr const char* kNoDevices = "none";
 
 // The CPUs from which a set of devices is near, each set inside the one before. All are empty where no
 // location is known.

@@ -16,4 +16,13 @@ CoreSet Reservation::cores(const Machine& machine) const {
   return reserved;
 }
 
+std::vector<std::string> NodeConfig::fences() const {
+  std::vector<std::string> names;
+  if (cgroup.constrain_cores) names.emplace_back("cores");
+  if (limits_memory()) names.emplace_back("memory");
+  if (limits_memory() && cgroup.constrain_swap) names.emplace_back("swap");
+  if (cgroup.constrain_devices) names.emplace_back("devices");
+  return names;
+}
+
 }  // namespace pinfold

@@ -1,6 +1,7 @@
 // A node as its config files describe it. The plugin fills this from slurmd, the command from the files.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -22,6 +23,8 @@ struct Reservation {
   CoreSet cores(const Machine& machine) const;
 };
 
+inline constexpr std::array kFences{"cores", "memory", "swap", "devices"};
+
 struct NodeConfig {
   pinfold_release release{};
   Geometry geometry;
@@ -37,6 +40,8 @@ struct NodeConfig {
     return (cgroup.constrain_ram || cgroup.constrain_swap) &&
            (schedules_memory || !release.limits_need_scheduling);
   }
+  // Those of kFences that a task plugin enforces under this config.
+  std::vector<std::string> fences() const;
 };
 
 }  // namespace pinfold

@@ -64,7 +64,8 @@ void add_task_cgroups(const Node& node, const StepRequest& request, StepPlan& pl
 
 // slurmctld is asked only where its answer would change something.
 void heed_wrong_cores(const Node& node, const StepRequest& request, StepPlan& plan) {
-  const auto misbinding = find_misbinding(node.machine, node.devices, plan.devices.step.grants, plan.cores);
+  const auto misbinding =
+      find_misbinding(node.machine, node.devices, plan.devices.step.grants, plan.cores.step);
   if (!misbinding) return;
   if (!request.gres_flag) {
     plan.wants_gres_flag = true;
@@ -96,14 +97,15 @@ StepPlan plan_or_throw(const Node& node, const StepRequest& request) {
   plan.kind = request.kind;
   plan.job_id = request.job_id;
   plan.step_id = request.step_id;
+  plan.user = request.user;
   plan.words = words_in_effect(request);
   if (node.config.has_affinity_plugin) plan.mem_bind = request.asked_mem_bind;
-  plan.cores = request.step_cores;
+  plan.cores = {request.job_cores, request.step_cores};
   plan.shows_binding = request.shows_binding || request.options.show_binding;
 
   std::vector<CpuSet> masks = request.masks;
   add_cpusets(node, request, plan, masks);
-  plan.allocated_mib = request.step_memory_mib;
+  plan.allocated_mib = {request.job_memory_mib, request.step_memory_mib};
   if (node.config.limits_memory()) {
     plan.memory = {job_memory_limits(node.config, request.job_memory_mib),
                    memory_limits(node.config, request.step_memory_mib)};

@@ -1,4 +1,4 @@
-// A StepPlan in words, for slurmd's log and for --show-binding.
+// A StepPlan in words, for its user.
 #pragma once
 
 #include <string>
@@ -8,17 +8,6 @@
 #include "plan/step_plan.h"
 
 namespace pinfold {
-
-struct LogLine {
-  pinfold_severity severity;
-  std::string text;
-};
-
-// The fences of the job and the step, and the warnings.
-std::vector<LogLine> report_step(const Node& node, const StepPlan& plan);
-
-// Where tasks were moved to, and which are far from their devices.
-std::vector<LogLine> report_tasks(const Node& node, const StepPlan& plan);
 
 // Why a task is far from its devices, and what its user can change.
 std::string explain_distance(const StepPlan& plan, const TaskPlan& task);

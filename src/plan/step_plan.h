@@ -68,11 +68,12 @@ struct StepPlan {
   pinfold_step_kind kind = PINFOLD_TASKS;
   std::uint32_t job_id = 0;
   std::string step_id;
-  CoreSet cores;
+  std::string user;
+  JobAndStep<CoreSet> cores;
 
   JobAndStep<CpuSet> cpus;
   bool fences_cpus = false;
-  std::uint64_t allocated_mib = 0;
+  JobAndStep<std::uint64_t> allocated_mib{};
   std::optional<JobAndStep<pinfold_memory_limits>> memory;  // nothing where memory is not fenced
   JobAndStep<DeviceFence> devices;
   bool fences_devices = false;

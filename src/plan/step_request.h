@@ -29,6 +29,7 @@ struct StepRequest {
   pinfold_step_kind kind = PINFOLD_TASKS;
   std::uint32_t job_id = 0;
   std::string step_id = "0";  // or batch, and so on
+  std::string user;           // for the log alone
 
   // The scheduler's choice.
   CoreSet job_cores;

@@ -87,7 +87,7 @@ void set_openmp(const Topology& topology, const StepRequest& request, StepPlan& 
       if (number(cpu) < core_of_cpu.size()) cores.add(core_of_cpu[number(cpu)]);
     }
     unsigned threads = cores.size();
-    if (shared) threads = std::min(threads, plan.cores.size() / request.tasks());
+    if (shared) threads = std::min(threads, plan.cores.step.size() / request.tasks());
     if (request.gave_cpus_per_task) threads = request.cpus_per_task;
     set_unless_user_did(request, {kOmpThreadsVariable, std::to_string(std::max(1U, threads))}, task);
     if (shared) continue;

@@ -1,4 +1,6 @@
 // The fences and the reservation, and what slurmd says of a node at its start.
+#include <algorithm>
+
 #include "rules/rules.h"
 
 namespace pinfold {
@@ -63,12 +65,12 @@ Findings check_at_start(const Machine& machine, const NodeConfig& config, std::s
 
 std::vector<std::string> describe_node(const Machine& machine, const NodeConfig& config,
                                        std::span<const GresDevice> devices) {
-  const auto state = [](bool on) { return on ? "enforced" : "not enforced"; };
-  const CgroupConfig& cgroup = config.cgroup;
-  std::vector<std::string> lines{message("cores {}, memory {}, swap {}, devices {}",
-                                         state(cgroup.constrain_cores), state(config.limits_memory()),
-                                         state(config.limits_memory() && cgroup.constrain_swap),
-                                         state(cgroup.constrain_devices))};
+  const std::vector<std::string> fences = config.fences();
+  const auto state = [&](const char* fence) {
+    return std::ranges::count(fences, fence) > 0 ? "enforced" : "not enforced";
+  };
+  std::vector<std::string> lines{message("cores {}, memory {}, swap {}, devices {}", state("cores"),
+                                         state("memory"), state("swap"), state("devices"))};
   for (const CpuSet& package : machine.topology().packages) {
     const CoreSet cores = machine.cores_of(package);
     if (cores.empty()) continue;

@@ -68,7 +68,6 @@ struct pinfold_node describe_node(void) {
       .accounts_by_cgroup = xstrstr(slurm_conf.job_acct_gather_type, "cgroup") != NULL,
       .logs_devices = (slurm_conf.debug_flags & DEBUG_FLAG_GRES) != 0,
       .cgroup = describe_cgroup_conf(),
-      .reconfigures_in_place = !SLURM_SINCE(23, 11),
   };
 }
 
@@ -164,6 +163,8 @@ struct pinfold_step describe_step(void) {
   struct pinfold_step described = {
       .kind = step_kind(),
       .job_id = step->step_id.job_id,
+      .user_id = step->uid,
+      .user_name = step->user_name,
       .v1_cgroup = v1_cgroup(),
       .job_cores = step->job_alloc_cores,
       .step_cores = step->step_alloc_cores,

@@ -11,6 +11,7 @@ struct pinfold_release pinfold_release_of(unsigned version) {
       .skips_unused_threads = version >= SLURM_VERSION_NUM(23, 11, 0),
       .limits_need_scheduling = version >= SLURM_VERSION_NUM(23, 2, 0),
       .slurmctld_keeps_reservation = version < SLURM_VERSION_NUM(23, 11, 0),
+      .reconfigures_in_place = version < SLURM_VERSION_NUM(23, 11, 0),
       .gres_needs_known_cores = version >= SLURM_VERSION_NUM(23, 2, 0),
       .gres_needs_whole_sockets = version >= SLURM_VERSION_NUM(24, 11, 0),
       .gres_needs_one_socket = version >= SLURM_VERSION_NUM(25, 11, 0),

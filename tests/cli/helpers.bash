@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # PINFOLD names the command under test.
 
+bats_require_minimum_version 1.5.0
 project=$BATS_TEST_DIRNAME/../..
 machines=${PINFOLD_MACHINES:-$project/../shared/machines}
 interleaved='package:2 [numa] core:2 pu:2(indexes=0,4,2,6,1,5,3,7)'

@@ -23,12 +23,34 @@ column() {
 	equal "$(column environment.FI_CXI_DEVICE_NAME -n 4) $(column environment.ROCR_VISIBLE_DEVICES -n 4)" 'cxi0 cxi1 cxi2 cxi3 0,1 2,3 4,5 6,7'
 }
 
+@test "the manual's plan" {
+	needs_machines
+	# shellcheck source=tests/lab/manual.sh
+	. "$project/tests/lab/manual.sh"
+	ln -s "$machines/tioga.xml" ex235a.xml
+	export -f pinfold
+	transcript placement.md plan
+}
+
 @test "the tables of nodes with four MI300A or four GH200" {
 	topology=node.xml
 	gpu_node 4 1 3 8 "$(amd 01)" "$(amd 02)" "$(amd 03)" "$(amd 04)" >node.xml
 	equal "$(column cpus) / $(column gpus)" '0-23 24-47 48-71 72-95 / 01 02 03 04'
 	gpu_node 4 1 1 72 "$(nvidia 09)" "$(nvidia 19)" "$(nvidia 29)" "$(nvidia 39)" >node.xml
 	equal "$(column cpus) / $(column gpus)" '0-71 72-143 144-215 216-287 / 09 19 29 39'
+}
+
+@test "a Grace node's many NUMA nodes without CPUs take no task's memory" {
+	local socket order=()
+	# Nodes 0-3 are the CPUs' own. Each GPU adds eight, which hwloc puts beside them.
+	for socket in 0 1 2 3; do order+=("$socket" "$(seq -s, $((4 + 8 * socket)) $((11 + 8 * socket)))"); done
+	machine "package:4 [numa(indexes=$(IFS=, && echo "${order[*]}"))]$(printf ' [numa]%.0s' {1..8}) l3:1 core:72 pu:1" Package 0 1 2 3
+	equal "$(hwloc-calc -i "$topology" -N numa all) $(hwloc-calc -i "$topology" --po -I numa package:1 | cut -d, -f1-2)" '36 1,12'
+	equal "$(column cpus) / $(column memory_nodes)" '0-71 72-143 144-215 216-287 / 0 1 2 3'
+	site 'Sockets=4 CoresPerSocket=72 Gres=gpu:4' AutoDetect=nvml
+	echo SlurmdParameters=numa_node_as_socket >>slurm.conf
+	release=24.11
+	clean
 }
 
 @test "the table of Perlmutter and Polaris" {

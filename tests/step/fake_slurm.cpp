@@ -190,6 +190,8 @@ FakeSlurm::FakeSlurm(bool v1) : kernel(v1), spool_(kernel.root() + "/spool") {
   node.cgroup = fenced_node().cgroup;
 
   step.job_id = 7;
+  step.user_id = 1000;
+  step.user_name = "alice";
   step.v1_cgroup = "/slurm/uid_1000/job_7/step_0";
   step.job_cores = step.step_cores = "0";
   step.job_memory_mib = 200;

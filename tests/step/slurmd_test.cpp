@@ -30,7 +30,7 @@ TEST_F(Slurmd, LogsTheMapOnceAndNoWarningOnAHealthyNode) {
   EXPECT_THAT(slurm.log, AllOf(HasSubstr("abstract cores 0-1 are kernel CPUs 0,2,4,6"),
                                HasSubstr("kernel CPUs 3,7"), Not(HasSubstr("warning"))));
   slurm.log.clear();
-  slurm.node.reconfigures_in_place = true;
+  slurm.node.release.reconfigures_in_place = true;
   pinfold_daemon_launch(&slurm.node, 4);
   EXPECT_EQ(slurm.log, "");
 }
@@ -86,7 +86,6 @@ TEST_F(Slurmd, SaysWhenItMustIgnoreCores) {
 
 TEST_F(Slurmd, SaysWhenAnOldReleaseKeepsFreedCores) {
   slurm.node.release = pinfold_release_of(22U << 16U | 5U << 8U);
-  slurm.node.reconfigures_in_place = true;
   slurm.node.reserved_core_count = 1;
   slurm.start_slurmd();
   slurm.node.reserved_core_count = 0;

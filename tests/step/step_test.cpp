@@ -38,7 +38,7 @@ TEST_P(WholeStep, IsFencedAndLogged) {
   slurm.node.logs_devices = true;
   EXPECT_THAT(launch(), ElementsAre("cpus=0,4 mem=100 gpus=1"));
   EXPECT_THAT(slurm.log,
-              AllOf(HasSubstr("job 7: cores 0, CPUs 0,4, memory 100 MiB"), HasSubstr("step is denied device"),
+              AllOf(HasSubstr("job 7: cores 0, CPUs 0,4, memory 200 MiB"), HasSubstr("step is denied device"),
                     Not(HasSubstr("warning")), Not(HasSubstr("error"))));
   EXPECT_EQ(slurm.finish(), 0);
   EXPECT_EQ(told, "");

@@ -169,8 +169,8 @@ TEST_F(AuditTest, FindsRemoteTasksAlsoWithoutRoot) {
   fence().devices.reset();
   EXPECT_THAT(codes(), ElementsAre("remote-task"));
   give_gpus("0-1");
-  EXPECT_EQ(local_or_remote(audit, Locality(audit.machine, audit.devices), job(), step().processes[0]),
-            "unknown");
+  EXPECT_EQ(nearness_of_process(audit, Locality(audit.machine, audit.devices), job(), step().processes[0]),
+            Nearness::unknown);
 }
 
 TEST_F(AuditTest, CountsTheRemoteGpusOfALocalTask) {

@@ -5,6 +5,7 @@
 #include "command/live/detected_devices.h"
 #include "support.h"
 #include "system/device_list.h"
+#include "system/held_file.h"
 
 namespace pinfold {
 namespace {
@@ -158,15 +159,15 @@ TEST_F(DetectionTest, TakesSlurmdsListOnlyWhileItIsKept) {
   devices[1].path = "/dev/odd path=name";
   devices[2].name = "nic";
   {
-    DeviceListKeeper keeper;
-    keeper.keep(list, devices);
+    HeldFile keeper;
+    keeper.keep(list, device_list_text(devices));
     EXPECT_EQ(detected("nvml"), "slurmd 2 0:nvidia0 1:odd path=name");
     const GresDevice first = read_device_list(list).value().at(0);
     EXPECT_EQ(formatted("{} {} {} {}", first.id.text(), first.cores.list(), first.location.pci,
                         first.location.cpus.list()),
               "c 195:0 2-3 0000:00:00.0 4-7");
     std::filesystem::remove(list);
-    keeper.keep(list, devices);
+    keeper.keep(list, device_list_text(devices));
     EXPECT_EQ(std::filesystem::status(list).permissions(), std::filesystem::perms{0644});
     EXPECT_TRUE(read_device_list(list));
   }
@@ -174,8 +175,8 @@ TEST_F(DetectionTest, TakesSlurmdsListOnlyWhileItIsKept) {
 }
 
 TEST_F(DetectionTest, ReadsTheListOfALaterReleaseButNoDamagedOne) {
-  DeviceListKeeper keeper;
-  keeper.keep(list, {});
+  HeldFile keeper;
+  keeper.keep(list, device_list_text({}));
   const auto overwritten = [&](std::string_view text) {
     File(list, O_WRONLY | O_TRUNC).write_all(text);
     return read_device_list(list);
@@ -185,6 +186,19 @@ TEST_F(DetectionTest, ReadsTheListOfALaterReleaseButNoDamagedOne) {
   EXPECT_FALSE(overwritten("pinfold-devices 2\n" + line));
   EXPECT_FALSE(overwritten("pinfold-devices 1\ndevice name=gpu path=/dev/x\n"));
   EXPECT_FALSE(overwritten("pinfold-devices 1\ndevice name=gpu\n"));
+}
+
+TEST(DeviceRanges, TakeNeighboursTogether) {
+  std::vector<GresDevice> devices;
+  for (const char* path : {"/dev/nvidia2", "/dev/caps/cap12", "/dev/nvidia0", "/dev/nvidia1", "/dev/nvidia5",
+                           "/dev/kfd", "/dev/acc01", "/dev/acc02", "/dev/big70000"}) {
+    devices.push_back({path});
+  }
+  Grants grants(devices.size(), true);
+  EXPECT_EQ(list_device_ranges(devices, grants),
+            "/dev/nvidia[0-2,5],/dev/caps/cap12,/dev/kfd,/dev/acc01,/dev/acc02,/dev/big70000");
+  grants.flip();
+  EXPECT_EQ(list_device_ranges(devices, grants), "none");
 }
 
 std::string matched(const std::vector<unsigned>& indexes, const std::vector<GresRecord>& records) {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "plugin/stepd/gres_flag.h"
+#include "plugin/stepd/job_table.h"
 #include "plugin/task/proof.h"
 #include "plugin/task/verdict.h"
 #include "support.h"

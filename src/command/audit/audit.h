@@ -62,6 +62,12 @@ std::optional<CpuSet> allocated_cpus(const Audit& audit, const AuditedJob& job);
 std::optional<Grants> allocated_devices(const Audit& audit, const AuditedJob& job);
 std::optional<unsigned> allocated_gpu_count(const AuditedJob& job);
 
+// Those that are allocated. Where Slurm tells only how many GPUs, those that the job can open, if they are as
+// many.
+std::optional<Grants> held_devices(const Audit& audit, const AuditedJob& job);
+// A GPU counts where all of its files are granted, since the instances of a MIG GPU have some in common.
+unsigned count_gpus(std::span<const GresDevice> devices, const Grants& grants);
+
 // Each once, though the instances of a MIG GPU share some.
 std::vector<std::string> paths_of(std::span<const GresDevice> devices, const Grants& grants);
 
@@ -77,9 +83,9 @@ std::vector<CpuSet> hardware_cores(const Topology& topology, const CpuSet& cpus)
 // The devices that a process can open. Where those are unknown, as without root, its job's.
 std::optional<Grants> devices_in_reach(const Audit& audit, const AuditedJob& job,
                                        const RunningProcess& process);
-// "local", "remote", "unknown", or "" for a process without devices.
-std::string local_or_remote(const Audit& audit, const Locality& locality, const AuditedJob& job,
-                            const RunningProcess& process);
+// Nothing for a process without devices.
+std::optional<Nearness> nearness_of_process(const Audit& audit, const Locality& locality,
+                                            const AuditedJob& job, const RunningProcess& process);
 
 // judge.cpp and notes.cpp
 

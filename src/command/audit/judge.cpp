@@ -9,18 +9,6 @@
 namespace pinfold {
 namespace {
 
-// A GPU counts where all of its files open, since the instances of a MIG GPU have some in common.
-unsigned count_open_gpus(std::span<const GresDevice> devices, const Grants& open) {
-  IdSet<unsigned> all;
-  IdSet<unsigned> closed;
-  for (std::size_t at = 0; at < devices.size(); ++at) {
-    if (devices[at].name != "gpu") continue;
-    all.add(devices[at].index);
-    if (!open[at]) closed.add(devices[at].index);
-  }
-  return (all - closed).size();
-}
-
 class JobJudge {
  public:
   JobJudge(const Audit& audit, const Locality& locality, const AuditedJob& job, Findings& findings)
@@ -142,7 +130,7 @@ class JobJudge {
       add("devices-wider", message("step {} can open {}, which its job was not given", name,
                                    join(paths_of(devices, extra), ",")));
     } else if (const auto given = allocated_gpu_count(job_)) {
-      const unsigned count = count_open_gpus(devices, open);
+      const unsigned count = count_gpus(devices, open);
       if (count <= *given) return;
       add("devices-wider", message("step {} can open {} GPUs ({}), and its job was given {}", name, count,
                                    join(paths_of(devices, open), ","), *given));
@@ -151,7 +139,8 @@ class JobJudge {
 
   void check_tasks(const RunningStep& step, const std::string& name) {
     for (const RunningProcess& process : step.processes) {
-      if (!process.is_task || local_or_remote(audit_, locality_, job_, process) != "remote") continue;
+      if (!process.is_task || nearness_of_process(audit_, locality_, job_, process) != Nearness::remote)
+        continue;
       const std::string task =
           process.rank ? std::to_string(*process.rank) : formatted("with pid {}", process.pid);
       const Grants devices = devices_in_reach(audit_, job_, process).value();

@@ -9,11 +9,6 @@
 namespace pinfold {
 namespace {
 
-template <typename Value>
-Json known(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json(nullptr);
-}
-
 Json unless_empty(const std::string& text) { return text.empty() ? Json(nullptr) : Json(text); }
 
 Json cpus_json(const std::optional<CpuSet>& cpus) { return cpus ? Json(cpus->list()) : Json(nullptr); }
@@ -53,20 +48,22 @@ Json tres_json(const AuditedJob& job, const RunningStep& step) {
   return tres;
 }
 
+const char* place_word(std::optional<Nearness> nearness) {
+  if (!nearness) return "";
+  const bool is_local = nearness != Nearness::remote && nearness != Nearness::unknown;
+  return is_local ? "local" : nearness_name(*nearness);
+}
+
 Json task_json(const Audit& audit, const Locality& locality, const AuditedJob& job,
                const RunningProcess& task) {
-  const std::string place = local_or_remote(audit, locality, job, task);
-  Json json{{"rank", known(task.rank)},
-            {"pid", task.pid},
-            {"cpus", task.affinity.list()},
-            {"devices", devices_json(audit, task.fence.devices)},
-            {"place", place},
-            {"nearness", nullptr},
+  const auto nearness = nearness_of_process(audit, locality, job, task);
+  Json json{{"rank", or_null(task.rank)},    {"pid", task.pid},
+            {"cpus", task.affinity.list()},  {"devices", devices_json(audit, task.fence.devices)},
+            {"place", place_word(nearness)}, {"nearness", nullptr},
             {"remote_gpus", nullptr}};
-  if (place != "local" && place != "remote") return json;
+  if (!nearness || nearness == Nearness::unknown) return json;
   const Grants devices = devices_in_reach(audit, job, task).value();
-  const Reach reach = locality.reach(devices);
-  json["nearness"] = nearness_name(reach.nearness(task.affinity));
+  json["nearness"] = nearness_name(*nearness);
   json["remote_gpus"] = count_remote_gpus(audit.machine, audit.devices, devices, task.affinity);
   return json;
 }
@@ -95,7 +92,7 @@ Json step_json(const Audit& audit, const Locality& locality, const AuditedJob& j
 }
 
 Json job_json(const Audit& audit, const Locality& locality, const AuditedJob& job) {
-  Json json{{"job", known(job.running.id)},   {"alias", unless_empty(job.alias)},
+  Json json{{"job", or_null(job.running.id)}, {"alias", unless_empty(job.alias)},
             {"user", unless_empty(job.user)}, {"cgroup", job.running.cgroup},
             {"allocated", nullptr},           {"steps", Json::array()}};
   if (job.allocation) {
@@ -103,7 +100,7 @@ Json job_json(const Audit& audit, const Locality& locality, const AuditedJob& jo
                          {"cpus", cpus_json(allocated_cpus(audit, job))},
                          {"memory_mib", job.allocation->memory_mib},
                          {"devices", devices_json(audit, allocated_devices(audit, job))},
-                         {"gpus", known(allocated_gpu_count(job))}};
+                         {"gpus", or_null(allocated_gpu_count(job))}};
   }
   for (const RunningStep& step : job.running.steps)
     json["steps"].push_back(step_json(audit, locality, job, step));
@@ -160,18 +157,18 @@ Json audit_report(const Audit& audit, const std::string& wanted) {
   for (const AuditedJob* job : jobs) {
     ids.insert(job->running.id);
     report["jobs"].push_back(job_json(audit, locality, *job));
-    if (!job->allocation) report["unknown_allocations"].push_back(known(job->running.id));
+    if (!job->allocation) report["unknown_allocations"].push_back(or_null(job->running.id));
   }
   for (const Finding& finding : judge(audit)) {
     if (!ids.contains(finding.job)) continue;
     report["findings"].push_back({{"code", finding.code},
                                   {"severity", severity_name(finding.severity)},
-                                  {"job", known(finding.job)},
+                                  {"job", or_null(finding.job)},
                                   {"text", finding.text}});
   }
   for (const Note& note : take_notes(audit)) {
     if (!ids.contains(note.job)) continue;
-    report["notes"].push_back({{"code", note.code}, {"job", known(note.job)}, {"text", note.text}});
+    report["notes"].push_back({{"code", note.code}, {"job", or_null(note.job)}, {"text", note.text}});
   }
   return report;
 }

@@ -38,6 +38,28 @@ std::optional<Grants> allocated_devices(const Audit& audit, const AuditedJob& jo
   return grants;
 }
 
+std::optional<Grants> held_devices(const Audit& audit, const AuditedJob& job) {
+  if (auto allocated = allocated_devices(audit, job)) return allocated;
+  Grants open(audit.devices.size());
+  for (const RunningStep& step : job.running.steps) {
+    const auto fence = widest_fence(step.processes).devices;
+    for (std::size_t at = 0; fence && at < open.size(); ++at) open[at] = open[at] || (*fence)[at];
+  }
+  if (allocated_gpu_count(job) != count_gpus(audit.devices, open)) return std::nullopt;
+  return open;
+}
+
+unsigned count_gpus(std::span<const GresDevice> devices, const Grants& grants) {
+  IdSet<unsigned> all;
+  IdSet<unsigned> denied;
+  for (std::size_t at = 0; at < devices.size(); ++at) {
+    if (devices[at].name != "gpu") continue;
+    all.add(devices[at].index);
+    if (!grants[at]) denied.add(devices[at].index);
+  }
+  return (all - denied).size();
+}
+
 std::vector<std::string> paths_of(std::span<const GresDevice> devices, const Grants& grants) {
   std::vector<std::string> paths;
   for (std::size_t at = 0; at < devices.size(); ++at) {
@@ -102,18 +124,17 @@ std::optional<Grants> devices_in_reach(const Audit& audit, const AuditedJob& job
   return allocated_devices(audit, job);
 }
 
-std::string local_or_remote(const Audit& audit, const Locality& locality, const AuditedJob& job,
-                            const RunningProcess& process) {
+std::optional<Nearness> nearness_of_process(const Audit& audit, const Locality& locality,
+                                            const AuditedJob& job, const RunningProcess& process) {
   const auto devices = devices_in_reach(audit, job, process);
-  if (!devices) return "unknown";
-  if (std::ranges::count(*devices, true) == 0) return "";
+  if (!devices) return Nearness::unknown;
+  if (std::ranges::count(*devices, true) == 0) return std::nullopt;
   const Reach reach = locality.reach(*devices);
-  if (!reach.known()) return "unknown";
-  if (!reach.local(process.affinity)) return "remote";
+  const Nearness nearness = reach.nearness(process.affinity);
   // Near one of the job's devices need not be near the task's own, unless they are all on one socket.
-  const std::vector<CpuSet>& packages = audit.machine.topology().packages;
-  const bool on_one_socket = std::ranges::count(packages, reach.package) > 0;
-  return process.fence.devices || on_one_socket ? "local" : "unknown";
+  const bool on_one_socket = std::ranges::count(audit.machine.topology().packages, reach.package) > 0;
+  const bool is_sure = nearness == Nearness::remote || process.fence.devices || on_one_socket;
+  return is_sure ? nearness : Nearness::unknown;
 }
 
 }  // namespace pinfold

@@ -7,15 +7,27 @@
 namespace pinfold {
 namespace {
 
-// Slurm pairs some lists with the names, one by one. This takes a node's item from `rest` for `own`.
-void divide_list(const char* key, std::size_t position, std::size_t nodes, Line& own, Line& rest) {
+// Slurm pairs some lists with the names, one by one. This leaves each of the two lines its own nodes' items.
+void divide_list(const char* key, const std::vector<bool>& is_own, Line& own, Line& rest) {
   const std::string text = rest.find(key).value_or("");
   const bool is_bare_range = same_word(key, "Port") && !text.starts_with('[') && !text.empty();
-  std::vector<std::string> items = HostList(is_bare_range ? "[" + text + "]" : text).names();
-  if (items.size() < nodes) return;
-  own = own.with({{key, items[position]}});
-  items.erase(items.begin() + static_cast<std::ptrdiff_t>(position));
-  rest = rest.with({{key, compress_hosts(items)}});
+  const std::vector<std::string> items = HostList(is_bare_range ? "[" + text + "]" : text).names();
+  if (items.size() < is_own.size()) return;
+  std::vector<std::string> own_items;
+  std::vector<std::string> other_items;
+  for (std::size_t at = 0; at < is_own.size(); ++at)
+    (is_own[at] ? own_items : other_items).push_back(items[at]);
+  own = own.with({{key, compress_hosts(own_items)}});
+  rest = rest.with({{key, compress_hosts(other_items)}});
+}
+
+// In the order of the config, in which their names make ranges.
+std::vector<std::string> own_nodes(const Site& site) {
+  if (site.stands_for.size() == 1) return {site.node};
+  std::vector<std::string> nodes;
+  std::ranges::copy_if(site.cluster->node_names(), std::back_inserter(nodes),
+                       [&](const std::string& node) { return site.stands_for.contains(node); });
+  return nodes;
 }
 
 Line for_nodes(const Line& line, const std::vector<std::string>& nodes) {
@@ -36,7 +48,7 @@ std::vector<std::string> other_users(const Site& site, const Line& line) {
       std::ranges::move(HostList(node_line.line.settings.front().value).names(), std::back_inserter(nodes));
     }
   }
-  std::erase(nodes, site.node);
+  std::erase_if(nodes, [&](const std::string& node) { return site.stands_for.contains(node); });
   return nodes;
 }
 
@@ -46,7 +58,7 @@ void name_the_nodes_of_siblings(const Site& site, const std::vector<Rewrite>& re
     if (!line.starts_with("Name") || line.find("Name") != rewrites.front().old.find("Name")) continue;
     if (std::ranges::any_of(rewrites, [&](const Rewrite& each) { return each.old.is_at(line); })) continue;
     std::vector<std::string> nodes = other_users(site, line);
-    nodes.push_back(site.node);
+    std::ranges::move(own_nodes(site), std::back_inserter(nodes));
     edits.push_back(replace_line(line, {for_nodes(line, nodes)}));
   }
 }
@@ -72,13 +84,15 @@ Edits set_for_node(const Site& site, const std::vector<Setting>& settings) {
   if (site.dynamic) return {};
   const Line& line = site.node_line.line;
   Line own = line.with(settings);
-  const std::vector<std::string> nodes = HostList(line.settings.front().value).names();
-  if (nodes.size() == 1) return {replace_line(line, {own})};
+  std::vector<bool> is_own;
+  for (const std::string& node : HostList(line.settings.front().value).names()) {
+    is_own.push_back(site.stands_for.contains(node));
+  }
+  if (std::ranges::count(is_own, false) == 0) return {replace_line(line, {own})};
 
   Line rest = line;
-  const auto position = static_cast<std::size_t>(std::ranges::find(nodes, site.node) - nodes.begin());
   for (const char* key : {"NodeName", "NodeHostname", "NodeAddr", "BcastAddr", "Port"}) {
-    line.blame([&] { divide_list(key, position, nodes.size(), own, rest); });
+    line.blame([&] { divide_list(key, is_own, own, rest); });
   }
   return {replace_line(line, {rest, own})};
 }
@@ -96,7 +110,7 @@ Edits rewrite_gres_for_node(const Site& site, const std::vector<Rewrite>& rewrit
     }
     splits_a_line_for_all = splits_a_line_for_all || is_for_all;
     std::vector<Line> lines{for_nodes(old, others)};
-    for (const Line& line : fresh) lines.push_back(for_nodes(line, {site.node}));
+    for (const Line& line : fresh) lines.push_back(for_nodes(line, own_nodes(site)));
     edits.push_back(replace_line(old, lines));
   }
   if (splits_a_line_for_all) name_the_nodes_of_siblings(site, rewrites, edits);

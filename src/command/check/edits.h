@@ -1,5 +1,5 @@
-// Remedies as changes to config files. A change that follows from one node's hardware leaves the other nodes
-// of its line as they are, so it splits that line.
+// Remedies as changes to config files. A change that follows from hardware is for the nodes that the site
+// stands for, so it splits a line that has others too.
 #pragma once
 
 #include <vector>

@@ -50,7 +50,7 @@ double required_share(const Site& site) {
   for (const std::string& word : site.slurm.words("SlurmctldParameters")) {
     if (lower(word).starts_with(kWord)) return std::strtod(word.c_str() + kWord.size(), nullptr) / 100;
   }
-  return same_word(site.node_line.find("State").value_or(""), "CLOUD") ? 0.9 : 1;
+  return site.node_line.is_in_cloud() ? 0.9 : 1;
 }
 
 void check_memory(Inspection& node) {

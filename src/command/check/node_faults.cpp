@@ -1,41 +1,28 @@
 #include "command/check/node_faults.h"
 
 #include <algorithm>
-#include <functional>
 
 #include "command/check/catalog.h"
 #include "command/live/leftovers.h"
 #include "command/live/node_notes.h"
 #include "command/live/slurmctld.h"
-#include "command/slurmconf/cluster.h"
+#include "command/slurmconf/essence.h"
 
 namespace pinfold {
 namespace {
 
 constexpr const char* kPassedTopic = "passed";
+constexpr const char* kReportedTopic = "reported";
+constexpr const char* kAnyConfig = "any config";
 constexpr const char* kLeftovers = "leftover-processes";
 // It ends each reason, and so marks the drains that are this mode's to undo.
 constexpr std::string_view kSignature = " (pinfold node-health)";
 
 // Changes with anything in the config, or in the rules, that could make a healthy node fail a check.
 std::string config_fingerprint(const Site& site) {
-  std::string text = formatted("{} {}\n", PINFOLD_VERSION, site.config.release.version);
-  // Other nodes may join or leave a line.
-  Line own = site.node_line.line;
-  for (const char* key :
-       {"NodeName", "NodeHostname", "NodeAddr", "BcastAddr", "Port", "Weight", "Feature", "Features"}) {
-    own = own.without(key);
-  }
-  text += own.text() + "\n";
-  for (const Line& line : site.cluster->default_lines()) text += line.text() + "\n";
-  for (const Line& line : site.gres_conf) text += line.without("NodeName").text() + "\n";
-  for (const Line& line : site.cluster->cgroup_lines()) text += line.text() + "\n";
-  for (const char* key :
-       {"GresTypes", "PluginDir", "SchedulerParameters", "SelectType", "SelectTypeParameters",
-        "SlurmctldParameters", "SlurmdParameters", "TaskPlugin", "TaskPluginParam"}) {
-    text += site.slurm.value(key) + "\n";
-  }
-  return std::to_string(std::hash<std::string>()(text));
+  std::string text = formatted("{} {}", PINFOLD_VERSION, site.config.release.version);
+  for (const auto& [file, hash] : config_hashes(site)) text += " " + hash;
+  return text;
 }
 
 bool has_code(const Findings& findings, std::string_view code) {
@@ -48,6 +35,19 @@ const Finding* first_fault(const Findings& findings, const NodeNotes& passed) {
            (finding.code == kLeftovers || passed.contains(finding.code));
   });
   return fault == findings.end() ? nullptr : &*fault;
+}
+
+void note_passed(const Site& site, const CheckResult& result, NodeNotes passed) {
+  const std::size_t known = passed.size();
+  for (const Explanation& entry : catalog()) {
+    const bool is_found = has_code(result.findings, entry.code) || has_code(result.ignored, entry.code);
+    if (entry.is_node_fault && !is_found) passed.emplace(entry.code, "passed");
+  }
+  if (passed.size() > known) write_node_notes(site, kPassedTopic, config_fingerprint(site), passed);
+}
+
+std::string reason_for(const Finding& fault) {
+  return formatted("{}: {}", fault.code, printable(fault.text));
 }
 
 bool resume_if_mended(const Subject& subject, const CheckResult& result) {
@@ -74,23 +74,34 @@ Findings check_leftovers(const Site& site) {
 
 StateChange act_on_node_faults(const Subject& subject, const CheckResult& result, bool may_resume) {
   const Site& site = subject.site.value();
-  const std::string fingerprint = config_fingerprint(site);
-  NodeNotes passed = read_node_notes(site, kPassedTopic, fingerprint);
+  const NodeNotes passed = read_node_notes(site, kPassedTopic, config_fingerprint(site));
   StateChange change;
   if (const Finding* fault = first_fault(result.findings, passed)) {
-    const std::string reason = formatted("{}: {}{}", fault->code, printable(fault->text), kSignature);
-    change.drained = drain(subject.slurm_conf, site.node, reason);
+    change.drained = drain(subject.slurm_conf, site.node, formatted("{}{}", reason_for(*fault), kSignature));
   } else if (may_resume) {
     change.resumed = resume_if_mended(subject, result);
   }
-
-  const std::size_t known = passed.size();
-  for (const Explanation& entry : catalog()) {
-    const bool is_found = has_code(result.findings, entry.code) || has_code(result.ignored, entry.code);
-    if (entry.is_node_fault && !is_found) passed.emplace(entry.code, "passed");
-  }
-  if (passed.size() > known) write_node_notes(site, kPassedTopic, fingerprint, passed);
+  note_passed(site, result, passed);
   return change;
+}
+
+// Such a checker resumes the node once it hears of no fault. So one that was reported still counts after the
+// config has changed, for as long as it lasts.
+std::optional<std::string> report_node_fault(const Site& site, const CheckResult& result) {
+  const NodeNotes passed = read_node_notes(site, kPassedTopic, config_fingerprint(site));
+  const NodeNotes reported = read_node_notes(site, kReportedTopic, kAnyConfig);
+  const Finding* fault = first_fault(result.findings, reported);
+  if (fault == nullptr) fault = first_fault(result.findings, passed);
+  NodeNotes now;
+  if (fault != nullptr) now.emplace(fault->code, "reported");
+  try {
+    if (now != reported) write_node_notes(site, kReportedTopic, kAnyConfig, now);
+    note_passed(site, result, passed);
+  } catch (const Error&) {
+    if (fault == nullptr) throw;  // a full disk must not hide a fault
+  }
+  if (fault == nullptr) return std::nullopt;
+  return reason_for(*fault);
 }
 
 }  // namespace pinfold

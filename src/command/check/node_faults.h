@@ -17,4 +17,7 @@ Findings check_leftovers(const Site& site);
 // blame, and would drain every node that shares it. Throws Error where slurmctld does not take the request.
 StateChange act_on_node_faults(const Subject& subject, const CheckResult& result, bool may_resume);
 
+// For a health checker that drains the node itself: the reason for such a fault, if there is one.
+std::optional<std::string> report_node_fault(const Site& site, const CheckResult& result);
+
 }  // namespace pinfold

@@ -9,6 +9,7 @@ namespace {
 constexpr const char* kStock = "task/cgroup";
 constexpr const char* kPinfold = "task/cgroup_pinfold";
 constexpr const char* kSelection = "SelectTypeParameters";
+constexpr std::size_t kMostNamedLists = 20;
 
 using Words = std::vector<std::string>;
 
@@ -186,17 +187,15 @@ void report_unscheduled_memory(Inspection& node, Finding finding) {
   finding.remedy = formatted("{}={}", right.key, right.value);
   Edits edits{set_key(site.slurm, right)};
 
-  std::vector<std::string> lacking;
-  for (const NodeLine& line : site.cluster->node_lines()) {
-    if (!line.find("RealMemory")) lacking.push_back(line.line.settings.front().value);
-  }
+  const Words& lacking = site.cluster->lists_without_memory();
   if (lacking == Words{site.node} && node.facts.memory_mib) {
     const Setting memory{"RealMemory", std::to_string(safe_real_memory(*node.facts.memory_mib))};
     edits.push_back(set_for_node(site, {memory}).at(0));
   } else if (!lacking.empty()) {
     edits.clear();
-    finding.remedy = message("give {} a RealMemory=, as 'slurmd -C' prints it, and then write {}",
-                             join(lacking, ","), finding.remedy);
+    finding.remedy =
+        message("give {} a RealMemory=, as 'slurmd -C' prints it, and then write {}",
+                lacking.size() > kMostNamedLists ? "each node" : join(lacking, ","), finding.remedy);
   }
   node.add(std::move(finding), site.slurm.line(kSelection), std::move(edits));
 }

@@ -7,11 +7,22 @@
 
 namespace pinfold {
 
-std::set<std::string> read_waivers(const std::string& path, std::string_view content,
-                                   const std::string& node) {
+Waivers::Waivers(const WaiverOptions& options, ConfigFiles& files, const std::string& slurm_conf) {
+  ConfigFiles disk;
+  const bool is_named = !options.file.empty();
+  const std::string path = is_named ? options.file : path_beside(slurm_conf, kIgnoreFile);
+  const std::string* content = is_named ? disk.find(path) : files.find(path);
+  if (is_named && content == nullptr) throw Error("cannot open {}: {}", path, errno_text(ENOENT));
+  if (content != nullptr) read(path, *content);
+  for (const std::string& list : options.lists) {
+    for (const std::string_view code : split(list, ",")) for_all_.emplace(explanation_of(code).code);
+  }
+}
+
+// Each line has a code, and then perhaps a list of the nodes that it is for.
+void Waivers::read(const std::string& path, std::string_view content) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (content.starts_with(kByteOrderMark)) content.remove_prefix(kByteOrderMark.size());
-  std::set<std::string> codes;
   std::size_t hosts = 0;
   for (Line line{path, 1, {}}; !content.empty(); ++line.number) {
     const std::string_view text = content.substr(0, content.find('\n'));
@@ -21,11 +32,22 @@ std::set<std::string> read_waivers(const std::string& path, std::string_view con
     line.blame([&] {
       const std::string code(explanation_of(words.front()).code);
       if (words.size() > 2) throw Error("expected a code and one list of nodes, with any reason after a #");
-      const HostList nodes(words.size() == 2 ? words.back() : node);
+      if (words.size() == 1) {
+        for_all_.insert(code);
+        return;
+      }
+      const HostList nodes(words.back());
       hosts += nodes.size();
       if (hosts > kMostHosts) throw Error("the config names more than the limit of {} hosts", kMostHosts);
-      if (std::ranges::count(nodes.names(), node) > 0) codes.insert(code);
+      for (std::string& node : nodes.names()) nodes_of_code_[code].insert(std::move(node));
     });
+  }
+}
+
+std::set<std::string> Waivers::codes_for(const std::string& node) const {
+  std::set<std::string> codes = for_all_;
+  for (const auto& [code, nodes] : nodes_of_code_) {
+    if (nodes.contains(node)) codes.insert(code);
   }
   return codes;
 }

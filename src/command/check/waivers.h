@@ -1,17 +1,34 @@
 // Codes that a site has chosen to live with, from --ignore and from a file.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
+#include <unordered_set>
+#include <vector>
 
 #include "command/check/checker.h"
 
 namespace pinfold {
 
-// Each line of the file has a code, and then perhaps a list of the nodes that it is for. Throws Error, with
-// the line, for a code that does not exist.
-std::set<std::string> read_waivers(const std::string& path, std::string_view content,
-                                   const std::string& node);
+struct WaiverOptions {
+  std::vector<std::string> lists;  // each a code, or several with commas
+  std::string file;                // by default, the one beside slurm.conf if it is there
+};
+
+class Waivers {
+ public:
+  // Throws Error for a code that does not exist.
+  Waivers(const WaiverOptions& options, ConfigFiles& files, const std::string& slurm_conf);
+
+  std::set<std::string> codes_for(const std::string& node) const;
+
+ private:
+  void read(const std::string& path, std::string_view content);
+
+  std::set<std::string> for_all_;
+  std::map<std::string, std::unordered_set<std::string>> nodes_of_code_;
+};
 
 // Moves the findings and advice with these codes to `ignored`.
 void waive(CheckResult& result, const std::set<std::string>& codes);

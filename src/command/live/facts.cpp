@@ -94,7 +94,7 @@ std::optional<std::uint64_t> tmp_disk_mib(const Site& site) {
 // Built without hwloc, slurmd reads /proc/cpuinfo instead.
 std::optional<bool> has_hwloc(const RunningSlurmd& slurmd) {
   if (slurmd.program.empty() || !is_present(slurmd.program)) return std::nullopt;
-  const std::string program = read_file(slurmd.program, std::size_t{256} << 20U);
+  const std::string program = read_file(slurmd.program, kLargestProgram);
   if (program.find("hwloc_topology_load") != std::string::npos) return true;
   if (program.find("/proc/cpuinfo") != std::string::npos) return false;
   return std::nullopt;

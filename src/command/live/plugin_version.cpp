@@ -1,6 +1,5 @@
 #include "command/live/plugin_version.h"
 
-#include <fcntl.h>
 #include <gelf.h>
 
 #include <cstring>
@@ -29,25 +28,29 @@ std::optional<unsigned> symbol_value(Elf* elf, const GElf_Sym& symbol) {
 
 }  // namespace
 
-std::optional<unsigned> plugin_version(const std::string& directories, const char* name) {
+std::optional<unsigned> plugin_version(std::string content) {
   elf_version(EV_CURRENT);
+  const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_memory(content.data(), content.size()), elf_end);
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNSYM) continue;
+    for (int at = 0; gelf_getsym(elf_getdata(section, nullptr), at, &symbol) != nullptr; ++at) {
+      const char* label = elf_strptr(elf.get(), header.sh_link, symbol.st_name);
+      if (label != nullptr && std::string_view(label) == "plugin_version") {
+        return symbol_value(elf.get(), symbol);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<unsigned> plugin_version(const std::string& directories, const char* name) {
   for (const std::string_view directory : split(directories, ":")) {
     std::error_code error;
     const auto path = std::filesystem::canonical(std::filesystem::path(directory) / name, error);
     if (error) continue;
-    const File file(path, O_RDONLY);
-    const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(file.descriptor(), ELF_C_READ, nullptr), elf_end);
-    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
-      GElf_Shdr header;
-      GElf_Sym symbol;
-      if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNSYM) continue;
-      for (int at = 0; gelf_getsym(elf_getdata(section, nullptr), at, &symbol) != nullptr; ++at) {
-        const char* label = elf_strptr(elf.get(), header.sh_link, symbol.st_name);
-        if (label != nullptr && std::string_view(label) == "plugin_version") {
-          return symbol_value(elf.get(), symbol);
-        }
-      }
-    }
+    if (const auto version = plugin_version(read_file(path, kLargestProgram))) return version;
   }
   return std::nullopt;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <tuple>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -40,7 +41,8 @@ class OptionReader {
  public:
   explicit OptionReader(RunningSlurmd& slurmd) : slurmd_(slurmd) {}
 
-  void read(std::string_view command_line) {
+  // False for a slurmd that only prints something and exits.
+  bool read(std::string_view command_line) {
     words_ = split(command_line, kNul);
     for (next_ = 1; next_ < words_.size();) {
       const std::string_view word = words_[next_++];
@@ -50,6 +52,7 @@ class OptionReader {
         read_letters(word.substr(1));
       }
     }
+    return is_daemon_;
   }
 
  private:
@@ -61,14 +64,17 @@ class OptionReader {
   void read_long(std::string_view word) {
     const std::string_view name = word.substr(0, word.find('='));
     const std::string_view attached = word.substr(std::min(name.size() + 1, word.size()));
+    if (name == "--version") is_daemon_ = false;
     if (name == "--conf-server") slurmd_.configless = true;
     if (name == "--conf") slurmd_.dynamic_settings = value(attached);
   }
 
   void read_letters(std::string_view letters) {
     constexpr std::string_view kTakeValues = "dfLnN";
+    constexpr std::string_view kPrintAndExit = "CGhV";
     for (; !letters.empty(); letters.remove_prefix(1)) {
       const char letter = letters.front();
+      if (kPrintAndExit.find(letter) != std::string_view::npos) is_daemon_ = false;
       if (letter == 'Z' || letter == 'F') slurmd_.dynamic = true;
       if (letter == 'F') return;  // the rest is a feature
       if (kTakeValues.find(letter) == std::string_view::npos) continue;
@@ -82,6 +88,7 @@ class OptionReader {
   RunningSlurmd& slurmd_;
   std::vector<std::string_view> words_;
   std::size_t next_ = 0;
+  bool is_daemon_ = true;
 };
 
 std::optional<RunningSlurmd> slurmd_at(const std::string& process) {
@@ -95,7 +102,7 @@ std::optional<RunningSlurmd> slurmd_at(const std::string& process) {
   for (const std::string_view entry : split(environment, kNul)) {
     if (entry.starts_with(kVariable)) slurmd.conf = entry.substr(kVariable.size());
   }
-  OptionReader(slurmd).read(content_or_empty(process + "/cmdline"));
+  if (!OptionReader(slurmd).read(content_or_empty(process + "/cmdline"))) return std::nullopt;
   if (!slurmd.conf.empty() && !slurmd.conf.starts_with('/')) {
     slurmd.conf = link_target(process + "/cwd") + "/" + slurmd.conf;
   }
@@ -105,6 +112,8 @@ std::optional<RunningSlurmd> slurmd_at(const std::string& process) {
   const auto fields = split(status, " ");
   if (fields.size() <= kStartTime) return std::nullopt;
   const std::string boot = content_or_empty("/proc/sys/kernel/random/boot_id");
+  slurmd.pid = to_number<pid_t>(fields[0]).value_or(0);
+  slurmd.start_ticks = to_number<std::uint64_t>(fields[kStartTime]).value_or(0);
   slurmd.identity = formatted("{} {} {}", trim(boot), fields[0], fields[kStartTime]);
   return slurmd;
 }
@@ -112,15 +121,15 @@ std::optional<RunningSlurmd> slurmd_at(const std::string& process) {
 }  // namespace
 
 std::optional<RunningSlurmd> find_slurmd(const std::string& node) {
-  std::optional<RunningSlurmd> chosen;
+  std::vector<RunningSlurmd> running;
   for (const std::string& entry : list_directory("/proc")) {
     if (!to_number<unsigned>(entry)) continue;
-    auto slurmd = slurmd_at("/proc/" + entry);
-    if (!slurmd) continue;
-    if (!node.empty() && slurmd->node == node) return slurmd;
-    if (!chosen || (slurmd->node.empty() && !chosen->node.empty())) chosen = std::move(slurmd);
+    if (auto slurmd = slurmd_at("/proc/" + entry)) running.push_back(std::move(*slurmd));
   }
-  return chosen;
+  if (running.empty()) return std::nullopt;
+  return *std::ranges::min_element(running, {}, [&](const RunningSlurmd& slurmd) {
+    return std::tuple(slurmd.node != node, !slurmd.node.empty(), slurmd.start_ticks);
+  });
 }
 
 }  // namespace pinfold

@@ -1,14 +1,19 @@
 // The slurmd that runs on this machine: which config and node it was started for.
 #pragma once
 
+#include <sys/types.h>
+
+#include <cstdint>
 #include <optional>
 #include <string>
 
 namespace pinfold {
 
 struct RunningSlurmd {
-  std::string identity;  // differs from one start to the next
-  std::string conf;      // by -f or SLURM_CONF; may be empty
+  pid_t pid = 0;
+  std::uint64_t start_ticks = 0;  // since boot
+  std::string identity;           // differs from one start to the next
+  std::string conf;               // by -f or SLURM_CONF; may be empty
   bool configless = false;
   std::string node;              // by -N; may be empty
   bool dynamic = false;          // -Z or -F
@@ -16,7 +21,8 @@ struct RunningSlurmd {
   std::string program;           // the path of its file, where this user may know it
 };
 
-// Of several, the one for this node, or else one that has no -N.
+// Of several, the one for this node, or else one that has no -N. Of equals it is the oldest, as the
+// others are its children.
 std::optional<RunningSlurmd> find_slurmd(const std::string& node);
 
 }  // namespace pinfold

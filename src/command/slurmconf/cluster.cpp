@@ -87,6 +87,7 @@ void Cluster::add_node_line(const Line& line) {
   const std::vector<std::string> hosts = expand(line.find("NodeHostname").value_or(""), host_total_);
   require_matching_lists(line, names.size());
   node_lines_.push_back({line, node_defaults_});
+  if (!node_lines_.back().find("RealMemory")) lists_without_memory_.push_back(line.settings.front().value);
   for (std::size_t at = 0; at < names.size(); ++at) {
     if (!line_of_node_.emplace(names[at], node_lines_.size() - 1).second) {
       const Line& earlier = line_of(names[at]).line;
@@ -111,6 +112,15 @@ void Cluster::add_gres_line(const Line& line) {
   }
 }
 
+std::vector<std::size_t> Cluster::gres_indexes_of(const std::string& node) const {
+  std::vector<std::size_t> indexes = gres_lines_for_all_;
+  if (const auto own = gres_lines_of_node_.find(node); own != gres_lines_of_node_.end()) {
+    indexes.insert(indexes.end(), own->second.begin(), own->second.end());
+  }
+  std::ranges::sort(indexes);
+  return indexes;
+}
+
 std::optional<std::string> Cluster::find(const NodeChoice& choice) const {
   if (choice.name.empty()) {
     if (node_names_.empty()) return std::nullopt;
@@ -126,14 +136,19 @@ std::optional<std::string> Cluster::find(const NodeChoice& choice) const {
   return std::nullopt;
 }
 
-Site Cluster::site(const NodeChoice& choice) const {
+std::string Cluster::require(const NodeChoice& choice) const {
   const auto node = find(choice);
   if (!node) {
     slurm_.line("NodeName").blame([&] {
       throw Error("no NodeName line up to here defines node '{}': choose one with --node", choice.name);
     });
   }
-  return site_of(*node, line_of(*node));
+  return *node;
+}
+
+Site Cluster::site(const NodeChoice& choice) const {
+  const std::string node = require(choice);
+  return site_of(node, line_of(node));
 }
 
 Site Cluster::dynamic_site(const std::string& settings) const {
@@ -148,18 +163,13 @@ Site Cluster::site_of(const std::string& node, const NodeLine& line) const {
   Site site;
   site.cluster = shared_from_this();
   site.node = node;
+  site.stands_for = {node};
   site.node_line = line;
   site.slurm = slurm_;
   site.cgroup = cgroup_;
   site.gres_end = gres_end_;
   site.config.release = release_;
-
-  std::vector<std::size_t> indexes = gres_lines_for_all_;
-  if (const auto own = gres_lines_of_node_.find(node); own != gres_lines_of_node_.end()) {
-    indexes.insert(indexes.end(), own->second.begin(), own->second.end());
-  }
-  std::ranges::sort(indexes);
-  for (const std::size_t index : indexes) site.gres_conf.push_back(gres_lines_[index]);
+  for (const std::size_t index : gres_indexes_of(node)) site.gres_conf.push_back(gres_lines_[index]);
   interpret(site);
   return site;
 }

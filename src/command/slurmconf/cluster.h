@@ -19,7 +19,8 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
 
   // The name of the chosen node, where a line defines it.
   std::optional<std::string> find(const NodeChoice& choice) const;
-  // Throws Error where no line defines it.
+  // These two throw Error where no line defines it.
+  std::string require(const NodeChoice& choice) const;
   Site site(const NodeChoice& choice) const;
   // A node that no line defines, from the settings of the line that slurmd makes for itself.
   Site dynamic_site(const std::string& settings) const;
@@ -31,6 +32,10 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
   // In the order of the config.
   const std::vector<std::string>& node_names() const { return node_names_; }
   const NodeLine& line_of(const std::string& node) const { return node_lines_[line_of_node_.at(node)]; }
+  // Those of gres_lines() that hold for a node, in their order.
+  std::vector<std::size_t> gres_indexes_of(const std::string& node) const;
+  // The NodeName= of each line that has no RealMemory=.
+  const std::vector<std::string>& lists_without_memory() const { return lists_without_memory_; }
 
   // The lines as they are written, also those that a later one overrides.
   const std::vector<Line>& slurm_lines() const { return slurm_lines_; }  // those of one key
@@ -58,6 +63,7 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
   Line gres_end_;
 
   std::vector<std::string> node_names_;
+  std::vector<std::string> lists_without_memory_;
   std::unordered_map<std::string, std::size_t> line_of_node_;  // into node_lines_
   std::unordered_map<std::string, std::string> node_of_host_;  // by NodeHostname=
   std::vector<std::size_t> gres_lines_for_all_;                // into gres_lines_, as is the next

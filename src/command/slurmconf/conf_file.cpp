@@ -49,6 +49,9 @@ class ConfigReader {
       throw Error("there are more than the limit of {} Include lines", kMostIncludes);
     }
     const std::string* content = files_.find(path);
+    if (content == nullptr && files_.paths_from_elsewhere().contains(path)) {
+      throw Error("cannot open {}: {}. For a checkout, see --include-root", path, errno_text(ENOENT));
+    }
     if (content == nullptr) throw Error("cannot open {}: {}", path, errno_text(ENOENT));
     bytes_ += content->size();
     if (bytes_ > kLargestConfig) {
@@ -108,7 +111,7 @@ class ConfigReader {
     if (name.starts_with("./")) name.remove_prefix(std::min(name.find_first_not_of('/', 1), name.size()));
     std::string path(name);
     if (const std::size_t at = path.find("%c"); at != std::string::npos) path.replace(at, 2, cluster_name_);
-    return path.starts_with('/') ? path : path_beside(top_, path);
+    return path.starts_with('/') ? files_.actual_path(path, top_) : path_beside(top_, path);
   }
 
   ConfigFiles& files_;
@@ -137,6 +140,22 @@ const std::string* ConfigFiles::find(const std::string& path) {
   if (error) throw Error("cannot open {}: {}", path, error.message());
   std::string content = read_file(real, kLargestConfig);
   return &(contents_[path] = std::move(content));
+}
+
+void ConfigFiles::move_directory(const std::string& installed, const std::string& actual) {
+  const std::filesystem::path from = std::filesystem::path(installed).lexically_normal();
+  moved_[from / ""] = std::filesystem::path(actual) / "";
+}
+
+// In reverse, a directory comes before those that it is in.
+std::string ConfigFiles::actual_path(const std::string& included, const std::string& top) {
+  const std::string path = std::filesystem::path(included).lexically_normal();
+  const auto moved = std::find_if(moved_.rbegin(), moved_.rend(),
+                                  [&](const auto& directory) { return path.starts_with(directory.first); });
+  if (moved != moved_.rend()) return moved->second + path.substr(moved->first.size());
+  const std::string home = path_beside(std::filesystem::absolute(top).lexically_normal(), "");
+  if (from_disk_ && !path.starts_with(home)) from_elsewhere_.insert(included);
+  return included;
 }
 
 std::string path_beside(const std::string& path, const std::string& name) {

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 
 #include "command/slurmconf/line.h"
@@ -29,9 +30,18 @@ class ConfigFiles {
   const std::string* find(const std::string& path);
   const Contents& contents() const { return contents_; }
 
+  // From now on, an Include of a path below the first directory reads it from below the second.
+  void move_directory(const std::string& installed, const std::string& actual);
+  // For an absolute path that the config at `top` includes.
+  std::string actual_path(const std::string& included, const std::string& top);
+  // Those that were not moved, and are not below the directory of that config either.
+  const std::set<std::string>& paths_from_elsewhere() const { return from_elsewhere_; }
+
  private:
   Contents contents_;
   bool from_disk_ = true;
+  std::map<std::string, std::string> moved_;  // each ends with a slash, or is empty
+  std::set<std::string> from_elsewhere_;
 };
 
 // The path of the file of this name in the same directory.

@@ -100,6 +100,15 @@ void interpret_gres_lines(Site& site) {
   }
 }
 
+std::string path_for_node(const Site& site, const char* key, const char* by_default) {
+  if (!site.slurm.has(key)) return by_default;
+  std::string path = site.slurm.value(key);
+  for (const auto& [mark, name] : {std::pair("%n", site.node), std::pair("%h", short_hostname())}) {
+    if (const std::size_t at = path.find(mark); at != std::string::npos) path.replace(at, 2, name);
+  }
+  return path;
+}
+
 }  // namespace
 
 std::uint64_t Site::declared_count(std::string_view gres_name) const {
@@ -121,13 +130,10 @@ bool Site::has_slurmd_parameter(const char* word) const {
 }
 
 std::string Site::spool_directory() const {
-  if (!slurm.has("SlurmdSpoolDir")) return "/var/spool/slurmd";
-  std::string directory = slurm.value("SlurmdSpoolDir");
-  for (const auto& [mark, name] : {std::pair("%n", node), std::pair("%h", short_hostname())}) {
-    if (const std::size_t at = directory.find(mark); at != std::string::npos) directory.replace(at, 2, name);
-  }
-  return directory;
+  return path_for_node(*this, "SlurmdSpoolDir", "/var/spool/slurmd");
 }
+
+std::string Site::pid_file() const { return path_for_node(*this, "SlurmdPidFile", "/var/run/slurmd.pid"); }
 
 void interpret(Site& site) {
   interpret_plugins(site);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct Site {
   // As it is written.
   std::shared_ptr<const Cluster> cluster;
   std::string node;
+  std::set<std::string> stands_for;  // the node, and any like it that a remedy is also for
   NodeLine node_line;
   bool dynamic = false;  // the node line is slurmd's own, and in no file
   Keys slurm;
@@ -45,8 +47,9 @@ struct Site {
   // slurmd reserves what its own cgroup lacks, whatever the node line says.
   bool overrides_reservation() const { return slurm.mentions("TaskPluginParam", "SlurmdSpecOverride"); }
   bool selects_whole_nodes() const { return allocator == "select/linear"; }
-  // SlurmdSpoolDir, for this node.
+  // SlurmdSpoolDir and SlurmdPidFile, for this node.
   std::string spool_directory() const;
+  std::string pid_file() const;
 };
 
 // Fills in the second half of a site from the first.

@@ -5,16 +5,6 @@
 namespace pinfold {
 namespace {
 
-template <typename Value>
-Json or_null(const std::optional<Value>& value, const auto& convert) {
-  return value ? Json(convert(*value)) : Json(nullptr);
-}
-
-template <typename Value>
-Json or_null(const std::optional<Value>& value) {
-  return or_null(value, std::identity());
-}
-
 // Nothing where the key is null, or absent as in an earlier release's capture.
 auto optional_at(const StoredJson& json, const char* key, const auto& convert) {
   const auto found = json.find(key);

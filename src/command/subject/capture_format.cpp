@@ -1,6 +1,7 @@
 #include "command/subject/capture_format.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -140,6 +141,10 @@ Subject read_capture(const std::string& directory, const ReadCaptureFile& read) 
           std::move(site),
           load_topology_xml(read(kTopology, kLargestConfig), index.performance_cpus),
           std::move(index.facts)};
+}
+
+bool is_capture(const std::string& directory) {
+  return access(formatted("{}/{}", directory, kIndex).c_str(), F_OK) == 0;
 }
 
 Subject load_capture(const std::string& directory) {

@@ -16,6 +16,8 @@ inline constexpr int kCaptureFormat = 1;
 // Returns the names of the files. The directory must be new or empty.
 std::vector<std::string> save_capture(const Subject& subject, const std::string& directory);
 
+bool is_capture(const std::string& directory);
+
 // Of the site, only the node's name is filled in.
 Subject load_capture(const std::string& directory);
 

@@ -1,7 +1,9 @@
 // JSON, as captures store it and the subcommands print it.
 #pragma once
 
+#include <functional>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 
 namespace pinfold {
@@ -12,6 +14,11 @@ using Json = nlohmann::json;
 #else
 using Json = nlohmann::ordered_json;
 #endif
+
+template <typename Value, typename Convert = std::identity>
+Json or_null(const std::optional<Value>& value, const Convert& convert = {}) {
+  return value ? Json(convert(*value)) : Json(nullptr);
+}
 
 // Bytes that are not UTF-8, as in a file name, become U+FFFD. All that is not ASCII is escaped, so that
 // the text cannot drive a terminal.

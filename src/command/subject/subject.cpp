@@ -38,12 +38,6 @@ std::string default_conf(const std::optional<RunningSlurmd>& slurmd) {
   return "";
 }
 
-// The name that the caller gave, in any way. May be empty.
-std::string named_node(const Sources& sources) {
-  if (!sources.node.empty() || !sources.live()) return sources.node;
-  return from_environment("SLURMD_NODENAME");
-}
-
 NodeChoice choose_node(const Subject& subject, const Sources& sources,
                        const std::optional<RunningSlurmd>& slurmd) {
   if (std::string name = named_node(sources); !name.empty()) return {name};
@@ -51,16 +45,6 @@ NodeChoice choose_node(const Subject& subject, const Sources& sources,
   if (!sources.live()) return {};
   if (slurmd && !slurmd->node.empty()) return {slurmd->node};
   return {short_hostname(), true};
-}
-
-Subject load_hardware(const Sources& sources) {
-  if (!sources.capture.empty()) return load_capture(sources.capture);
-  if (sources.live()) return {pinfold_built_for(), "", {}, {}, Hwloc::of_this_machine(), {}};
-  Subject subject{pinfold_built_for(), "", {}, {}, load_topology_source(sources.topology), {}};
-  const bool gives_memory =
-      is_file(sources.topology) || sources.topology.find("memory=") != std::string::npos;
-  subject.facts = facts_of_topology(subject.hwloc, gives_memory);
-  return subject;
 }
 
 Site load_site(Subject& subject, const Sources& sources, const std::optional<RunningSlurmd>& slurmd) {
@@ -93,36 +77,71 @@ Subject load(const Sources& sources, bool needs_config, bool asks_slurmctld) {
   const auto slurmd = sources.live() ? find_slurmd(named_node(sources)) : std::nullopt;
 
   needs_config = needs_config || !sources.node.empty();
-  if (!sources.conf.empty()) {
-    subject.slurm_conf = sources.conf;
-    subject.files = ConfigFiles();
-  } else if (sources.capture.empty() && (sources.live() || needs_config)) {
-    subject.slurm_conf = default_conf(slurmd);
+  const bool has_config_here = sources.live() && !default_conf(slurmd).empty();
+  if (!sources.conf.empty() || has_config_here || (needs_config && subject.slurm_conf.empty())) {
+    subject.slurm_conf = find_slurm_conf(sources, slurmd);
+    subject.files = config_files_on_disk(sources, subject.slurm_conf);
   }
   if (subject.slurm_conf.empty()) {
-    if (needs_config) {
-      throw Error("there is no slurm.conf in the usual places: name it with --conf or SLURM_CONF");
-    }
     if (sources.live()) subject.facts = facts_of_this_machine(nullptr, slurmd);
     return subject;
   }
 
-  Site& site = subject.site.emplace(load_site(subject, sources, slurmd));
+  Site site = load_site(subject, sources, slurmd);
   Facts& facts = subject.facts;
   if (sources.live()) {
     facts = facts_of_this_machine(&site, slurmd);
     if (asks_slurmctld) facts.slurmctld = ask_slurmctld(subject.slurm_conf, site.node);
     if (site.dynamic) facts.dynamic_line = site.node_line.line.text();
   }
-  if (facts.slurmd_has_hwloc == false) {
-    site.config.numbering.socket = Numbering::Socket::package;
-    site.config.numbering.drops_efficiency_cores = false;
-  }
-  if (site.overrides_reservation()) take_overridden_reservation(subject);
+  set_site(subject, std::move(site));
   return subject;
 }
 
 }  // namespace
+
+std::string named_node(const Sources& sources) {
+  if (!sources.node.empty() || !sources.live()) return sources.node;
+  return from_environment("SLURMD_NODENAME");
+}
+
+Subject load_hardware(const Sources& sources) {
+  if (!sources.capture.empty()) return load_capture(sources.capture);
+  if (sources.live()) return {pinfold_built_for(), "", {}, {}, Hwloc::of_this_machine(), {}};
+  Subject subject{pinfold_built_for(), "", {}, {}, load_topology_source(sources.topology), {}};
+  const bool gives_memory =
+      is_file(sources.topology) || sources.topology.find("memory=") != std::string::npos;
+  subject.facts = facts_of_topology(subject.hwloc, gives_memory);
+  return subject;
+}
+
+std::string find_slurm_conf(const Sources& sources, const std::optional<RunningSlurmd>& slurmd) {
+  std::string path = sources.conf.empty() ? default_conf(slurmd) : sources.conf;
+  if (path.empty())
+    throw Error("there is no slurm.conf in the usual places: name it with --conf or SLURM_CONF");
+  return path;
+}
+
+ConfigFiles config_files_on_disk(const Sources& sources, const std::string& slurm_conf) {
+  ConfigFiles files;
+  for (const std::string& root : sources.include_roots) {
+    if (!root.starts_with('/')) throw Error("--include-root takes an absolute path, and '{}' is none", root);
+    const std::size_t equals = root.find('=');
+    const bool has_place = equals != std::string::npos;
+    files.move_directory(root.substr(0, equals),
+                         has_place ? root.substr(equals + 1) : path_beside(slurm_conf, ""));
+  }
+  return files;
+}
+
+void set_site(Subject& subject, Site site) {
+  if (subject.facts.slurmd_has_hwloc == false) {
+    site.config.numbering.socket = Numbering::Socket::package;
+    site.config.numbering.drops_efficiency_cores = false;
+  }
+  subject.site = std::move(site);
+  if (subject.site->overrides_reservation()) take_overridden_reservation(subject);
+}
 
 Machine Subject::machine() const {
   if (site) {

@@ -17,7 +17,8 @@ struct Sources {
   std::string node;
   std::string topology;
   std::string capture;
-  std::string release;  // such as 24.11; by default the one that pinfold was built for
+  std::string release;                       // such as 24.11; by default the one that pinfold was built for
+  std::vector<std::string> include_roots{};  // each DIR or DIR=PLACE
 
   bool live() const { return topology.empty() && capture.empty(); }
 };
@@ -38,6 +39,20 @@ struct Subject {
   // can be guessed. `record` indexes Site::gres, or is kNoRecord.
   std::vector<GresDevice> devices(const Machine& machine) const;
 };
+
+// The node's name, where the caller has given one in any way. May be empty.
+std::string named_node(const Sources& sources);
+
+// The machine alone. A capture also brings its config files.
+Subject load_hardware(const Sources& sources);
+
+// The slurm.conf that the options name, or else this machine's. Throws Error where there is none.
+std::string find_slurm_conf(const Sources& sources, const std::optional<RunningSlurmd>& slurmd);
+// The files on disk, with included directories moved as the options say.
+ConfigFiles config_files_on_disk(const Sources& sources, const std::string& slurm_conf);
+
+// Gives a subject that has its facts a config, as its slurmd would take it.
+void set_site(Subject& subject, Site site);
 
 // With `needs_config` off, a machine without Slurm's config will do.
 Subject load_subject(const Sources& sources, bool needs_config);

@@ -116,6 +116,12 @@ Hwloc load_synthetic(const std::string& description) {
 
 }  // namespace
 
+std::string host_of(const Hwloc& hwloc) {
+  const char* name = hwloc_obj_get_info_by_name(hwloc_get_root_obj(hwloc.get()), "HostName");
+  const std::string_view host = name == nullptr ? "" : name;
+  return std::string(host.substr(0, host.find('.')));
+}
+
 std::string topology_xml(const Hwloc& hwloc) {
   char* buffer = nullptr;
   int size = 0;

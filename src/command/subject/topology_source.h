@@ -14,6 +14,9 @@ Hwloc load_topology_source(const std::string& source);
 // `performance_cpus` is as for Hwloc::of_xml. Throws Error.
 Hwloc load_topology_xml(const std::string& xml, const CpuSet& performance_cpus = {});
 
+// The host that a topology was made on, without its domain. Empty where it does not say.
+std::string host_of(const Hwloc& hwloc);
+
 std::string topology_xml(const Hwloc& hwloc);
 
 }  // namespace pinfold

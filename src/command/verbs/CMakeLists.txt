@@ -1,5 +1,6 @@
-add_folder(pinfold_verbs audit.cpp capture.cpp check.cpp explain.cpp map.cpp plan.cpp plan_drawing.cpp
-           USES pinfold_audit pinfold_check)
+add_folder(pinfold_verbs audit.cpp capture.cpp check.cpp check_fleet.cpp explain.cpp finding_output.cpp map.cpp
+           metrics.cpp plan.cpp plan_drawing.cpp status.cpp
+           USES pinfold_fleet pinfold_monitor)
 
 add_executable(pinfold main.cpp)
 target_link_libraries(pinfold PRIVATE pinfold_verbs CLI11::CLI11)

@@ -10,32 +10,54 @@ namespace {
 
 using namespace pinfold;
 
-CLI::App* add_command(CLI::App& app, Arguments& arguments, const char* name, const char* summary,
-                      std::initializer_list<const char*> examples) {
+using Examples = std::initializer_list<const char*>;
+
+CLI::App* add_command_without_json(CLI::App& app, const char* name, const char* summary, Examples examples) {
   CLI::App* command = app.add_subcommand(name, summary);
-  command->add_flag("--json", arguments.json, "Print JSON");
   command->footer("Examples:\n  " + join(examples, "\n  "));
   return command;
+}
+
+CLI::App* add_command(CLI::App& app, Arguments& arguments, const char* name, const char* summary,
+                      Examples examples) {
+  CLI::App* command = add_command_without_json(app, name, summary, examples);
+  command->add_flag("--json", arguments.json, "Print JSON");
+  return command;
+}
+
+CLI::Validator not_empty() {
+  return {[](const std::string& value) { return value.empty() ? "is empty" : ""; }, ""};
+}
+
+void add_node_option(CLI::App* command, Sources& sources) {
+  command->add_option("--node", sources.node, "The node's name in slurm.conf (default: this host)")
+      ->type_name("NAME");
 }
 
 void add_config_options(CLI::App* command, Sources& sources) {
   command->add_option("--conf", sources.conf, "slurm.conf, with gres.conf and cgroup.conf beside it")
       ->type_name("FILE");
-  command->add_option("--node", sources.node, "The node's name in slurm.conf (default: this host)")
-      ->type_name("NAME");
+  add_node_option(command, sources);
 }
 
 void add_other_machines(CLI::App* command, Sources& sources) {
-  const CLI::Validator given([](const std::string& value) { return value.empty() ? "is empty" : ""; }, "");
   CLI::Option* topology = command->add_option(
       "--topology", sources.topology, "An hwloc XML file or synthetic description, in place of this machine");
-  topology->type_name("SOURCE")->check(given);
+  topology->type_name("SOURCE")->check(not_empty());
   command->add_option("--from", sources.capture, "A capture, in place of this machine and its config")
       ->type_name("DIR")
-      ->check(given)
+      ->check(not_empty())
       ->excludes(topology);
   command->add_option("--release", sources.release, "Judge as this release of Slurm does, such as 24.11")
       ->type_name("X.Y");
+}
+
+// Not for a capture, which could not be replayed without it.
+void add_include_root_option(CLI::App* command, Sources& sources) {
+  command
+      ->add_option("--include-root", sources.include_roots,
+                   "Read an Include below DIR from PLACE (default: beside slurm.conf)")
+      ->type_name("DIR[=PLACE]");
 }
 
 void define_map(CLI::App& app, Arguments& arguments) {
@@ -52,6 +74,7 @@ void define_map(CLI::App& app, Arguments& arguments) {
   map->add_flag("--gres", query.gres, "Print right gres.conf lines")->excludes(cores)->excludes(cpus);
   add_config_options(map, arguments.sources);
   add_other_machines(map, arguments.sources);
+  add_include_root_option(map, arguments.sources);
 }
 
 void define_plan(CLI::App& app, Arguments& arguments) {
@@ -77,31 +100,74 @@ void define_plan(CLI::App& app, Arguments& arguments) {
   plan->add_flag("--mask", options.mask, "Print just a --cpu-bind argument, for a site without the plugin");
   add_config_options(plan, arguments.sources);
   add_other_machines(plan, arguments.sources);
+  add_include_root_option(plan, arguments.sources);
+}
+
+void add_fleet_options(CLI::App* check, Arguments& arguments) {
+  check->get_option("--node")->description("The node, or a list such as gpu[01-40] (default: this host)");
+  check->add_flag("--all", arguments.check.all, "Check every node of the config, with no cluster at hand")
+      ->excludes("--node")
+      ->excludes("--topology")
+      ->excludes("--from");
+  check
+      ->add_option("--hardware", arguments.check.hardware,
+                   "A folder with a capture or a NODE.xml for each kind of node")
+      ->type_name("DIR")
+      ->check(not_empty())
+      ->excludes("--topology")
+      ->excludes("--from");
 }
 
 void define_check(CLI::App& app, Arguments& arguments) {
   CLI::App* check =
       add_command(app, arguments, "check", "Hold the config against the hardware, the kernel and slurmctld",
-                  {"pinfold check", "pinfold check --node-faults --resume",
-                   "pinfold check --conf new/slurm.conf --node gpu07 --topology gpu07.xml"});
+                  {"pinfold check", "clush -ab pinfold check --brief",
+                   "pinfold check --conf new/slurm.conf --node 'gpu[01-40]' --topology gpu07.xml",
+                   "pinfold check --all --conf slurm.conf --hardware hardware --include-root /etc/slurm"});
   CheckOptions& options = arguments.check;
   add_config_options(check, arguments.sources);
   add_other_machines(check, arguments.sources);
-  check->add_option("--ignore", options.ignore, "Leave out the findings of these codes")->type_name("CODE");
+  add_include_root_option(check, arguments.sources);
+  check->add_option("--ignore", options.waivers.lists, "Leave out the findings of these codes")
+      ->type_name("CODE");
   check
-      ->add_option("--ignore-file", options.ignore_file,
+      ->add_option("--ignore-file", options.waivers.file,
                    "Codes to leave out (default: pinfold.ignore beside slurm.conf)")
       ->type_name("FILE");
+  add_fleet_options(check, arguments);
+  CLI::Option* brief =
+      check->add_flag("--brief", options.brief, "Print only what like nodes have in common, for clush -b");
   CLI::Option* node_faults = check->add_flag("--node-faults", options.node_faults,
                                              "Drain the node for a fault of its own, not of the config");
   CLI::Option* drain =
       check->add_flag("--drain", options.drain, "Drain the node for any error, and for a fence that is off");
   for (CLI::Option* draining : {node_faults, drain}) draining->excludes("--topology")->excludes("--from");
   drain->excludes(node_faults);
+  brief->excludes(drain)->excludes(node_faults)->excludes("--json");
   check
       ->add_flag("--resume", options.resume,
                  "Resume a node that --node-faults drained, once its fault is gone")
       ->needs(node_faults);
+  check
+      ->add_flag("--no-drain", options.no_drain,
+                 "Only print such a fault, and exit 1 only for one; as for NHC")
+      ->needs(node_faults)
+      ->excludes("--resume");
+}
+
+void define_monitoring(CLI::App& app, Arguments& arguments) {
+  CLI::App* status =
+      add_command(app, arguments, "status", "Say what this node's slurmd really runs and enforces",
+                  {"pinfold status", "clush -ab pinfold status"});
+  add_node_option(status, arguments.sources);
+
+  CLI::App* metrics = add_command_without_json(
+      app, "metrics", "Write this node's metrics, for node_exporter's textfile collector",
+      {"pinfold metrics", "pinfold metrics /var/lib/prometheus/node-exporter/pinfold.prom"});
+  metrics->add_option("FILE", arguments.output_file, "Replace this file in one step (default: print them)")
+      ->check(not_empty());
+  metrics->add_flag("--jobs", arguments.job_labels, "Label each GPU with its job and its user");
+  add_node_option(metrics, arguments.sources);
 }
 
 void define(CLI::App& app, Arguments& arguments) {
@@ -116,6 +182,7 @@ void define(CLI::App& app, Arguments& arguments) {
   define_map(app, arguments);
   define_plan(app, arguments);
   define_check(app, arguments);
+  define_monitoring(app, arguments);
 
   add_command(app, arguments, "explain", "Give the cause, the effect and the remedy of a finding's code",
               {"pinfold explain", "pinfold explain wrong-cores"})
@@ -139,6 +206,8 @@ ExitStatus run(const std::string& command, const Arguments& arguments) {
   if (command == "map") return run_map(arguments);
   if (command == "plan") return run_plan(arguments);
   if (command == "check") return run_check(arguments);
+  if (command == "status") return run_status(arguments);
+  if (command == "metrics") return run_metrics(arguments);
   if (command == "explain") return run_explain(arguments);
   if (command == "capture") return run_capture(arguments);
   return run_audit(arguments);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "command/check/waivers.h"
 #include "command/subject/subject.h"
 #include "command/verbs/output.h"
 
@@ -20,8 +21,11 @@ struct CheckOptions {
   bool drain = false;
   bool node_faults = false;
   bool resume = false;
-  std::vector<std::string> ignore;  // each a code, or several with commas
-  std::string ignore_file;
+  bool no_drain = false;
+  bool brief = false;
+  bool all = false;
+  std::string hardware;
+  WaiverOptions waivers;
 };
 
 // A step, as srun's options would describe it.
@@ -43,11 +47,16 @@ struct Arguments {
   std::string code;
   std::string job;
   std::string directory;
+  std::string output_file;
+  bool job_labels = false;
 };
 
 ExitStatus run_map(const Arguments& arguments);
 ExitStatus run_plan(const Arguments& arguments);
 ExitStatus run_check(const Arguments& arguments);
+ExitStatus run_fleet_check(const Arguments& arguments);
+ExitStatus run_status(const Arguments& arguments);
+ExitStatus run_metrics(const Arguments& arguments);
 ExitStatus run_explain(const Arguments& arguments);
 ExitStatus run_audit(const Arguments& arguments);
 ExitStatus run_capture(const Arguments& arguments);

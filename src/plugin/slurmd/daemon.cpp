@@ -7,7 +7,9 @@
 #include "base/files.h"
 #include "plugin/host/host.h"
 #include "rules/rules.h"
+#include "system/device_list.h"
 #include "system/device_tree.h"
+#include "system/plugin_state.h"
 
 namespace pinfold {
 namespace {
@@ -33,7 +35,7 @@ void Daemon::start(const pinfold_node& node) {
         "ConstrainSwapSpace is on, but the kernel does not account for swap: boot with swapaccount=1, "
         "or turn it off");
   }
-  // The remembered --gres-flags go, as a new slurmctld may use old job ids again.
+  // What is remembered of jobs goes, as a new slurmctld may use old job ids again.
   unlink(spool_path(node, "jobs").c_str());
   const std::lock_guard lock(mutex_);
   key_.clear();  // the hardware is read anew
@@ -43,7 +45,7 @@ void Daemon::start(const pinfold_node& node) {
 
 void Daemon::before_launch(const pinfold_node& node, unsigned slurmctld_cores) {
   const std::lock_guard lock(mutex_);
-  if (node.reconfigures_in_place) survey_if_changed(node);
+  if (node.release.reconfigures_in_place) survey_if_changed(node);
   leave_files(node, slurmctld_cores);
 }
 
@@ -77,7 +79,9 @@ void Daemon::mend_files(const pinfold_node& node) {
   bool intact = false;
   guarded([&] { intact = read_file(path) == encoded_survey_; });
   if (!intact) replace_file(path, encoded_survey_);
-  device_list_.keep(device_list_path(node.spool_dir, node.name), survey_.devices);
+  device_list_.keep(device_list_path(node.spool_dir, node.name), device_list_text(survey_.devices));
+  const PluginState state{PINFOLD_VERSION, node_config(node).fences()};
+  state_.keep(plugin_state_path(node.spool_dir, node.name), plugin_state_text(state));
 }
 
 void Daemon::report_inventory(const Inventory& inventory) const {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "plugin/host/spool.h"
-#include "system/device_list.h"
+#include "system/held_file.h"
 
 namespace pinfold {
 
@@ -35,7 +35,8 @@ class Daemon {
   Topology topology_;
   Survey survey_;
   std::string encoded_survey_;
-  DeviceListKeeper device_list_;
+  HeldFile device_list_;
+  HeldFile state_;
   CoreSet reserved_;
 };
 

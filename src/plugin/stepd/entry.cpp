@@ -43,7 +43,8 @@ bool pinfold_step_fence_tasks() {
 // The only one that runs as the user.
 [[gnu::hot]] bool pinfold_task_may_start(unsigned task) {
   bool may = false;
-  or_log([&] { may = the_step->gate().may_start(task); });
+  const bool ran = or_log([&] { may = the_step->gate().may_start(task); });
+  if (!ran && the_step != nullptr) the_step->gate().verdict().note_failed_proof();
   return may;
 }
 

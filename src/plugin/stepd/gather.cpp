@@ -137,6 +137,8 @@ StepRequest gather_request(const pinfold_host& host, const Node& node, const pin
   StepRequest request;
   request.kind = step.kind;
   request.job_id = step.job_id;
+  request.user = std::to_string(step.user_id);
+  if (step.user_name != nullptr) request.user = formatted("{} ({})", step.user_name, step.user_id);
   const std::string_view cgroup = step.v1_cgroup;
   request.step_id = cgroup.substr(cgroup.rfind('_') + 1);
   request.job_cores = CoreSet::parse(or_empty(step.job_cores));

@@ -6,7 +6,7 @@
 #include "plugin/host/host.h"
 #include "plugin/host/spool.h"
 #include "plugin/stepd/gather.h"
-#include "plugin/stepd/gres_flag.h"
+#include "plugin/stepd/job_table.h"
 
 namespace pinfold {
 
@@ -15,7 +15,8 @@ Step::Step(const pinfold_host& host, const pinfold_node& node, const pinfold_ste
       cgroups_(host, std::string(or_empty(node.cgroup_mount))),
       limits_(host, cgroups_),
       oom_(host, cgroups_, step.tasks),
-      gate_(host, node.name, step.tasks, slurm_devices(host, PINFOLD_NODE).size()) {}
+      gate_(host, node.name, step.tasks, slurm_devices(host, PINFOLD_NODE).size()),
+      counters_path_(counters_path(node.spool_dir, node.name)) {}
 
 void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
   Survey survey = load_survey(host_, node);
@@ -25,14 +26,17 @@ void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
   request_ = gather_request(host_, *node_, step);
   if (request_.slurmctld_cores == 0) request_.slurmctld_cores = cores_at_last_launch;
 
+  const std::string job_table = spool_path(node, "jobs");
   make_plan();
   if (plan_.wants_gres_flag) {
-    request_.gres_flag = remembered_gres_flag(spool_path(node, "jobs"), step.job_id, host_.gres_flag);
+    request_.gres_flag = remembered_gres_flag(job_table, step.job_id, host_.gres_flag);
     make_plan();
   }
   enforce_plan();
   gate_.follow(*node_, plan_);
-  write_log(report_step(*node_, plan_));
+  const std::string job = job_line(*node_, plan_);
+  if (is_new_job_line(job_table, step.job_id, job)) log(host_, PINFOLD_INFO, job);
+  write_log(step_lines(*node_, plan_));
   prepared_ = true;
 }
 
@@ -81,8 +85,10 @@ void Step::fence_tasks() {
     const TaskPlan& task = plan_.tasks[at];
     if (task.cgroup_owner == at) limits_.load_filter(PINFOLD_TASK, at, plan_.task_fences[task.fence].filter);
   }
-  write_log(report_tasks(*node_, plan_));
+  const TaskNearness nearness = nearness_of_tasks(*node_, plan_);
+  write_log(task_lines(*node_, plan_, nearness));
   gate_.verdict().approve(plan_);
+  count_placed(nearness);
 }
 
 void Step::adopt(pid_t pid) {
@@ -106,6 +112,7 @@ void Step::shrink_memory(std::uint64_t job_mib, std::uint64_t step_mib) {
 }
 
 bool Step::finish() {
+  if (gate_.verdict().has_failed_proof()) count_refused();
   oom_.stop();
   return cgroups_.destroy();
 }
@@ -117,6 +124,7 @@ void Step::refuse(const Refusal& refusal) {
   if (refusal.drains_node && !host_.drain(printable("pinfold: " + refusal.reason).c_str())) {
     log(host_, PINFOLD_ERROR, message("slurmctld did not take the request to drain the node"));
   }
+  count_refused();
 }
 
 void Step::require_fence() const {
@@ -125,6 +133,26 @@ void Step::require_fence() const {
 
 void Step::write_log(const std::vector<LogLine>& lines) const {
   for (const LogLine& line : lines) log(host_, line.severity, line.text);
+}
+
+// A script or a shell is not placed beside devices, so only srun's tasks are counted by their nearness.
+void Step::count_placed(const TaskNearness& nearness) const {
+  Counters more{{kStepsPlaced, 1}};
+  if (plan_.kind == PINFOLD_TASKS) {
+    for (const auto& each : nearness) ++more[tasks_counter(each ? nearness_name(*each) : kNoDevices)];
+  }
+  count(more);
+}
+
+void Step::count_refused() {
+  if (!std::exchange(counted_refused_, true)) count({{kStepsRefused, 1}});
+}
+
+void Step::count(const Counters& more) const {
+  guarded([&] { add_to_counters(counters_path_, more); },
+          [&](const std::exception& error) {
+            log(host_, PINFOLD_WARNING, message("this step is missing from the metrics: {}", error.what()));
+          });
 }
 
 }  // namespace pinfold

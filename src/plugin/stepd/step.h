@@ -4,11 +4,12 @@
 
 #include <optional>
 
+#include "plan/log_lines.h"
 #include "plan/plan_step.h"
-#include "plan/report.h"
 #include "plugin/stepd/limit_writer.h"
 #include "plugin/stepd/oom_watch.h"
 #include "plugin/task/task_gate.h"
+#include "system/counters.h"
 
 namespace pinfold {
 
@@ -40,12 +41,16 @@ class Step {
   void enforce_plan();
   void require_fence() const;
   void write_log(const std::vector<LogLine>& lines) const;
+  void count_placed(const TaskNearness& nearness) const;
+  void count_refused();
+  void count(const Counters& more) const;
 
   const pinfold_host& host_;
   StepCgroups cgroups_;
   LimitWriter limits_;
   OomWatch oom_;
   TaskGate gate_;
+  std::string counters_path_;
 
   std::optional<Node> node_;
   StepRequest request_;
@@ -53,6 +58,7 @@ class Step {
   bool prepared_ = false;
   unsigned admitted_ = 0;
   bool refused_ = false;
+  bool counted_refused_ = false;
 };
 
 }  // namespace pinfold

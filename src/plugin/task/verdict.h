@@ -22,6 +22,7 @@ class Verdict {
   // In slurmstepd. No task starts before an approval, or after a refusal. The first reason is kept.
   void approve(const StepPlan& plan);
   void refuse(std::string_view reason);
+  bool has_failed_proof() const { return shared_->failed_proof; }
 
   // In a task.
   bool approved() const { return shared_->approved && reason().empty(); }
@@ -29,12 +30,14 @@ class Verdict {
   std::span<const bool> grants(unsigned task) const { return {grants_of(task), devices_}; }
   // True for one task only, which then speaks for all.
   bool first_to_ask() { return !shared_->asked.exchange(true); }
+  void note_failed_proof() { shared_->failed_proof = true; }
 
  private:
   // A table of grants follows it, with a row for each task.
   struct Shared {
     bool approved;
     std::atomic<bool> asked;
+    std::atomic<bool> failed_proof;
     std::array<char, 2000> reason;
   };
 

@@ -1,0 +1,255 @@
+#include "command/fleet/fleet_check.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "command/fleet/hardware_folder.h"
+#include "command/slurmconf/release.h"
+
+namespace pinfold {
+namespace {
+
+// What nodes are held against: an entry of the folder, or else a machine that is made up from their line.
+struct HardwareChoice {
+  std::optional<std::size_t> entry;
+  std::string made_up;
+
+  auto operator<=>(const HardwareChoice&) const = default;
+};
+
+// Nodes that one check does for: they are of one kind, and have the same hardware and waivers.
+struct Group {
+  std::size_t kind = 0;
+  HardwareChoice hardware;
+  std::set<std::string> waived;
+  std::vector<NodeIndex> nodes{};
+  CheckResult result{};
+};
+
+// Each socket is also one NUMA node and one cache, so the line fits it under any SlurmdParameters.
+std::string machine_that_fits(const Geometry& line) {
+  return formatted("package:{} [numa] l3:1 core:{} pu:{}", line.sockets, line.cores_per_socket,
+                   line.threads_per_core);
+}
+
+// These were true of one node at one moment, and say nothing of a config that is yet to be rolled out.
+void forget_passing_facts(Facts& facts) {
+  facts.slurmctld.reset();
+  facts.dynamic_line.clear();
+  for (auto& [path, file] : facts.files) file.remade = false;
+  if (facts.detected) facts.detected->from_slurmd = false;
+}
+
+// A group's nodes may have their settings on one line, or the same settings on many.
+class GroupLines {
+ public:
+  GroupLines(const Cluster& cluster, const std::vector<NodeIndex>& nodes) {
+    for (const NodeIndex node : nodes) {
+      const std::string& name = cluster.node_names()[node];
+      std::vector<const Line*> own{&cluster.line_of(name).line};
+      for (const std::size_t index : cluster.gres_indexes_of(name))
+        own.push_back(&cluster.gres_lines()[index]);
+      alike_.resize(own.size());
+      for (std::size_t at = 0; at < own.size(); ++at) alike_[at].insert(own[at]);
+      if (of_first_node_.empty()) of_first_node_ = own;
+    }
+  }
+
+  // That line, and those that do its work for the other nodes.
+  LineNumbers like(const std::string& file, std::size_t number) const {
+    LineNumbers lines;
+    lines[file].add(static_cast<unsigned>(number));
+    if (const auto* alike = find(file, number)) {
+      for (const Line* line : *alike) lines[line->file].add(static_cast<unsigned>(line->number));
+    }
+    return lines;
+  }
+
+  bool is_for_all(const Edit& edit) const {
+    const auto* alike = find(edit.file, edit.line);
+    return alike == nullptr || alike->size() == 1;
+  }
+
+ private:
+  const std::set<const Line*>* find(const std::string& file, std::size_t number) const {
+    for (std::size_t at = 0; at < of_first_node_.size(); ++at) {
+      if (of_first_node_[at]->number == number && of_first_node_[at]->file == file) return &alike_[at];
+    }
+    return nullptr;
+  }
+
+  std::vector<const Line*> of_first_node_;
+  std::vector<std::set<const Line*>> alike_;  // for each of those
+};
+
+class FleetChecker {
+ public:
+  // `machine` is for all nodes, where there is one.
+  FleetChecker(const Cluster& cluster, const std::string& folder, std::optional<Subject> machine)
+      : cluster_(cluster), kinds_(cluster), folder_(folder, kinds_), machine_(std::move(machine)) {}
+
+  FleetResult run(const std::string& node_list, const Waivers& waivers) {
+    const std::vector<NodeIndex> nodes = choose_nodes(node_list);
+    form_groups(nodes, waivers);
+    check_groups();
+    add_shared_findings();
+    for (const Group& group : groups_) add_findings(group);
+
+    FleetResult result;
+    result.release = cluster_.release().version;
+    result.node_count = nodes.size();
+    result.findings = findings_.list(kinds_);
+    result.advice = advice_.list(kinds_);
+    result.ignored = ignored_.list(kinds_);
+    result.unused_hardware = folder_.unused();
+    add_kinds_and_gaps(result);
+    return result;
+  }
+
+ private:
+  std::vector<NodeIndex> choose_nodes(const std::string& list) const {
+    if (list.empty()) {
+      std::vector<NodeIndex> all(cluster_.node_names().size());
+      if (all.empty())
+        cluster_.slurm().line("NodeName").blame([] { throw Error("the config has no NodeName line"); });
+      std::iota(all.begin(), all.end(), 0);
+      return all;
+    }
+    const std::vector<std::string> names = HostList(list).names();
+    for (const std::string& name : names) cluster_.require({name});
+    const std::vector<NodeIndex> named = kinds_.find(names);
+    const std::set<NodeIndex> each_once(named.begin(), named.end());
+    if (each_once.empty()) throw Error("'{}' is not a list of names such as n[1-4],login", list);
+    return {each_once.begin(), each_once.end()};
+  }
+
+  void form_groups(const std::vector<NodeIndex>& nodes, const Waivers& waivers) {
+    std::map<std::tuple<std::size_t, std::optional<std::size_t>, std::set<std::string>>, std::size_t> indexes;
+    for (const NodeIndex node : nodes) {
+      const std::string& name = cluster_.node_names()[node];
+      Group group{kinds_.kind_of(node), {folder_.entry_for(node), ""}, waivers.codes_for(name)};
+      const auto [index, is_new] =
+          indexes.emplace(std::tuple(group.kind, group.hardware.entry, group.waived), groups_.size());
+      if (is_new) {
+        const bool has_hardware = machine_ || group.hardware.entry;
+        if (!has_hardware) group.hardware.made_up = machine_that_fits(cluster_.line_of(name).geometry());
+        groups_.push_back(std::move(group));
+      }
+      groups_[index->second].nodes.push_back(node);
+    }
+  }
+
+  // A topology is large, so only one is loaded at a time.
+  void check_groups() {
+    std::map<HardwareChoice, std::vector<Group*>> by_hardware;
+    for (Group& group : groups_) by_hardware[group.hardware].push_back(&group);
+    for (const auto& [choice, groups] : by_hardware) {
+      Subject subject = load(choice, *groups.front());
+      subject.release = cluster_.release().version;
+      forget_passing_facts(subject.facts);
+      if (!installed_.plugins) installed_.plugins = subject.facts.plugins;
+      for (Group* group : groups) check_group(subject, *group);
+    }
+  }
+
+  Subject load(const HardwareChoice& choice, const Group& group) {
+    if (machine_) return std::move(*machine_);
+    if (choice.entry) return folder_.take(*choice.entry);
+    Sources sources;
+    sources.topology = choice.made_up;
+    const Line& line = cluster_.line_of(cluster_.node_names()[group.nodes.front()]).line;
+    return line.blame([&] { return load_hardware(sources); });
+  }
+
+  void check_group(Subject& subject, Group& group) const {
+    const std::vector<std::string>& names = cluster_.node_names();
+    Site site = cluster_.site({names[group.nodes.front()]});
+    for (const NodeIndex node : group.nodes) site.stands_for.insert(names[node]);
+    set_site(subject, std::move(site));
+    group.result = check_node(subject);
+    waive(group.result, group.waived);
+  }
+
+  // These stop the daemons of every node, whichever line they are on.
+  void add_shared_findings() {
+    for (const Finding& finding : check_cluster(cluster_, installed_)) {
+      const auto [division, is_new] = nodes_by_waiver_.try_emplace(finding.code);
+      auto& [affected, waived] = division->second;
+      for (std::size_t at = 0; is_new && at < groups_.size(); ++at) {
+        std::vector<NodeIndex>& nodes = groups_[at].waived.contains(finding.code) ? waived : affected;
+        nodes.insert(nodes.end(), groups_[at].nodes.begin(), groups_[at].nodes.end());
+      }
+      LineNumbers lines;
+      lines[finding.file].add(static_cast<unsigned>(finding.line));
+      if (!affected.empty()) findings_.add(finding, affected, lines);
+      if (!waived.empty()) ignored_.add(finding, waived, lines);
+    }
+  }
+
+  void add_findings(const Group& group) {
+    const GroupLines lines(cluster_, group.nodes);
+    const auto add_each = [&](const Findings& findings, MergedFindings& merged) {
+      for (Finding finding : findings) {
+        const auto is_for_all = [&](const Edit& edit) { return lines.is_for_all(edit); };
+        if (!std::ranges::all_of(finding.edits, is_for_all)) finding.edits.clear();
+        merged.add(finding, group.nodes, lines.like(finding.file, finding.line));
+      }
+    };
+    add_each(group.result.findings, findings_);
+    add_each(group.result.advice, advice_);
+    add_each(group.result.ignored, ignored_);
+  }
+
+  void add_kinds_and_gaps(FleetResult& result) const {
+    std::set<std::size_t> kinds;
+    std::map<std::size_t, std::vector<NodeIndex>> bare_kinds;
+    std::map<std::vector<std::string>, std::vector<NodeIndex>> gaps;
+    for (const Group& group : groups_) {
+      kinds.insert(group.kind);
+      const bool is_bare = !group.hardware.made_up.empty();
+      std::vector<NodeIndex>& nodes = is_bare ? bare_kinds[group.kind] : gaps[group.result.not_checked];
+      nodes.insert(nodes.end(), group.nodes.begin(), group.nodes.end());
+    }
+    result.kind_count = kinds.size();
+    for (const auto& [kind, nodes] : bare_kinds) result.without_hardware.push_back(kinds_.list(nodes));
+    for (const auto& [not_checked, nodes] : gaps) result.gaps.push_back({kinds_.list(nodes), not_checked});
+  }
+
+  struct DividedNodes {
+    std::vector<NodeIndex> affected;
+    std::vector<NodeIndex> waived;
+  };
+
+  const Cluster& cluster_;
+  Kinds kinds_;
+  HardwareFolder folder_;
+  std::optional<Subject> machine_;
+  std::vector<Group> groups_;
+  Facts installed_;                                      // the plugins of some capture
+  std::map<std::string, DividedNodes> nodes_by_waiver_;  // for each code of a shared finding
+  MergedFindings findings_;
+  MergedFindings advice_;
+  MergedFindings ignored_;
+};
+
+}  // namespace
+
+FleetResult check_fleet(const Sources& sources, const std::string& hardware_folder,
+                        const WaiverOptions& waivers) {
+  std::optional<Subject> machine;
+  if (!sources.live()) machine = load_hardware(sources);
+  const bool has_captured_config = machine && !machine->slurm_conf.empty() && sources.conf.empty();
+  const std::string slurm_conf =
+      has_captured_config ? machine->slurm_conf : find_slurm_conf(sources, std::nullopt);
+  ConfigFiles files = has_captured_config ? machine->files : config_files_on_disk(sources, slurm_conf);
+
+  unsigned release = machine ? machine->release : pinfold_built_for();
+  if (!sources.release.empty()) release = parse_release(sources.release);
+  const auto cluster = Cluster::read(files, slurm_conf, pinfold_release_of(release));
+  const Waivers waived(waivers, files, slurm_conf);
+  FleetResult result = FleetChecker(*cluster, hardware_folder, std::move(machine)).run(sources.node, waived);
+  result.included_from_elsewhere = files.paths_from_elsewhere();
+  return result;
+}
+
+}  // namespace pinfold

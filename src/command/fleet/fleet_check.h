@@ -1,0 +1,37 @@
+// pinfold check for many nodes of a config, with no cluster at hand.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "command/check/waivers.h"
+#include "command/fleet/merged_findings.h"
+
+namespace pinfold {
+
+// What was not checked on some nodes that had hardware.
+struct Gap {
+  std::string nodes;
+  std::vector<std::string> not_checked;
+};
+
+// Nodes are host lists throughout.
+struct FleetResult {
+  unsigned release = 0;
+  std::size_t node_count = 0;
+  std::size_t kind_count = 0;
+  std::vector<FleetFinding> findings;
+  std::vector<FleetFinding> advice;
+  std::vector<FleetFinding> ignored;
+  std::vector<std::string> without_hardware;  // the nodes of each such kind
+  std::vector<Gap> gaps;
+  std::vector<std::string> unused_hardware;
+  std::set<std::string> included_from_elsewhere;  // on this machine, and perhaps not what the checkout has
+};
+
+// `sources.node` lists the nodes, or is empty for all. Their hardware is that of `sources`, or else of the
+// folder, which may be empty. Nothing of this machine is consulted.
+FleetResult check_fleet(const Sources& sources, const std::string& hardware_folder,
+                        const WaiverOptions& waivers);
+
+}  // namespace pinfold

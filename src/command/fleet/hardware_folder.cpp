@@ -1,0 +1,86 @@
+#include "command/fleet/hardware_folder.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/files.h"
+#include "command/subject/capture_format.h"
+#include "command/subject/topology_source.h"
+
+namespace pinfold {
+namespace {
+
+constexpr std::string_view kTopologyEnding = ".xml";
+
+// None for a name such as "old (2024)", which is no list.
+std::vector<std::string> names_listed_by(std::string_view name) try {
+  return HostList(name).names();
+} catch (const Error&) {
+  return {};
+}
+
+}  // namespace
+
+HardwareFolder::HardwareFolder(const std::string& path, const Kinds& kinds) : kinds_(kinds) {
+  if (path.empty()) return;
+  const std::string directory = path.ends_with('/') ? path : path + "/";
+  if (access(directory.c_str(), R_OK | X_OK) != 0) throw Error("cannot open {}: {}", path, errno_text(errno));
+  for (const std::string& name : list_directory(directory)) {
+    if (name.starts_with('.')) continue;
+    if (is_capture(directory + name)) {
+      add({directory + name, true}, name);
+    } else if (name.ends_with(kTopologyEnding)) {
+      add({directory + name}, std::string_view(name).substr(0, name.size() - kTopologyEnding.size()));
+    }
+  }
+
+  // Of two entries for a node, the one for fewer nodes says more of it. For a kind it is the other way round.
+  std::vector<std::size_t> by_size(entries_.size());
+  std::iota(by_size.begin(), by_size.end(), 0);
+  std::ranges::stable_sort(by_size, std::greater(),
+                           [&](std::size_t entry) { return entries_[entry].nodes.size(); });
+  for (const std::size_t entry : by_size) {
+    for (const NodeIndex node : entries_[entry].nodes) {
+      entry_of_node_[node] = entry;
+      entry_of_kind_.emplace(kinds_.kind_of(node), entry);
+    }
+  }
+}
+
+void HardwareFolder::add(Entry entry, std::string_view name) {
+  entry.nodes = kinds_.find(names_listed_by(name));
+  if (entry.nodes.empty()) {
+    const Subject& subject = entry.loaded.emplace(load(entry));
+    entry.nodes = kinds_.find({subject.site ? subject.site->node : host_of(subject.hwloc)});
+  }
+  if (entry.nodes.empty()) {
+    unused_.push_back(entry.path);
+  } else {
+    entries_.push_back(std::move(entry));
+  }
+}
+
+Subject HardwareFolder::load(const Entry& entry) try {
+  Sources sources;
+  (entry.is_capture ? sources.capture : sources.topology) = entry.path;
+  return load_hardware(sources);
+} catch (const Error& error) {
+  if (std::string_view(error.what()).find(entry.path) != std::string_view::npos) throw;
+  throw Error("{}: {}", entry.path, error.what());
+}
+
+std::optional<std::size_t> HardwareFolder::entry_for(NodeIndex node) const {
+  if (const auto own = entry_of_node_.find(node); own != entry_of_node_.end()) return own->second;
+  const auto of_kind = entry_of_kind_.find(kinds_.kind_of(node));
+  if (of_kind == entry_of_kind_.end()) return std::nullopt;
+  return of_kind->second;
+}
+
+Subject HardwareFolder::take(std::size_t entry) {
+  std::optional<Subject> loaded = std::exchange(entries_.at(entry).loaded, std::nullopt);
+  return loaded ? std::move(*loaded) : load(entries_[entry]);
+}
+
+}  // namespace pinfold

@@ -1,0 +1,44 @@
+// A folder of captures and topologies, and which of them stands for which node.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "command/fleet/kinds.h"
+#include "command/subject/subject.h"
+
+namespace pinfold {
+
+// An entry is for the nodes that its name lists, or else for the node that it was made on. It also stands for
+// the other nodes of their kinds, unless those have one of their own.
+class HardwareFolder {
+ public:
+  // With an empty path it has no entries. Throws Error where the folder cannot be read.
+  HardwareFolder(const std::string& path, const Kinds& kinds);
+
+  std::optional<std::size_t> entry_for(NodeIndex node) const;
+  // Once for each entry. Throws Error, with its path, where it is damaged.
+  Subject take(std::size_t entry);
+  // The paths of the entries that are for no node of the config.
+  const std::vector<std::string>& unused() const { return unused_; }
+
+ private:
+  struct Entry {
+    std::string path;
+    bool is_capture = false;
+    std::vector<NodeIndex> nodes{};
+    std::optional<Subject> loaded{};  // where its name did not tell its nodes
+  };
+
+  static Subject load(const Entry& entry);
+  void add(Entry entry, std::string_view name);
+
+  const Kinds& kinds_;
+  std::vector<Entry> entries_;
+  std::unordered_map<NodeIndex, std::size_t> entry_of_node_;
+  std::unordered_map<std::size_t, std::size_t> entry_of_kind_;
+  std::vector<std::string> unused_;
+};
+
+}  // namespace pinfold

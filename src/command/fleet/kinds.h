@@ -1,0 +1,36 @@
+// Nodes of which the config says the same. One check then does for all of a kind.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "command/slurmconf/cluster.h"
+
+namespace pinfold {
+
+// A node's position in Cluster::node_names().
+using NodeIndex = std::size_t;
+
+class Kinds {
+ public:
+  explicit Kinds(const Cluster& cluster);
+
+  // Kinds are numbered from 0, in the order of the config.
+  std::size_t count() const { return count_; }
+  std::size_t kind_of(NodeIndex node) const { return kind_of_node_[node]; }
+
+  // Those of the names that the config has.
+  std::vector<NodeIndex> find(const std::vector<std::string>& names) const;
+  // As a host list, in the order of the config.
+  std::string list(std::vector<NodeIndex> nodes) const;
+
+ private:
+  const std::vector<std::string>& names_;
+  std::unordered_map<std::string_view, NodeIndex> index_of_name_;
+  std::vector<std::size_t> kind_of_node_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace pinfold

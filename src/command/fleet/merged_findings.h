@@ -1,0 +1,43 @@
+// Findings of many nodes, each of them once.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "command/fleet/kinds.h"
+#include "rules/finding.h"
+
+namespace pinfold {
+
+// By file.
+using LineNumbers = std::map<std::string, IdSet<unsigned>>;
+
+struct FleetFinding {
+  Finding finding;    // at the first of its lines
+  std::string nodes;  // as a host list
+  LineNumbers lines;
+};
+
+class MergedFindings {
+ public:
+  // One that says the same as an earlier one joins it. The nodes must outlive this.
+  void add(const Finding& finding, const std::vector<NodeIndex>& nodes, const LineNumbers& lines);
+  // In the order in which they came.
+  std::vector<FleetFinding> list(const Kinds& kinds) const;
+
+ private:
+  struct Merged {
+    Finding finding;
+    std::set<const std::vector<NodeIndex>*> node_sets{};
+    LineNumbers lines{};
+    std::map<std::pair<std::string, std::size_t>, Edit> edits{};  // by file and line
+    bool edits_mend_all = true;
+  };
+
+  std::vector<Merged> merged_;
+  std::unordered_map<std::string, std::size_t> index_of_words_;
+};
+
+}  // namespace pinfold

@@ -1,0 +1,105 @@
+#include "command/monitor/config_changes.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <ctime>
+#include <filesystem>
+
+#include "base/files.h"
+#include "command/live/node_notes.h"
+#include "command/slurmconf/essence.h"
+
+namespace pinfold {
+namespace {
+
+using Moment = std::chrono::nanoseconds;  // since 1970
+
+constexpr const char* kLoadedTopic = "loaded";
+constexpr const char* kFencesKey = "fences";
+
+Moment moment_of(const timespec& time) { return std::chrono::seconds(time.tv_sec) + Moment(time.tv_nsec); }
+
+Moment now_by(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return moment_of(time);
+}
+
+// Not the time of its content, which `cp -p` and rsync carry over. A link may also have been turned to it.
+Moment last_change_of(const std::string& path) {
+  struct stat file {};
+  struct stat link {};
+  if (stat(path.c_str(), &file) != 0 || lstat(path.c_str(), &link) != 0) return {};
+  return std::max(moment_of(file.st_ctim), moment_of(link.st_ctim));
+}
+
+Moment start_of(const RunningSlurmd& slurmd) {
+  const Moment tick = Moment(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
+  const Moment boot = now_by(CLOCK_REALTIME) - now_by(CLOCK_BOOTTIME);
+  return boot + tick * static_cast<std::int64_t>(slurmd.start_ticks + 1);
+}
+
+// `slurmd -D` reconfigures by executing itself again in the same process, and then writes this file anew.
+Moment time_of_pid_file(const Site& site, const RunningSlurmd& slurmd) try {
+  const std::string path = site.pid_file();
+  return read_if_present(path) == std::to_string(slurmd.pid) ? last_change_of(path) : Moment{};
+} catch (const Error&) {
+  return {};
+}
+
+// A configless slurmd writes these itself, and reads them at once.
+bool is_slurmds_own_copy(const std::string& slurm_conf) {
+  std::error_code ignored;
+  return std::filesystem::canonical(slurm_conf, ignored).parent_path().filename() == "conf-cache";
+}
+
+std::set<std::string> files_changed_after(const Subject& subject, Moment moment) {
+  std::set<std::string> names;
+  if (is_slurmds_own_copy(subject.slurm_conf)) return names;
+  for (const auto& [path, content] : subject.files.contents()) {
+    const std::string name = std::filesystem::path(path).filename();
+    if (name != kIgnoreFile && last_change_of(path) > moment) names.insert(name);
+  }
+  return names;
+}
+
+void note_config(const Site& site, const std::string& occasion) try {
+  NodeNotes notes = config_hashes(site);
+  notes[kFencesKey] = "=" + join(site.config.fences(), ",");  // a note is never empty
+  write_node_notes(site, kLoadedTopic, occasion, notes);
+} catch (const Error&) {
+  return;  // later calls are then less sure
+}
+
+}  // namespace
+
+ConfigChanges config_changes(const Subject& subject, const RunningSlurmd& slurmd) {
+  const Site& site = subject.site.value();
+  const Moment pid_file_time = time_of_pid_file(site, slurmd);
+  const std::string occasion =
+      formatted("{} {} {} {}", PINFOLD_VERSION, slurmd.identity, pid_file_time.count(), subject.slurm_conf);
+  NodeNotes noted = read_node_notes(site, kLoadedTopic, occasion);
+  ConfigChanges changes;
+  if (!noted.contains(kFencesKey) || is_slurmds_own_copy(subject.slurm_conf)) {
+    changes.unsure = files_changed_after(subject, std::max(start_of(slurmd), pid_file_time));
+    if (!changes.unsure.empty()) return changes;
+    note_config(site, occasion);
+    changes.fences = site.config.fences();
+    return changes;
+  }
+
+  // A slurmd that reconfigures in place leaves no trace of it.
+  const bool may_have_read_them = site.config.release.reconfigures_in_place;
+  for (const auto& [name, hash] : config_hashes(site)) {
+    if (noted[name] != hash) (may_have_read_them ? changes.unsure : changes.sure).insert(name);
+  }
+  const std::vector<std::string_view> fences = split(noted[kFencesKey], "=,");
+  changes.fences.emplace(fences.begin(), fences.end());
+  if (may_have_read_them && changes.fences != site.config.fences()) changes.fences.reset();
+  return changes;
+}
+
+}  // namespace pinfold

@@ -1,0 +1,40 @@
+// What this node really runs, whatever its files say now.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "command/subject/subject.h"
+
+namespace pinfold {
+
+// This node's slurmd, and the config that it would start with now.
+struct LiveNode {
+  std::optional<RunningSlurmd> slurmd;
+  std::optional<Subject> subject;
+  std::string config_error;  // why there is no subject
+};
+
+enum class Slurmctld { not_asked, asked };
+LiveNode load_live_node(Sources sources, Slurmctld slurmctld);
+
+// Nothing here tells one node from another that is like it. A part is absent where it is unknown.
+struct NodeStatus {
+  bool slurmd_runs = false;
+  std::optional<unsigned> slurm_version;
+  std::optional<std::vector<std::string>> task_plugins;
+  std::optional<std::string> plugin_version;  // of task/cgroup_pinfold, as slurmd has loaded it
+  std::optional<std::vector<std::string>> fences;
+
+  // The names of files that await a restart of slurmd.
+  std::optional<std::vector<std::string>> replaced_programs;
+  std::set<std::string> changed_configs;
+  std::set<std::string> maybe_changed_configs;
+  std::string config_error;
+};
+
+NodeStatus node_status(const LiveNode& node);
+
+}  // namespace pinfold
