@@ -38,6 +38,13 @@ int socket_depth(hwloc_topology_t handle, Numbering::Socket socket) {
   return holder->depth;
 }
 
+// A Slurm that is built with hwloc 2.4 or earlier, as on RHEL 8 and 9, leaves no efficiency core out.
+bool slurm_sees_core_types(hwloc_topology_t handle) {
+  const char* made_by = hwloc_obj_get_info_by_name(hwloc_get_root_obj(handle), "hwlocVersion");
+  const auto numbers = split(made_by == nullptr ? "" : made_by, ".");
+  return numbers.size() < 2 || numbers[0] != "2" || to_number<unsigned>(numbers[1]) > 4U;
+}
+
 CpuSet intel_performance_cpus([[maybe_unused]] hwloc_topology_t handle) {
   CpuSet cpus;
 #if HWLOC_API_VERSION >= 0x00020400  // earlier ones know no kinds of core
@@ -94,7 +101,7 @@ Hwloc::Hwloc() {
 void Hwloc::load() {
   hwloc_topology_set_flags(get(), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   if (hwloc_topology_load(get()) != 0) throw Error("hwloc cannot load the topology: {}", errno_text(errno));
-  performance_cpus_ = intel_performance_cpus(get());
+  if (slurm_sees_core_types(get())) performance_cpus_ = intel_performance_cpus(get());
 }
 
 Hwloc Hwloc::of_this_machine() {
@@ -107,7 +114,7 @@ Hwloc Hwloc::of_this_machine() {
   }
   hwloc.load();
   // hwloc before 2.10 learns a core's type only by running on it.
-  if (hwloc_topology_is_thissystem(hwloc.get()) != 0) {
+  if (hwloc_topology_is_thissystem(hwloc.get()) != 0 && slurm_sees_core_types(hwloc.get())) {
     hwloc.performance_cpus_ |=
         CpuSet::parse(read_if_present(rooted("/sys/devices/cpu_core/cpus")).value_or(""));
   }

@@ -118,6 +118,11 @@ NodeName=gpu007 NodeAddr=10.0.0.7 Port=7007 SocketsPerBoard=2 CoresPerSocket=2 T
 	says "once every node's line fits it"
 	release=25.11
 	finds wrong-geometry slurm.conf:8 'NodeName=n1 CPUs=6 Parameters=allow_ecores'
+
+	# The Slurm of a machine with RHEL 9's hwloc counts them all.
+	site CPUs=6
+	sed -i 's/name="hwlocVersion" value="[^"]*"/name="hwlocVersion" value="2.4.1"/' $topology
+	clean
 }
 
 @test "a reservation that does not fit the node" {

@@ -3,6 +3,8 @@
 # `pinfold audit` on a live node.
 # shellcheck source=tests/vm/audited.bash
 . /project/tests/vm/audited.bash
+# shellcheck source=tests/lab/manual.sh
+. /project/tests/lab/manual.sh
 
 case_agrees_with_the_tasks_under_both_plugins() {
 	local plugin job
@@ -48,13 +50,18 @@ case_sees_remote_tasks_and_leftovers() {
 	cluster_up
 	start_step 4 -n4 -c2 --gpus-per-task=1 'unset SLURM_PROCID; true'
 	equal "$(findings pinfold audit) $(result '.findings | length')" 'remote-task 2'
+	equal "$(result '.jobs[0].steps[0].tasks | map("\(.nearness):\(.remote_gpus)") | sort | join(" ")')" 'cache:0 cache:0 remote:1 remote:1'
 	mapfile -t orphans < <(result '.jobs[0].steps[0].tasks[].pid')
 	stepd=$(ps -o ppid= -p "${orphans[0]}")
 	kill -KILL "${stepd// /}"
 	expect "$(findings pinfold audit)" leftover-processes
+	expect "$(pinfold metrics)" '^pinfold_leftover_processes 4$'
+	/usr/share/pinfold/node-health >/dev/null || true
+	expect "$(sinfo -ho '%t %200E')" '^dr(ai|n)[ng] leftover-processes: '
 	kill "${orphans[@]}"
 	await sleeping 0
 	equal "$(findings pinfold audit)" leftover-cgroup
+	expect "$(/usr/share/pinfold/node-health --resume)" '^resumed n1'
 	kill -KILL $! 2>/dev/null || true # srun would linger, and later end the job of that id in the next case
 }
 
@@ -76,6 +83,8 @@ case_says_why_a_job_is_slow() {
 	equal "$(result '[.jobs[0].steps[] | .step, .tres]')" \
 		'["batch","cpu=4,mem=200M,node=1,gres/gpu=1","extern","cpu=4,mem=200M,node=1,gres/gpu=1"]'
 	equal "$(result '.jobs[0].steps[0].numa_memory_mib["1"] >= 40')" true
+	block audit.md commands | sed "s/4711/$job/g; s/gpu07/n1/" | { as alice bash || true; } >/tmp/table
+	equal "$(grep -c "^job $job allocated\|\"job\": $job,$" /tmp/table)" 6
 
 	as alice pinfold audit "$job" >/tmp/table || true
 	expect "$(</tmp/table)" "^job $job allocated +0,2,4,6 +200  /dev/gpu2  \(cores 0-1; user alice\)$"

@@ -297,7 +297,7 @@ case_nothing_that_a_user_controls_does_harm() {
 	# From the fork to the exec, a task is its user's. The tracer holds it there until the user has acted.
 	meddled_launch 'taskset -pc 0-7' >/tmp/out
 	equal "$(field gpus "$(</tmp/out)")" '0 1'
-	equal "$(field cpus "$(</tmp/out)" | cut -d' ' -f1)" "$(grep -oP 'pinfold: job .* CPUs \K[^ ]*(?=,)' "$LOG" | tail -n 1)"
+	equal "$(field cpus "$(</tmp/out)" | cut -d' ' -f1)" "$(grep -oP 'pinfold: job .* step .*, CPUs \K[^ ]*(?=, memory)' "$LOG" | tail -n 1)"
 	meddled_launch 'kill -KILL' >/tmp/out
 	refute "$(</tmp/out)" '^task=0|cpus=[^ ]*-|gpus=.*,'
 	expect "$(</tmp/out)" '^task=1 |step refused|Killed'

@@ -110,7 +110,7 @@ case_c_reserved_cores() {
 # A job that is older than the reservation holds cores that the node keeps for itself.
 case_c_allocation_with_reserved_cores() {
 	local job
-	since 23.11 && skip "from Slurm 23.11 a node whose reservation differs from the controller's is invalid"
+	since 23.02 && skip "from Slurm 23.02 a node whose reservation differs from the controller's is invalid"
 	NODE=$HARDWARE GRES_CONF='' TASK_PLUGIN=$STOCK,task/affinity
 	cluster_up
 	job=$(allocate --exclusive)

@@ -5,19 +5,24 @@
 # shellcheck source=tests/lab/manual.sh
 . /project/tests/lab/manual.sh
 
-# Runs the lines after "$ " in a block, and compares what they print with the rest.
-transcript() {
-	local line
-	[ -n "$(block "$@")" ] || fail "docs/$1 has no block $2"
-	while read -r line; do
-		echo "$line"
-		bash -c "${line#$ }" 2>&1 </dev/null | grep -v 'queued and waiting\|has been allocated' || true
-	done < <(block "$@" | grep '^\$ ') >/tmp/transcript
-	diff <(block "$@" | tidy) <(tidy </tmp/transcript)
+# As a user, on a cluster that does not have pinfold, and which it must leave as it is.
+case_try_it() {
+	local before
+	trap 'dpkg -i /lab/pinfold.deb >/dev/null; plain_gpus; rm -rf /home/alice/*' EXIT
+	disguise_gpus
+	GRES_CONF=$(</project/etc/gres.conf) TASK_PLUGIN=$STOCK,task/affinity MEMORY=1900
+	CGROUP_CONF=$'ConstrainCores=yes\nConstrainRAMSpace=yes'
+	! since 24.05 || SELECT+=,ENFORCE_BINDING_GRES
+	cluster_up
+	install -D -o alice /usr/bin/pinfold /home/alice/build/pinfold
+	dpkg -r pinfold >/dev/null
+	before=$(cat /etc/slurm/*.conf)
+	cd /home/alice || return
+	export -f block transcript steady
+	as alice bash -c 'transcript README.md try && transcript try.md cluster'
+	equal "$(cat /etc/slurm/*.conf; find /var/lib/slurm -name 'pinfold*')" "$before"
+	equal "$(node_state)" idle
 }
-
-# Process ids and the order of tasks' lines change with each run.
-tidy() { sed -E 's/pid [0-9]+ */pid /' | sort; }
 
 case_switch_and_roll_back() {
 	dpkg -r pinfold >/dev/null
@@ -31,18 +36,25 @@ case_switch_and_roll_back() {
 	bash -e <(block install.md switch)
 	await grep -q 'pinfold: cores enforced' "$LOG"
 	bash -e <(block install.md spank)
+	# shellcheck disable=SC2317 # the manual calls it
+	srun() { setpriv --reuid=alice --regid=alice --init-groups srun "$@"; }
+	export -f srun
 	transcript install.md verify
 	transcript numbering.md map
 	transcript gres-binding.md paired
+	transcript monitor.md after-the-job
+	expect "$(bash -e <(block upgrade.md afterwards))" 'restart: +not needed'
 	# shellcheck source=/dev/null
 	. /usr/share/bash-completion/completions/pinfold
 	COMP_WORDS=(pinfold map --g) COMP_CWORD=2
 	_pinfold pinfold
 	equal "${COMPREPLY[*]}" --gres
 
+	systemctl -q enable pinfold-metrics.timer
 	echo HealthCheckProgram=/usr/share/pinfold/healthcheck >>/etc/slurm/slurm.conf
 	bash -e <(block install.md roll-back) 2>/tmp/said
-	refute "$(cat /tmp/said /etc/slurm/*.conf | grep -v '^#')" pinfold
+	refute "$(cat /tmp/said /etc/slurm/*.conf | grep -v '^#\|^Removed')" pinfold
+	refute "$(find /etc/systemd)" pinfold
 	await listening 6818
 	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
 	logged 'task/cgroup: _memcg_initialize'
@@ -87,5 +99,6 @@ case_configless() {
 	await listening 6818
 	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
 	equal "$(pinfold check | tail -n 1)" 'n1: 0 finding(s)'
+	expect "$(pinfold status)" 'restart: +not needed$'
 	settle
 }

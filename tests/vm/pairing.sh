@@ -76,7 +76,7 @@ case_allow_task_sharing() {
 	equal "$(field cpus "$output") / $(field cuda "$output")" '0,4 2,6 1,5 3,7 / 0 1 2 3'
 	equal "$(field gpus "$output")" '0,1,2,3 0,1,2,3 0,1,2,3 0,1,2,3'
 	expect "$output" '^pinfold: n1: task 1: CPUs 2,6, devices /dev/gpu1, local'
-	logged 'pinfold: tasks moved: 0 on CPUs 0,4 with /dev/gpu0.*; 1 on CPUs 2,6 with /dev/gpu1'
+	logged 'tasks moved; rank 0 on CPUs 0,4 with /dev/gpu0.*; rank 1 on CPUs 2,6 with /dev/gpu1'
 }
 
 # tests/vm/placement.sh has the words in full, on one release. This is for what each release does its own way.

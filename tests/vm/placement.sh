@@ -4,6 +4,9 @@
 # caches with CPUs 0-1, 2-3, 4-5 and 6-7. Beside those are /dev/gpu1, 3, 0 and 2, and the PCI bus counts the
 # caches backwards. So a runtime's GPUs 0 to 3 are /dev/gpu2, 0, 3 and 1.
 
+# shellcheck source=tests/lab/manual.sh
+. /project/tests/lab/manual.sh
+
 # Beside caches 0 and 3 are two Slingshot cards, by their names. The card beside cache 2 is for management.
 name_nics() {
 	local card bus
@@ -61,6 +64,29 @@ case_jobs_get_what_plan_printed() {
 	# On a shared node: another job has the first cache and /dev/gpu0.
 	allocate -c2 --gres=gpu:1 >/dev/null
 	equal "$(observed -n3 -c2 --gres=gpu:3 --pinfold=cpu,gpu)" '6-7/0///default 2-3/1///default 4-5/2///default'
+}
+
+# recipe COMMAND...: runs a block of the manual as a batch job of this one node, and prints its ranks' CPUs.
+recipe() {
+	{ echo '#!/bin/sh' && "$@" | sed 's/--nodes=2/--nodes=1/; s/task=16/task=2/'; } >script
+	as alice sbatch -Q --wait -o out script
+	field cpus "$(<out)"
+}
+
+# The programs of the recipes are stand-ins that say where they run.
+case_the_manuals_recipes() {
+	local beside_gpus='6-7 4-5 2-3 0-1'
+	use_spank
+	numa_cluster
+	cd /home/alice || return
+	for name in program solver python torchrun; do ln -sf /usr/local/bin/probe $name; done
+	lstopo-no-graphics -f --disallowed --whole-io node.xml
+	PATH=$PATH:$PWD
+	equal "$(field cpus "$(as alice bash -c "$(block placement.md one-option)" 2>/dev/null)")" "$beside_gpus"
+	equal "$(recipe block placement.md mpi)" "$beside_gpus"
+	equal "$(recipe block placement.md pytorch)" "$beside_gpus"
+	equal "$(recipe block placement.md torchrun)" "$beside_gpus"
+	equal "$(field cpus "$(as alice bash -c "$(block placement.md masks)")" | wc -w)" 8
 }
 
 case_pairing_goes_by_cache_under_common_options() {

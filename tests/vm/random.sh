@@ -62,7 +62,7 @@ cpus_in() { grep -oP '^task=\S* cpus=\K\S+' "$1" | tr , '\n' | awk -F- '{ for (c
 without_cpus() { sed -E '/^task=/s/ cpus=[^ ]*//' "$1"; }
 
 same_outcomes() {
-	if [[ $pairing == on ]] && grep -q 'pinfold: tasks moved' "$LOG"; then
+	if [[ $pairing == on ]] && grep -q 'pinfold: .*, tasks moved' "$LOG"; then
 		diff <(without_cpus /tmp/stock) <(without_cpus /tmp/ours) && [ -z "$(comm -13 <(cpus_in /tmp/stock) <(cpus_in /tmp/ours))" ]
 	else
 		diff /tmp/stock /tmp/ours

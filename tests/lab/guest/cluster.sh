@@ -13,6 +13,7 @@ CGROUP=v2
 
 TASK_PLUGIN=$PINFOLD,task/affinity
 NODE="$HARDWARE Gres=gpu:4"
+MEMORY=800
 GRES_CONF='Name=gpu File=/dev/gpu[0-3]'
 CGROUP_CONF=$(grep -v '^#' /project/etc/cgroup.conf)
 PLUGSTACK=''   # plugstack.conf
@@ -21,12 +22,12 @@ DEBUG_FLAGS='' # with a leading comma
 SELECT=CR_Core_Memory
 PROCTRACK=cgroup
 GRES_TYPES=gpu
-NODES=n1 # n[1-2] starts a second slurmd
+NODES=n1 # n[1-2] starts a second slurmd; with up to n[1-6], the caller starts the rest
 
 write_conf() {
 	local ports=6818 backfill=''
 	[ "$RELEASE" != 24.05 ] || backfill=,bf_interval=2 # it leaves some jobs for the next backfill pass
-	[ "$NODES" = n1 ] || ports='[6818-6819]'
+	[ "$NODES" = n1 ] || ports="[6818-$((6817 + ${NODES:4:1}))]"
 	cat >/etc/slurm/slurm.conf <<CONF
 ClusterName=lab
 SlurmctldHost=n1
@@ -52,7 +53,7 @@ MpiDefault=none
 ReturnToService=2
 GresTypes=$GRES_TYPES
 $SLURM_EXTRA
-NodeName=$NODES Port=$ports RealMemory=800 $NODE
+NodeName=$NODES Port=$ports RealMemory=$MEMORY $NODE
 PartitionName=p Nodes=ALL Default=YES State=UP
 CONF
 	echo "$CGROUP_CONF" >/etc/slurm/cgroup.conf

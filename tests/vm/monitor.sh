@@ -1,0 +1,151 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034,SC2016 # cluster.sh reads the settings; scripts for jobs and jq are in single quotes
+# `pinfold status`, the metrics, the check for NHC and the log, on one live node.
+
+# shellcheck source=tests/vm/audited.bash
+. /project/tests/vm/audited.bash
+# shellcheck source=tests/lab/manual.sh
+. /project/tests/lab/manual.sh
+
+# says LABEL: that line of `pinfold status`.
+says() { pinfold status | sed -n "s/^$1: *//p"; }
+state() { pinfold status | sed -n 's/^\(enforced\|restart\): *//p' | paste -sd /; }
+
+replace_plugin() { cat "$@" >/tmp/plugin && install /tmp/plugin "$1"; }
+
+case_status() {
+	local plugin on='cores, memory, devices (not swap)' surely=needed
+	plugin=$(dpkg -L pinfold | grep task_cgroup_pinfold.so)
+	cp "$plugin" /tmp/original
+	trap 'install /tmp/original "$(dpkg -L pinfold | grep task_cgroup_pinfold.so)"' EXIT
+	since 23.11 || surely='may be needed'
+	TASK_PLUGIN=$STOCK,task/affinity
+	cluster_up
+
+	# Before any look at it, all that shows is that a file was written.
+	touch /etc/slurm/cgroup.conf
+	equal "$(state)" 'unknown until slurmd restarts/may be needed for cgroup.conf'
+	restart_slurmd
+	equal "$(says slurmd) / $(says 'task plugins')" "running, Slurm $(slurmd -V | cut -d' ' -f2) / task/affinity, task/cgroup"
+	write_conf
+	echo 'PartitionName=other Nodes=n1' >>/etc/slurm/slurm.conf
+	equal "$(state)" "$on/not needed"
+	TASK_PLUGIN=$PINFOLD,task/affinity
+	write_conf
+	equal "$(says 'task plugins') / $(state)" "task/affinity, task/cgroup / $on/needed for slurm.conf"
+
+	restart_slurmd
+	expect "$(says 'task plugins')" "^task/affinity, task/cgroup_pinfold $(pinfold --version | grep -oP ' \K[0-9.]+(?=,)')$"
+	sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf
+	equal "$(state) $(field gpus "$(run --gres=gpu:1 probe)")" "$on/$surely for cgroup.conf 0"
+	expect "$(as alice pinfold status)" "enforced: +cores, memory, devices"
+	scontrol reconfigure
+	await gpus_are_open
+	equal "$(says enforced)" 'cores, memory (not swap, devices)'
+	! since 23.11 || equal "$(says restart)" 'not needed'
+
+	switch_to "$PINFOLD"
+	replace_plugin "$plugin"
+	equal "$(says restart)" 'not needed'
+	replace_plugin "$plugin" /etc/hostname
+	equal "$(says restart)" 'needed for task_cgroup_pinfold.so'
+	echo 'what is this' >>/etc/slurm/gres.conf
+	expect "$(says config) $(says slurmd)" '^/etc/slurm/gres.conf:2: expected Key=value.* running'
+
+	switch_to task/affinity
+	equal "$(state)" 'nothing/not needed'
+	systemctl stop slurmd
+	expect "$(pinfold status || echo "status $?")" '^status 1$'
+}
+
+gpus_are_open() { [ "$(field gpus "$(run --gres=gpu:1 probe)")" = 0,1,2,3 ]; }
+
+scrape() {
+	exec 3<>/dev/tcp/127.0.0.1/9100
+	printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3
+	grep '^pinfold_\|^node_textfile' <&3
+	exec 3<&-
+}
+
+case_metrics_reach_node_exporter() {
+	local folder=/var/lib/prometheus/node-exporter odd='ev"il\{x}' job scraped line
+	command -v promtool >/dev/null || skip 'this node has no Prometheus'
+	trap 'systemctl -q disable --now pinfold-metrics.timer; systemctl stop exporter; sed -i "/:4242:/d" /etc/passwd' EXIT
+	GRES_CONF='Name=gpu File=/dev/gpu[0-3]'
+	cluster_up
+	systemd-run -q --collect --unit=exporter --uid=prometheus prometheus-node-exporter --web.listen-address=127.0.0.1:9100 \
+		--collector.disable-defaults --collector.textfile --collector.textfile.directory=$folder
+	run -n4 -c2 --gpus-per-task=1 --cpu-bind=map_cpu:0,1,2,3 true
+	refused --export=ALL,SLURM_PINFOLD=cpus >/dev/null
+	printf '%s:x:4242:1000::/tmp:/bin/sh\n' "$odd" >>/etc/passwd
+	job=$(setpriv --reuid=4242 --regid=1000 --clear-groups sbatch --parsable -o /dev/null -c2 --gres=gpu:1 --wrap 'srun doze 3000')
+	await sleeping 1
+
+	mkdir -p /etc/systemd/system/pinfold-metrics.timer.d
+	printf '[Timer]\nRandomizedDelaySec=0\n' >/etc/systemd/system/pinfold-metrics.timer.d/lab.conf
+	bash -e <(block monitor.md timer)
+	rm -r /etc/systemd/system/pinfold-metrics.timer.d
+	await test -s $folder/pinfold.prom
+	await listening 9100
+	scraped=$(scrape)
+	for line in 'node_textfile_scrape_error 0' 'pinfold_slurmd_up 1' 'pinfold_enforced{fence="devices"} 1' \
+		'pinfold_enforced{fence="swap"} 0' 'pinfold_steps_total{result="placed"} 3' 'pinfold_steps_total{result="refused"} 1' \
+		'pinfold_tasks_total{nearness="cache"} 3' 'pinfold_tasks_total{nearness="remote"} 2' \
+		'pinfold_running_tasks{nearness="cache"} 1' 'pinfold_leftover_processes 0'; do
+		grep -qxF "$line" <<<"$scraped" || fail "no '$line' in: $scraped"
+	done
+	equal "$(grep ^pinfold_gpu_jobs <<<"$scraped" | sed 's/.*gpu="\(.\)".* /\1:/' | xargs)" '0:1 1:0 2:0 3:0'
+	refute "$scraped" 'user=|slurm_job=|collector_success.* 0$'
+
+	sed -i /ConstrainCores/d /etc/slurm/cgroup.conf
+	pinfold metrics --jobs $folder/pinfold.prom
+	scraped=$(scrape)
+	expect "$scraped" '^pinfold_findings\{code="cores-unfenced",severity="warning",source="check"\} 1$'
+	expect "$scraped" '^pinfold_restart_needed\{cause="config"\} 1$'
+	grep -qF "slurm_job=\"$job\",user=\"ev\\\"il\\\\{x}\"} 1" <<<"$scraped" || fail "$scraped"
+	promtool check metrics <$folder/pinfold.prom
+	promtool test rules /project/tests/data/alerts-test.yml
+	# An alert on a metric that nothing writes would never fire.
+	for line in $(grep -oE '\b(pinfold|node)_[a-z_]+' /usr/share/pinfold/alerts.yml | sort -u); do expect "$scraped" "^$line\b"; done
+	end_jobs
+}
+
+# Each rank prints its own part of the step's line, from the kernel.
+case_the_log_after_the_job() {
+	local output lines rank
+	SLURM_EXTRA=PrologFlags=Contain
+	cluster_up
+	output=$(batch -n4 -c2 --gres=gpu:4 'srun -c2 --gpus-per-task=1 probe; srun -n2 -c2 --gres=none true')
+	lines=$(grep '\[1\..*pinfold:' "$LOG")
+	equal "$(grep -c 'job 1: cores 0-3, CPUs 0-7, memory 160 MiB' <<<"$lines") $(wc -l <<<"$lines")" '1 5'
+	equal "$(grep -oP 'step \K\w+(?=: user alice \(1000\))' <<<"$lines" | xargs)" 'extern batch 0 1'
+	for rank in 0 1 2 3; do
+		[[ $output =~ task=$rank\ cpus=([^ ]*)\ [^$'\n']*gpus=([0-9]) ]] || fail "$output"
+		expect "$lines" "step 0:.* rank $rank on CPUs ${BASH_REMATCH[1]} with /dev/gpu${BASH_REMATCH[2]} \(cache\)"
+	done
+	expect "$lines" 'step 1:.* ranks 0-1 on CPUs .* with no devices$'
+}
+
+# Needs NHC on the node, as from `tests/lab/vm -o DIR` with its files below DIR.
+slow_under_nhc() {
+	[ -x /usr/sbin/nhc ] || skip 'this node has no NHC'
+	trap 'make_gpus; plain_gpus' EXIT
+	disguise_gpus
+	SLURM_EXTRA=HealthCheckProgram=/usr/sbin/nhc
+	echo '* || export NHC_RM=slurm TIMEOUT=120' >/etc/nhc/nhc.conf
+	bash -e <(block monitor.md nhc)
+	cluster_up
+	nhc
+	sed -i 's/RealMemory=800/RealMemory=80000/' /etc/slurm/slurm.conf
+	nhc
+	write_conf
+	nhc
+	equal "$(node_state)" idle
+
+	rm /dev/gpu3
+	if nhc; then fail 'NHC passed without the GPU'; fi
+	expect "$(sinfo -ho '%t %200E')" '^drain NHC: file-no-device: /dev/gpu3 is missing'
+	make_gpus
+	nhc
+	await node_is idle
+}
