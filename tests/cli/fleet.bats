@@ -100,6 +100,13 @@ found() {
 	equal "$(found)" 'cores-out-of-range@a[1-2]'
 }
 
+@test "many kinds that share a wrong line get one finding" {
+	mapfile -t lines < <(seq -f "n%g $full Gres=gpu:4" 300 | awk '{ print $0, "RealMemory=" 1000 + NR }')
+	fleet "${lines[@]}"
+	echo 'Name=gpu File=/dev/nvidia[0-3] Cores=0-9' >gres.conf
+	equal "$(found) $(jq -c '[.kind_count, .findings[0].edits]' result)" 'cores-out-of-range@n[1-300] [300,[]]'
+}
+
 @test "waivers hold for their own nodes" {
 	fleet "n[1-4] $full" "login[1-2] $full"
 	set_key cgroup.conf ConstrainCores=no
@@ -135,7 +142,7 @@ found() {
 	rejects 'takes an absolute path' in_checkout --include-root etc
 
 	sed -i "/gpu.conf/d; s,/no/etc/slurm.d,$PWD/checkout/site," checkout/slurm/slurm.conf
-	in_checkout | grep 'site/more.conf was read from this machine'
+	in_checkout --include-root /etc/slurm | grep 'site/more.conf was read from this machine'
 }
 
 @test "bad input for many nodes is named" {

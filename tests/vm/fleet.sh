@@ -31,8 +31,8 @@ start_six_nodes() {
 	rm -rf /var/lib/slurm/slurmctld/* /var/lib/slurm/slurmd/* /etc/nodes
 	write_conf
 	for node in n{1..6}; do
-		mkdir -p /var/lib/slurm/slurmd/$node /etc/nodes/$node
-		cp /etc/slurm/*.conf /etc/nodes/$node
+		mkdir -p /var/lib/slurm/slurmd/"$node" /etc/nodes/"$node"
+		cp /etc/slurm/*.conf /etc/nodes/"$node"
 	done
 	sed -i /ConstrainDevices/d /etc/nodes/n3/cgroup.conf
 	sed -i s,task/cgroup_pinfold,task/cgroup, /etc/nodes/n4/slurm.conf
@@ -40,8 +40,8 @@ start_six_nodes() {
 	systemctl start slurmctld
 	await listening 6817
 	for node in n{1..6}; do
-		start_slurmd_of $node
-		await listening $((6817 + ${node#n})) || fail "$(cat /var/log/slurm/slurmd-$node.log)"
+		start_slurmd_of "$node"
+		await listening $((6817 + ${node#n})) || fail "$(cat "/var/log/slurm/slurmd-$node.log")"
 	done
 	await all_are_idle || fail "$(sinfo -No '%N %t %100E')"
 	systemctl stop slurmd-n5
@@ -77,6 +77,6 @@ case_clush_finds_the_odd_nodes() {
 	mv hardware/n1 'hardware/n[1-6]'
 	expect "$(bash <(block check.md hook) || echo "status $?")" 'status 1$'
 	equal "$(bash <(block check.md hook | sed 's/$/ --json/') | jq -r '[.findings[] | .code, .nodes, .file] | join(" ")')" \
-		'wrong-cores n4 n4.conf wrong-cores n4 n4.conf'
+		'wrong-cores n4 n4.conf'
 	rm -r /tmp/checkout
 }

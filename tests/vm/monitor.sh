@@ -106,7 +106,7 @@ case_metrics_reach_node_exporter() {
 	promtool check metrics <$folder/pinfold.prom
 	promtool test rules /project/tests/data/alerts-test.yml
 	# An alert on a metric that nothing writes would never fire.
-	for line in $(grep -oE '\b(pinfold|node)_[a-z_]+' /usr/share/pinfold/alerts.yml | sort -u); do expect "$scraped" "^$line\b"; done
+	while read -r line; do expect "$scraped" "^$line\b"; done < <(grep -oE '\b(pinfold|node)_[a-z_]+' /usr/share/pinfold/alerts.yml)
 	end_jobs
 }
 

@@ -98,6 +98,7 @@ Edits set_for_node(const Site& site, const std::vector<Setting>& settings) {
 }
 
 Edits rewrite_gres_for_node(const Site& site, const std::vector<Rewrite>& rewrites) {
+  if (!site.wants_gres_edits) return {};
   Edits edits;
   bool splits_a_line_for_all = false;
   for (const auto& [old, fresh] : rewrites) {

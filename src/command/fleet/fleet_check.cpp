@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "command/fleet/hardware_folder.h"
 #include "command/slurmconf/release.h"
@@ -9,12 +10,18 @@
 namespace pinfold {
 namespace {
 
+// Beyond this, as where each node has a RealMemory= of its own, the edits would take minutes. They would also
+// contradict each other, since so many groups share their lines.
+constexpr std::size_t kMostGroupsWithGresEdits = 100;
+
 // What nodes are held against: an entry of the folder, or else a machine that is made up from their line.
 struct HardwareChoice {
   std::optional<std::size_t> entry;
   std::string made_up;
 
-  auto operator<=>(const HardwareChoice&) const = default;
+  bool operator<(const HardwareChoice& other) const {
+    return std::tie(entry, made_up) < std::tie(other.entry, other.made_up);
+  }
 };
 
 // Nodes that one check does for: they are of one kind, and have the same hardware and waivers.
@@ -165,6 +172,7 @@ class FleetChecker {
     const std::vector<std::string>& names = cluster_.node_names();
     Site site = cluster_.site({names[group.nodes.front()]});
     for (const NodeIndex node : group.nodes) site.stands_for.insert(names[node]);
+    site.wants_gres_edits = groups_.size() <= kMostGroupsWithGresEdits;
     set_site(subject, std::move(site));
     group.result = check_node(subject);
     waive(group.result, group.waived);

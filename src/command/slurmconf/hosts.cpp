@@ -117,8 +117,10 @@ std::optional<std::size_t> find_host(const std::string& list, const std::string&
 
 std::string compress_hosts(const std::vector<std::string>& names) {
   std::string plain = join(names, ",");
-  auto* const list = slurm_hostlist_create(plain.c_str());
+  auto* const list = slurm_hostlist_create(nullptr);
   if (list == nullptr) return plain;
+  // One by one, since libslurm's time for a whole list grows with the square of its length.
+  for (const std::string& name : names) slurm_hostlist_push_host(list, name.c_str());
   std::string ranged(2 * plain.size() + 2, '\0');
   const auto size = slurm_hostlist_ranged_string(list, ranged.size(), ranged.data());
   slurm_hostlist_destroy(list);

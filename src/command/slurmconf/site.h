@@ -19,6 +19,7 @@ struct Site {
   std::shared_ptr<const Cluster> cluster;
   std::string node;
   std::set<std::string> stands_for;  // the node, and any like it that a remedy is also for
+  bool wants_gres_edits = true;      // each takes as long as its line has nodes
   NodeLine node_line;
   bool dynamic = false;  // the node line is slurmd's own, and in no file
   Keys slurm;
