@@ -81,7 +81,7 @@ void define_plan(CLI::App& app, Arguments& arguments) {
   CLI::App* plan =
       add_command(app, arguments, "plan", "Show where srun --pinfold would put the tasks of a step",
                   {"pinfold plan", "pinfold plan -n 8 -c 7 --threads-per-core 1 --topology node.xml",
-                   "srun -n 4 --exclusive $(pinfold plan -n 4 --mask) ./program"});
+                   "salloc --exclusive srun -n 4 $(pinfold plan -n 4 --mask) ./program"});
   PlanOptions& options = arguments.plan;
   const CLI::Range count(1U, kLargestId);
   plan->add_option("-n,--ntasks", options.tasks, "Tasks on the node (default: one for each GPU)")
