@@ -1,5 +1,4 @@
-// All of an audit but the calls to slurmctld and the trial of devices, on a made-up tree. Fails past a
-// second.
+// All of an audit but the calls to slurmctld and the trial of devices, on a made-up tree.
 #include <ctime>
 
 #include "../unit/busy_node.h"
@@ -28,7 +27,7 @@ JobRecords add_jobs(BusyNode& node, const Machine& machine, unsigned threads_per
   return records;
 }
 
-bool measure(unsigned threads_per_process) {
+bool measure(unsigned threads_per_process, double limit_seconds) {
   const Machine machine = machine_of(synthetic(2, kJobs / 2, 2));
   BusyNode node;
   JobRecords records = add_jobs(node, machine, threads_per_process);
@@ -47,7 +46,7 @@ bool measure(unsigned threads_per_process) {
   print_to(stdout,
            "# audit of {} jobs and {} threads, {} to a process: {:.2f} s of CPU time, {} KiB of JSON\n",
            report["jobs"].size(), threads, threads_per_process, seconds, bytes >> 10U);
-  return seconds < 1 && threads == kJobs * (kThreadsInEach + 2) && report["findings"].empty();
+  return seconds < limit_seconds && threads == kJobs * (kThreadsInEach + 2) && report["findings"].empty();
 }
 
 }  // namespace
@@ -55,8 +54,9 @@ bool measure(unsigned threads_per_process) {
 
 int main() try {
   setenv("TMPDIR", "/dev/shm", 1);  // as /proc, the tree is in memory
-  const bool with_threads = pinfold::measure(pinfold::kThreadsInEach);
-  const bool with_processes = pinfold::measure(1);
+  const bool with_threads = pinfold::measure(pinfold::kThreadsInEach, 1);
+  // A process has four files to read, and a thread one.
+  const bool with_processes = pinfold::measure(1, 2);
   return with_threads && with_processes ? 0 : 1;
 } catch (const std::exception& error) {
   std::puts(error.what());

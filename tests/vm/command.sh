@@ -124,7 +124,8 @@ case_node_health() {
 	expect "$(findings check --node-faults --resume) $(node_state)" 'file-no-device.* drain'
 	make_gpus
 	equal "$(findings check --node-faults) $(node_state)" 'none drain'
-	equal "$(findings check --node-faults --resume) $(jq .resumed /tmp/result) $(node_state)" 'none true idle'
+	equal "$(findings check --node-faults --resume) $(jq .resumed /tmp/result)" 'none true'
+	await node_is idle # a resumed node counts as silent until it has answered
 
 	mv /dev/gpu0 /dev/spare && mv /dev/gpu1 /dev/gpu0 && mv /dev/spare /dev/gpu1
 	equal "$(findings check --node-faults)" file-remade
