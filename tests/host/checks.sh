@@ -17,6 +17,11 @@ check() {
 	fi
 }
 
+# unless_sampling NAME COMMAND...
+unless_sampling() {
+	if sampling; then echo "skip  $1: not in the sample"; else "${@:2}"; fi
+}
+
 # configure DIRECTORY OPTION...: with the source of this machine's own libslurm, if the lab has that suite.
 configure() {
 	local suite
@@ -31,9 +36,12 @@ run_gtest() {
 		echo "FAIL  ${1##*/} ended with status $?"
 }
 
-# run_tests BUILD_DIRECTORY
-run_tests() {
+# Each of these takes a build directory.
+run_unit_tests() {
 	run_gtest "$1/tests/unit_tests"
 	run_gtest "$1/tests/step_tests"
+}
+
+run_command_tests() {
 	PINFOLD=$PWD/$1/pinfold bats --tap tests/cli | sed -E '/^1\.\./d; s/^ok [0-9]+ (.*) # skip/skip  \1:/; s/^ok [0-9]+/ok   /; s/^not ok [0-9]+/FAIL /'
 }

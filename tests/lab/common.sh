@@ -33,6 +33,9 @@ check_suite() {
 	esac
 }
 
+# Whether tests/run was called with no argument.
+sampling() { [ -n "${PINFOLD_SAMPLE:-}" ]; }
+
 host_suite() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
 
 install_packages() {
