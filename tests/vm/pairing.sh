@@ -70,7 +70,7 @@ slow_table() {
 # Every task can open all four GPUs, so only its variable says which is its own.
 case_allow_task_sharing() {
 	local output
-	since 24.05 || skip "allow-task-sharing came with a late Slurm 23.11"
+	since 23.11 || skip "allow-task-sharing came with Slurm 23.11.4"
 	cluster_up
 	output=$(run -n4 -c2 --gpus-per-task=1 --gres-flags=allow-task-sharing --accel-bind=v probe -v)
 	equal "$(field cpus "$output") / $(field cuda "$output")" '0,4 2,6 1,5 3,7 / 0 1 2 3'

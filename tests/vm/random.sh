@@ -37,7 +37,7 @@ draw_job() {
 	if ((tasks <= 4)); then
 		pick -c1 -c2 && job+=("$picked")
 		gpu_flags+=(--gpus-per-task=1 --gpus-per-task=1)
-		! since 24.05 || gpu_flags+=('--gpus-per-task=1 --gres-flags=allow-task-sharing')
+		! since 23.11 || gpu_flags+=('--gpus-per-task=1 --gres-flags=allow-task-sharing')
 	fi
 	pick "${gpu_flags[@]}" && read -ra gpu_flags <<<"$picked" && job+=("${gpu_flags[@]}")
 	pick --mem=100 --mem=300 --mem-per-cpu=40 --mem=0 && job+=("$picked")

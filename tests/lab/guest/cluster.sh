@@ -26,7 +26,7 @@ NODES=n1 # n[1-2] starts a second slurmd; with up to n[1-6], the caller starts t
 
 write_conf() {
 	local ports=6818 backfill=''
-	[ "$RELEASE" != 24.05 ] || backfill=,bf_interval=2 # it leaves some jobs for the next backfill pass
+	[[ $RELEASE != @(23.11|24.05) ]] || backfill=,bf_interval=2 # they leave some jobs for the next backfill pass
 	[ "$NODES" = n1 ] || ports="[6818-$((6817 + ${NODES:4:1}))]"
 	cat >/etc/slurm/slurm.conf <<CONF
 ClusterName=lab
