@@ -246,19 +246,26 @@ case_the_least_memory() {
 	nothing_left
 }
 
+oom_kills_since_boot() { awk '$1 == "oom_kill" { print $2 }' /proc/vmstat; }
+
+# runs_out_of_memory SCRIPT: the kernel may kill a second process before the first has freed its memory.
+runs_out_of_memory() {
+	local before
+	before=$(oom_kills_since_boot)
+	run -n2 --mem=50 sh -c "$1" >/tmp/out || true
+	expect "$(</tmp/out)" "pinfold: $(($(oom_kills_since_boot) - before)) oom_kill event"
+	equal "$(last_job_state)" OUT_OF_MEMORY
+}
+
 case_oom_kills_with_accounting() {
 	SLURM_EXTRA=JobAcctGatherType=jobacct_gather/cgroup
 	cluster_up
-	run -n2 --mem=50 sh -c '[ $SLURM_PROCID = 0 ] || tail /dev/zero; sleep 1' >/tmp/out || true
-	expect "$(</tmp/out)" 'pinfold: 1 oom_kill event'
-	equal "$(last_job_state)" OUT_OF_MEMORY
+	runs_out_of_memory '[ $SLURM_PROCID = 0 ] || tail /dev/zero; sleep 1'
 }
 
 case_late_oom_kills() {
 	cluster_up
-	run -n2 --mem=50 sh -c '[ $SLURM_PROCID = 0 ] || { sleep 2; tail /dev/zero; true; }' >/tmp/out || true
-	expect "$(</tmp/out)" 'pinfold: 1 oom_kill event'
-	equal "$(last_job_state)" OUT_OF_MEMORY
+	runs_out_of_memory '[ $SLURM_PROCID = 0 ] || { sleep 2; tail /dev/zero; true; }'
 }
 
 # meddled_launch COMMAND: alice runs it on the first of two tasks, which has not reached its exec.
