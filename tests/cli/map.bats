@@ -80,9 +80,19 @@ NodeName=n1 Name=gpu Type=t4 File=/dev/nvidia2 Cores=2-3 # PCI 0000:03:00.0'
 	equal "$(on_node map --gres | tail -n +2)" $'AutoDetect=nvml\n# NodeName=n1 Name=gpu File=/dev/nvidia0 Cores=2-3 # PCI 0000:01:00.0'
 }
 
-@test "every subcommand has examples, and usage errors exit 2" {
-	for command in map plan check explain audit capture; do pinfold "$command" --help | grep "  pinfold $command"; done
+@test "every subcommand has examples, each on one line" {
+	local examples
+	for command in map plan check status metrics explain audit capture; do
+		examples=$(pinfold "$command" --help | sed '1,/^Examples:/d; /^$/d')
+		grep "^ *pinfold $command" <<<"$examples"
+		equal "$(grep -vE '^ *(pinfold|clush|salloc) ' <<<"$examples")" ''
+	done
+}
+
+@test "--version needs no subcommand, and usage errors exit 2" {
+	pinfold --version | grep -E '^pinfold [0-9.]+, built for Slurm [0-9.]+$'
 	rejects 'subcommand is required' pinfold
+	rejects 'not expected: chekc' pinfold chekc
 	rejects 'excludes' pinfold check --drain --topology pu:1
 	rejects 'neither a file nor a topology' pinfold map --topology nonsense
 	rejects 'limit of 8192 CPUs' pinfold map --topology 'package:99999 core:99999 pu:9'

@@ -10,6 +10,7 @@ namespace {
 
 using namespace pinfold;
 
+// CLI11 2.6 breaks an example that is over 80 columns.
 using Examples = std::initializer_list<const char*>;
 
 CLI::App* add_command_without_json(CLI::App& app, const char* name, const char* summary, Examples examples) {
@@ -123,7 +124,7 @@ void define_check(CLI::App& app, Arguments& arguments) {
       add_command(app, arguments, "check", "Hold the config against the hardware, the kernel and slurmctld",
                   {"pinfold check", "clush -ab pinfold check --brief",
                    "pinfold check --conf new/slurm.conf --node 'gpu[01-40]' --topology gpu07.xml",
-                   "pinfold check --all --conf slurm.conf --hardware hardware --include-root /etc/slurm"});
+                   "pinfold check --all --conf slurm.conf --hardware hw --include-root /etc/slurm"});
   CheckOptions& options = arguments.check;
   add_config_options(check, arguments.sources);
   add_other_machines(check, arguments.sources);
@@ -171,13 +172,10 @@ void define_monitoring(CLI::App& app, Arguments& arguments) {
 }
 
 void define(CLI::App& app, Arguments& arguments) {
-  const auto print_version = [] {
-    print_to(stdout, "pinfold {}, built for Slurm {}\n", PINFOLD_VERSION, release_text(pinfold_built_for()));
-    throw CLI::Success();
-  };
-  app.add_flag_callback("--version", print_version, "Print the version");
+  app.add_flag("--version", "Print the version");
   app.footer("Exit status: 0 clean, 1 findings, 2 could not run.");
-  app.require_subcommand(1);
+  // --version needs no subcommand, and CLI11 2.6 would ask for one before it looks at any flag.
+  app.require_subcommand(0, 1);
 
   define_map(app, arguments);
   define_plan(app, arguments);
@@ -225,6 +223,11 @@ ExitStatus parse_and_run(int count, char** words) {
     app.exit(error);  // prints the help
     return kClean;
   }
+  if (app.count("--version") != 0) {
+    print_to(stdout, "pinfold {}, built for Slurm {}\n", PINFOLD_VERSION, release_text(pinfold_built_for()));
+    return kClean;
+  }
+  if (app.get_subcommands().empty()) throw Error("A subcommand is required. See 'pinfold --help'");
   const ExitStatus status = run(app.get_subcommands().front()->get_name(), arguments);
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     throw Error("cannot write {}: {}", "the output", errno_text(errno));
