@@ -172,7 +172,7 @@ void define_monitoring(CLI::App& app, Arguments& arguments) {
 }
 
 void define(CLI::App& app, Arguments& arguments) {
-  app.add_flag("--version", "Print the version");
+  app.add_flag("--version", arguments.version, "Print the version");
   app.footer("Exit status: 0 clean, 1 findings, 2 could not run.");
   // --version needs no subcommand, and CLI11 2.6 would ask for one before it looks at any flag.
   app.require_subcommand(0, 1);
@@ -223,7 +223,7 @@ ExitStatus parse_and_run(int count, char** words) {
     app.exit(error);  // prints the help
     return kClean;
   }
-  if (app.count("--version") != 0) {
+  if (arguments.version) {
     print_to(stdout, "pinfold {}, built for Slurm {}\n", PINFOLD_VERSION, release_text(pinfold_built_for()));
     return kClean;
   }

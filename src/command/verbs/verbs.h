@@ -40,6 +40,7 @@ struct PlanOptions {
 
 struct Arguments {
   Sources sources;
+  bool version = false;
   bool json = false;
   MapQuery query;
   CheckOptions check;
