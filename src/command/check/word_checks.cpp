@@ -94,6 +94,7 @@ class WordChecker {
     const auto state = line.find("State");
     if (!state || !is_wrong(Vocabulary::node_states, *state)) return;
     const auto right = meant(Vocabulary::node_states, *state);
+    // Not with ?:, in which GCC 16 takes the list for a dangling pointer.
     Line mended = line.without("State");
     if (right) mended = line.with({{"State", *right}});
     findings_.push_back(found_at(bad_word("State", *state, right), line, {replace_line(line, {mended})}));
