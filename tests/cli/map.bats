@@ -91,6 +91,7 @@ NodeName=n1 Name=gpu Type=t4 File=/dev/nvidia2 Cores=2-3 # PCI 0000:03:00.0'
 
 @test "--version needs no subcommand, and usage errors exit 2" {
 	pinfold --version | grep -E '^pinfold [0-9.]+, built for Slurm [0-9.]+$'
+	equal "$(pinfold --version --json)" "$(pinfold --version)"
 	rejects 'subcommand is required' pinfold
 	rejects 'not expected: chekc' pinfold chekc
 	rejects 'excludes' pinfold check --drain --topology pu:1

@@ -172,7 +172,11 @@ void define_monitoring(CLI::App& app, Arguments& arguments) {
 }
 
 void define(CLI::App& app, Arguments& arguments) {
-  app.add_flag("--version", arguments.version, "Print the version");
+  const auto print_version = [] {
+    print_to(stdout, "pinfold {}, built for Slurm {}\n", PINFOLD_VERSION, release_text(pinfold_built_for()));
+    throw CLI::Success();
+  };
+  app.add_flag_callback("--version", print_version, "Print the version");
   app.footer("Exit status: 0 clean, 1 findings, 2 could not run.");
   // --version needs no subcommand, and CLI11 2.6 would ask for one before it looks at any flag.
   app.require_subcommand(0, 1);
@@ -221,10 +225,6 @@ ExitStatus parse_and_run(int count, char** words) {
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() != 0) throw Error("{}. See 'pinfold --help'", error.what());
     app.exit(error);  // prints the help
-    return kClean;
-  }
-  if (arguments.version) {
-    print_to(stdout, "pinfold {}, built for Slurm {}\n", PINFOLD_VERSION, release_text(pinfold_built_for()));
     return kClean;
   }
   if (app.get_subcommands().empty()) throw Error("A subcommand is required. See 'pinfold --help'");

@@ -40,7 +40,6 @@ struct PlanOptions {
 
 struct Arguments {
   Sources sources;
-  bool version = false;
   bool json = false;
   MapQuery query;
   CheckOptions check;
