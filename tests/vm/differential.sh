@@ -222,13 +222,16 @@ case_switch_under_a_running_job() {
 	cluster_up
 	rm -f /tmp/ask /tmp/answer
 	mkfifo -m 666 /tmp/ask /tmp/answer
-	job=$(as alice sbatch --parsable -o /dev/null -n2 -c2 --gres=gpu:2 --mem=200 --wrap \
+	job=$(as alice sbatch --parsable -o /tmp/asked.out -n2 -c2 --gres=gpu:2 --mem=200 --wrap \
 		'while read -r _ </tmp/ask; do { srun -n1 --exact --gres=gpu:1 --mem=50 probe; probe -v; } >/tmp/answer; done')
 	for plugin in "" "$PINFOLD" "$STOCK"; do
 		[ -z "$plugin" ] || switch_to "$plugin,task/affinity"
 		echo >/tmp/ask
 		now=$(</tmp/answer)
+		cat /tmp/asked.out # what srun complained of, shown if the case fails
 		equal "$now" "${first:=$now}"
+		# srun ends before slurmctld hears that the step has. Until then the next step would get the other core and GPU.
+		await no_srun_steps
 	done
 	equal "$(field gpus "$now" | tr ' ' '\n' | sort | xargs)" '0 0,1'
 	logged "pinfold: job $job: cores"

@@ -78,15 +78,18 @@ await() {
 node_state() { sinfo -ho %t; }
 node_is() { [ "$(node_state 2>/dev/null)" = "$1" ]; }
 no_jobs() { [ -z "$(squeue -h)" ]; }
-no_steps() {
+# no_step_named PATTERN: no slurmstepd's JOB.STEP matches that glob.
+no_step_named() {
 	local process name
 	for process in /proc/[0-9]*; do
 		((${process#/proc/} > first_pid)) || continue
 		name=''
 		read -rd '' name 2>/dev/null <"$process/cmdline" || true
-		[[ $name != 'slurmstepd: ['* ]] || return 1
+		[[ $name != 'slurmstepd: ['$1']'* ]] || return 1
 	done
 }
+no_steps() { no_step_named '*'; }
+no_srun_steps() { no_step_named '*.[0-9]*'; }
 # Slurm's commands are slow to start, so the cheap question comes first.
 settle() { await no_steps && await no_jobs && await no_steps; }
 
