@@ -77,5 +77,17 @@ TEST_F(JobSearchTest, CallsNothingLeftOverWhereSlurmstepdIsHiddenOrHasAnotherTit
   EXPECT_TRUE(observe().at(0).steps.at(0).processes.at(0).is_task);
 }
 
+TEST_F(JobSearchTest, TakesNoEmptyFreezerGroupForAJob) {
+  node.tree.file("/cgroup/freezer/slurm/uid_1000/job_1/cgroup.procs", "");
+  node.tree.file("/cgroup/freezer/slurm/uid_1000/job_2/cgroup.procs", "1\n");
+  node.tree.file("/cgroup/freezer/slurm/uid_1000/job_3/step_0/cgroup.procs", "");
+  node.tree.file("/cgroup/freezer/slurm/uid_1000/job_4/cgroup.procs", "");
+  node.tree.file("/cgroup/cpuset/slurm/uid_1000/job_4/cgroup.procs", "");
+
+  std::vector<std::string> found;
+  for (const auto& [name, job] : search_jobs(node.cgroup_root(), "n1").jobs) found.push_back(name);
+  EXPECT_EQ(join(found, " "), "job_2 job_3 job_4");
+}
+
 }  // namespace
 }  // namespace pinfold

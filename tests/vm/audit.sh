@@ -65,6 +65,22 @@ case_sees_remote_tasks_and_leftovers() {
 	kill -KILL $! 2>/dev/null || true # srun would linger, and later end the job of that id in the next case
 }
 
+case_passes_over_an_empty_freezer_group() {
+	local job=slurm_n1/uid_1000/job_77 group
+	[ "$CGROUP" = v1 ] || skip "v2 has no freezer hierarchy"
+	cluster_up
+	mkdir -p "/sys/fs/cgroup/freezer/$job"
+	equal "$(findings pinfold audit) $(result .jobs)" ' []'
+	expect "$(pinfold metrics)" '^pinfold_leftover_cgroups 0$'
+	nothing_left
+	for group in "freezer/$job/step_0" "cpuset/$job" "memory/$job" "devices/$job"; do
+		mkdir -p "/sys/fs/cgroup/$group"
+		equal "$(findings pinfold audit)" leftover-cgroup
+		equal "$(leftover_cgroups)" "/sys/fs/cgroup/${group%/step_0}"
+		rmdir "/sys/fs/cgroup/$group"
+	done
+}
+
 case_says_why_a_job_is_slow() {
 	local job
 	# The scheduler takes the first socket's cores, and the GPUs are on the second.
@@ -125,6 +141,23 @@ case_a_core_that_goes_offline() {
 
 runs_elsewhere() {
 	if [ "$CGROUP" = v1 ]; then [[ $(<"/proc/$1/cpuset") != *job_* ]]; else ! grep -qP '^Cpus_allowed_list:\t[26,]*$' "/proc/$1/status"; fi
+}
+
+# Jobs that end together race in Slurm's removal of their cgroups.
+slow_finds_nothing_after_many_jobs() {
+	local plugin
+	for plugin in "$STOCK" "$PINFOLD"; do
+		TASK_PLUGIN=$plugin,task/affinity
+		cluster_up
+		for _ in {1..4}; do
+			as alice sbatch -o /dev/null --array=1-50 --mem=20 --wrap true >/dev/null
+			settle
+		done
+		equal "$(grep -c 'batch\] done with job' "$LOG")" 200
+		nothing_left
+		equal "$(findings pinfold audit) $(result .jobs)" ' []'
+		echo "# $plugin: 200 jobs left $(job_cgroups | wc -l) empty freezer groups"
+	done
 }
 
 # scontrol cuts this list after 127 characters.

@@ -45,8 +45,18 @@ refused() {
 	echo "$output"
 }
 
-no_cgroups() { [ -z "$(job_cgroups)" ]; }
-nothing_left() { settle && { await no_cgroups || fail "cgroups left: $(job_cgroups)"; }; }
+# On v1, Slurm's own proctrack/cgroup now and then leaves a job's empty freezer group, whatever the task plugin.
+is_empty_freezer_group() {
+	[[ $1 == /sys/fs/cgroup/freezer/* && -z $(<"$1/cgroup.procs") ]] && ! compgen -G "$1/*/" >/dev/null
+}
+
+leftover_cgroups() {
+	local group
+	for group in $(job_cgroups); do is_empty_freezer_group "$group" || echo "$group"; done
+}
+
+no_cgroups() { [ -z "$(leftover_cgroups)" ]; }
+nothing_left() { settle && { await no_cgroups || fail "cgroups left: $(leftover_cgroups)"; }; }
 
 run_case() {
 	local status started=$SECONDS

@@ -32,6 +32,14 @@ void collect_scopes(const std::string& slice, const std::string& node, std::vect
   }
 }
 
+// On v1, Slurm's own proctrack/cgroup now and then leaves a job's freezer group on a healthy node.
+bool is_empty_freezer_group(const std::string& root, const std::string& directory) {
+  if (!directory.starts_with(root + "/freezer/") || !subgroups(directory).empty()) return false;
+  std::set<pid_t> pids;
+  collect_pids(directory, pids);
+  return pids.empty();
+}
+
 // The directories of this node's jobs: one each on v2, one for each controller on v1.
 std::vector<std::string> job_directories(const std::string& root, const std::string& node) {
   std::vector<std::string> parents;
@@ -45,7 +53,8 @@ std::vector<std::string> job_directories(const std::string& root, const std::str
   std::vector<std::string> jobs;
   for (const std::string& parent : parents) {
     for (const std::string& name : subgroups(parent)) {
-      if (name != "system") jobs.push_back(formatted("{}/{}", parent, name));
+      const std::string job = formatted("{}/{}", parent, name);
+      if (name != "system" && !is_empty_freezer_group(root, job)) jobs.push_back(job);
     }
   }
   return jobs;
