@@ -153,7 +153,7 @@ slow_finds_nothing_after_many_jobs() {
 			as alice sbatch -o /dev/null --array=1-50 --mem=20 --wrap true >/dev/null
 			settle
 		done
-		equal "$(grep -c 'batch\] done with job' "$LOG")" 200
+		equal "$(grep -cE 'batch\] done with (job|step)' "$LOG")" 200
 		nothing_left
 		equal "$(findings pinfold audit) $(result .jobs)" ' []'
 		echo "# $plugin: 200 jobs left $(job_cgroups | wc -l) empty freezer groups"
