@@ -127,6 +127,49 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	finds error:gres-count gres.conf:1 'Name=gpu File=/dev/nvidia0'
 }
 
+@test "Links that are too long, where Gres= has a type" {
+	site "$full Gres=gpu:t4:1" 'Name=gpu Type=t4 File=/dev/nvidia0 Links=-1,0'
+	finds error:gres-count gres.conf:1 'Name=gpu Type=t4 File=/dev/nvidia0'
+	site "$full Gres=gpu:1" 'Name=gpu Type=t4 File=/dev/nvidia0 Links=-1,0'
+	clean
+}
+
+@test "a type that differs only in case" {
+	site "$full Gres=gpu:a100:1,gpu:t4:1" $'Name=gpu Type=a100 File=/dev/nvidia0\nName=gpu Type=T4 File=/dev/nvidia1'
+	finds error:gres-count gres.conf:2 'Name=gpu Type=t4 File=/dev/nvidia1'
+}
+
+@test "a misspelt name is only a warning where Slurm does without the line" {
+	site "$full Gres=gpu:1,shard:8" $'Name=gpu File=/dev/nvidia0\nName=sard Count=8'
+	set_key slurm.conf GresTypes=gpu,shard
+	finds warning:grestypes-missing gres.conf:2 'Name=shard Count=8'
+}
+
+@test "RestrictedCoresPerGPU without Cores is rejected, or ignored where GPUs have a type" {
+	release=24.11
+	site "$full Gres=gpu:1 RestrictedCoresPerGPU=1" 'Name=gpu Type=t4 File=/dev/nvidia0'
+	finds error:bad-reservation slurm.conf:8
+	sed -i s/gpu:1/gpu:t4:1/ slurm.conf
+	finds warning:bad-reservation slurm.conf:8
+}
+
+@test "no_consume is for a GRES without devices" {
+	site "$full Gres=gpu:t4:no_consume:1,lustre:no_consume:4G" 'Name=gpu Type=t4 File=/dev/nvidia0'
+	set_key slurm.conf GresTypes=gpu,lustre
+	finds error:gres-unallocated slurm.conf:8 "NodeName=n1 $full Gres=gpu:t4:1,lustre:no_consume:4G"
+}
+
+@test "GPUs under select/linear, which no edit may fence" {
+	site "$full Gres=gpu:1" 'Name=gpu File=/dev/nvidia0'
+	set_key slurm.conf SelectType=select/linear
+	set_key slurm.conf SelectTypeParameters=CR_Memory
+	finds error:gres-unallocated slurm.conf:4
+	set_key cgroup.conf ConstrainDevices=no
+	on_node check --json >result || true
+	equal "$(jq -c '[.findings[] | [.severity, .code, .edits]]' result)" \
+		'[["warning","gres-unallocated",[]],["warning","devices-unfenced",[]]]'
+}
+
 @test "a warning hides no error" {
 	codes() { on_node check --json | jq -r '[.findings[] | "\(.severity):\(.code)"] | join(" ")'; }
 	site "$full Gres=gpu:4" "${right/gpu/nic}"
@@ -142,7 +185,7 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	site "$full Gres=gpu:2" 'Name=gpu Type=t4 File=/dev/nvidia[0-1]'
 	clean
 	site "$full Gres=gpu:T4:2" 'Name=gpu Type=t4 File=/dev/nvidia[0-1]'
-	clean
+	finds error:gres-count gres.conf:1 'Name=gpu Type=T4 File=/dev/nvidia[0-1]'
 	site "$full Gres=gpu:t4:2" 'Name=gpu File=/dev/nvidia[0-1]'
 	finds gres-count gres.conf:1 'Name=gpu File=/dev/nvidia[0-1] Type=t4'
 	site "$full Gres=gpu:t4:1,gpu:1" 'Name=gpu Type=t4 File=/dev/nvidia[0-1]'

@@ -84,3 +84,20 @@ codes() {
 	mv edited saved/capture.json
 	equal "$(pinfold check --from saved --json | jq -r '.findings[].code')" slurm-without-hwloc
 }
+
+@test "a plugin that this Slurm was built without" {
+	here
+	group system.slice 0-7
+	with_plugins() {
+		rm -rf saved
+		HWLOC_XMLFILE=machine.xml pinfold capture saved --conf slurm.conf --node n1 --release 22.05 >/dev/null
+		jq '(.. | select(type == "object" and has("plugins")).plugins) = $ARGS.positional' saved/capture.json --args "$@" >edited
+		mv edited saved/capture.json
+		{ pinfold check --from saved --json --ignore gpu-unlisted || true; } | jq -r '[.findings[].code] | join(" ")'
+	}
+	equal "$(with_plugins cgroup/v1 cgroup/v2)" ''
+	equal "$(with_plugins cgroup/v1)" unknown-plugin
+	set_key slurm.conf ProctrackType=proctrack/cray_aries
+	equal "$(with_plugins proctrack/cgroup proctrack/cray_aries)" ''
+	equal "$(with_plugins proctrack/cgroup)" unknown-plugin
+}

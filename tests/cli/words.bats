@@ -91,6 +91,9 @@ load helpers
 		finds settings-conflict slurm.conf:6 "SelectTypeParameters=${pair#*:}"
 	done
 	set_key slurm.conf SelectType=select/linear
+	finds settings-conflict slurm.conf:9 SelectType=select/cons_tres
+	set_key slurm.conf SelectType=select/linear
+	set_key slurm.conf GresTypes=nic
 	finds settings-conflict slurm.conf:6 SelectTypeParameters=CR_Memory
 	set_key slurm.conf SelectType=select/cray_aries
 	set_key slurm.conf SelectTypeParameters=CR_Core_Memory,other_cons_tres

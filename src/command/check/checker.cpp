@@ -11,8 +11,8 @@ CheckResult check_node(const Subject& subject) {
   Inspection node{subject};
   node.result.node = node.site.node;
   if (!vocabulary_covers(subject.release)) node.skip("keys that are new in this release");
-  for (const auto run : {check_plugins, check_node_line, check_kernel, check_gres_lines, check_gres_counts,
-                         check_sockets, check_devices, give_advice}) {
+  for (const auto run : {check_plugins, check_allocation, check_cgroup_keys, check_node_line, check_kernel,
+                         check_gres_lines, check_gres_counts, check_sockets, check_devices, give_advice}) {
     run(node);
   }
   return std::move(node.result);

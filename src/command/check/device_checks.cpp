@@ -123,13 +123,21 @@ void check_restricted_cores(Inspection& node) {
     has_enough = has_enough && wanted == 0;
   }
   if (has_cores && has_enough) return;
+  const Line& source = site.node_line.source("RestrictedCoresPerGPU");
+  if (!has_cores && slurmctld_records_lines(site, "gpu")) {
+    return node.add(
+        as_warning({"bad-reservation", About::node_line,
+                    message("no GPU has Cores= in gres.conf, so Slurm ignores RestrictedCoresPerGPU="),
+                    message("run 'pinfold map --gres' on the node")}),
+        source);
+  }
   node.add(
       {"bad-reservation", About::node_line,
        message("RestrictedCoresPerGPU={} is more than Cores= in gres.conf leaves for each GPU, so slurmctld "
                "marks the node invalid",
                each),
        message("reserve fewer cores")},
-      site.node_line.source("RestrictedCoresPerGPU"));
+      source);
 }
 
 // The type of a MIG instance has its size in it, as in a100_1g.5gb.

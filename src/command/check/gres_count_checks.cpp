@@ -57,7 +57,9 @@ void report_unlisted_type(Inspection& node, const std::string& name) {
   if (similar != types.end() && is_standard_gres(*similar) && !is_standard_gres(name)) {
     finding.remedy = message("write {} in place of {}", *similar, name);
     const Line& where = line == site.all_gres.end() ? site.node_line.line : line->line;
-    return node.add(finding, where, renamed(site, name, *similar));
+    // Slurm makes up a count or a share from Gres= alone.
+    const bool is_harmless = !is_declared && (line->files.empty() || is_shared_gres(*similar));
+    return node.add(is_harmless ? as_warning(finding) : finding, where, renamed(site, name, *similar));
   }
   if (!is_declared && line->files.empty()) return;  // a count that this node does not claim
   types.insert(name == "gpu" ? types.begin() : types.end(), name);
@@ -133,8 +135,29 @@ class CountChecker {
            site_.cluster->node_names().size() > 1;
   }
 
+  // slurmd matches types in any case, and then slurmctld compares them letter by letter.
+  bool report_type_in_other_case() {
+    for (const DeclaredGres& item : declared_) {
+      std::vector<Rewrite> rewrites;
+      for (const GresLine* line : lines_) {
+        if (line->type == item.type || !same_word(line->type, item.type)) continue;
+        rewrites.push_back({line->line, {line->line.with({{"Type", item.type}})}});
+      }
+      if (rewrites.empty()) continue;
+      const Line& first = rewrites.front().old;
+      node_.add({"gres-count", About::gres_conf,
+                 message("Type={} differs in case from {} of Gres=, so the node is invalid or jobs fail",
+                         first.find("Type").value_or(""), kind_text(item)),
+                 "Type=" + item.type},
+                first, rewrite_gres_for_node(site_, rewrites));
+      return true;
+    }
+    return false;
+  }
+
   void check_files() {
     if (may_be_for_other_nodes()) return node_.skip(formatted("whether the node has the files of {}", name_));
+    if (report_type_in_other_case()) return;
     // Too few files make the node invalid, so those come first.
     for (const DeclaredGres& item : declared_) {
       const std::uint64_t listed = count_in(listed_, item.type);
@@ -218,14 +241,6 @@ class CountChecker {
   std::vector<DeclaredGres> listed_;
 };
 
-// slurmctld keeps a record for each line of a name, or for none.
-bool slurmctld_reads_links(const Site& site, const std::string& name) {
-  const auto has_cores = [&](const GresLine& line) { return line.name == name && !line.cores.empty(); };
-  if (std::ranges::any_of(site.gres, has_cores)) return true;
-  const bool is_shared = name == "gpu" && site.declared_count("shard") + site.declared_count("mps") > 0;
-  return is_shared && site.config.release.records_each_shared_gpu;
-}
-
 // slurmctld reads each item of Links= as one for a GPU of the node.
 void check_links(Inspection& node) {
   for (const GresLine& gres : node.site.gres) {
@@ -234,7 +249,7 @@ void check_links(Inspection& node) {
     const std::uint64_t declared = node.site.declared_count(gres.name);
     const bool slurmd_sends_them = declared > 0 && std::ranges::count(items, "-1") == 1;
     if (!slurmd_sends_them || items.size() <= declared) continue;
-    if (!slurmctld_reads_links(node.site, gres.name)) continue;
+    if (!slurmctld_records_lines(node.site, gres.name)) continue;
     const Rewrite rewrite{gres.line, {gres.line.without("Links").without("Link")}};
     node.add({"gres-count", About::gres_conf,
               message("Links= has {} items for {} of GRES {}, so slurmctld marks the node invalid",
@@ -245,6 +260,15 @@ void check_links(Inspection& node) {
 }
 
 }  // namespace
+
+bool slurmctld_records_lines(const Site& site, const std::string& name) {
+  const auto has_cores = [&](const GresLine& line) { return line.name == name && !line.cores.empty(); };
+  const auto has_type = [&](const DeclaredGres& item) { return item.name == name && !item.type.empty(); };
+  if (std::ranges::any_of(site.gres, has_cores) || std::ranges::any_of(site.declared_gres, has_type))
+    return true;
+  const bool is_shared = name == "gpu" && site.declared_count("shard") + site.declared_count("mps") > 0;
+  return is_shared && site.config.release.records_each_shared_gpu;
+}
 
 void check_gres_counts(Inspection& node) {
   const Site& site = node.site;

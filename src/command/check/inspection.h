@@ -63,6 +63,8 @@ Findings check_words(const Cluster& cluster, const Facts& facts);
 
 // For check_node, in this order: a later check leaves out what follows from an earlier finding.
 void check_plugins(Inspection& node);
+void check_allocation(Inspection& node);
+void check_cgroup_keys(Inspection& node);
 void check_node_line(Inspection& node);
 void check_kernel(Inspection& node);
 void check_gres_lines(Inspection& node);
@@ -86,6 +88,13 @@ void add_with_slurmd_parameter(Inspection& node, Finding finding, const char* wo
 
 // A RealMemory= that leaves room for the next kernel, which will find a little less.
 inline std::uint64_t safe_real_memory(std::uint64_t found_mib) { return found_mib - found_mib / 100; }
+
+// Whether slurmctld keeps a record for each line of gres.conf with this name. Otherwise it keeps only a
+// count.
+bool slurmctld_records_lines(const Site& site, const std::string& name);
+
+// Whether PluginDir has plugins of that kind, and not this one. False where that is not known.
+bool lacks_plugin(const Facts& facts, const std::string& name);
 
 // How many GPUs the driver or the topology shows. Nothing where that is not known.
 std::optional<std::uint64_t> gpus_present(const Inspection& node);

@@ -17,6 +17,20 @@ void check_cgroup_version(Inspection& node) {
       node.site.cgroup);
 }
 
+// Slurm builds cgroup/v2 only where it finds the headers of D-Bus and of the kernel's BPF.
+void check_cgroup_plugin(Inspection& node) {
+  const Keys& cgroup = node.site.cgroup;
+  if (!node.facts.cgroup_version || cgroup.value("CgroupPlugin") == "disabled") return;
+  const std::string needed = formatted("cgroup/v{}", *node.facts.cgroup_version);
+  if (!lacks_plugin(node.facts, needed)) return;
+  node.add(
+      {"unknown-plugin", About::cgroup_conf,
+       message("this Slurm lacks the plugin {}, which this node's cgroups need, so slurmd does not start",
+               needed),
+       message("build Slurm with that plugin")},
+      cgroup.line("CgroupPlugin"));
+}
+
 void check_controllers(Inspection& node) {
   const CgroupConfig& cgroup = node.config.cgroup;
   const auto require = [&](const char* controller, const char* key, bool needed) {
@@ -63,6 +77,7 @@ void check_kernel(Inspection& node) {
   const Keys& cgroup = node.site.cgroup;
   if (node.facts.cgroup_controllers) {
     check_cgroup_version(node);
+    check_cgroup_plugin(node);
     check_controllers(node);
     check_withheld_cpus(node);
     return;

@@ -83,7 +83,8 @@ void check_selection(Inspection& node) {
   if (!need.empty() && site.allocator != cons_tres.value) {
     report_conflict(node, slurm, need, site.select_plugin, cons_tres);
   } else if (site.selects_whole_nodes() && has_cpu_unit) {
-    const bool wants_whole_nodes = slurm.value("SelectType") == "select/linear";
+    const bool has_gpus = std::ranges::count(slurm.words("GresTypes"), "gpu") > 0;
+    const bool wants_whole_nodes = slurm.value("SelectType") == "select/linear" && !has_gpus;
     report_conflict(node, slurm, written, site.select_plugin, wants_whole_nodes ? fitting : cons_tres);
   } else if (!site.selects_whole_nodes() && !words.empty() && !has_cpu_unit) {
     report_conflict(node, slurm, written, site.select_plugin, fitting);
@@ -202,15 +203,27 @@ void report_unscheduled_memory(Inspection& node, Finding finding) {
 
 }  // namespace
 
+bool lacks_plugin(const Facts& facts, const std::string& name) {
+  if (!facts.plugins || std::ranges::count(*facts.plugins, name) > 0) return false;
+  const std::string kind = name.substr(0, name.find('/')) + "/";
+  return std::ranges::any_of(*facts.plugins, [&](const std::string& each) { return each.starts_with(kind); });
+}
+
 void check_plugins(Inspection& node) {
   check_selection(node);
   check_task_parameters(node);
   check_task_plugins(node);
+}
+
+void check_cgroup_keys(Inspection& node) {
   const bool has_devices =
       !node.devices.empty() || (node.site.autodetects && node.site.declared_count("gpu") > 0);
   for (Finding& finding : check_fences(node.config, has_devices)) {
     if (finding.code == "memory-unscheduled") {
       report_unscheduled_memory(node, std::move(finding));
+    } else if (finding.code == "devices-unfenced" && node.has_found("gres-unallocated")) {
+      finding.remedy = message("mend gres-unallocated first, and then write {}", finding.remedy);
+      node.add(std::move(finding), node.site.cgroup.line("ConstrainDevices"));
     } else {
       node.add_on_key(std::move(finding), node.site.cgroup);
     }

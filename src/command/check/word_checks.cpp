@@ -165,7 +165,9 @@ class WordChecker {
     if (is_task && cluster_.release().none_cancels_task_plugins && keys.mentions(key, "none")) return;
     for (const std::string& word : is_task ? keys.words(key) : std::vector{keys.value(key)}) {
       const std::string name = is_task && !word.starts_with("task/") ? "task/" + word : word;
-      if (word.empty() || is_known(vocabulary, name, release_)) continue;
+      // Slurm builds this one only on a Cray.
+      const bool is_unbuilt = name == "proctrack/cray_aries" && lacks_plugin(facts_, name);
+      if (word.empty() || (is_known(vocabulary, name, release_) && !is_unbuilt)) continue;
       if (facts_.plugins && std::ranges::count(*facts_.plugins, name) > 0) continue;  // the site's own
       report_plugin(keys, key, word, successor(vocabulary, name), find_term(vocabulary, name) != nullptr);
       return;
