@@ -65,8 +65,19 @@ try_a_job() {
 	if asks_for ConstrainDevices && ((${#gpus} != ${#granted[1]})); then trouble="the job can open GPUs '$gpus'"; fi
 }
 
+# A job with one GPU does not show that Slurm can never hand out some other.
+try_all_gpus() {
+	local count=0 rest=$1 output
+	while [[ $rest =~ (^|[ ,])gpu(:[a-zA-Z_]+)*:([0-9]+)(.*) ]]; do
+		count=$((count + BASH_REMATCH[3])) rest=${BASH_REMATCH[4]}
+	done
+	((count > 1)) || return 0
+	output=$(as alice srun -I30 -w n1 -n1 --mem=100 --gres=gpu:$count true 2>&1) ||
+		trouble="a job with $count GPUs fails: ${output%%$'\n'*}"
+}
+
 try_slurm() {
-	local state name
+	local state name threads
 	rm -rf /var/lib/slurm/slurmctld/* /var/lib/slurm/slurmd/n1/* /var/log/slurm/* /tmp/daemons.out
 	cp gres.conf cgroup.conf /etc/slurm/
 	printf '%s\n' SlurmctldHost=n1 "$(<slurm.conf)" >/etc/slurm/slurm.conf
@@ -82,12 +93,16 @@ try_slurm() {
 		trouble="a daemon stops: $(grep -E 'fatal|error' /tmp/daemons.out | tail -n 1)"
 		return
 	fi
-	state=$(sinfo -hn n1 -o '%t %G %200E')
+	state=$(sinfo -hn n1 -o '%t %G %X*%Y*%Z %200E')
 	[[ $state == idle* ]] || { trouble="the node is ${state%%  *}" && return; }
 	for name in shard nic; do
 		if grep -q "^NodeName=n.* Gres=[^ ]*$name" slurm.conf && [[ $state != *$name* ]]; then trouble="no job can have $name"; fi
 	done
+	# Slurm wraps the cores that it has too many around, so that jobs share the real ones.
+	read -r _ _ threads _ <<<"$state"
+	((threads <= $(nproc --all))) || trouble="the node is valid with $threads threads"
 	[ -n "$trouble" ] || try_a_job
+	[ -n "$trouble" ] || try_all_gpus "$state"
 }
 
 # Sets `trouble` to what Slurm shows to be wrong with the config in the current directory, if anything.
@@ -122,10 +137,9 @@ mend() {
 	outcome="check still says $verdict"
 }
 
-# try_mutations SEED COUNT: prints a line for each, and fails on any miss, false alarm or bad remedy.
-try_mutations() {
-	local tried=0 broken=0 misses=0 alarms=0 mended=0 actions=0 bad=0 base label first first_trouble
-	local -A seen=()
+begin_mutations() {
+	local base
+	tried=0 broken=0 misses=0 alarms=0 mended=0 actions=0 bad=0
 	trap 'stop_daemons; plain_gpus' EXIT
 	cluster_down
 	disguise_gpus
@@ -133,33 +147,89 @@ try_mutations() {
 	mkdir -p /tmp/mutant /var/lib/slurm/slurmd/n1 /tmp/good/{0,1,2}
 	for base in 0 1 2; do (cd /tmp/good/$base && good_config $base); done
 	cd /tmp/mutant || return
-	RANDOM=$1
-	while ((tried < $2)); do
-		cp /tmp/good/$((RANDOM % 3))/* .
-		until mutate; do :; done
-		[ -z "${seen[$mutation]:-}" ] || continue
-		seen[$mutation]=yes tried=$((tried + 1)) label=ok outcome=-
-		ask_check
-		ask_slurm
-		first=$verdict first_trouble=${trouble:-works}
-		[ -z "$trouble" ] || broken=$((broken + 1))
-		if [[ -n $trouble && $verdict != error* ]]; then label=MISS misses=$((misses + 1)); fi
-		if [[ -z $trouble && $verdict == error* ]]; then label='FALSE ALARM' alarms=$((alarms + 1)); fi
-		[ "$verdict" = clean ] || mend
-		case $outcome in
-		-) ;;
-		mended) mended=$((mended + 1)) ;;
-		action) actions=$((actions + 1)) ;;
-		*) label='BAD REMEDY' bad=$((bad + 1)) ;;
-		esac
-		echo "$label $tried: $mutation; check: $first; Slurm: $first_trouble; remedy: $outcome" | tee -a "${MUTATION_LOG:-/dev/null}"
-	done
+}
+
+# Counts what becomes of the config in the current directory, and prints a line.
+judge_mutation() {
+	local label=ok outcome=- first first_trouble
+	tried=$((tried + 1))
+	ask_check
+	ask_slurm
+	first=$verdict first_trouble=${trouble:-works}
+	[ -z "$trouble" ] || broken=$((broken + 1))
+	if [[ -n $trouble && $verdict != error* ]]; then label=MISS misses=$((misses + 1)); fi
+	if [[ -z $trouble && $verdict == error* ]]; then label='FALSE ALARM' alarms=$((alarms + 1)); fi
+	[ "$verdict" = clean ] || mend
+	case $outcome in
+	-) ;;
+	mended) mended=$((mended + 1)) ;;
+	action) actions=$((actions + 1)) ;;
+	*) label='BAD REMEDY' bad=$((bad + 1)) ;;
+	esac
+	echo "$label $tried: $mutation; check: $first; Slurm: $first_trouble; remedy: $outcome" | tee -a "${MUTATION_LOG:-/dev/null}"
+}
+
+end_mutations() {
 	echo "# $tried mutations, $broken of them bad: $misses misses, $alarms false alarms;" \
 		"$mended mended by their edits, $actions left to the admin, $bad bad remedies"
 	((misses + alarms + bad == 0)) || fail "check and Slurm disagree"
 	((broken > 0 && broken < tried)) || fail "Slurm gave every config the same verdict"
 }
 
+# try_mutations SEED COUNT
+try_mutations() {
+	local -A seen=()
+	begin_mutations
+	RANDOM=$1
+	while ((tried < $2)); do
+		cp /tmp/good/$((RANDOM % 3))/* .
+		until mutate; do :; done
+		[ -z "${seen[$mutation]:-}" ] || continue
+		seen[$mutation]=yes
+		judge_mutation
+	done
+	end_mutations
+}
+
+# try_change BASE SED_SCRIPT
+try_change() {
+	mutation="config $1: $2"
+	cp "/tmp/good/$1"/* .
+	sed -i -E "$2" slurm.conf gres.conf cgroup.conf
+	judge_mutation
+}
+
 case_a_few() { try_mutations 1 8; }
 
 slow_hundred() { MUTATION_LOG=/dev/ttyS1 try_mutations $((10#${RELEASE/./})) 100; }
+
+slow_many_more() { MUTATION_LOG=/dev/ttyS1 try_mutations $((10#${RELEASE/./} + 3)) 250; }
+
+# Changes that draws seldom make, or that take more than one.
+slow_chosen() {
+	local without_cores='s/ Cores=[0-9-]+//' linear=s,select/cons_tres,select/linear,
+	local MUTATION_LOG=/dev/ttyS1
+	begin_mutations
+	try_change 0 's/gpu:4/gpu:no_consume:4/'
+	try_change 1 's/gpu:big:2/gpu:big:no_consume:2/'
+	try_change 0 's/gpu:4/gpu:no_consume:4/; s/ConstrainDevices=yes//'
+	try_change 0 "$linear"
+	try_change 0 "$linear; s/CR_Core_Memory/CR_Memory/; $without_cores"
+	try_change 0 's/Cores=2-3/Cores=2-1/'
+	try_change 1 's/Sockets=2/Sockets=4/'
+	try_change 1 's/Type=big/Type=BIG/'
+	try_change 0 's/gpu:4/gpu:big:4/; /gpu.2-3/d; s,Name=gpu.*,Name=gpu Type=BIG File=/dev/gpu[0-3],'
+	try_change 1 "s/Type=big/& Links=-1,0,0,0,0/; $without_cores"
+	try_change 0 "s/gpu.0-1./& Links=-1,0,0,0,0/; s/Name=gpu/& Type=big/; $without_cores"
+	try_change 2 's/Name=shard/Name=sard/'
+	try_change 2 's,Name=shard.*,Name=sard Count=8 File=/dev/gpu0,'
+	try_change 0 's,proctrack/cgroup,proctrack/cray_aries,'
+	try_change 0 "s/gpu:4/& RestrictedCoresPerGPU=1/; $without_cores"
+	try_change 1 "s/small:2/& RestrictedCoresPerGPU=1/; $without_cores"
+	try_change 2 's/shard:8/& RestrictedCoresPerGPU=1/'
+
+	cp -rs "$(dirname "$(find /usr/lib /opt -name task_cgroup.so -print -quit)")" /tmp/plugins
+	rm "/tmp/plugins/cgroup_$CGROUP.so"
+	try_change 0 '/^TaskPlugin=/a PluginDir=/tmp/plugins'
+	end_mutations
+}
