@@ -134,6 +134,15 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	clean
 }
 
+@test "Links for several GPUs that marks one of an earlier line" {
+	two_sockets
+	site "$full Gres=gpu:4" "$right Links=0,0,-1,0"
+	clean
+	site "$full Gres=gpu:4" "$right Links=-1,0,0,0"
+	release=24.11 clean
+	finds error:gres-count gres.conf:2 'Name=gpu File=/dev/nvidia[2-3] Cores=2-3'
+}
+
 @test "a type that differs only in case" {
 	site "$full Gres=gpu:a100:1,gpu:t4:1" $'Name=gpu Type=a100 File=/dev/nvidia0\nName=gpu Type=T4 File=/dev/nvidia1'
 	finds error:gres-count gres.conf:2 'Name=gpu Type=t4 File=/dev/nvidia1'
@@ -143,6 +152,19 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	site "$full Gres=gpu:1,shard:8" $'Name=gpu File=/dev/nvidia0\nName=sard Count=8'
 	set_key slurm.conf GresTypes=gpu,shard
 	finds warning:grestypes-missing gres.conf:2 'Name=shard Count=8'
+	sed -i s/shard/SHARD/ gres.conf
+	finds error:grestypes-missing gres.conf:2 'Name=shard Count=8'
+}
+
+@test "under CR_Socket, a socket of GPUs that is reserved in part" {
+	two_sockets
+	site "$full CpuSpecList=6-7 Gres=gpu:4" "$right"
+	clean
+	set_key slurm.conf SelectTypeParameters=CR_Socket_Memory
+	finds error:bad-reservation slurm.conf:8
+	release=24.11 finds warning:bad-reservation slurm.conf:8
+	sed -i s/6-7/4-7/ slurm.conf
+	clean
 }
 
 @test "RestrictedCoresPerGPU without Cores is rejected, or ignored where GPUs have a type" {

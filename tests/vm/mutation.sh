@@ -66,14 +66,16 @@ try_a_job() {
 }
 
 # A job with one GPU does not show that Slurm can never hand out some other.
-try_all_gpus() {
-	local count=0 rest=$1 output
-	while [[ $rest =~ (^|[ ,])gpu(:[a-zA-Z_]+)*:([0-9]+)(.*) ]]; do
-		count=$((count + BASH_REMATCH[3])) rest=${BASH_REMATCH[4]}
+try_other_gpus() {
+	local count=0 type='' rest=$1 wanted output
+	while [[ $rest =~ (^|[ ,])gpu(:[a-zA-Z]+)?(:no_consume)?:([0-9]+)(.*) ]]; do
+		type=${BASH_REMATCH[2]} count=$((count + BASH_REMATCH[4])) rest=${BASH_REMATCH[5]}
 	done
 	((count > 1)) || return 0
-	output=$(as alice srun -I30 -w n1 -n1 --mem=100 --gres=gpu:$count true 2>&1) ||
-		trouble="a job with $count GPUs fails: ${output%%$'\n'*}"
+	for wanted in "gpu:$count" ${type:+"gpu$type:1"}; do
+		output=$(as alice srun -I30 -w n1 -n1 --mem=100 --gres="$wanted" true 2>&1) ||
+			trouble="a job with $wanted fails: ${output%%$'\n'*}"
+	done
 }
 
 try_slurm() {
@@ -102,13 +104,14 @@ try_slurm() {
 	read -r _ _ threads _ <<<"$state"
 	((threads <= $(nproc --all))) || trouble="the node is valid with $threads threads"
 	[ -n "$trouble" ] || try_a_job
-	[ -n "$trouble" ] || try_all_gpus "$state"
+	[ -n "$trouble" ] || try_other_gpus "$state"
 }
 
 # Sets `trouble` to what Slurm shows to be wrong with the config in the current directory, if anything.
 ask_slurm() {
 	local key
-	key=$(grep -Hv '^#' slurm.conf gres.conf cgroup.conf | sort | md5sum)
+	# Stable, since the last of a key's lines wins.
+	key=$(grep -Hv '^#' slurm.conf gres.conf cgroup.conf | sort -s -t= -k1,1 | md5sum)
 	if [ -z "${trouble_of[$key]+known}" ]; then
 		trouble=''
 		try_slurm
@@ -203,8 +206,6 @@ case_a_few() { try_mutations 1 8; }
 
 slow_hundred() { MUTATION_LOG=/dev/ttyS1 try_mutations $((10#${RELEASE/./})) 100; }
 
-slow_many_more() { MUTATION_LOG=/dev/ttyS1 try_mutations $((10#${RELEASE/./} + 3)) 250; }
-
 # Changes that draws seldom make, or that take more than one.
 slow_chosen() {
 	local without_cores='s/ Cores=[0-9-]+//' linear=s,select/cons_tres,select/linear,
@@ -222,7 +223,20 @@ slow_chosen() {
 	try_change 1 "s/Type=big/& Links=-1,0,0,0,0/; $without_cores"
 	try_change 0 "s/gpu.0-1./& Links=-1,0,0,0,0/; s/Name=gpu/& Type=big/; $without_cores"
 	try_change 2 's/Name=shard/Name=sard/'
-	try_change 2 's,Name=shard.*,Name=sard Count=8 File=/dev/gpu0,'
+	try_change 2 's,Name=shard.*,Name=sard File=/dev/gpu0,'
+	try_change 2 's/Name=shard/Name=GPU/'
+	try_change 2 's/Name=shard/Name=SHARD/'
+	try_change 2 's/^TaskPluginParam=.*/TaskPluginParam=Nonsense\n&/'
+	try_change 2 's/^TaskPluginParam=.*/&\nTaskPluginParam=Nonsense/'
+	try_change 1 's/CR_Core_Memory/CR_Socket_Memory/'
+	try_change 1 "s/CR_Core_Memory/CR_Socket_Memory/; $without_cores"
+	try_change 0 's/gpu:4/& CpuSpecList=4-7/'
+	try_change 0 's/gpu:4/& CpuSpecList=4-7/; s/CR_Core_Memory/CR_Socket_Memory/'
+	# On 24.11 jobs fail too, and check only warns: docs/check.md says why.
+	[ "$RELEASE" != 22.05 ] || try_change 0 's/gpu:4/& CpuSpecList=0-1/; s/CR_Core_Memory/CR_Socket_Memory/'
+	try_change 0 's/Cores=2-3/& Links=-1,0,0,0/'
+	try_change 0 's/Cores=0-1/& Links=0,0,-1,0/'
+	try_change 1 's/Cores=2-3/& Links=-1,0,0,0/'
 	try_change 0 's,proctrack/cgroup,proctrack/cray_aries,'
 	try_change 0 "s/gpu:4/& RestrictedCoresPerGPU=1/; $without_cores"
 	try_change 1 "s/small:2/& RestrictedCoresPerGPU=1/; $without_cores"

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "command/check/inspection.h"
+#include "command/slurmconf/release.h"
 #include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
@@ -44,6 +45,11 @@ Edits renamed(const Site& site, const std::string& name, const std::string& righ
   return edits;
 }
 
+// Slurm makes up a count or a share from Gres= alone. A name in another case it reads only in part.
+bool slurm_does_without(const GresLine& misspelt, const std::string& right) {
+  return !same_word(misspelt.name, right) && (misspelt.files.empty() || is_shared_gres(right));
+}
+
 void report_unlisted_type(Inspection& node, const std::string& name) {
   const Site& site = node.site;
   std::vector<std::string> types = site.slurm.words("GresTypes");
@@ -57,9 +63,8 @@ void report_unlisted_type(Inspection& node, const std::string& name) {
   if (similar != types.end() && is_standard_gres(*similar) && !is_standard_gres(name)) {
     finding.remedy = message("write {} in place of {}", *similar, name);
     const Line& where = line == site.all_gres.end() ? site.node_line.line : line->line;
-    // Slurm makes up a count or a share from Gres= alone.
-    const bool is_harmless = !is_declared && (line->files.empty() || is_shared_gres(*similar));
-    return node.add(is_harmless ? as_warning(finding) : finding, where, renamed(site, name, *similar));
+    if (!is_declared && slurm_does_without(*line, *similar)) finding = as_warning(finding);
+    return node.add(finding, where, renamed(site, name, *similar));
   }
   if (!is_declared && line->files.empty()) return;  // a count that this node does not claim
   types.insert(name == "gpu" ? types.begin() : types.end(), name);
@@ -241,21 +246,43 @@ class CountChecker {
   std::vector<DeclaredGres> listed_;
 };
 
-// slurmctld reads each item of Links= as one for a GPU of the node.
+std::string links_of(const GresLine& gres) {
+  return gres.line.find("Links").value_or(gres.line.find("Link").value_or(""));
+}
+
+void report_links(Inspection& node, const GresLine& gres, std::string text, std::string remedy) {
+  const Rewrite rewrite{gres.line, {gres.line.without("Links").without("Link")}};
+  node.add({"gres-count", About::gres_conf, std::move(text), std::move(remedy)}, gres.line,
+           rewrite_gres_for_node(node.site, {rewrite}));
+}
+
+// slurmctld reads each item of Links= as one for a GPU of the node. The -1 stands for the line's own.
 void check_links(Inspection& node) {
-  for (const GresLine& gres : node.site.gres) {
-    const std::string links = gres.line.find("Links").value_or(gres.line.find("Link").value_or(""));
+  const Site& site = node.site;
+  const bool minds_own_item = node.config.release.version < release_number(23, 2) && !site.autodetects;
+  std::map<std::string, std::size_t> counted;
+  for (const GresLine& gres : site.gres) {
+    const std::size_t first = counted[gres.name];
+    counted[gres.name] += gres.count();
+    const std::string links = links_of(gres);
     const auto items = split(links, ",");
-    const std::uint64_t declared = node.site.declared_count(gres.name);
+    const std::uint64_t declared = site.declared_count(gres.name);
     const bool slurmd_sends_them = declared > 0 && std::ranges::count(items, "-1") == 1;
-    if (!slurmd_sends_them || items.size() <= declared) continue;
-    if (!slurmctld_records_lines(node.site, gres.name)) continue;
-    const Rewrite rewrite{gres.line, {gres.line.without("Links").without("Link")}};
-    node.add({"gres-count", About::gres_conf,
-              message("Links= has {} items for {} of GRES {}, so slurmctld marks the node invalid",
-                      items.size(), declared, gres.name),
-              message("give it one for each, or take it out")},
-             gres.line, rewrite_gres_for_node(node.site, {rewrite}));
+    if (!slurmd_sends_them || !slurmctld_records_lines(site, gres.name)) continue;
+
+    const auto marked = static_cast<std::size_t>(std::ranges::find(items, "-1") - items.begin());
+    if (items.size() > declared) {
+      report_links(node, gres,
+                   message("Links= has {} items for {} of GRES {}, so slurmctld marks the node invalid",
+                           items.size(), declared, gres.name),
+                   message("give it one for each, or take it out"));
+    } else if (minds_own_item && gres.name == "gpu" && gres.count() > 1 && marked < first) {
+      report_links(
+          node, gres,
+          message("Links= has its -1 for GPU {}, which is on an earlier line, so jobs with several GPUs fail",
+                  marked),
+          message("give each GPU a line with its own Links=, or take it out"));
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "command/check/inspection.h"
+#include "command/slurmconf/release.h"
 
 namespace pinfold {
 namespace {
@@ -93,17 +94,28 @@ void check_memory(Inspection& node) {
 }
 
 // Under CR_Socket, a job needs a socket that has no reserved core.
-bool leaves_no_socket(const Inspection& node, const CoreSet& reserved) {
+CoreSet kept_from_jobs(const Inspection& node, const CoreSet& reserved) {
   const Keys& slurm = node.site.slurm;
   if (!slurm.mentions("SelectTypeParameters", "CR_Socket") || slurm.is_on("AllowSpecResourcesUsage"))
-    return false;
-  return node.machine.whole_sockets(reserved) == node.machine.all_cores();
+    return reserved;
+  return node.machine.whole_sockets(reserved);
+}
+
+// A GPU beside cores that are not reserved and yet go to no job, or null.
+const GresDevice* stranded_gpu(const Inspection& node, const CoreSet& reserved, const CoreSet& kept) {
+  if (node.has_wrong_shape()) return nullptr;
+  for (const GresDevice& device : node.devices) {
+    if (device.name == "gpu" && device.cores.within(kept) && !device.cores.within(reserved)) return &device;
+  }
+  return nullptr;
 }
 
 void check_written_reservation(Inspection& node) {
   const Geometry& line = node.config.geometry;
   const Reservation written = node.site.node_line.written_reservation();
   const CoreSet reserved = node.config.reservation.cores(node.machine);
+  const CoreSet kept = kept_from_jobs(node, reserved);
+  const char* reserving_key = written.threads.empty() ? "CoreSpecCount" : "CpuSpecList";
   const auto report = [&](Severity severity, const char* key, std::string text, std::string remedy) {
     const Finding finding{"bad-reservation", About::node_line, std::move(text), std::move(remedy)};
     node.add(severity == Severity::error ? finding : as_warning(finding), node.site.node_line.source(key));
@@ -121,11 +133,18 @@ void check_written_reservation(Inspection& node) {
            message("CoreSpecCount={} leaves none of the {} cores, so Slurm reserves one", written.core_count,
                    line.cores()),
            reserve_fewer);
-  } else if (!reserved.empty() &&
-             (reserved == node.machine.all_cores() || leaves_no_socket(node, reserved))) {
-    report(Severity::error, written.threads.empty() ? "CoreSpecCount" : "CpuSpecList",
+  } else if (!reserved.empty() && kept == node.machine.all_cores()) {
+    report(Severity::error, reserving_key,
            message("reserved cores {} leave nothing that Slurm can allocate, so no job runs here",
                    reserved.list()),
+           reserve_fewer);
+  } else if (const GresDevice* gpu = stranded_gpu(node, reserved, kept)) {
+    // On 24.11 it depends on more than the reservation.
+    const bool is_sure = node.config.release.version < release_number(23, 2);
+    report(is_sure ? Severity::error : Severity::warning, reserving_key,
+           message("under CR_Socket, reserved cores {} keep the socket of {} from jobs, so Slurm may refuse "
+                   "those that ask for a GPU",
+                   reserved.list(), gpu->path),
            reserve_fewer);
   } else if (!written.threads.empty() && written.core_count > 0) {
     report(Severity::warning, "CoreSpecCount", message("Slurm ignores CoreSpecCount= beside CpuSpecList="),
