@@ -30,7 +30,7 @@ CONF
 AutoDetect=nvml
 NodeName=n[2-9] Name=gpu File=/dev/other
 NodeName=n1 AutoDetect=off
-NODENAME=n1 NAME=gpu TYPE=a100 FILE=/dev/nvidia[0-1], CPUs=[0,2] Links=-1,0 Flags=nvidia_gpu_env
+NODENAME=n1 NAME=gpu TYPE=a100 FILE=/dev/nvidia[0-1], CPUs=[0,2] Links=0,-1 Flags=nvidia_gpu_env
 Name=gpu Type=a100 Files=/dev/nvidia2 Cores=2-3,
 Name=shard Count=6 File=/dev/nvidia0
 Name=mps Count=100

@@ -134,13 +134,28 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	clean
 }
 
-@test "Links for several GPUs that marks one of an earlier line" {
+@test "Links whose -1 marks a GPU of another socket" {
 	two_sockets
 	site "$full Gres=gpu:4" "$right Links=0,0,-1,0"
 	clean
 	site "$full Gres=gpu:4" "$right Links=-1,0,0,0"
 	release=24.11 clean
 	finds error:gres-count gres.conf:2 'Name=gpu File=/dev/nvidia[2-3] Cores=2-3'
+	site "$full Gres=gpu:4" "${right/\[2-3\]/2} Links=-1,0,0,0"$'\nName=gpu File=/dev/nvidia3 Cores=2-3'
+	finds error:gres-count gres.conf:2 'Name=gpu File=/dev/nvidia2 Cores=2-3'
+}
+
+@test "Links whose -1 marks another GPU of the same socket" {
+	two_sockets
+	site "$full Gres=gpu:4" "${right/\[2-3\]/2}"$'\nName=gpu File=/dev/nvidia3 Cores=2-3 Links=0,0,-1,0'
+	clean
+	site "$full Gres=gpu:t4:4" $'Name=gpu Type=t4 File=/dev/nvidia[0-1]\nName=gpu Type=t4 File=/dev/nvidia[2-3] Links=-1,0,0,0'
+	clean
+	for release in 22.05 24.11; do
+		site "$full Gres=gpu:4" "$right Links=0,0,0,-1"
+		finds error:gres-count gres.conf:2 'Name=gpu File=/dev/nvidia[2-3] Cores=2-3'
+		says 'GPU 2 has its -1 for GPU 3'
+	done
 }
 
 @test "a type that differs only in case" {

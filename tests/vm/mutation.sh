@@ -78,6 +78,26 @@ try_other_gpus() {
 	done
 }
 
+running_jobs_are() { [ "$(squeue -h -o %t | grep -c .)/$(squeue -ht R | grep -c .)" = "$1/$1" ]; }
+
+# Slurm picks GPUs from the job's socket on. Two jobs fill the node, and one of them makes way.
+try_each_socket() {
+	local leaving holders output
+	for leaving in 0 1; do
+		holders=()
+		for _ in 0 1; do
+			holders+=("$(as alice sbatch --parsable -o /dev/null -D /tmp -w n1 -n1 -c4 --mem=10 --wrap 'sleep 600')")
+		done
+		await running_jobs_are 2
+		scancel "${holders[leaving]}"
+		await running_jobs_are 1
+		output=$(as alice srun -I30 -w n1 -n1 --mem=100 --gres=gpu:4 true 2>&1) ||
+			trouble="a job with gpu:4 fails beside another: ${output##*$'\n'}"
+		scancel "${holders[1 - leaving]}"
+		await no_jobs
+	done
+}
+
 try_slurm() {
 	local state name threads
 	rm -rf /var/lib/slurm/slurmctld/* /var/lib/slurm/slurmd/n1/* /var/log/slurm/* /tmp/daemons.out
@@ -105,6 +125,7 @@ try_slurm() {
 	((threads <= $(nproc --all))) || trouble="the node is valid with $threads threads"
 	[ -n "$trouble" ] || try_a_job
 	[ -n "$trouble" ] || try_other_gpus "$state"
+	[[ -n $trouble || -z ${ON_EACH_SOCKET:-} ]] || try_each_socket
 }
 
 # Sets `trouble` to what Slurm shows to be wrong with the config in the current directory, if anything.
@@ -234,9 +255,8 @@ slow_chosen() {
 	try_change 0 's/gpu:4/& CpuSpecList=4-7/; s/CR_Core_Memory/CR_Socket_Memory/'
 	# On 24.11 jobs fail too, and check only warns: docs/check.md says why.
 	[ "$RELEASE" != 22.05 ] || try_change 0 's/gpu:4/& CpuSpecList=0-1/; s/CR_Core_Memory/CR_Socket_Memory/'
-	try_change 0 's/Cores=2-3/& Links=-1,0,0,0/'
-	try_change 0 's/Cores=0-1/& Links=0,0,-1,0/'
 	try_change 1 's/Cores=2-3/& Links=-1,0,0,0/'
+	try_change 0 's/Cores=2-3/& Links=-1,0,0,0/; s/cons_tres/cons_res/'
 	try_change 0 's,proctrack/cgroup,proctrack/cray_aries,'
 	try_change 0 "s/gpu:4/& RestrictedCoresPerGPU=1/; $without_cores"
 	try_change 1 "s/small:2/& RestrictedCoresPerGPU=1/; $without_cores"
@@ -245,5 +265,35 @@ slow_chosen() {
 	cp -rs "$(dirname "$(find /usr/lib /opt -name task_cgroup.so -print -quit)")" /tmp/plugins
 	rm "/tmp/plugins/cgroup_$CGROUP.so"
 	try_change 0 '/^TaskPlugin=/a PluginDir=/tmp/plugins'
+	end_mutations
+}
+
+# a_line_for_each_gpu LINKS...: a sed script for good config 0.
+a_line_for_each_gpu() {
+	local gpu links=("$@") cores=(0-1 0-1 2-3 2-3) gres_conf=''
+	for gpu in 0 1 2 3; do gres_conf+="Name=gpu File=/dev/gpu$gpu Cores=${cores[gpu]} Links=${links[gpu]}\n"; done
+	echo "/Cores=0-1/d; s|^Name=gpu.*|$gres_conf|"
+}
+
+# Whether a misplaced -1 in Links= does harm depends on the socket that a job gets.
+slow_links() {
+	local MUTATION_LOG=/dev/ttyS1 ON_EACH_SOCKET=yes
+	local marks=('-1,0,0,0' '0,-1,0,0' '0,0,-1,0' '0,0,0,-1')
+	local typed_without_cores='s/ Cores=[0-9-]+//; s/Name=gpu/& Type=big/; s/gpu:4/gpu:big:4/'
+	begin_mutations
+	try_change 0 "s/Cores=0-1/& Links=${marks[0]}/; s/Cores=2-3/& Links=${marks[2]}/"
+	try_change 0 "s/Cores=2-3/& Links=${marks[0]}/"
+	try_change 0 "s/^Name=.*Cores=0-1/NodeName=n1 & Links=${marks[0]}/"
+	try_change 0 "s/^Name=.*Cores=0-1/NodeName=n1 & Links=${marks[2]}/"
+	try_change 0 "s/Cores=0-1/& Links=${marks[2]}/"
+	try_change 0 "s/Cores=0-1/& Links=${marks[1]}/"
+	try_change 0 "s/Cores=2-3/& Links=${marks[0]}/; $typed_without_cores"
+	try_change 0 "s/Cores=0-1/& Links=${marks[1]}/; $typed_without_cores"
+	try_change 0 "$(a_line_for_each_gpu "${marks[@]}")"
+	try_change 0 "$(a_line_for_each_gpu "${marks[0]}" "${marks[0]}" "${marks[2]}" "${marks[2]}")"
+	try_change 0 "$(a_line_for_each_gpu "${marks[0]}" "${marks[0]}" "${marks[0]}" "${marks[0]}")"
+	try_change 0 "$(a_line_for_each_gpu "${marks[1]}" "${marks[0]}" "${marks[2]}" "${marks[3]}")"
+	try_change 0 "s/Cores=0-1/& Links=${marks[3]}/"
+	try_change 0 "s/Cores=0-1/& Links=${marks[2]}/; $typed_without_cores"
 	end_mutations
 }

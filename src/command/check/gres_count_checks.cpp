@@ -3,7 +3,6 @@
 #include <set>
 
 #include "command/check/inspection.h"
-#include "command/slurmconf/release.h"
 #include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
@@ -245,46 +244,6 @@ class CountChecker {
   std::vector<DeclaredGres> declared_;  // a sum for each type, as is the next
   std::vector<DeclaredGres> listed_;
 };
-
-std::string links_of(const GresLine& gres) {
-  return gres.line.find("Links").value_or(gres.line.find("Link").value_or(""));
-}
-
-void report_links(Inspection& node, const GresLine& gres, std::string text, std::string remedy) {
-  const Rewrite rewrite{gres.line, {gres.line.without("Links").without("Link")}};
-  node.add({"gres-count", About::gres_conf, std::move(text), std::move(remedy)}, gres.line,
-           rewrite_gres_for_node(node.site, {rewrite}));
-}
-
-// slurmctld reads each item of Links= as one for a GPU of the node. The -1 stands for the line's own.
-void check_links(Inspection& node) {
-  const Site& site = node.site;
-  const bool minds_own_item = node.config.release.version < release_number(23, 2) && !site.autodetects;
-  std::map<std::string, std::size_t> counted;
-  for (const GresLine& gres : site.gres) {
-    const std::size_t first = counted[gres.name];
-    counted[gres.name] += gres.count();
-    const std::string links = links_of(gres);
-    const auto items = split(links, ",");
-    const std::uint64_t declared = site.declared_count(gres.name);
-    const bool slurmd_sends_them = declared > 0 && std::ranges::count(items, "-1") == 1;
-    if (!slurmd_sends_them || !slurmctld_records_lines(site, gres.name)) continue;
-
-    const auto marked = static_cast<std::size_t>(std::ranges::find(items, "-1") - items.begin());
-    if (items.size() > declared) {
-      report_links(node, gres,
-                   message("Links= has {} items for {} of GRES {}, so slurmctld marks the node invalid",
-                           items.size(), declared, gres.name),
-                   message("give it one for each, or take it out"));
-    } else if (minds_own_item && gres.name == "gpu" && gres.count() > 1 && marked < first) {
-      report_links(
-          node, gres,
-          message("Links= has its -1 for GPU {}, which is on an earlier line, so jobs with several GPUs fail",
-                  marked),
-          message("give each GPU a line with its own Links=, or take it out"));
-    }
-  }
-}
 
 }  // namespace
 

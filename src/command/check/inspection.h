@@ -73,6 +73,9 @@ void check_sockets(Inspection& node);
 void check_devices(Inspection& node);
 void give_advice(Inspection& node);
 
+// For check_gres_counts, once the counts agree.
+void check_links(Inspection& node);
+
 // Another way to count sockets, by a word of SlurmdParameters.
 struct SocketChoice {
   const char* parameter;
