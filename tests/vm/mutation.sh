@@ -78,7 +78,7 @@ try_other_gpus() {
 	done
 }
 
-running_jobs_are() { [ "$(squeue -h -o %t | grep -c .)/$(squeue -ht R | grep -c .)" = "$1/$1" ]; }
+job_states_are() { [ "$(squeue -ho %t | xargs)" = "$1" ]; }
 
 # Slurm picks GPUs from the job's socket on. Two jobs fill the node, and one of them makes way.
 try_each_socket() {
@@ -88,9 +88,9 @@ try_each_socket() {
 		for _ in 0 1; do
 			holders+=("$(as alice sbatch --parsable -o /dev/null -D /tmp -w n1 -n1 -c4 --mem=10 --wrap 'sleep 600')")
 		done
-		await running_jobs_are 2
+		await job_states_are 'R R'
 		scancel "${holders[leaving]}"
-		await running_jobs_are 1
+		await job_states_are R
 		output=$(as alice srun -I30 -w n1 -n1 --mem=100 --gres=gpu:4 true 2>&1) ||
 			trouble="a job with gpu:4 fails beside another: ${output##*$'\n'}"
 		scancel "${holders[1 - leaving]}"
@@ -295,5 +295,8 @@ slow_links() {
 	try_change 0 "$(a_line_for_each_gpu "${marks[1]}" "${marks[0]}" "${marks[2]}" "${marks[3]}")"
 	try_change 0 "s/Cores=0-1/& Links=${marks[3]}/"
 	try_change 0 "s/Cores=0-1/& Links=${marks[2]}/; $typed_without_cores"
+	try_change 0 "s/Cores=0-1/& Links=${marks[1]}/; s/Cores=2-3/Cores=0-1/"
+	try_change 0 "s/Cores=0-1/& Links=${marks[1]}/; s/Cores=[0-9-]+/Cores=0-3/"
+	try_change 0 "s/Cores=2-3/Cores=0-1 Links=${marks[0]}/"
 	end_mutations
 }

@@ -32,7 +32,8 @@ std::optional<GresLine> read_gres_line(const Line& line) {
                     expand_files(first_value(line, {"MultipleFiles", "File", "Files"})),
                     CoreSet::parse(first_value(line, {"Cores", "CPUs"})),
                     line.find("MultipleFiles").has_value(),
-                    line.find("Type").value_or("")};
+                    line.find("Type").value_or(""),
+                    first_value(line, {"Links", "Link"})};
   });
 }
 

@@ -17,6 +17,7 @@ struct GresLine {
   CoreSet cores;
   bool multiple_files = false;  // all files are one GRES
   std::string type{};
+  std::string links{};
 
   // How many GRES its files stand for.
   unsigned count() const { return multiple_files ? 1 : static_cast<unsigned>(files.size()); }
