@@ -31,4 +31,4 @@ endif()
 
 # tests/run links it with clang's libFuzzer. Here it is compiled for the compiler's and the linter's eyes.
 add_library(fuzz_config OBJECT fuzz/capture.cpp fuzz/config.cpp)
-target_link_libraries(fuzz_config PRIVATE pinfold_subject)
+target_link_libraries(fuzz_config PRIVATE pinfold_target)

@@ -30,8 +30,8 @@ std::string formatted(Format<Args...> format, Args&&... args) {
   return run_format(format, fmt::make_format_args(args...));
 }
 
-// For a sentence that an admin or a user may look up. A test holds each message() and each Error against
-// docs/messages.md.
+// For a sentence that an admin or a user may look up. The linter checks that the examples in the docs
+// are such sentences, or those of an Error.
 template <typename... Args>
 std::string message(Format<Args...> format, Args&&... args) {
   return run_format(format, fmt::make_format_args(args...));

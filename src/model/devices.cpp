@@ -2,7 +2,7 @@
 
 namespace pinfold {
 
-std::vector<std::string> Gpu::compute_files() const {
+std::vector<std::string> PciGpu::compute_files() const {
   std::vector<std::string> files = partition_files;
   if (!file.empty()) files.insert(files.begin(), file);
   return files;

@@ -23,7 +23,7 @@ struct Location {
   CpuSet cpus;      // the CPUs beside it; empty where the firmware does not say
 };
 
-struct Gpu {
+struct PciGpu {
   Location location;
   std::string file;  // empty where its driver has made none
   // The render nodes, other than `file`, of an AMD GPU that is split, as an MI300 in CPX mode is in eight.

@@ -94,9 +94,9 @@ std::string list_device_ranges(std::span<const GresDevice> devices, const Grants
   return names.empty() ? "none" : join(names, ",");
 }
 
-std::vector<Gpu> unlisted_gpus(std::span<const Gpu> gpus, std::span<const GresDevice> devices) {
-  std::vector<Gpu> unlisted;
-  std::ranges::copy_if(gpus, std::back_inserter(unlisted), [&](const Gpu& gpu) {
+std::vector<PciGpu> unlisted_gpus(std::span<const PciGpu> gpus, std::span<const GresDevice> devices) {
+  std::vector<PciGpu> unlisted;
+  std::ranges::copy_if(gpus, std::back_inserter(unlisted), [&](const PciGpu& gpu) {
     return std::ranges::none_of(
         devices, [&](const GresDevice& device) { return device.location.pci == gpu.location.pci; });
   });

@@ -62,6 +62,6 @@ std::string list_devices(std::span<const GresDevice> devices, const Grants& gran
 std::string list_device_ranges(std::span<const GresDevice> devices, const Grants& grants);
 
 // GPUs on the bus that no device file leads to.
-std::vector<Gpu> unlisted_gpus(std::span<const Gpu> gpus, std::span<const GresDevice> devices);
+std::vector<PciGpu> unlisted_gpus(std::span<const PciGpu> gpus, std::span<const GresDevice> devices);
 
 }  // namespace pinfold

@@ -53,7 +53,7 @@ Findings check_reservation(const Machine& machine, const Reservation& reservatio
 }
 
 Findings check_at_start(const Machine& machine, const NodeConfig& config, std::span<const GresDevice> devices,
-                        std::span<const Gpu> gpus, bool has_device_files) {
+                        std::span<const PciGpu> gpus, bool has_device_files) {
   Findings all;
   for (const Findings& findings :
        {check_fences(config, has_device_files), check_gres_cores(machine, config.release, devices),

@@ -94,9 +94,9 @@ Findings check_gres_cores(const Machine& machine, const pinfold_release& release
   return findings;
 }
 
-Findings check_open_gpus(std::span<const Gpu> gpus, std::span<const GresDevice> devices) {
+Findings check_open_gpus(std::span<const PciGpu> gpus, std::span<const GresDevice> devices) {
   Findings findings;
-  for (const Gpu& gpu : unlisted_gpus(gpus, devices)) {
+  for (const PciGpu& gpu : unlisted_gpus(gpus, devices)) {
     const std::string file = gpu.file.empty() ? "its device file" : gpu.file;
     findings.push_back({"gpu-unlisted", Finding::About::gres_conf,
                         message("no File= in gres.conf leads to the GPU at PCI {}, so every job can open it",

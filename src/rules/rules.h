@@ -24,7 +24,7 @@ CoreSet cores_to_write(const Machine& machine, const pinfold_release& release, c
 // Cores= against the devices' locations and against the sockets.
 Findings check_gres_cores(const Machine& machine, const pinfold_release& release,
                           std::span<const GresDevice> devices, bool locations_are_guessed = false);
-Findings check_open_gpus(std::span<const Gpu> gpus, std::span<const GresDevice> devices);
+Findings check_open_gpus(std::span<const PciGpu> gpus, std::span<const GresDevice> devices);
 
 // "2x16x2", and the settings of a node line for that.
 std::string shape_text(const Geometry& geometry);
@@ -48,7 +48,7 @@ Findings check_slurmctld(const Machine& machine, const Geometry& line, const Res
 // The errors and warnings that slurmd logs at its start. `has_device_files` also counts a File= that is no
 // device.
 Findings check_at_start(const Machine& machine, const NodeConfig& config, std::span<const GresDevice> devices,
-                        std::span<const Gpu> gpus, bool has_device_files);
+                        std::span<const PciGpu> gpus, bool has_device_files);
 
 // What else it logs: the map, what is enforced, the reservation and the devices.
 std::vector<std::string> describe_node(const Machine& machine, const NodeConfig& config,

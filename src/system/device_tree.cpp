@@ -109,7 +109,7 @@ std::optional<unsigned> DeviceTree::gpu_of_mig_capability(unsigned minor) const 
 }
 
 // The driver has a directory for each instance that exists, such as gpu1/mig/gi2/ci0.
-std::vector<std::vector<std::string>> DeviceTree::mig_instances(const Gpu& gpu) const {
+std::vector<std::vector<std::string>> DeviceTree::mig_instances(const PciGpu& gpu) const {
   const auto minor = nvidia_minor(gpu.location.pci);
   if (!minor) return {};
   const auto capability_file = [](const std::string& directory) {
@@ -171,12 +171,12 @@ Location DeviceTree::locate(const std::string& path, const DeviceId& id) const {
   return location;
 }
 
-unsigned DeviceTree::vendor_of(const Gpu& gpu) const {
+unsigned DeviceTree::vendor_of(const PciGpu& gpu) const {
   return hex_file(root_ + kPciDevices + gpu.location.pci + "/vendor");
 }
 
-std::vector<Gpu> DeviceTree::gpus() const {
-  std::vector<Gpu> found;
+std::vector<PciGpu> DeviceTree::gpus() const {
+  std::vector<PciGpu> found;
   const std::vector<AmdPartition> partitions = amd_partitions();
   for (const std::string& address : list_directory(root_ + kPciDevices)) {
     const std::string path = root_ + kPciDevices + address;
@@ -185,7 +185,7 @@ std::vector<Gpu> DeviceTree::gpus() const {
     const std::string driver = resolved(path + "/driver");
     if (last_part(driver) == "vfio-pci" || last_part(driver) == "pci-stub") continue;
 
-    Gpu& gpu = found.emplace_back(Gpu{location_at(kPciDevices + address), file_of(address)});
+    PciGpu& gpu = found.emplace_back(PciGpu{location_at(kPciDevices + address), file_of(address)});
     for (const AmdPartition& partition : partitions) {
       const std::string file = "/dev/dri/" + partition.render_node;
       if (partition.address == address && file != gpu.file) gpu.partition_files.push_back(file);

@@ -21,10 +21,10 @@ class DeviceTree {
 
   Location locate(const std::string& path, const DeviceId& id) const;
   // Those that a process could use, which leaves out GPUs kept for virtual machines.
-  std::vector<Gpu> gpus() const;
-  unsigned vendor_of(const Gpu& gpu) const;
+  std::vector<PciGpu> gpus() const;
+  unsigned vendor_of(const PciGpu& gpu) const;
   // For each MIG instance of the GPU, the files of its two capabilities. None where MIG is off.
-  std::vector<std::vector<std::string>> mig_instances(const Gpu& gpu) const;
+  std::vector<std::vector<std::string>> mig_instances(const PciGpu& gpu) const;
 
  private:
   struct AmdPartition {

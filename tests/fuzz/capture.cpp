@@ -6,8 +6,8 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "command/subject/capture_facts.h"
-#include "command/subject/capture_format.h"
+#include "command/target/capture_facts.h"
+#include "command/target/capture_format.h"
 
 namespace {
 
@@ -38,11 +38,11 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const std::string path = parts[2].substr(0, parts[2].find('\0'));
   if (restored_name(StoredJson::parse(json_text(stored_name(path))).get<std::string>()) != path) std::abort();
   try {
-    const Subject subject = read_capture("capture", read);
-    const Topology topology = subject.hwloc.topology({});
+    const TargetNode target = read_capture("capture", read);
+    const Topology topology = target.hwloc.topology({});
     if (topology.cpus.empty() || topology.online.extent() > kLargestId + 1) std::abort();
     // Whatever opens can be saved again, and then opens the same.
-    const std::string saved = json_text(stored_facts(subject.facts));
+    const std::string saved = json_text(stored_facts(target.facts));
     if (json_text(stored_facts(restored_facts(StoredJson::parse(saved)))) != saved) std::abort();
   } catch (const Error&) {
     return 0;

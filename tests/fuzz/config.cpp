@@ -2,7 +2,7 @@
 // cgroup.conf and a file to include.
 #include <cstdlib>
 
-#include "command/slurmconf/site.h"
+#include "command/slurmconf/configured_node.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace pinfold;
@@ -15,9 +15,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   }
   ConfigFiles files(std::move(contents));
   try {
-    const Site site = read_site(files, "slurm.conf", {"n1", size % 2 == 0}, {});
-    const Geometry& geometry = site.config.geometry;
-    if (site.node.empty() || geometry.threads() == 0 || geometry.cpus > geometry.threads()) std::abort();
+    const ConfiguredNode configured = read_configured_node(files, "slurm.conf", {"n1", size % 2 == 0}, {});
+    const Geometry& geometry = configured.config.geometry;
+    if (configured.node.empty() || geometry.threads() == 0 || geometry.cpus > geometry.threads())
+      std::abort();
   } catch (const Error&) {
     return 0;
   }

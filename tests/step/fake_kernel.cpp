@@ -211,9 +211,9 @@ std::string path_of(int descriptor) {
   return inside_root(std::filesystem::read_symlink(formatted("/proc/self/fd/{}", descriptor), ignored));
 }
 
-Mishap mishap_of(const char* call, const std::string& subject) {
-  if (the_kernel == nullptr || subject.empty()) return Mishap::none;
-  return the_kernel->saboteur.next(formatted("{} {}", call, subject));
+Mishap mishap_of(const char* call, const std::string& target) {
+  if (the_kernel == nullptr || target.empty()) return Mishap::none;
+  return the_kernel->saboteur.next(formatted("{} {}", call, target));
 }
 
 int failure(int number = EIO) {

@@ -35,10 +35,10 @@ TEST(Cluster, EachOfTenThousandNodesHasItsOwnLines) {
   const auto cluster = Cluster::read(files, "slurm.conf", {});
   ASSERT_EQ(cluster->node_names().size(), kNodes);
   for (unsigned node = 0; node < kNodes; node += 37) {
-    const Site site = cluster->site({formatted("n{}", node)});
-    EXPECT_EQ(site.config.geometry.cores(), 2 * (1 + node % 20));
-    ASSERT_EQ(site.gres.size(), 1);
-    EXPECT_THAT(site.gres[0].files, testing::ElementsAre(formatted("/dev/gpu{}", node % 7)));
+    const ConfiguredNode configured = cluster->configured({formatted("n{}", node)});
+    EXPECT_EQ(configured.config.geometry.cores(), 2 * (1 + node % 20));
+    ASSERT_EQ(configured.gres.size(), 1);
+    EXPECT_THAT(configured.gres[0].files, testing::ElementsAre(formatted("/dev/gpu{}", node % 7)));
   }
 }
 

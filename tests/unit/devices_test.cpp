@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "command/live/detected_devices.h"
+#include "command/target/detected_devices.h"
 #include "support.h"
 #include "system/device_list.h"
 #include "system/held_file.h"
@@ -86,7 +86,7 @@ TEST_F(DeviceTreeTest, ListsGpusAndNoManagementChips) {
   add_function(bus, "0000:05:00.0", 0, 0x068000);                  // NVSwitch
   tree.link(add_function(bus, "0000:06:00.0", 0) + "/driver", "/sys/bus/pci/drivers/vfio-pci");
   std::vector<std::string> files;
-  for (const Gpu& found : DeviceTree(tree.root()).gpus()) files.push_back(found.file);
+  for (const PciGpu& found : DeviceTree(tree.root()).gpus()) files.push_back(found.file);
   EXPECT_THAT(files, testing::ElementsAre("/dev/nvidia3", "/dev/dri/renderD129"));
 }
 

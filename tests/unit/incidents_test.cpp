@@ -27,7 +27,7 @@ TEST(IncidentA, EachFenceThatIsOffNamesItsKey) {
 }
 
 TEST(IncidentA, AGpuThatNoFileLeadsToIsNamed) {
-  const std::vector<Gpu> bus{{gpu(0, {}).location, "/dev/nvidia0"}, {gpu(1, {}).location, "/dev/nvidia1"}};
+  const std::vector<PciGpu> bus{{gpu(0, {}).location, "/dev/nvidia0"}, {gpu(1, {}).location, "/dev/nvidia1"}};
   EXPECT_THAT(check_open_gpus(bus, std::vector{gpu(0, {})}),
               ElementsAre(Field(&Finding::text, HasSubstr("0000:01:00.0"))));
 }

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "busy_node.h"
-#include "command/live/leftovers.h"
+#include "command/jobs/leftovers.h"
 
 namespace pinfold {
 namespace {
@@ -14,12 +14,12 @@ class JobSearchTest : public testing::Test {
   }
 
   static std::string leftovers_under(const char* proctrack) {
-    Site site;
-    site.node = "n1";
-    site.cgroup.add({"", 0, {{"CgroupMountpoint", "/cgroup"}}});
-    site.slurm.add({"", 0, {{"ProctrackType", proctrack}}});
+    ConfiguredNode configured;
+    configured.node = "n1";
+    configured.cgroup.add({"", 0, {{"CgroupMountpoint", "/cgroup"}}});
+    configured.slurm.add({"", 0, {{"ProctrackType", proctrack}}});
     std::string text;
-    for (const Leftover& each : find_leftovers(site)) {
+    for (const Leftover& each : find_leftovers(configured)) {
       text += formatted("{}.{}: {}", each.job.value_or(0), each.step, join(each.pids, ","));
     }
     return text;

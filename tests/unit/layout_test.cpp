@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "command/live/facts.h"
+#include "command/target/host_facts.h"
 #include "plan/gpu_shares.h"
 #include "plan/nics.h"
 #include "support.h"
@@ -194,7 +194,7 @@ TEST(Layout, IsGoodOnEveryRealMachineForEveryTaskCount) {
     const Topology topology = hwloc.topology({});
     const Geometry found = topology.detected();
     std::vector<GresDevice> gpus;
-    for (const Gpu& each : facts_of_topology(hwloc, false).gpus) {
+    for (const PciGpu& each : facts_of_topology(hwloc, false).gpus) {
       gpus.push_back({each.file, {}, "gpu", 0, {}, each.location, static_cast<unsigned>(gpus.size())});
     }
     expect_good_layouts(node_of(

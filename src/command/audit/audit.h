@@ -6,16 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "command/live/allocation.h"
-#include "command/live/outsiders.h"
-#include "command/live/running.h"
+#include "command/jobs/outsiders.h"
+#include "command/jobs/running.h"
+#include "command/slurmctld/allocation.h"
 #include "model/locality.h"
 #include "model/node_config.h"
 #include "rules/finding.h"
 
 namespace pinfold {
 
-struct Subject;
+struct TargetNode;
 
 struct AuditedJob {
   RunningJob running;
@@ -49,7 +49,7 @@ struct Note {
 
 // gather.cpp
 
-Audit audit_this_node(const Subject& subject);
+Audit audit_this_node(const TargetNode& target);
 
 // Fills in the jobs and the outsiders.
 using AskJobRecords = std::function<JobRecords(std::span<const std::uint32_t> jobs)>;

@@ -2,19 +2,19 @@
 #include <algorithm>
 
 #include "command/audit/audit.h"
-#include "command/subject/subject.h"
+#include "command/target/target_node.h"
 #include "system/device_tree.h"
 
 namespace pinfold {
 namespace {
 
 // A GPU that Slurm does not know is given to no job, so it shows wherever it can be opened.
-void add_unlisted_gpus(std::vector<GresDevice>& devices, std::span<const Gpu> gpus) {
+void add_unlisted_gpus(std::vector<GresDevice>& devices, std::span<const PciGpu> gpus) {
   unsigned next_index = 0;
   for (const GresDevice& device : devices) {
     if (device.name == "gpu") next_index = std::max(next_index, device.index + 1);
   }
-  for (const Gpu& gpu : gpus) {
+  for (const PciGpu& gpu : gpus) {
     for (const std::string& path : gpu.compute_files()) {
       const auto id = device_id(path);
       if (!id || std::ranges::count(devices, *id, &GresDevice::id) > 0) continue;
@@ -71,23 +71,24 @@ void gather_jobs(Audit& audit, const std::string& cgroup_root, const std::string
   audit.outsiders = find_outsiders(search, cpus_of_jobs);
 }
 
-Audit audit_this_node(const Subject& subject) {
-  const Site& site = subject.site.value();
-  const Facts& facts = subject.facts;
-  Audit audit{site.config, subject.machine(), {}};
-  audit.devices = subject.devices(audit.machine);
+Audit audit_this_node(const TargetNode& target) {
+  const ConfiguredNode& configured = target.configured.value();
+  const HostFacts& facts = target.facts;
+  Audit audit{configured.config, target.machine(), {}};
+  audit.devices = target.devices(audit.machine);
   audit.gpu_order_known = !facts.detected || facts.detected->from_slurmd;
   // Where neither slurmd nor the driver says which GPUs AutoDetect found, none can be called unlisted.
   if (audit.gpu_order_known || facts.detected->present) add_unlisted_gpus(audit.devices, facts.gpus);
-  if (facts.slurmctld && !subject.hwloc.offline_cpus().empty()) {
+  if (facts.slurmctld && !target.hwloc.offline_cpus().empty()) {
     audit.core_order_known = audit.machine.topology().cpus.size() == facts.slurmctld->geometry.threads();
   }
 
   const auto ask = [&](std::span<const std::uint32_t> jobs) {
     if (!facts.slurmctld) return JobRecords();  // it has just failed to answer
-    return ask_job_records(subject.slurm_conf, site.node, facts.slurmctld->geometry.threads_per_core, jobs);
+    return ask_job_records(target.slurm_conf, configured.node, facts.slurmctld->geometry.threads_per_core,
+                           jobs);
   };
-  gather_jobs(audit, rooted(cgroup_root(site)), site.node, ask);
+  gather_jobs(audit, rooted(configured.cgroup_root()), configured.node, ask);
   return audit;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "command/audit/audit.h"
-#include "command/live/leftovers.h"
+#include "command/jobs/leftovers.h"
 #include "plan/memory.h"
 
 namespace pinfold {

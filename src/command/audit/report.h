@@ -4,7 +4,7 @@
 #include <string>
 
 #include "command/audit/audit.h"
-#include "command/subject/json.h"
+#include "command/target/json.h"
 
 namespace pinfold {
 

@@ -1,25 +1,25 @@
 // What is allowed, and may be meant, but costs a site something.
 #include <set>
 
-#include "command/check/inspection.h"
+#include "command/check/context.h"
 #include "command/slurmconf/vocabulary.h"
-#include "command/subject/gres_lines.h"
-#include "command/subject/guessed_locations.h"
+#include "command/target/gres_lines.h"
+#include "command/target/guessed_locations.h"
 
 namespace pinfold {
 namespace {
 
 // In how many different sets of sockets the GPUs are.
-std::size_t gpu_groups(const Inspection& node, const Machine& machine) {
+std::size_t gpu_groups(const CheckContext& node, const Machine& machine) {
   std::set<std::string> groups;
-  for (const Gpu& gpu : node.facts.gpus) {
+  for (const PciGpu& gpu : node.facts.gpus) {
     if (!gpu.location.cpus.empty())
       groups.insert(machine.whole_sockets(machine.cores_of(gpu.location.cpus)).list());
   }
   return groups.size();
 }
 
-void advise_on_swap(Inspection& node) {
+void advise_on_swap(CheckContext& node) {
   const bool swap_may_matter = node.facts.has_swap != false && node.facts.accounts_swap != false;
   if (!node.config.limits_memory() || node.config.cgroup.constrain_swap || !swap_may_matter) return;
   node.add_on_key(
@@ -27,10 +27,10 @@ void advise_on_swap(Inspection& node) {
                  message("ConstrainSwapSpace is off, so on a node with swap a job over its memory "
                          "swaps without limit"),
                  "ConstrainSwapSpace=yes"}),
-      node.site.cgroup);
+      node.configured.cgroup);
 }
 
-void advise_on_size(Inspection& node) {
+void advise_on_size(CheckContext& node) {
   const Topology& topology = node.machine.topology();
   const CpuSet given = node.machine.cpus_of(node.machine.all_cores());
   unsigned used_cores = 0;
@@ -54,7 +54,7 @@ void advise_on_size(Inspection& node) {
 }
 
 // True where the node line must change before any Cores= is worth writing.
-bool advise_on_sockets(Inspection& node) {
+bool advise_on_sockets(CheckContext& node) {
   const Geometry& line = node.registered.geometry();
   const Geometry hardware = node.machine.topology().detected();
   if (line.cores_per_socket == 1 && hardware.cores_per_socket > 1 && hardware.sockets > 1) {
@@ -65,7 +65,7 @@ bool advise_on_sockets(Inspection& node) {
                 hardware.sockets),
         geometry_settings(hardware)};
     const bool renumbers_cores =
-        std::ranges::any_of(node.site.gres, [](const GresLine& each) { return !each.cores.empty(); });
+        std::ranges::any_of(node.configured.gres, [](const GresLine& each) { return !each.cores.empty(); });
     if (renumbers_cores)
       finding.remedy = message("give the node {}, and gres.conf the Cores= for that", finding.remedy);
     node.add_on_node_line(as_advice(finding));
@@ -89,13 +89,13 @@ bool advise_on_sockets(Inspection& node) {
   return false;
 }
 
-void advise_on_absent_cores(Inspection& node) {
-  const Site& site = node.site;
+void advise_on_absent_cores(CheckContext& node) {
+  const ConfiguredNode& configured = node.configured;
   std::vector<Rewrite> rewrites;
-  for (unsigned record = 0; record < site.gres.size(); ++record) {
-    const GresLine& line = site.gres[record];
+  for (unsigned record = 0; record < configured.gres.size(); ++record) {
+    const GresLine& line = configured.gres[record];
     if (line.name != "gpu" || !line.cores.empty()) continue;
-    rewrites.push_back({line.line, corrected_gres_line(site, node.registered, record, node.devices)});
+    rewrites.push_back({line.line, corrected_gres_line(configured, node.registered, record, node.devices)});
   }
   if (rewrites.empty()) return;
   Finding finding{
@@ -104,12 +104,12 @@ void advise_on_absent_cores(Inspection& node) {
               "cores blindly"),
       message("add Cores=, as 'pinfold map --gres' shows on the node")};
   // From a topology they would be a guess.
-  Edits edits = node.facts.topology_only ? Edits{} : rewrite_gres_for_node(site, rewrites);
+  Edits edits = node.facts.topology_only ? Edits{} : rewrite_gres_for_node(configured, rewrites);
   node.add(as_advice(finding), rewrites.front().old, std::move(edits));
 }
 
-void advise_on_unlikely_cores(Inspection& node) {
-  const std::vector<const Gpu*> usual = usual_gpus(node.facts.gpus, node.devices);
+void advise_on_unlikely_cores(CheckContext& node) {
+  const std::vector<const PciGpu*> usual = usual_gpus(node.facts.gpus, node.devices);
   std::set<unsigned> reported;
   for (const Finding& finding : node.result.findings) reported.insert(finding.record.value_or(kNoRecord));
   reported.insert(kNoRecord);
@@ -134,41 +134,43 @@ void advise_on_unlikely_cores(Inspection& node) {
           device.cores.list(), device.path, cores);
       finding.remedy = message("run 'pinfold check' on the node");
     }
-    node.add(as_advice(finding), node.site.gres[device.record].line);
+    node.add(as_advice(finding), node.configured.gres[device.record].line);
   }
 }
 
-void advise_on_enforce_binding(Inspection& node) {
+void advise_on_enforce_binding(CheckContext& node) {
   const char* word = "ENFORCE_BINDING_GRES";
-  const Site& site = node.site;
-  const bool has_cores = site.autodetects || std::ranges::any_of(site.gres, [](const GresLine& line) {
-                           return !line.cores.empty();
-                         });
-  if (!has_cores || node.config.enforces_binding_by_default || site.allocator != "select/cons_tres") return;
+  const ConfiguredNode& configured = node.configured;
+  const bool has_cores =
+      configured.autodetects ||
+      std::ranges::any_of(configured.gres, [](const GresLine& line) { return !line.cores.empty(); });
+  if (!has_cores || node.config.enforces_binding_by_default || configured.allocator != "select/cons_tres")
+    return;
   if (!is_known(Vocabulary::select_parameters, word, node.config.release.version)) return;
-  const std::string written =
-      site.slurm.has("SelectTypeParameters") ? site.slurm.value("SelectTypeParameters") : "CR_Core_Memory";
+  const std::string written = configured.slurm.has("SelectTypeParameters")
+                                  ? configured.slurm.value("SelectTypeParameters")
+                                  : "CR_Core_Memory";
   node.add_on_key(
       as_advice({"enforce-binding-off", About::slurm_conf,
                  message("a job without --gres-flags=enforce-binding may get cores on another socket "
                          "than its GPUs. As the site's default, it makes jobs wait for near ones"),
                  formatted("SelectTypeParameters={},{}", written, word)}),
-      site.slurm);
+      configured.slurm);
 }
 
 }  // namespace
 
-void give_advice(Inspection& node) {
+void give_advice(CheckContext& node) {
   advise_on_swap(node);
   if (node.has_wrong_shape()) return;
   advise_on_size(node);
   for (Finding& advice : check_reservation(node.machine, node.config.reservation)) {
     node.add_on_node_line(std::move(advice));
   }
-  if (node.site.declared_count("gpu") == 0 || advise_on_sockets(node)) return;
+  if (node.configured.declared_count("gpu") == 0 || advise_on_sockets(node)) return;
   advise_on_unlikely_cores(node);
   if (gpu_groups(node, node.registered) < 2) return;
-  if (!node.site.autodetects) advise_on_absent_cores(node);
+  if (!node.configured.autodetects) advise_on_absent_cores(node);
   advise_on_enforce_binding(node);
 }
 

@@ -1,17 +1,18 @@
 // Devices that Slurm counts and never gives to a job. A fence around them shuts out every job.
-#include "command/check/inspection.h"
+#include "command/check/context.h"
 
 namespace pinfold {
 namespace {
 
 constexpr std::string_view kNoConsume = ":no_consume";
 
-bool has_devices_of(const Site& site, std::string_view name) {
-  if (site.declared_count(name) == 0) return false;
-  return (name == "gpu" && site.autodetects) || std::ranges::count(site.gres, name, &GresLine::name) > 0;
+bool has_devices_of(const ConfiguredNode& configured, std::string_view name) {
+  if (configured.declared_count(name) == 0) return false;
+  return (name == "gpu" && configured.autodetects) ||
+         std::ranges::count(configured.gres, name, &GresLine::name) > 0;
 }
 
-Finding unallocated(const Inspection& node, About about, std::string_view cause, std::string_view name,
+Finding unallocated(const CheckContext& node, About about, std::string_view cause, std::string_view name,
                     std::string remedy) {
   const Finding finding{
       "gres-unallocated", about,
@@ -22,15 +23,15 @@ Finding unallocated(const Inspection& node, About about, std::string_view cause,
 }
 
 // On one item, the word holds for all of that name.
-void check_no_consume(Inspection& node) {
-  const std::string written = node.site.node_line.find("Gres").value_or("");
+void check_no_consume(CheckContext& node) {
+  const std::string written = node.configured.node_line.find("Gres").value_or("");
   std::vector<std::string> mended;
   std::string unconsumed;
   for (const std::string_view item : split(written, ",")) {
     const std::string_view name = item.substr(0, item.find(':'));
     const std::size_t word = lower(item).find(kNoConsume);
     mended.emplace_back(item);
-    if (word == std::string::npos || !has_devices_of(node.site, name)) continue;
+    if (word == std::string::npos || !has_devices_of(node.configured, name)) continue;
     mended.back().erase(word, kNoConsume.size());
     unconsumed = name;
   }
@@ -40,19 +41,19 @@ void check_no_consume(Inspection& node) {
 }
 
 // No edit, since another select plugin changes how every node is shared.
-void check_whole_nodes(Inspection& node) {
-  const Site& site = node.site;
-  if (!site.selects_whole_nodes() || !has_devices_of(site, "gpu")) return;
+void check_whole_nodes(CheckContext& node) {
+  const ConfiguredNode& configured = node.configured;
+  if (!configured.selects_whole_nodes() || !has_devices_of(configured, "gpu")) return;
   if (node.has_error("settings-conflict")) return;  // its remedy is select/cons_tres already
   const std::string remedy =
       message("use select/cons_tres, and OverSubscribe=EXCLUSIVE on partitions that give out whole nodes");
-  node.add(unallocated(node, About::slurm_conf, site.allocator, "gpu", remedy),
-           site.slurm.line("SelectType"));
+  node.add(unallocated(node, About::slurm_conf, configured.allocator, "gpu", remedy),
+           configured.slurm.line("SelectType"));
 }
 
 }  // namespace
 
-void check_allocation(Inspection& node) {
+void check_allocation(CheckContext& node) {
   check_whole_nodes(node);
   check_no_consume(node);
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "command/subject/subject.h"
+#include "command/target/target_node.h"
 
 namespace pinfold {
 
@@ -18,10 +18,10 @@ struct CheckResult {
 
 // What keeps Slurm from reading the config at all. It is the same for every node, and takes as long as the
 // config is.
-Findings check_cluster(const Cluster& cluster, const Facts& facts);
+Findings check_cluster(const Cluster& cluster, const HostFacts& facts);
 // The rest. The subject must have a site.
-CheckResult check_node(const Subject& subject);
+CheckResult check_node(const TargetNode& target);
 // Both.
-CheckResult check(const Subject& subject);
+CheckResult check(const TargetNode& target);
 
 }  // namespace pinfold

@@ -1,30 +1,31 @@
 // The files of gres.conf, and what AutoDetect finds, against the machine's devices.
 #include <set>
 
-#include "command/check/inspection.h"
-#include "command/subject/gres_lines.h"
+#include "command/check/context.h"
+#include "command/target/gres_lines.h"
 
 namespace pinfold {
 namespace {
 
-const Line& line_of(const Site& site, unsigned record) {
-  return record == kNoRecord ? site.autodetect_line : site.gres.at(record).line;
+const Line& line_of(const ConfiguredNode& configured, unsigned record) {
+  return record == kNoRecord ? configured.autodetect_line : configured.gres.at(record).line;
 }
 
 // An open GPU breaks a fence only where the config asks for one.
-Finding weighed_by_fence(const Inspection& node, Finding finding) {
-  const bool asked = node.config.cgroup.constrain_devices && node.site.declared_count("gpu") > 0;
+Finding weighed_by_fence(const CheckContext& node, Finding finding) {
+  const bool asked = node.config.cgroup.constrain_devices && node.configured.declared_count("gpu") > 0;
   if (asked) return finding;
-  return node.site.autodetects ? as_warning(std::move(finding)) : as_draining_warning(std::move(finding));
+  return node.configured.autodetects ? as_warning(std::move(finding))
+                                     : as_draining_warning(std::move(finding));
 }
 
-void check_device_files(Inspection& node) {
+void check_device_files(CheckContext& node) {
   if (node.facts.topology_only) return node.skip("device files");
   for (const GresDevice& device : node.devices) {
     const auto file = node.facts.files.find(device.path);
     if (file == node.facts.files.end()) continue;
     if (device.record == kNoRecord && node.has_found("gpu-missing")) continue;
-    const Line& line = line_of(node.site, device.record);
+    const Line& line = line_of(node.configured, device.record);
     const std::string rename = message("name the device's own file, as 'pinfold map --gres' shows");
     if (!file->second.id) {
       node.add(
@@ -44,15 +45,16 @@ void check_device_files(Inspection& node) {
                                     device.path),
                             message("restart slurmd")};
       // pinfold's plugin reads the numbers anew for each step.
-      node.add(node.site.has_task_plugin("task/cgroup_pinfold") ? as_draining_warning(finding) : finding,
-               line);
+      node.add(
+          node.configured.has_task_plugin("task/cgroup_pinfold") ? as_draining_warning(finding) : finding,
+          line);
     }
   }
 }
 
 // With no device there to go by, all that shows is a Cores= that no device could have.
-void check_straddling(Inspection& node, unsigned record) {
-  const GresLine& gres = node.site.gres[record];
+void check_straddling(CheckContext& node, unsigned record) {
+  const GresLine& gres = node.configured.gres[record];
   const Machine& machine = node.registered;
   const CpuSet cpus = machine.cpus_of(gres.cores);
   const CpuSet packages = machine.topology().packages_of(cpus);
@@ -71,8 +73,8 @@ void check_straddling(Inspection& node, unsigned record) {
 }
 
 // A wrong node line is more than a warning where Slurm rejects a Cores= on account of it.
-void weigh_wrong_shape(Inspection& node) {
-  const bool rejects_cores = std::ranges::any_of(node.site.gres, [&](const GresLine& line) {
+void weigh_wrong_shape(CheckContext& node) {
+  const bool rejects_cores = std::ranges::any_of(node.configured.gres, [&](const GresLine& line) {
     return !slurm_takes_cores(node.registered, node.config.release, line.cores);
   });
   for (Finding& finding : node.result.findings) {
@@ -80,38 +82,39 @@ void weigh_wrong_shape(Inspection& node) {
   }
 }
 
-void check_cores(Inspection& node) {
+void check_cores(CheckContext& node) {
   weigh_wrong_shape(node);
   if (node.has_wrong_shape() || node.has_found("sockets-redrawn")) return node.skip("Cores=");
-  const Site& site = node.site;
+  const ConfiguredNode& configured = node.configured;
   std::vector<GresDevice> written = node.devices;
   std::erase_if(written, [&](const GresDevice& device) {
-    return device.record == kNoRecord || site.gres[device.record].cores.empty();
+    return device.record == kNoRecord || configured.gres[device.record].cores.empty();
   });
   std::set<unsigned> reported;
   for (Finding& finding :
        check_gres_cores(node.registered, node.config.release, written, node.facts.topology_only)) {
     const unsigned record = *finding.record;
     reported.insert(record);
-    const Rewrite rewrite{site.gres[record].line,
-                          corrected_gres_line(site, node.registered, record, node.devices)};
-    if (site.autodetects && site.gres[record].name == "gpu") finding.remedy = message("take {} out", "Cores");
-    node.add(std::move(finding), rewrite.old, rewrite_gres_for_node(site, {rewrite}));
+    const Rewrite rewrite{configured.gres[record].line,
+                          corrected_gres_line(configured, node.registered, record, node.devices)};
+    if (configured.autodetects && configured.gres[record].name == "gpu")
+      finding.remedy = message("take {} out", "Cores");
+    node.add(std::move(finding), rewrite.old, rewrite_gres_for_node(configured, {rewrite}));
   }
-  for (unsigned record = 0; node.facts.topology_only && record < site.gres.size(); ++record) {
+  for (unsigned record = 0; node.facts.topology_only && record < configured.gres.size(); ++record) {
     if (!reported.contains(record)) check_straddling(node, record);
   }
 }
 
 // slurmctld gives each GPU cores of its own from its Cores=.
-void check_restricted_cores(Inspection& node) {
-  const Site& site = node.site;
-  const std::uint64_t each = site.node_line.number("RestrictedCoresPerGPU").value_or(0);
-  if (each == 0 || site.autodetects) return;
+void check_restricted_cores(CheckContext& node) {
+  const ConfiguredNode& configured = node.configured;
+  const std::uint64_t each = configured.node_line.number("RestrictedCoresPerGPU").value_or(0);
+  if (each == 0 || configured.autodetects) return;
   CoreSet taken = node.config.reservation.cores(node.machine);
   bool has_cores = false;
   bool has_enough = true;
-  for (const GresLine& line : site.gres) {
+  for (const GresLine& line : configured.gres) {
     if (line.name != "gpu" || line.cores.empty()) continue;
     has_cores = true;
     std::uint64_t wanted = each * line.count();
@@ -123,8 +126,8 @@ void check_restricted_cores(Inspection& node) {
     has_enough = has_enough && wanted == 0;
   }
   if (has_cores && has_enough) return;
-  const Line& source = site.node_line.source("RestrictedCoresPerGPU");
-  if (!has_cores && slurmctld_records_lines(site, "gpu")) {
+  const Line& source = configured.node_line.source("RestrictedCoresPerGPU");
+  if (!has_cores && slurmctld_records_lines(configured, "gpu")) {
     return node.add(
         as_warning({"bad-reservation", About::node_line,
                     message("no GPU has Cores= in gres.conf, so Slurm ignores RestrictedCoresPerGPU="),
@@ -141,15 +144,16 @@ void check_restricted_cores(Inspection& node) {
 }
 
 // The type of a MIG instance has its size in it, as in a100_1g.5gb.
-bool names_mig_instances(const Site& site) {
+bool names_mig_instances(const ConfiguredNode& configured) {
   const auto is_mig = [](const DeclaredGres& item) { return item.type.find("g.") != std::string::npos; };
-  return std::ranges::any_of(site.declared_gres, is_mig) ||
-         std::ranges::any_of(site.gres, [](const GresLine& line) { return line.multiple_files; });
+  return std::ranges::any_of(configured.declared_gres, is_mig) ||
+         std::ranges::any_of(configured.gres, [](const GresLine& line) { return line.multiple_files; });
 }
 
-void report_missing_gpus(Inspection& node, std::uint64_t declared, std::uint64_t present) {
+void report_missing_gpus(CheckContext& node, std::uint64_t declared, std::uint64_t present) {
   const bool counts_partitions = node.facts.detected && node.facts.detected->present;
-  if (!counts_partitions && present > 0 && (declared % present == 0 || names_mig_instances(node.site))) {
+  if (!counts_partitions && present > 0 &&
+      (declared % present == 0 || names_mig_instances(node.configured))) {
     return node.add_on_node_line(as_advice(
         {"gpus-partitioned", About::node_line,
          message("the line has {} GPUs and the machine has {}, which is right only if they are partitioned",
@@ -163,7 +167,7 @@ void report_missing_gpus(Inspection& node, std::uint64_t declared, std::uint64_t
        message("look for the GPU with lspci and dmesg, or correct Gres=")});
 }
 
-void check_detected_gpus(Inspection& node, std::uint64_t declared, std::optional<std::uint64_t> present) {
+void check_detected_gpus(CheckContext& node, std::uint64_t declared, std::optional<std::uint64_t> present) {
   const auto& detected = node.facts.detected;
   const bool from_slurmd = detected && detected->from_slurmd;
   if (present > declared) {
@@ -171,7 +175,7 @@ void check_detected_gpus(Inspection& node, std::uint64_t declared, std::optional
                     message("the machine has {} GPUs and the line has {}, so every job can open the rest",
                             *present, declared),
                     message("count them all in Gres=")};
-    const auto& items = node.site.declared_gres;
+    const auto& items = node.configured.declared_gres;
     if (items.size() == 1 && items.front().name == "gpu") {
       const std::string& type = items.front().type;
       finding.remedy = formatted("Gres=gpu:{}{}{}", type, type.empty() ? "" : ":", *present);
@@ -188,15 +192,15 @@ void check_detected_gpus(Inspection& node, std::uint64_t declared, std::optional
          message("write the types that slurmd logs for its GPUs, and restart it")});
   }
   const auto has_type = [](const DeclaredGres& item) { return item.name == "gpu" && !item.type.empty(); };
-  if (!from_slurmd && std::ranges::any_of(node.site.declared_gres, has_type))
+  if (!from_slurmd && std::ranges::any_of(node.configured.declared_gres, has_type))
     node.skip("the types of the GPUs");
 }
 
-void check_listed_gpus(Inspection& node) {
-  const Facts& facts = node.facts;
-  const Line& end = node.site.gres_end;
+void check_listed_gpus(CheckContext& node) {
+  const HostFacts& facts = node.facts;
+  const Line& end = node.configured.gres_end;
   std::uint64_t listed = 0;
-  for (const GresLine& line : node.site.gres) listed += line.name == "gpu" ? line.count() : 0;
+  for (const GresLine& line : node.configured.gres) listed += line.name == "gpu" ? line.count() : 0;
   if (facts.topology_only && listed < facts.gpus.size()) {
     return node.add(
         weighed_by_fence(
@@ -208,12 +212,12 @@ void check_listed_gpus(Inspection& node) {
   }
   if (facts.topology_only && listed > facts.gpus.size()) return;  // which file is which is unknown
 
-  const std::vector<Gpu> unlisted = unlisted_gpus(facts.gpus, node.devices);
+  const std::vector<PciGpu> unlisted = unlisted_gpus(facts.gpus, node.devices);
   for (Finding& finding : check_open_gpus(unlisted, {}))
     node.add(weighed_by_fence(node, std::move(finding)), end);
   std::vector<std::string> open;
-  for (const Gpu& gpu : open_gpu_files(facts, node.devices)) {
-    const auto is_this = [&](const Gpu& other) { return other.location.pci == gpu.location.pci; };
+  for (const PciGpu& gpu : open_gpu_files(facts, node.devices)) {
+    const auto is_this = [&](const PciGpu& other) { return other.location.pci == gpu.location.pci; };
     if (std::ranges::none_of(unlisted, is_this)) open.push_back(gpu.file);
   }
   if (open.empty()) return;
@@ -226,29 +230,30 @@ void check_listed_gpus(Inspection& node) {
   node.add(node.config.cgroup.constrain_devices ? finding : as_warning(finding), end);
 }
 
-void check_gpu_count(Inspection& node) {
-  const Site& site = node.site;
-  const std::uint64_t declared = site.declared_count("gpu");
+void check_gpu_count(CheckContext& node) {
+  const ConfiguredNode& configured = node.configured;
+  const std::uint64_t declared = configured.declared_count("gpu");
   const auto present = gpus_present(node);
   if (!present && declared > 0) node.skip("how many GPUs there are, and where");
   // On a live node, each file of gres.conf is looked at instead.
-  const bool is_counted = site.autodetects || (node.facts.topology_only && !node.has_found("gres-count"));
+  const bool is_counted =
+      configured.autodetects || (node.facts.topology_only && !node.has_found("gres-count"));
   if (is_counted && present && *present < declared) {
     report_missing_gpus(node, declared, *present);
-  } else if (site.autodetects) {
+  } else if (configured.autodetects) {
     check_detected_gpus(node, declared, present);
   }
 }
 
 }  // namespace
 
-std::optional<std::uint64_t> gpus_present(const Inspection& node) {
-  const Facts& facts = node.facts;
-  if (node.site.autodetects && facts.detected) {
+std::optional<std::uint64_t> gpus_present(const CheckContext& node) {
+  const HostFacts& facts = node.facts;
+  if (node.configured.autodetects && facts.detected) {
     if (!facts.detected->present) return std::nullopt;
     // Slurm adds the GPUs of gres.conf that it does not detect.
     std::uint64_t count = *facts.detected->present;
-    for (const GresLine& line : node.site.gres) {
+    for (const GresLine& line : node.configured.gres) {
       const auto is_detected = [&](const std::string& path) {
         return std::ranges::count(facts.detected->devices, path, &GresDevice::path) > 0;
       };
@@ -259,16 +264,16 @@ std::optional<std::uint64_t> gpus_present(const Inspection& node) {
   // A topology may have been written without its PCI devices.
   if (facts.gpus.empty()) return std::nullopt;
   std::uint64_t count = 0;
-  for (const Gpu& gpu : facts.gpus) count += 1 + gpu.partition_files.size();
+  for (const PciGpu& gpu : facts.gpus) count += 1 + gpu.partition_files.size();
   return count;
 }
 
-void check_devices(Inspection& node) {
-  if (node.site.autodetects || node.facts.topology_only) check_gpu_count(node);
+void check_devices(CheckContext& node) {
+  if (node.configured.autodetects || node.facts.topology_only) check_gpu_count(node);
   check_device_files(node);
   check_cores(node);
   check_restricted_cores(node);
-  if (!node.site.autodetects) check_listed_gpus(node);
+  if (!node.configured.autodetects) check_listed_gpus(node);
 }
 
 }  // namespace pinfold

@@ -22,11 +22,11 @@ void divide_list(const char* key, const std::vector<bool>& is_own, Line& own, Li
 }
 
 // In the order of the config, in which their names make ranges.
-std::vector<std::string> own_nodes(const Site& site) {
-  if (site.stands_for.size() == 1) return {site.node};
+std::vector<std::string> own_nodes(const ConfiguredNode& configured) {
+  if (configured.stands_for.size() == 1) return {configured.node};
   std::vector<std::string> nodes;
-  std::ranges::copy_if(site.cluster->node_names(), std::back_inserter(nodes),
-                       [&](const std::string& node) { return site.stands_for.contains(node); });
+  std::ranges::copy_if(configured.cluster->node_names(), std::back_inserter(nodes),
+                       [&](const std::string& node) { return configured.stands_for.contains(node); });
   return nodes;
 }
 
@@ -37,28 +37,29 @@ Line for_nodes(const Line& line, const std::vector<std::string>& nodes) {
 }
 
 // Of a line for all nodes, those are the ones that have its GRES.
-std::vector<std::string> other_users(const Site& site, const Line& line) {
+std::vector<std::string> other_users(const ConfiguredNode& configured, const Line& line) {
   std::vector<std::string> nodes;
   if (const auto list = line.find("NodeName")) {
     nodes = HostList(*list).names();
   } else {
-    for (const NodeLine& node_line : site.cluster->node_lines()) {
+    for (const NodeLine& node_line : configured.cluster->node_lines()) {
       if (std::ranges::count(node_line.gres(), line.find("Name").value_or(""), &DeclaredGres::name) == 0)
         continue;
       std::ranges::move(HostList(node_line.line.settings.front().value).names(), std::back_inserter(nodes));
     }
   }
-  std::erase_if(nodes, [&](const std::string& node) { return site.stands_for.contains(node); });
+  std::erase_if(nodes, [&](const std::string& node) { return configured.stands_for.contains(node); });
   return nodes;
 }
 
 // Slurm numbers the devices of lines for all nodes first. So once one of them gets a NodeName=, all must.
-void name_the_nodes_of_siblings(const Site& site, const std::vector<Rewrite>& rewrites, Edits& edits) {
-  for (const Line& line : site.gres_conf) {
+void name_the_nodes_of_siblings(const ConfiguredNode& configured, const std::vector<Rewrite>& rewrites,
+                                Edits& edits) {
+  for (const Line& line : configured.gres_conf) {
     if (!line.starts_with("Name") || line.find("Name") != rewrites.front().old.find("Name")) continue;
     if (std::ranges::any_of(rewrites, [&](const Rewrite& each) { return each.old.is_at(line); })) continue;
-    std::vector<std::string> nodes = other_users(site, line);
-    std::ranges::move(own_nodes(site), std::back_inserter(nodes));
+    std::vector<std::string> nodes = other_users(configured, line);
+    std::ranges::move(own_nodes(configured), std::back_inserter(nodes));
     edits.push_back(replace_line(line, {for_nodes(line, nodes)}));
   }
 }
@@ -80,13 +81,13 @@ Edit set_key(const Keys& keys, const Setting& setting) {
   return replace_line(line, {line.with({setting})});
 }
 
-Edits set_for_node(const Site& site, const std::vector<Setting>& settings) {
-  if (site.dynamic) return {};
-  const Line& line = site.node_line.line;
+Edits set_for_node(const ConfiguredNode& configured, const std::vector<Setting>& settings) {
+  if (configured.dynamic) return {};
+  const Line& line = configured.node_line.line;
   Line own = line.with(settings);
   std::vector<bool> is_own;
   for (const std::string& node : HostList(line.settings.front().value).names()) {
-    is_own.push_back(site.stands_for.contains(node));
+    is_own.push_back(configured.stands_for.contains(node));
   }
   if (std::ranges::count(is_own, false) == 0) return {replace_line(line, {own})};
 
@@ -97,24 +98,24 @@ Edits set_for_node(const Site& site, const std::vector<Setting>& settings) {
   return {replace_line(line, {rest, own})};
 }
 
-Edits rewrite_gres_for_node(const Site& site, const std::vector<Rewrite>& rewrites) {
-  if (!site.wants_gres_edits) return {};
+Edits rewrite_gres_for_node(const ConfiguredNode& configured, const std::vector<Rewrite>& rewrites) {
+  if (!configured.wants_gres_edits) return {};
   Edits edits;
   bool splits_a_line_for_all = false;
   for (const auto& [old, fresh] : rewrites) {
     const bool is_for_all = !old.find("NodeName");
-    if (is_for_all && site.cluster->takes_dynamic_nodes()) return {};
-    const std::vector<std::string> others = other_users(site, old);
+    if (is_for_all && configured.cluster->takes_dynamic_nodes()) return {};
+    const std::vector<std::string> others = other_users(configured, old);
     if (others.empty()) {
       edits.push_back(replace_line(old, fresh));
       continue;
     }
     splits_a_line_for_all = splits_a_line_for_all || is_for_all;
     std::vector<Line> lines{for_nodes(old, others)};
-    for (const Line& line : fresh) lines.push_back(for_nodes(line, own_nodes(site)));
+    for (const Line& line : fresh) lines.push_back(for_nodes(line, own_nodes(configured)));
     edits.push_back(replace_line(old, lines));
   }
-  if (splits_a_line_for_all) name_the_nodes_of_siblings(site, rewrites, edits);
+  if (splits_a_line_for_all) name_the_nodes_of_siblings(configured, rewrites, edits);
   return edits;
 }
 

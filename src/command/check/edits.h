@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "command/slurmconf/site.h"
+#include "command/slurmconf/configured_node.h"
 #include "rules/finding.h"
 
 namespace pinfold {
@@ -17,13 +17,13 @@ Edit replace_line(const Line& old, const std::vector<Line>& fresh);
 Edit set_key(const Keys& keys, const Setting& setting);
 
 // None for a dynamic node, which has no line.
-Edits set_for_node(const Site& site, const std::vector<Setting>& settings);
+Edits set_for_node(const ConfiguredNode& configured, const std::vector<Setting>& settings);
 
 struct Rewrite {
   Line old;
   std::vector<Line> fresh;
 };
 // Lines of gres.conf, all of one Name=. None where dynamic nodes, which cannot be named, share one of them.
-Edits rewrite_gres_for_node(const Site& site, const std::vector<Rewrite>& rewrites);
+Edits rewrite_gres_for_node(const ConfiguredNode& configured, const std::vector<Rewrite>& rewrites);
 
 }  // namespace pinfold

@@ -2,7 +2,7 @@
 // and fences no other device.
 #include <set>
 
-#include "command/check/inspection.h"
+#include "command/check/context.h"
 #include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
@@ -17,11 +17,12 @@ bool is_standard_gres(std::string_view name) {
 }
 
 // Gres= with these items in place of all that it has of that name.
-std::string gres_with(const Site& site, const std::string& name, const std::vector<DeclaredGres>& items) {
+std::string gres_with(const ConfiguredNode& configured, const std::string& name,
+                      const std::vector<DeclaredGres>& items) {
   std::vector<std::string> words;
   words.reserve(items.size());
   for (const DeclaredGres& item : items) words.push_back(formatted("{}:{}", kind_text(item), item.count));
-  const std::string written = site.node_line.find("Gres").value_or("");
+  const std::string written = configured.node_line.find("Gres").value_or("");
   for (const std::string_view word : split(written, ",")) {
     if (word.substr(0, word.find(':')) != name) words.emplace_back(word);
   }
@@ -29,18 +30,18 @@ std::string gres_with(const Site& site, const std::string& name, const std::vect
 }
 
 // The name has a slip in it, and `right` is in GresTypes.
-Edits renamed(const Site& site, const std::string& name, const std::string& right) {
+Edits renamed(const ConfiguredNode& configured, const std::string& name, const std::string& right) {
   Edits edits;
-  for (const GresLine& gres : site.all_gres) {
+  for (const GresLine& gres : configured.all_gres) {
     if (gres.name == name) edits.push_back(replace_line(gres.line, {gres.line.with({{"Name", right}})}));
   }
   std::vector<DeclaredGres> items;
-  for (const DeclaredGres& item : site.declared_gres) {
+  for (const DeclaredGres& item : configured.declared_gres) {
     if (item.name == name) items.push_back({right, item.type, item.count});
   }
-  if (items.empty() || site.dynamic) return edits;
-  const Line& line = site.node_line.line;
-  edits.push_back(replace_line(line, {line.with(parse_settings(gres_with(site, name, items)))}));
+  if (items.empty() || configured.dynamic) return edits;
+  const Line& line = configured.node_line.line;
+  edits.push_back(replace_line(line, {line.with(parse_settings(gres_with(configured, name, items)))}));
   return edits;
 }
 
@@ -49,50 +50,51 @@ bool slurm_does_without(const GresLine& misspelt, const std::string& right) {
   return !same_word(misspelt.name, right) && (misspelt.files.empty() || is_shared_gres(right));
 }
 
-void report_unlisted_type(Inspection& node, const std::string& name) {
-  const Site& site = node.site;
-  std::vector<std::string> types = site.slurm.words("GresTypes");
+void report_unlisted_type(CheckContext& node, const std::string& name) {
+  const ConfiguredNode& configured = node.configured;
+  std::vector<std::string> types = configured.slurm.words("GresTypes");
   Finding finding{
       "grestypes-missing", About::slurm_conf,
       message("GresTypes lacks {}, so Slurm neither hands out that GRES nor fences its devices", name)};
   const auto similar =
       std::ranges::find_if(types, [&](const std::string& type) { return resembles(name, type); });
-  const auto line = std::ranges::find(site.all_gres, name, &GresLine::name);
-  const bool is_declared = site.declared_count(name) > 0;
+  const auto line = std::ranges::find(configured.all_gres, name, &GresLine::name);
+  const bool is_declared = configured.declared_count(name) > 0;
   if (similar != types.end() && is_standard_gres(*similar) && !is_standard_gres(name)) {
     finding.remedy = message("write {} in place of {}", *similar, name);
-    const Line& where = line == site.all_gres.end() ? site.node_line.line : line->line;
+    const Line& where = line == configured.all_gres.end() ? configured.node_line.line : line->line;
     if (!is_declared && slurm_does_without(*line, *similar)) finding = as_warning(finding);
-    return node.add(finding, where, renamed(site, name, *similar));
+    return node.add(finding, where, renamed(configured, name, *similar));
   }
   if (!is_declared && line->files.empty()) return;  // a count that this node does not claim
   types.insert(name == "gpu" ? types.begin() : types.end(), name);
   finding.remedy = "GresTypes=" + join(types, ",");
-  node.add_on_key(is_declared || name == "gpu" ? finding : as_warning(finding), site.slurm);
+  node.add_on_key(is_declared || name == "gpu" ? finding : as_warning(finding), configured.slurm);
 }
 
-std::set<std::string> names_in_use(const Site& site) {
+std::set<std::string> names_in_use(const ConfiguredNode& configured) {
   std::set<std::string> names;
-  for (const DeclaredGres& item : site.declared_gres) {
+  for (const DeclaredGres& item : configured.declared_gres) {
     if (item.count > 0) names.insert(item.name);
   }
-  for (const GresLine& line : site.all_gres) names.insert(line.name);
+  for (const GresLine& line : configured.all_gres) names.insert(line.name);
   return names;
 }
 
 // That has its own finding, and no GPU can be counted until it is mended.
-bool has_unknown_autodetect(const Site& site) {
-  const std::string value = site.autodetect_line.find("AutoDetect").value_or("off");
-  return site.gres.empty() && autodetect_word(value, site.config.release.version).empty();
+bool has_unknown_autodetect(const ConfiguredNode& configured) {
+  const std::string value = configured.autodetect_line.find("AutoDetect").value_or("off");
+  return configured.gres.empty() && autodetect_word(value, configured.config.release.version).empty();
 }
 
 class CountChecker {
  public:
-  CountChecker(Inspection& node, const std::string& name) : node_(node), site_(node.site), name_(name) {
-    for (const DeclaredGres& item : site_.declared_gres) {
+  CountChecker(CheckContext& node, const std::string& name)
+      : node_(node), configured_(node.configured), name_(name) {
+    for (const DeclaredGres& item : configured_.declared_gres) {
       if (item.name == name) add_to(declared_, item);
     }
-    for (const GresLine& line : site_.all_gres) {
+    for (const GresLine& line : configured_.all_gres) {
       if (line.name == name) lines_.push_back(&line);
     }
     typed_ = std::ranges::any_of(declared_, [](const DeclaredGres& item) { return !item.type.empty(); });
@@ -110,7 +112,7 @@ class CountChecker {
            message("give all of them one")});
     } else if (is_shared_gres(name_)) {
       check_shared();
-    } else if (name_ == "gpu" ? !site_.autodetects : !listed_.empty()) {
+    } else if (name_ == "gpu" ? !configured_.autodetects : !listed_.empty()) {
       check_files();
     }
   }
@@ -136,7 +138,7 @@ class CountChecker {
         std::ranges::any_of(lines_, [](const GresLine* line) { return line->line.starts_with("NodeName"); });
     const bool has_the_devices = name_ == "gpu" && !node_.facts.gpus.empty();
     return node_.facts.topology_only && declared_.empty() && !names_this_node && !has_the_devices &&
-           site_.cluster->node_names().size() > 1;
+           configured_.cluster->node_names().size() > 1;
   }
 
   // slurmd matches types in any case, and then slurmctld compares them letter by letter.
@@ -153,7 +155,7 @@ class CountChecker {
                  message("Type={} differs in case from {} of Gres=, so the node is invalid or jobs fail",
                          first.find("Type").value_or(""), kind_text(item)),
                  "Type=" + item.type},
-                first, rewrite_gres_for_node(site_, rewrites));
+                first, rewrite_gres_for_node(configured_, rewrites));
       return true;
     }
     return false;
@@ -192,19 +194,19 @@ class CountChecker {
         rewrites.push_back({line->line, {line->line.with({{"Type", declared_.front().type}})}});
       }
       finding.remedy = "Type=" + declared_.front().type;
-      return node_.add(finding, lines_.front()->line, rewrite_gres_for_node(site_, rewrites));
+      return node_.add(finding, lines_.front()->line, rewrite_gres_for_node(configured_, rewrites));
     }
     const auto present = name_ == "gpu" ? gpus_present(node_) : std::nullopt;
-    const bool files_are_right = present ? *present == files : files > site_.declared_count(name_);
-    if (files > 0 && files_are_right) finding.remedy = gres_with(site_, name_, listed_);
+    const bool files_are_right = present ? *present == files : files > configured_.declared_count(name_);
+    if (files > 0 && files_are_right) finding.remedy = gres_with(configured_, name_, listed_);
     node_.add_on_node_line(finding);
   }
 
   // Slurm spreads a count without File= over the GPUs, and drops a file that is no GPU's.
   void check_shared() {
-    const std::uint64_t declared = site_.declared_count(name_);
+    const std::uint64_t declared = configured_.declared_count(name_);
     if (declared == 0) return;
-    if (site_.declared_count("gpu") == 0) {
+    if (configured_.declared_count("gpu") == 0) {
       return node_.add_on_node_line(
           {"gres-count", About::node_line,
            message("the line has {} and no gpu to share, so slurmd does not start", name_),
@@ -219,7 +221,7 @@ class CountChecker {
       if (line->files.empty()) listed += count;
       for (const std::string& path : line->files) {
         const bool is_gpu =
-            site_.autodetects || std::ranges::count(node_.devices, path, &GresDevice::path) > 0;
+            configured_.autodetects || std::ranges::count(node_.devices, path, &GresDevice::path) > 0;
         if (is_gpu) listed += count / line->files.size();
       }
     }
@@ -232,12 +234,12 @@ class CountChecker {
                 "is invalid",
                 declared, name_, listed),
         message("make Gres= and gres.conf agree, then restart slurmctld and slurmd")};
-    if (listed > 0 && !typed_) finding.remedy = gres_with(site_, name_, {{name_, "", listed}});
+    if (listed > 0 && !typed_) finding.remedy = gres_with(configured_, name_, {{name_, "", listed}});
     node_.add_on_node_line(finding);
   }
 
-  Inspection& node_;
-  const Site& site_;
+  CheckContext& node_;
+  const ConfiguredNode& configured_;
   const std::string& name_;
   std::vector<const GresLine*> lines_;
   bool typed_ = false;                  // if Gres= has no types, Slurm forgets those of gres.conf
@@ -247,31 +249,34 @@ class CountChecker {
 
 }  // namespace
 
-bool slurmctld_records_lines(const Site& site, const std::string& name) {
+bool slurmctld_records_lines(const ConfiguredNode& configured, const std::string& name) {
   const auto has_cores = [&](const GresLine& line) { return line.name == name && !line.cores.empty(); };
   const auto has_type = [&](const DeclaredGres& item) { return item.name == name && !item.type.empty(); };
-  if (std::ranges::any_of(site.gres, has_cores) || std::ranges::any_of(site.declared_gres, has_type))
+  if (std::ranges::any_of(configured.gres, has_cores) ||
+      std::ranges::any_of(configured.declared_gres, has_type))
     return true;
-  const bool is_shared = name == "gpu" && site.declared_count("shard") + site.declared_count("mps") > 0;
-  return is_shared && site.config.release.records_each_shared_gpu;
+  const bool is_shared =
+      name == "gpu" && configured.declared_count("shard") + configured.declared_count("mps") > 0;
+  return is_shared && configured.config.release.records_each_shared_gpu;
 }
 
-void check_gres_counts(Inspection& node) {
-  const Site& site = node.site;
-  const std::vector<std::string> types = site.slurm.words("GresTypes");
-  const std::set<std::string> names = names_in_use(site);
+void check_gres_counts(CheckContext& node) {
+  const ConfiguredNode& configured = node.configured;
+  const std::vector<std::string> types = configured.slurm.words("GresTypes");
+  const std::set<std::string> names = names_in_use(configured);
   const auto is_listed = [&](const std::string& name) { return std::ranges::count(types, name) > 0; };
   if (std::ranges::any_of(types, is_shared_gres) && !is_listed("gpu")) {
     return node.add_on_key({"settings-conflict", About::slurm_conf,
                             message("{} does not go with {}, so slurmd or slurmctld does not start",
                                     "mps or shard", "a GresTypes without gpu"),
                             "GresTypes=gpu," + join(types, ",")},
-                           site.slurm);
+                           configured.slurm);
   }
   for (const std::string& name : names) {
     if (!is_listed(name) && !node.has_error("grestypes-missing")) report_unlisted_type(node, name);
   }
-  if (node.has_error("grestypes-missing") || node.has_error("gres-rejected") || has_unknown_autodetect(site))
+  if (node.has_error("grestypes-missing") || node.has_error("gres-rejected") ||
+      has_unknown_autodetect(configured))
     return;
   for (const std::string& name : names) {
     if (is_listed(name) && !node.has_error("gres-count")) CountChecker(node, name).run();

@@ -1,7 +1,7 @@
 // Lines of gres.conf on which slurmd stops, alone or beside the node's other lines.
 #include <set>
 
-#include "command/check/inspection.h"
+#include "command/check/context.h"
 #include "command/slurmconf/release.h"
 #include "command/slurmconf/vocabulary.h"
 
@@ -16,7 +16,7 @@ Finding rejection(std::string_view cause, std::string remedy) {
 }
 
 // These hold for every node of the line, and so do their remedies.
-void check_alone(Inspection& node, const GresLine& gres) {
+void check_alone(CheckContext& node, const GresLine& gres) {
   const Line& line = gres.line;
   const auto reject = [&](const std::string& cause, std::string remedy, const Line& mended) {
     node.add(rejection(cause, std::move(remedy)), line, {replace_line(line, {mended})});
@@ -48,13 +48,13 @@ void check_alone(Inspection& node, const GresLine& gres) {
 }
 
 // The type for lines that lack one, where there is no doubt of it.
-std::optional<std::string> missing_type(const Site& site, const Siblings& lines) {
+std::optional<std::string> missing_type(const ConfiguredNode& configured, const Siblings& lines) {
   std::set<std::string> written;
   for (const GresLine* line : lines) {
     if (!line->type.empty()) written.insert(line->type);
   }
   std::set<std::string> unused;
-  for (const DeclaredGres& item : site.declared_gres) {
+  for (const DeclaredGres& item : configured.declared_gres) {
     if (item.name == lines.front()->name && !item.type.empty() && !written.contains(item.type)) {
       unused.insert(item.type);
     }
@@ -63,9 +63,9 @@ std::optional<std::string> missing_type(const Site& site, const Siblings& lines)
   return choices.size() == 1 ? std::optional(*choices.begin()) : std::nullopt;
 }
 
-bool check_types_and_files(Inspection& node, const Siblings& lines) {
+bool check_types_and_files(CheckContext& node, const Siblings& lines) {
   const std::string& name = lines.front()->name;
-  const auto type = missing_type(node.site, lines);
+  const auto type = missing_type(node.configured, lines);
   std::vector<Rewrite> untyped;
   std::vector<Rewrite> fileless;
   for (const GresLine* line : lines) {
@@ -79,12 +79,12 @@ bool check_types_and_files(Inspection& node, const Siblings& lines) {
   } else if (!untyped.empty() && untyped.size() < lines.size()) {
     node.add(
         rejection(message("only some lines of {} have {}=", name, "Type"), message("give all of them one")),
-        untyped.front().old, type ? rewrite_gres_for_node(node.site, untyped) : Edits{});
+        untyped.front().old, type ? rewrite_gres_for_node(node.configured, untyped) : Edits{});
   } else if (fileless.size() > 1 && (!untyped.empty() || is_shared_gres(name))) {
     fileless.erase(fileless.begin());
     node.add(rejection(message("{} has a second line without File=", name),
                        message("keep one, with the whole count")),
-             fileless.front().old, rewrite_gres_for_node(node.site, fileless));
+             fileless.front().old, rewrite_gres_for_node(node.configured, fileless));
   } else {
     return true;
   }
@@ -103,9 +103,9 @@ std::set<std::string> flags_of(const Line& line) {
 
 // A line without Flags= takes those of the line before. The first GPU line without them has a default that no
 // later Flags= equals.
-void check_flags(Inspection& node) {
+void check_flags(CheckContext& node) {
   const Line* setter = nullptr;
-  for (const Line& line : node.site.gres_conf) {
+  for (const Line& line : node.configured.gres_conf) {
     const bool follows = setter != nullptr && setter->find("Name") == line.find("Name");
     if (!line.find("Flags")) {
       if (!follows && line.find("Name") == "gpu") setter = &line;
@@ -116,7 +116,7 @@ void check_flags(Inspection& node) {
       if (setter->find("Flags")) rewrite = {line, {line.with({{"Flags", *setter->find("Flags")}})}};
       node.add(rejection(message("Flags= differs between lines {} and {}", setter->number, line.number),
                          message("give all lines of a name the same flags")),
-               rewrite.old, rewrite_gres_for_node(node.site, {rewrite}));
+               rewrite.old, rewrite_gres_for_node(node.configured, {rewrite}));
       return;
     }
     setter = &line;
@@ -136,8 +136,8 @@ std::uint64_t draw_from(const GresLine& line, std::vector<DeclaredGres>& unfille
 }
 
 // A repeat among the files that Slurm does not use does no harm.
-void check_repeats(Inspection& node, const Siblings& lines) {
-  std::vector<DeclaredGres> unfilled = node.site.declared_gres;
+void check_repeats(CheckContext& node, const Siblings& lines) {
+  std::vector<DeclaredGres> unfilled = node.configured.declared_gres;
   std::set<std::string> seen;
   for (const GresLine* line : lines) {
     const std::uint64_t used = draw_from(*line, unfilled);
@@ -161,16 +161,16 @@ void check_repeats(Inspection& node, const Siblings& lines) {
     }
     Rewrite rewrite{line->line, {}};
     if (!fresh.empty()) rewrite.fresh = {line->line.without("Count").with({{"File", compress_hosts(fresh)}})};
-    return node.add(finding, line->line, rewrite_gres_for_node(node.site, {rewrite}));
+    return node.add(finding, line->line, rewrite_gres_for_node(node.configured, {rewrite}));
   }
 }
 
-void check_autodetect(Inspection& node) {
-  const Site& site = node.site;
+void check_autodetect(CheckContext& node) {
+  const ConfiguredNode& configured = node.configured;
   const unsigned release = node.config.release.version;
-  const Line& line = site.autodetect_line;
+  const Line& line = configured.autodetect_line;
   const std::string value = line.find("AutoDetect").value_or("off");
-  for (const Line& other : site.gres_conf) {
+  for (const Line& other : configured.gres_conf) {
     if (!other.starts_with("NodeName") || !other.find("AutoDetect")) continue;
     if (autodetect_word(*other.find("AutoDetect"), release) == autodetect_word(value, release)) continue;
     return node.add(
@@ -179,8 +179,8 @@ void check_autodetect(Inspection& node) {
         line);
   }
   // Lines with files stand without it.
-  const bool is_needed =
-      site.declared_count("gpu") > 0 && std::ranges::count(site.gres, "gpu", &GresLine::name) == 0;
+  const bool is_needed = configured.declared_count("gpu") > 0 &&
+                         std::ranges::count(configured.gres, "gpu", &GresLine::name) == 0;
   const auto weighed = [&](const Finding& finding) { return is_needed ? finding : as_warning(finding); };
   if (autodetect_word(value, release).empty()) {
     Finding finding{
@@ -192,28 +192,30 @@ void check_autodetect(Inspection& node) {
     finding.remedy = "AutoDetect=" + *right;
     return node.add(weighed(finding), line, {replace_line(line, {line.with({{"AutoDetect", *right}})})});
   }
-  const Facts& facts = node.facts;
+  const HostFacts& facts = node.facts;
   const bool has_detected = facts.detected && facts.detected->from_slurmd && !facts.detected->devices.empty();
-  if (!site.autodetects || site.autodetect == "full" || !facts.plugins || has_detected || !is_needed) return;
-  if (std::ranges::count(*facts.plugins, "gpu/" + site.autodetect) > 0) return;
+  if (!configured.autodetects || configured.autodetect == "full" || !facts.plugins || has_detected ||
+      !is_needed)
+    return;
+  if (std::ranges::count(*facts.plugins, "gpu/" + configured.autodetect) > 0) return;
   node.add({"unknown-plugin", About::gres_conf,
             message("this Slurm lacks the plugin gpu/{}, so AutoDetect finds no GPU and the node is invalid",
-                    site.autodetect),
+                    configured.autodetect),
             message("install that plugin, or list the GPUs in gres.conf")},
            line);
 }
 
 }  // namespace
 
-void check_gres_lines(Inspection& node) {
-  const Site& site = node.site;
-  if (!site.slurm.has("GresTypes")) return;
+void check_gres_lines(CheckContext& node) {
+  const ConfiguredNode& configured = node.configured;
+  if (!configured.slurm.has("GresTypes")) return;
   check_autodetect(node);
-  for (const GresLine& line : site.all_gres) check_alone(node, line);
+  for (const GresLine& line : configured.all_gres) check_alone(node, line);
   check_flags(node);
-  for (const std::string& name : site.slurm.words("GresTypes")) {
+  for (const std::string& name : configured.slurm.words("GresTypes")) {
     Siblings lines;
-    for (const GresLine& line : site.all_gres) {
+    for (const GresLine& line : configured.all_gres) {
       if (line.name == name) lines.push_back(&line);
     }
     if (node.has_error("gres-rejected")) return;

@@ -1,11 +1,11 @@
 // cgroup.conf and the node line against the kernel's cgroups.
-#include "command/check/inspection.h"
+#include "command/check/context.h"
 
 namespace pinfold {
 namespace {
 
-void check_cgroup_version(Inspection& node) {
-  const std::string written = node.site.cgroup.value("CgroupPlugin");
+void check_cgroup_version(CheckContext& node) {
+  const std::string written = node.configured.cgroup.value("CgroupPlugin");
   const auto& version = node.facts.cgroup_version;
   if (!version || !is_any(written, {"cgroup/v1", "cgroup/v2"})) return;
   if (written == formatted("cgroup/v{}", *version)) return;
@@ -14,12 +14,12 @@ void check_cgroup_version(Inspection& node) {
        message("CgroupPlugin={} does not fit this node's cgroup v{}, so slurmd or its jobs do not start",
                written, *version),
        "CgroupPlugin=autodetect"},
-      node.site.cgroup);
+      node.configured.cgroup);
 }
 
 // Slurm builds cgroup/v2 only where it finds the headers of D-Bus and of the kernel's BPF.
-void check_cgroup_plugin(Inspection& node) {
-  const Keys& cgroup = node.site.cgroup;
+void check_cgroup_plugin(CheckContext& node) {
+  const Keys& cgroup = node.configured.cgroup;
   if (!node.facts.cgroup_version || cgroup.value("CgroupPlugin") == "disabled") return;
   const std::string needed = formatted("cgroup/v{}", *node.facts.cgroup_version);
   if (!lacks_plugin(node.facts, needed)) return;
@@ -31,7 +31,7 @@ void check_cgroup_plugin(Inspection& node) {
       cgroup.line("CgroupPlugin"));
 }
 
-void check_controllers(Inspection& node) {
+void check_controllers(CheckContext& node) {
   const CgroupConfig& cgroup = node.config.cgroup;
   const auto require = [&](const char* controller, const char* key, bool needed) {
     if (!needed || std::ranges::count(*node.facts.cgroup_controllers, controller) > 0) return;
@@ -40,7 +40,7 @@ void check_controllers(Inspection& node) {
                       "task/cgroup and are refused under pinfold",
                       controller),
               message("enable and delegate it (Delegate=yes in slurmd's unit), then restart slurmd")},
-             node.site.cgroup.line(key));
+             node.configured.cgroup.line(key));
   };
   require("cpuset", "ConstrainCores", cgroup.constrain_cores);
   require("memory", cgroup.constrain_ram ? "ConstrainRAMSpace" : "ConstrainSwapSpace",
@@ -53,11 +53,11 @@ void check_controllers(Inspection& node) {
          message(
              "ConstrainSwapSpace is on and the kernel does not account for swap, so slurmd does not start"),
          message("boot with swapaccount=1, or turn the key off")},
-        node.site.cgroup.line("ConstrainSwapSpace"));
+        node.configured.cgroup.line("ConstrainSwapSpace"));
   }
 }
 
-void check_withheld_cpus(Inspection& node) {
+void check_withheld_cpus(CheckContext& node) {
   if (!node.facts.cgroup_cpus) return;
   const Machine& machine = node.machine;
   const CoreSet reserved = node.config.reservation.cores(machine);
@@ -73,8 +73,8 @@ void check_withheld_cpus(Inspection& node) {
 
 }  // namespace
 
-void check_kernel(Inspection& node) {
-  const Keys& cgroup = node.site.cgroup;
+void check_kernel(CheckContext& node) {
+  const Keys& cgroup = node.configured.cgroup;
   if (node.facts.cgroup_controllers) {
     check_cgroup_version(node);
     check_cgroup_plugin(node);

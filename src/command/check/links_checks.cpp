@@ -1,19 +1,19 @@
 // Links= of gres.conf. slurmctld reads each item as one for a GPU of the node, and the -1 as the GPU's own.
-#include "command/check/inspection.h"
+#include "command/check/context.h"
 #include "command/slurmconf/release.h"
 
 namespace pinfold {
 namespace {
 
-void report_links(Inspection& node, const GresLine& gres, std::string text, std::string remedy) {
+void report_links(CheckContext& node, const GresLine& gres, std::string text, std::string remedy) {
   const Rewrite rewrite{gres.line, {gres.line.without("Links").without("Link")}};
   node.add({"gres-count", About::gres_conf, std::move(text), std::move(remedy)}, gres.line,
-           rewrite_gres_for_node(node.site, {rewrite}));
+           rewrite_gres_for_node(node.configured, {rewrite}));
 }
 
 // Once a job has a GPU, Slurm passes over the one that this GPU has its -1 for. That does no harm if the
 // marked GPU was taken before it. From 24.05, Slurm passes over it only among the GPUs of one socket.
-bool shuts_out(const Inspection& node, const GresDevice& gpu, const GresDevice& marked) {
+bool shuts_out(const CheckContext& node, const GresDevice& gpu, const GresDevice& marked) {
   const CoreSet own_sockets = node.registered.whole_sockets(gpu.cores);
   const CoreSet marked_sockets = node.registered.whole_sockets(marked.cores);
   const bool comes_later = marked.index > gpu.index;
@@ -22,10 +22,11 @@ bool shuts_out(const Inspection& node, const GresDevice& gpu, const GresDevice& 
   return comes_later || (!marked_sockets.empty() && !own_sockets.within(marked_sockets));
 }
 
-void check_mark(Inspection& node, unsigned record, std::size_t marked_index) {
-  const Site& site = node.site;
-  const GresLine& gres = site.gres[record];
-  const bool heeds_mark = site.allocator == "select/cons_tres" && !site.autodetects && gres.name == "gpu";
+void check_mark(CheckContext& node, unsigned record, std::size_t marked_index) {
+  const ConfiguredNode& configured = node.configured;
+  const GresLine& gres = configured.gres[record];
+  const bool heeds_mark =
+      configured.allocator == "select/cons_tres" && !configured.autodetects && gres.name == "gpu";
   if (!heeds_mark || node.has_wrong_shape()) return;
 
   const auto first_of_line = std::ranges::find(node.devices, record, &GresDevice::record);
@@ -41,14 +42,14 @@ void check_mark(Inspection& node, unsigned record, std::size_t marked_index) {
 
 }  // namespace
 
-void check_links(Inspection& node) {
-  const Site& site = node.site;
-  for (unsigned record = 0; record < site.gres.size(); ++record) {
-    const GresLine& gres = site.gres[record];
+void check_links(CheckContext& node) {
+  const ConfiguredNode& configured = node.configured;
+  for (unsigned record = 0; record < configured.gres.size(); ++record) {
+    const GresLine& gres = configured.gres[record];
     const auto items = split(gres.links, ",");
-    const std::uint64_t declared = site.declared_count(gres.name);
+    const std::uint64_t declared = configured.declared_count(gres.name);
     const bool slurmd_sends_them = declared > 0 && std::ranges::count(items, "-1") == 1;
-    if (!slurmd_sends_them || !slurmctld_records_lines(site, gres.name)) continue;
+    if (!slurmd_sends_them || !slurmctld_records_lines(configured, gres.name)) continue;
 
     if (items.size() > declared) {
       report_links(node, gres,

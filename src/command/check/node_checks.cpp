@@ -1,17 +1,17 @@
 // The node line against the hardware, against itself and against slurmctld.
 #include <cstdlib>
 
-#include "command/check/inspection.h"
+#include "command/check/context.h"
 #include "command/slurmconf/release.h"
 
 namespace pinfold {
 namespace {
 
 // Whether the line would be right if Slurm counted the efficiency cores too.
-bool report_efficiency_cores(Inspection& node, const Finding& wrong) {
+bool report_efficiency_cores(CheckContext& node, const Finding& wrong) {
   Numbering with_all = node.config.numbering;
   with_all.drops_efficiency_cores = false;
-  const Topology all = node.subject.hwloc.topology(with_all);
+  const Topology all = node.target.hwloc.topology(with_all);
   const unsigned left_out = all.core_count() - node.machine.topology().core_count();
   if (left_out == 0 || !check_geometry(all, {}, node.config.geometry, false).empty()) return false;
   Finding finding = wrong;
@@ -23,10 +23,11 @@ bool report_efficiency_cores(Inspection& node, const Finding& wrong) {
   return true;
 }
 
-void check_shape(Inspection& node) {
+void check_shape(CheckContext& node) {
   const Geometry& line = node.config.geometry;
   const Topology& topology = node.machine.topology();
-  Findings findings = check_geometry(topology, node.subject.hwloc.offline_cpus(), line, node.site.overrides);
+  Findings findings =
+      check_geometry(topology, node.target.hwloc.offline_cpus(), line, node.configured.overrides);
   if (findings.empty()) findings = check_unused_threads(topology, line, node.config.numbering);
   for (Finding& finding : findings) {
     if (finding.code == "wrong-geometry" && report_efficiency_cores(node, finding)) continue;
@@ -34,8 +35,9 @@ void check_shape(Inspection& node) {
   }
 
   const bool counts_sockets = line.cpus != line.cores() && line.cpus != line.threads();
-  if (counts_sockets && !node.config.release.cpus_may_count_sockets && !node.site.selects_whole_nodes()) {
-    const Line& source = node.site.node_line.line;
+  if (counts_sockets && !node.config.release.cpus_may_count_sockets &&
+      !node.configured.selects_whole_nodes()) {
+    const Line& source = node.configured.node_line.line;
     const Setting right{"CPUs", std::to_string(line.threads())};
     node.add(
         {"settings-conflict", About::node_line,
@@ -46,34 +48,34 @@ void check_shape(Inspection& node) {
 }
 
 // How much of RealMemory= slurmctld wants to see.
-double required_share(const Site& site) {
+double required_share(const ConfiguredNode& configured) {
   constexpr std::string_view kWord = "node_reg_mem_percent=";
-  for (const std::string& word : site.slurm.words("SlurmctldParameters")) {
+  for (const std::string& word : configured.slurm.words("SlurmctldParameters")) {
     if (lower(word).starts_with(kWord)) return std::strtod(word.c_str() + kWord.size(), nullptr) / 100;
   }
-  return site.node_line.is_in_cloud() ? 0.9 : 1;
+  return configured.node_line.is_in_cloud() ? 0.9 : 1;
 }
 
-void check_memory(Inspection& node) {
-  const Site& site = node.site;
+void check_memory(CheckContext& node) {
+  const ConfiguredNode& configured = node.configured;
   const auto& found = node.facts.memory_mib;
   std::string remedy = message("give the line a RealMemory=, as 'slurmd -C' prints it");
   if (found) remedy = formatted("RealMemory={}", safe_real_memory(*found));
   if (!found) node.skip("memory");
 
-  if (node.config.schedules_memory && node.config.memory_mib <= 1 && !site.dynamic) {
+  if (node.config.schedules_memory && node.config.memory_mib <= 1 && !configured.dynamic) {
     const Finding finding{
         "memory-unset", About::node_line,
         message("memory is scheduled and the line has no RealMemory=, so the node has 1 MiB "
                 "to give its jobs"),
         remedy};
-    const bool jobs_fail = node.config.limits_memory() || site.slurm.has("DefMemPerCPU");
+    const bool jobs_fail = node.config.limits_memory() || configured.slurm.has("DefMemPerCPU");
     node.add_on_node_line(jobs_fail ? finding : as_warning(finding));
   }
   // slurmctld does not heed a node's own config_overrides.
-  if (site.slurm.mentions("SlurmdParameters", "config_override")) return;
-  if (found &&
-      static_cast<double>(*found) < static_cast<double>(node.config.memory_mib) * required_share(site)) {
+  if (configured.slurm.mentions("SlurmdParameters", "config_override")) return;
+  if (found && static_cast<double>(*found) <
+                   static_cast<double>(node.config.memory_mib) * required_share(configured)) {
     node.add_on_node_line(
         {"memory-too-high", About::node_line,
          message("the line has RealMemory={} and the machine has {} MiB, so slurmctld marks "
@@ -81,7 +83,7 @@ void check_memory(Inspection& node) {
                  node.config.memory_mib, *found),
          remedy});
   }
-  const std::uint64_t disk = site.node_line.number("TmpDisk").value_or(0);
+  const std::uint64_t disk = configured.node_line.number("TmpDisk").value_or(0);
   if (disk > 0 && !node.facts.tmp_disk_mib) node.skip("TmpDisk");
   if (node.facts.tmp_disk_mib && disk > *node.facts.tmp_disk_mib) {
     node.add_on_node_line(
@@ -94,15 +96,15 @@ void check_memory(Inspection& node) {
 }
 
 // Under CR_Socket, a job needs a socket that has no reserved core.
-CoreSet kept_from_jobs(const Inspection& node, const CoreSet& reserved) {
-  const Keys& slurm = node.site.slurm;
+CoreSet kept_from_jobs(const CheckContext& node, const CoreSet& reserved) {
+  const Keys& slurm = node.configured.slurm;
   if (!slurm.mentions("SelectTypeParameters", "CR_Socket") || slurm.is_on("AllowSpecResourcesUsage"))
     return reserved;
   return node.machine.whole_sockets(reserved);
 }
 
 // A GPU beside cores that are not reserved and yet go to no job, or null.
-const GresDevice* stranded_gpu(const Inspection& node, const CoreSet& reserved, const CoreSet& kept) {
+const GresDevice* stranded_gpu(const CheckContext& node, const CoreSet& reserved, const CoreSet& kept) {
   if (node.has_wrong_shape()) return nullptr;
   for (const GresDevice& device : node.devices) {
     if (device.name == "gpu" && device.cores.within(kept) && !device.cores.within(reserved)) return &device;
@@ -110,15 +112,16 @@ const GresDevice* stranded_gpu(const Inspection& node, const CoreSet& reserved, 
   return nullptr;
 }
 
-void check_written_reservation(Inspection& node) {
+void check_written_reservation(CheckContext& node) {
   const Geometry& line = node.config.geometry;
-  const Reservation written = node.site.node_line.written_reservation();
+  const Reservation written = node.configured.node_line.written_reservation();
   const CoreSet reserved = node.config.reservation.cores(node.machine);
   const CoreSet kept = kept_from_jobs(node, reserved);
   const char* reserving_key = written.threads.empty() ? "CoreSpecCount" : "CpuSpecList";
   const auto report = [&](Severity severity, const char* key, std::string text, std::string remedy) {
     const Finding finding{"bad-reservation", About::node_line, std::move(text), std::move(remedy)};
-    node.add(severity == Severity::error ? finding : as_warning(finding), node.site.node_line.source(key));
+    node.add(severity == Severity::error ? finding : as_warning(finding),
+             node.configured.node_line.source(key));
   };
   const std::string reserve_fewer = message("reserve fewer cores");
   if (written.threads.extent() > line.cpus) {
@@ -150,7 +153,7 @@ void check_written_reservation(Inspection& node) {
     report(Severity::warning, "CoreSpecCount", message("Slurm ignores CoreSpecCount= beside CpuSpecList="),
            message("take {} out", "one of them"));
   }
-  const std::uint64_t memory = node.site.node_line.number("MemSpecLimit").value_or(0);
+  const std::uint64_t memory = node.configured.node_line.number("MemSpecLimit").value_or(0);
   if (memory > 0 && memory >= node.config.memory_mib) {
     report(Severity::warning, "MemSpecLimit",
            message("MemSpecLimit={} leaves none of RealMemory={}, so Slurm ignores it", memory,
@@ -159,7 +162,7 @@ void check_written_reservation(Inspection& node) {
   }
 }
 
-void check_against_slurmctld(Inspection& node) {
+void check_against_slurmctld(CheckContext& node) {
   if (!node.facts.slurmctld) return node.skip("slurmctld");
   const NodeConfig& config = node.config;
   SlurmctldNode theirs = *node.facts.slurmctld;
@@ -171,8 +174,9 @@ void check_against_slurmctld(Inspection& node) {
 
 }  // namespace
 
-void check_node_line(Inspection& node) {
-  if (node.site.dynamic && node.facts.dynamic_line.empty()) node.skip("the --conf of this dynamic node");
+void check_node_line(CheckContext& node) {
+  if (node.configured.dynamic && node.facts.dynamic_line.empty())
+    node.skip("the --conf of this dynamic node");
   check_shape(node);
   check_memory(node);
   check_written_reservation(node);

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "command/check/catalog.h"
-#include "command/live/leftovers.h"
-#include "command/live/node_notes.h"
-#include "command/live/slurmctld.h"
+#include "command/jobs/leftovers.h"
 #include "command/slurmconf/essence.h"
+#include "command/slurmctld/slurmctld.h"
+#include "command/target/node_notes.h"
 
 namespace pinfold {
 namespace {
@@ -19,9 +19,9 @@ constexpr const char* kLeftovers = "leftover-processes";
 constexpr std::string_view kSignature = " (pinfold node-health)";
 
 // Changes with anything in the config, or in the rules, that could make a healthy node fail a check.
-std::string config_fingerprint(const Site& site) {
-  std::string text = formatted("{} {}", PINFOLD_VERSION, site.config.release.version);
-  for (const auto& [file, hash] : config_hashes(site)) text += " " + hash;
+std::string config_fingerprint(const ConfiguredNode& configured) {
+  std::string text = formatted("{} {}", PINFOLD_VERSION, configured.config.release.version);
+  for (const auto& [file, hash] : config_hashes(configured)) text += " " + hash;
   return text;
 }
 
@@ -37,66 +37,68 @@ const Finding* first_fault(const Findings& findings, const NodeNotes& passed) {
   return fault == findings.end() ? nullptr : &*fault;
 }
 
-void note_passed(const Site& site, const CheckResult& result, NodeNotes passed) {
+void note_passed(const ConfiguredNode& configured, const CheckResult& result, NodeNotes passed) {
   const std::size_t known = passed.size();
   for (const Explanation& entry : catalog()) {
     const bool is_found = has_code(result.findings, entry.code) || has_code(result.ignored, entry.code);
     if (entry.is_node_fault && !is_found) passed.emplace(entry.code, "passed");
   }
-  if (passed.size() > known) write_node_notes(site, kPassedTopic, config_fingerprint(site), passed);
+  if (passed.size() > known)
+    write_node_notes(configured, kPassedTopic, config_fingerprint(configured), passed);
 }
 
 std::string reason_for(const Finding& fault) {
   return formatted("{}: {}", fault.code, printable(fault.text));
 }
 
-bool resume_if_mended(const Subject& subject, const CheckResult& result) {
-  const auto reason = ask_drain_reason(subject.slurm_conf, result.node);
+bool resume_if_mended(const TargetNode& target, const CheckResult& result) {
+  const auto reason = ask_drain_reason(target.slurm_conf, result.node);
   if (!reason || !reason->ends_with(kSignature)) return false;
   if (has_code(result.findings, reason->substr(0, reason->find(':')))) return false;
-  undrain(subject.slurm_conf, result.node);
+  undrain(target.slurm_conf, result.node);
   return true;
 }
 
 }  // namespace
 
-Findings check_leftovers(const Site& site) {
+Findings check_leftovers(const ConfiguredNode& configured) {
   Findings findings;
-  for (const Leftover& leftover : find_leftovers(site)) {
+  for (const Leftover& leftover : find_leftovers(configured)) {
     if (leftover.pids.empty()) continue;
     Finding& finding = findings.emplace_back(Finding{
         kLeftovers, Finding::About::running_job, leftover_text(leftover), message("end those processes")});
-    finding.file = site.node_line.line.file;
-    finding.line = site.node_line.line.number;
+    finding.file = configured.node_line.line.file;
+    finding.line = configured.node_line.line.number;
   }
   return findings;
 }
 
-StateChange act_on_node_faults(const Subject& subject, const CheckResult& result, bool may_resume) {
-  const Site& site = subject.site.value();
-  const NodeNotes passed = read_node_notes(site, kPassedTopic, config_fingerprint(site));
+StateChange act_on_node_faults(const TargetNode& target, const CheckResult& result, bool may_resume) {
+  const ConfiguredNode& configured = target.configured.value();
+  const NodeNotes passed = read_node_notes(configured, kPassedTopic, config_fingerprint(configured));
   StateChange change;
   if (const Finding* fault = first_fault(result.findings, passed)) {
-    change.drained = drain(subject.slurm_conf, site.node, formatted("{}{}", reason_for(*fault), kSignature));
+    change.drained =
+        drain(target.slurm_conf, configured.node, formatted("{}{}", reason_for(*fault), kSignature));
   } else if (may_resume) {
-    change.resumed = resume_if_mended(subject, result);
+    change.resumed = resume_if_mended(target, result);
   }
-  note_passed(site, result, passed);
+  note_passed(configured, result, passed);
   return change;
 }
 
 // Such a checker resumes the node once it hears of no fault. So one that was reported still counts after the
 // config has changed, for as long as it lasts.
-std::optional<std::string> report_node_fault(const Site& site, const CheckResult& result) {
-  const NodeNotes passed = read_node_notes(site, kPassedTopic, config_fingerprint(site));
-  const NodeNotes reported = read_node_notes(site, kReportedTopic, kAnyConfig);
+std::optional<std::string> report_node_fault(const ConfiguredNode& configured, const CheckResult& result) {
+  const NodeNotes passed = read_node_notes(configured, kPassedTopic, config_fingerprint(configured));
+  const NodeNotes reported = read_node_notes(configured, kReportedTopic, kAnyConfig);
   const Finding* fault = first_fault(result.findings, reported);
   if (fault == nullptr) fault = first_fault(result.findings, passed);
   NodeNotes now;
   if (fault != nullptr) now.emplace(fault->code, "reported");
   try {
-    if (now != reported) write_node_notes(site, kReportedTopic, kAnyConfig, now);
-    note_passed(site, result, passed);
+    if (now != reported) write_node_notes(configured, kReportedTopic, kAnyConfig, now);
+    note_passed(configured, result, passed);
   } catch (const Error&) {
     if (fault == nullptr) throw;  // a full disk must not hide a fault
   }

@@ -11,13 +11,13 @@ struct StateChange {
 };
 
 // Processes that have outlived their step, which no check of the config finds.
-Findings check_leftovers(const Site& site);
+Findings check_leftovers(const ConfiguredNode& configured);
 
 // A fault counts only if the node was once without it under the same config. Otherwise the config may be to
 // blame, and would drain every node that shares it. Throws Error where slurmctld does not take the request.
-StateChange act_on_node_faults(const Subject& subject, const CheckResult& result, bool may_resume);
+StateChange act_on_node_faults(const TargetNode& target, const CheckResult& result, bool may_resume);
 
 // For a health checker that drains the node itself: the reason for such a fault, if there is one.
-std::optional<std::string> report_node_fault(const Site& site, const CheckResult& result);
+std::optional<std::string> report_node_fault(const ConfiguredNode& configured, const CheckResult& result);
 
 }  // namespace pinfold

@@ -1,5 +1,5 @@
 // The Task and Select keys against each other, against cgroup.conf and against what is installed.
-#include "command/check/inspection.h"
+#include "command/check/context.h"
 #include "command/slurmconf/release.h"
 #include "command/slurmconf/vocabulary.h"
 
@@ -21,23 +21,23 @@ bool is_cpu_unit(std::string_view word) {
 bool is_unit(std::string_view word) { return is_cpu_unit(word) || same_word(word, "CR_Memory"); }
 
 // SelectTypeParameters with this unit, which may be empty, in place of all that it has.
-Setting selection_with(const Site& site, const std::string& unit) {
-  Words words = site.slurm.words(kSelection);
+Setting selection_with(const ConfiguredNode& configured, const std::string& unit) {
+  Words words = configured.slurm.words(kSelection);
   std::erase_if(words, is_unit);
   if (!unit.empty()) words.insert(words.begin(), unit);
   return {kSelection, join(words, ",")};
 }
 
 // The site's own unit, if its select plugin takes that.
-std::string fitting_unit(const Site& site, bool with_memory) {
-  if (site.selects_whole_nodes()) return with_memory ? "CR_Memory" : "";
-  const Words words = site.slurm.words(kSelection);
+std::string fitting_unit(const ConfiguredNode& configured, bool with_memory) {
+  if (configured.selects_whole_nodes()) return with_memory ? "CR_Memory" : "";
+  const Words words = configured.slurm.words(kSelection);
   const auto own = std::ranges::find_if(words, is_cpu_unit);
   const std::string unit = own == words.end() ? "CR_Core" : own->substr(0, own->find('_', 3));
   return with_memory ? unit + "_Memory" : unit;
 }
 
-void report_conflict(Inspection& node, const Keys& keys, std::string_view one, std::string_view other,
+void report_conflict(CheckContext& node, const Keys& keys, std::string_view one, std::string_view other,
                      const Setting& right) {
   const std::string remedy =
       right.value.empty() ? message("take {} out", right.key) : formatted("{}={}", right.key, right.value);
@@ -55,39 +55,39 @@ Setting without_word(const Keys& keys, const char* key, std::string_view word) {
 }
 
 // What only select/cons_tres can do, or nothing.
-std::string need_for_cons_tres(const Site& site) {
-  if (site.slurm.has("MaxNodeCount")) return "MaxNodeCount";
-  if (site.overrides_reservation()) return "SlurmdSpecOverride";
-  for (const std::string& name : site.slurm.words("GresTypes")) {
+std::string need_for_cons_tres(const ConfiguredNode& configured) {
+  if (configured.slurm.has("MaxNodeCount")) return "MaxNodeCount";
+  if (configured.overrides_reservation()) return "SlurmdSpecOverride";
+  for (const std::string& name : configured.slurm.words("GresTypes")) {
     if (is_shared_gres(name)) return "GresTypes=" + name;
   }
   return "";
 }
 
-void check_selection(Inspection& node) {
-  const Site& site = node.site;
-  const Keys& slurm = site.slurm;
+void check_selection(CheckContext& node) {
+  const ConfiguredNode& configured = node.configured;
+  const Keys& slurm = configured.slurm;
   const unsigned release = node.config.release.version;
   const Words words = slurm.words(kSelection);
   const auto is_unknown = [&](const auto& word) {
     return !is_known(Vocabulary::select_parameters, word, release);
   };
-  if (!is_known(Vocabulary::select_plugins, site.select_plugin, release)) return;
+  if (!is_known(Vocabulary::select_plugins, configured.select_plugin, release)) return;
   if (std::ranges::any_of(words, is_unknown)) return;
 
   const std::string written = formatted("{}={}", kSelection, slurm.value(kSelection));
   const Setting cons_tres{"SelectType", "select/cons_tres"};
-  const Setting fitting = selection_with(site, fitting_unit(site, node.config.schedules_memory));
+  const Setting fitting = selection_with(configured, fitting_unit(configured, node.config.schedules_memory));
   const bool has_cpu_unit = std::ranges::any_of(words, is_cpu_unit);
-  const std::string need = need_for_cons_tres(site);
-  if (!need.empty() && site.allocator != cons_tres.value) {
-    report_conflict(node, slurm, need, site.select_plugin, cons_tres);
-  } else if (site.selects_whole_nodes() && has_cpu_unit) {
+  const std::string need = need_for_cons_tres(configured);
+  if (!need.empty() && configured.allocator != cons_tres.value) {
+    report_conflict(node, slurm, need, configured.select_plugin, cons_tres);
+  } else if (configured.selects_whole_nodes() && has_cpu_unit) {
     const bool has_gpus = std::ranges::count(slurm.words("GresTypes"), "gpu") > 0;
     const bool wants_whole_nodes = slurm.value("SelectType") == "select/linear" && !has_gpus;
-    report_conflict(node, slurm, written, site.select_plugin, wants_whole_nodes ? fitting : cons_tres);
-  } else if (!site.selects_whole_nodes() && !words.empty() && !has_cpu_unit) {
-    report_conflict(node, slurm, written, site.select_plugin, fitting);
+    report_conflict(node, slurm, written, configured.select_plugin, wants_whole_nodes ? fitting : cons_tres);
+  } else if (!configured.selects_whole_nodes() && !words.empty() && !has_cpu_unit) {
+    report_conflict(node, slurm, written, configured.select_plugin, fitting);
   } else if (std::ranges::count_if(words, is_unit) > 1) {
     report_conflict(node, slurm, *std::ranges::find_if(words, is_unit), "a second unit", fitting);
   } else if (slurm.mentions(kSelection, "CR_CPU") && slurm.mentions(kSelection, "CR_ONE_TASK_PER_CORE")) {
@@ -96,9 +96,9 @@ void check_selection(Inspection& node) {
   }
 }
 
-void check_task_parameters(Inspection& node) {
+void check_task_parameters(CheckContext& node) {
   const char* key = "TaskPluginParam";
-  const Keys& slurm = node.site.slurm;
+  const Keys& slurm = node.configured.slurm;
   std::map<std::string, std::string> first_of_kind;  // Slurm takes one word of each
   for (const std::string& word : slurm.words(key)) {
     std::string kind;
@@ -112,10 +112,10 @@ void check_task_parameters(Inspection& node) {
   }
 }
 
-void check_installed(Inspection& node) {
-  const Facts& facts = node.facts;
+void check_installed(CheckContext& node) {
+  const HostFacts& facts = node.facts;
   if (!facts.slurm_plugin_version) return node.skip("installed plugins");
-  const Line& line = node.site.slurm.line("TaskPlugin");
+  const Line& line = node.configured.slurm.line("TaskPlugin");
   const std::string remedy =
       message("install pinfold, built for Slurm {}", release_text(*facts.slurm_plugin_version));
   if (!facts.pinfold_plugin_version) {
@@ -132,8 +132,8 @@ void check_installed(Inspection& node) {
   }
 }
 
-void report_missing_task_plugin(Inspection& node) {
-  const Site& site = node.site;
+void report_missing_task_plugin(CheckContext& node) {
+  const ConfiguredNode& configured = node.configured;
   const CgroupConfig& cgroup = node.config.cgroup;
   const bool pinfold_would_load = node.facts.pinfold_plugin_version == node.facts.slurm_plugin_version;
   const Setting right{"TaskPlugin", formatted("{},task/affinity", pinfold_would_load ? kPinfold : kStock)};
@@ -145,87 +145,87 @@ void report_missing_task_plugin(Inspection& node) {
   const bool asks_for_fences =
       cgroup.constrain_cores || cgroup.constrain_devices || cgroup.constrain_ram || cgroup.constrain_swap;
   const bool needs_the_plugin =
-      site.overrides_reservation() || site.slurm.mentions("TaskPluginParam", "OOMKillStep");
+      configured.overrides_reservation() || configured.slurm.mentions("TaskPluginParam", "OOMKillStep");
   if (!asks_for_fences && !needs_the_plugin) finding = as_draining_warning(finding);
-  Edits edits{set_key(site.slurm, right)};
-  if (site.cgroup.value("CgroupPlugin") == "disabled")
-    edits.push_back(set_key(site.cgroup, {"CgroupPlugin", ""}));
-  node.add(std::move(finding), site.slurm.line("TaskPlugin"), std::move(edits));
+  Edits edits{set_key(configured.slurm, right)};
+  if (configured.cgroup.value("CgroupPlugin") == "disabled")
+    edits.push_back(set_key(configured.cgroup, {"CgroupPlugin", ""}));
+  node.add(std::move(finding), configured.slurm.line("TaskPlugin"), std::move(edits));
 }
 
-void check_task_plugins(Inspection& node) {
-  const Site& site = node.site;
+void check_task_plugins(CheckContext& node) {
+  const ConfiguredNode& configured = node.configured;
   // A name with a slip in it has its own finding.
-  const bool fences = std::ranges::any_of(site.task_plugins, [](const std::string& name) {
+  const bool fences = std::ranges::any_of(configured.task_plugins, [](const std::string& name) {
     return name.find("cgroup") != std::string::npos || resembles(name, kStock) || resembles(name, kPinfold);
   });
   if (!fences) report_missing_task_plugin(node);
-  if (site.has_task_plugin(kPinfold)) check_installed(node);
-  if (site.has_task_plugin(kPinfold) && site.has_task_plugin(kStock)) {
-    Words others = site.task_plugins;
+  if (configured.has_task_plugin(kPinfold)) check_installed(node);
+  if (configured.has_task_plugin(kPinfold) && configured.has_task_plugin(kStock)) {
+    Words others = configured.task_plugins;
     std::erase(others, kStock);
     node.add_on_key(as_warning({"settings-conflict", About::slurm_conf,
                                 message("TaskPlugin has both task/cgroup and task/cgroup_pinfold, so each "
                                         "overwrites the other's fences"),
                                 "TaskPlugin=" + join(others, ",")}),
-                    site.slurm);
+                    configured.slurm);
   }
 
   const bool can_disable = is_known(Vocabulary::cgroup_plugins, "disabled", node.config.release.version);
-  if (!can_disable || site.cgroup.value("CgroupPlugin") != "disabled") return;
+  if (!can_disable || configured.cgroup.value("CgroupPlugin") != "disabled") return;
   const bool tracks_by_cgroup =
-      !site.slurm.has("ProctrackType") || site.slurm.mentions("ProctrackType", "cgroup");
-  if (fences || tracks_by_cgroup || site.slurm.mentions("JobAcctGatherType", "cgroup")) {
-    report_conflict(node, site.cgroup, "CgroupPlugin=disabled", "the cgroup plugins in slurm.conf",
+      !configured.slurm.has("ProctrackType") || configured.slurm.mentions("ProctrackType", "cgroup");
+  if (fences || tracks_by_cgroup || configured.slurm.mentions("JobAcctGatherType", "cgroup")) {
+    report_conflict(node, configured.cgroup, "CgroupPlugin=disabled", "the cgroup plugins in slurm.conf",
                     {"CgroupPlugin", "autodetect"});
   }
 }
 
 // Once memory is scheduled, a node without RealMemory= has 1 MiB to give.
-void report_unscheduled_memory(Inspection& node, Finding finding) {
-  const Site& site = node.site;
-  const Setting right = selection_with(site, fitting_unit(site, true));
+void report_unscheduled_memory(CheckContext& node, Finding finding) {
+  const ConfiguredNode& configured = node.configured;
+  const Setting right = selection_with(configured, fitting_unit(configured, true));
   finding.remedy = formatted("{}={}", right.key, right.value);
-  Edits edits{set_key(site.slurm, right)};
+  Edits edits{set_key(configured.slurm, right)};
 
-  const Words& lacking = site.cluster->lists_without_memory();
-  if (lacking == Words{site.node} && node.facts.memory_mib) {
+  const Words& lacking = configured.cluster->lists_without_memory();
+  if (lacking == Words{configured.node} && node.facts.memory_mib) {
     const Setting memory{"RealMemory", std::to_string(safe_real_memory(*node.facts.memory_mib))};
-    edits.push_back(set_for_node(site, {memory}).at(0));
+    edits.push_back(set_for_node(configured, {memory}).at(0));
   } else if (!lacking.empty()) {
     edits.clear();
     finding.remedy =
         message("give {} a RealMemory=, as 'slurmd -C' prints it, and then write {}",
                 lacking.size() > kMostNamedLists ? "each node" : join(lacking, ","), finding.remedy);
   }
-  node.add(std::move(finding), site.slurm.line(kSelection), std::move(edits));
+  node.add(std::move(finding), configured.slurm.line(kSelection), std::move(edits));
 }
 
 }  // namespace
 
-bool lacks_plugin(const Facts& facts, const std::string& name) {
+bool lacks_plugin(const HostFacts& facts, const std::string& name) {
   if (!facts.plugins || std::ranges::count(*facts.plugins, name) > 0) return false;
   const std::string kind = name.substr(0, name.find('/')) + "/";
   return std::ranges::any_of(*facts.plugins, [&](const std::string& each) { return each.starts_with(kind); });
 }
 
-void check_plugins(Inspection& node) {
+void check_plugins(CheckContext& node) {
   check_selection(node);
   check_task_parameters(node);
   check_task_plugins(node);
 }
 
-void check_cgroup_keys(Inspection& node) {
+void check_cgroup_keys(CheckContext& node) {
   const bool has_devices =
-      !node.devices.empty() || (node.site.autodetects && node.site.declared_count("gpu") > 0);
+      !node.devices.empty() || (node.configured.autodetects && node.configured.declared_count("gpu") > 0);
   for (Finding& finding : check_fences(node.config, has_devices)) {
     if (finding.code == "memory-unscheduled") {
       report_unscheduled_memory(node, std::move(finding));
     } else if (finding.code == "devices-unfenced" && node.has_found("gres-unallocated")) {
       finding.remedy = message("mend gres-unallocated first, and then write {}", finding.remedy);
-      node.add(std::move(finding), node.site.cgroup.line("ConstrainDevices"));
+      node.add(std::move(finding), node.configured.cgroup.line("ConstrainDevices"));
     } else {
-      node.add_on_key(std::move(finding), node.site.cgroup);
+      node.add_on_key(std::move(finding), node.configured.cgroup);
     }
   }
 }

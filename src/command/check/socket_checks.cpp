@@ -2,18 +2,18 @@
 // whole sockets, and SlurmdParameters can make those smaller.
 #include <hwloc.h>
 
-#include "command/check/inspection.h"
+#include "command/check/context.h"
 #include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
 namespace {
 
-bool matches_sockets(const Inspection& node, const Machine& machine, const CoreSet& cores) {
+bool matches_sockets(const CheckContext& node, const Machine& machine, const CoreSet& cores) {
   return cores == machine.whole_sockets(cores) && slurm_takes_cores(machine, node.config.release, cores);
 }
 
 // slurmd reports other sockets than the line's, and a Cores= that is right for the line is not for those.
-void check_redrawn_sockets(Inspection& node) {
+void check_redrawn_sockets(CheckContext& node) {
   const Geometry& line = node.machine.geometry();
   const Geometry& reported = node.registered.geometry();
   const pinfold_release& release = node.config.release;
@@ -35,8 +35,8 @@ void check_redrawn_sockets(Inspection& node) {
   node.add_on_node_line(finding);
 }
 
-void check_detected_cores(Inspection& node) {
-  if (!node.site.autodetects || node.site.declared_count("gpu") == 0) return;
+void check_detected_cores(CheckContext& node) {
+  if (!node.configured.autodetects || node.configured.declared_count("gpu") == 0) return;
   if (!node.config.release.gres_needs_whole_sockets) return;
   const auto& detected = node.facts.detected;
   const bool is_known = detected && detected->from_slurmd;
@@ -44,7 +44,7 @@ void check_detected_cores(Inspection& node) {
   if (is_known) {
     for (const GresDevice& device : detected->devices) beside.push_back(device.cores);
   } else {
-    for (const Gpu& gpu : node.facts.gpus) beside.push_back(node.registered.cores_of(gpu.location.cpus));
+    for (const PciGpu& gpu : node.facts.gpus) beside.push_back(node.registered.cores_of(gpu.location.cpus));
   }
   const auto split = std::ranges::find_if(beside, [&](const CoreSet& cores) {
     return !slurm_takes_cores(node.registered, node.config.release, cores);
@@ -63,7 +63,7 @@ void check_detected_cores(Inspection& node) {
     return add_with_slurmd_parameter(node, finding, choice.parameter,
                                      geometry_settings(choice.machine.geometry()));
   }
-  node.add(finding, node.site.autodetect_line);
+  node.add(finding, node.configured.autodetect_line);
 }
 
 // Without hwloc, slurmd puts the cores in the order of the ids in /proc/cpuinfo.
@@ -77,36 +77,36 @@ bool cpuinfo_has_another_order(const Hwloc& hwloc) {
   return !std::ranges::is_sorted(ids);
 }
 
-void check_without_hwloc(Inspection& node) {
+void check_without_hwloc(CheckContext& node) {
   if (node.facts.slurmd_has_hwloc != false) return;
-  const Site& site = node.site;
+  const ConfiguredNode& configured = node.configured;
   const auto report = [&](std::string text, const Line& line) {
     node.add(as_warning({"slurm-without-hwloc", About::slurm_conf, std::move(text),
                          message("build Slurm with hwloc")}),
              line);
   };
   for (const char* word : {"l3cache_as_socket", "numa_node_as_socket"}) {
-    if (!site.has_slurmd_parameter(word)) continue;
+    if (!configured.has_slurmd_parameter(word)) continue;
     report(message("slurmd was built without hwloc, so it ignores {}", word),
-           site.slurm.line("SlurmdParameters"));
+           configured.slurm.line("SlurmdParameters"));
   }
-  if (cpuinfo_has_another_order(node.subject.hwloc)) {
+  if (cpuinfo_has_another_order(node.target.hwloc)) {
     report(message("slurmd was built without hwloc, so it numbers this machine's cores in another order than "
                    "pinfold"),
-           site.node_line.line);
+           configured.node_line.line);
   }
 }
 
 }  // namespace
 
-std::vector<SocketChoice> socket_choices(const Inspection& node) {
+std::vector<SocketChoice> socket_choices(const CheckContext& node) {
   std::vector<SocketChoice> choices;
   Numbering numbering = node.config.numbering;
   if (numbering.socket == Numbering::Socket::l3_cache || node.facts.slurmd_has_hwloc == false) return choices;
   for (const auto& [parameter, socket] : {std::pair("numa_node_as_socket", Numbering::Socket::numa_node),
                                           std::pair("l3cache_as_socket", Numbering::Socket::l3_cache)}) {
     numbering.socket = socket;
-    Topology topology = node.subject.hwloc.topology(numbering);
+    Topology topology = node.target.hwloc.topology(numbering);
     Geometry geometry = topology.detected();
     const bool is_even = geometry.cores() == topology.core_count();
     if (!is_even || geometry.sockets <= node.machine.topology().sockets) continue;
@@ -116,36 +116,36 @@ std::vector<SocketChoice> socket_choices(const Inspection& node) {
   return choices;
 }
 
-bool gpus_match_sockets(const Inspection& node, const Machine& machine) {
-  return std::ranges::all_of(node.facts.gpus, [&](const Gpu& gpu) {
+bool gpus_match_sockets(const CheckContext& node, const Machine& machine) {
+  return std::ranges::all_of(node.facts.gpus, [&](const PciGpu& gpu) {
     return matches_sockets(node, machine, machine.cores_of(gpu.location.cpus));
   });
 }
 
-void add_with_slurmd_parameter(Inspection& node, Finding finding, const char* word,
+void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* word,
                                const std::string& settings) {
-  const Site& site = node.site;
+  const ConfiguredNode& configured = node.configured;
   const auto with_word = [&](const std::string& words) { return words.empty() ? word : words + "," + word; };
   const std::string separator = settings.empty() ? "" : " ";
   if (is_known(Vocabulary::node_keys, "Parameters", node.config.release.version)) {
-    finding.remedy =
-        "Parameters=" + with_word(site.node_line.find("Parameters").value_or("")) + separator + settings;
+    finding.remedy = "Parameters=" + with_word(configured.node_line.find("Parameters").value_or("")) +
+                     separator + settings;
     return node.add_on_node_line(std::move(finding));
   }
-  const Setting parameters{"SlurmdParameters", with_word(site.slurm.value("SlurmdParameters"))};
-  const Line& line = site.slurm.line(parameters.key);
-  if (site.cluster->node_names().size() > 1 || site.cluster->takes_dynamic_nodes()) {
+  const Setting parameters{"SlurmdParameters", with_word(configured.slurm.value("SlurmdParameters"))};
+  const Line& line = configured.slurm.line(parameters.key);
+  if (configured.cluster->node_names().size() > 1 || configured.cluster->takes_dynamic_nodes()) {
     finding.remedy = message("write SlurmdParameters={}, once every node's line fits it{}", parameters.value,
                              settings.empty() ? "" : ", and give this node " + settings);
     return node.add(std::move(finding), line);
   }
   finding.remedy = "SlurmdParameters=" + parameters.value;
-  Edits edits{set_key(site.slurm, parameters)};
-  if (!settings.empty()) edits.push_back(set_for_node(site, parse_settings(settings)).at(0));
+  Edits edits{set_key(configured.slurm, parameters)};
+  if (!settings.empty()) edits.push_back(set_for_node(configured, parse_settings(settings)).at(0));
   node.add(std::move(finding), line, std::move(edits));
 }
 
-void check_sockets(Inspection& node) {
+void check_sockets(CheckContext& node) {
   check_without_hwloc(node);
   if (node.has_wrong_shape()) return;
   check_redrawn_sockets(node);

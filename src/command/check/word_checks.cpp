@@ -1,6 +1,6 @@
 // Keys, words and plugins that this release of Slurm does not have. One on any node's line stops every
 // daemon.
-#include "command/check/inspection.h"
+#include "command/check/context.h"
 #include "command/slurmconf/release.h"
 #include "command/slurmconf/vocabulary.h"
 
@@ -9,7 +9,7 @@ namespace {
 
 class WordChecker {
  public:
-  WordChecker(const Cluster& cluster, const Facts& facts)
+  WordChecker(const Cluster& cluster, const HostFacts& facts)
       : cluster_(cluster), facts_(facts), release_(cluster.release().version) {}
 
   Findings run() {
@@ -203,13 +203,15 @@ class WordChecker {
   }
 
   const Cluster& cluster_;
-  const Facts& facts_;
+  const HostFacts& facts_;
   unsigned release_;
   Findings findings_;
 };
 
 }  // namespace
 
-Findings check_words(const Cluster& cluster, const Facts& facts) { return WordChecker(cluster, facts).run(); }
+Findings check_words(const Cluster& cluster, const HostFacts& facts) {
+  return WordChecker(cluster, facts).run();
+}
 
 }  // namespace pinfold

@@ -40,7 +40,7 @@ std::string machine_that_fits(const Geometry& line) {
 }
 
 // These were true of one node at one moment, and say nothing of a config that is yet to be rolled out.
-void forget_passing_facts(Facts& facts) {
+void forget_passing_facts(HostFacts& facts) {
   facts.slurmctld.reset();
   facts.dynamic_line.clear();
   for (auto& [path, file] : facts.files) file.remade = false;
@@ -92,7 +92,7 @@ class GroupLines {
 class FleetChecker {
  public:
   // `machine` is for all nodes, where there is one.
-  FleetChecker(const Cluster& cluster, const std::string& folder, std::optional<Subject> machine)
+  FleetChecker(const Cluster& cluster, const std::string& folder, std::optional<TargetNode> machine)
       : cluster_(cluster), kinds_(cluster), folder_(folder, kinds_), machine_(std::move(machine)) {}
 
   FleetResult run(const std::string& node_list, const Waivers& waivers) {
@@ -151,15 +151,15 @@ class FleetChecker {
     std::map<HardwareChoice, std::vector<Group*>> by_hardware;
     for (Group& group : groups_) by_hardware[group.hardware].push_back(&group);
     for (const auto& [choice, groups] : by_hardware) {
-      Subject subject = load(choice, *groups.front());
-      subject.release = cluster_.release().version;
-      forget_passing_facts(subject.facts);
-      if (!installed_.plugins) installed_.plugins = subject.facts.plugins;
-      for (Group* group : groups) check_group(subject, *group);
+      TargetNode target = load(choice, *groups.front());
+      target.release = cluster_.release().version;
+      forget_passing_facts(target.facts);
+      if (!installed_.plugins) installed_.plugins = target.facts.plugins;
+      for (Group* group : groups) check_group(target, *group);
     }
   }
 
-  Subject load(const HardwareChoice& choice, const Group& group) {
+  TargetNode load(const HardwareChoice& choice, const Group& group) {
     if (machine_) return std::move(*machine_);
     if (choice.entry) return folder_.take(*choice.entry);
     Sources sources;
@@ -168,13 +168,13 @@ class FleetChecker {
     return line.blame([&] { return load_hardware(sources); });
   }
 
-  void check_group(Subject& subject, Group& group) const {
+  void check_group(TargetNode& target, Group& group) const {
     const std::vector<std::string>& names = cluster_.node_names();
-    Site site = cluster_.site({names[group.nodes.front()]});
-    for (const NodeIndex node : group.nodes) site.stands_for.insert(names[node]);
-    site.wants_gres_edits = groups_.size() <= kMostGroupsWithGresEdits;
-    set_site(subject, std::move(site));
-    group.result = check_node(subject);
+    ConfiguredNode configured = cluster_.configured({names[group.nodes.front()]});
+    for (const NodeIndex node : group.nodes) configured.stands_for.insert(names[node]);
+    configured.wants_gres_edits = groups_.size() <= kMostGroupsWithGresEdits;
+    set_config(target, std::move(configured));
+    group.result = check_node(target);
     waive(group.result, group.waived);
   }
 
@@ -231,9 +231,9 @@ class FleetChecker {
   const Cluster& cluster_;
   Kinds kinds_;
   HardwareFolder folder_;
-  std::optional<Subject> machine_;
+  std::optional<TargetNode> machine_;
   std::vector<Group> groups_;
-  Facts installed_;                                      // the plugins of some capture
+  HostFacts installed_;                                  // the plugins of some capture
   std::map<std::string, DividedNodes> nodes_by_waiver_;  // for each code of a shared finding
   MergedFindings findings_;
   MergedFindings advice_;
@@ -244,7 +244,7 @@ class FleetChecker {
 
 FleetResult check_fleet(const Sources& sources, const std::string& hardware_folder,
                         const WaiverOptions& waivers) {
-  std::optional<Subject> machine;
+  std::optional<TargetNode> machine;
   if (!sources.live()) machine = load_hardware(sources);
   const bool has_captured_config = machine && !machine->slurm_conf.empty() && sources.conf.empty();
   const std::string slurm_conf =

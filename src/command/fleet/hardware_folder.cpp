@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "base/files.h"
-#include "command/subject/capture_format.h"
-#include "command/subject/topology_source.h"
+#include "command/target/capture_format.h"
+#include "command/target/topology_source.h"
 
 namespace pinfold {
 namespace {
@@ -52,8 +52,8 @@ HardwareFolder::HardwareFolder(const std::string& path, const Kinds& kinds) : ki
 void HardwareFolder::add(Entry entry, std::string_view name) {
   entry.nodes = kinds_.find(names_listed_by(name));
   if (entry.nodes.empty()) {
-    const Subject& subject = entry.loaded.emplace(load(entry));
-    entry.nodes = kinds_.find({subject.site ? subject.site->node : host_of(subject.hwloc)});
+    const TargetNode& target = entry.loaded.emplace(load(entry));
+    entry.nodes = kinds_.find({target.configured ? target.configured->node : host_of(target.hwloc)});
   }
   if (entry.nodes.empty()) {
     unused_.push_back(entry.path);
@@ -62,7 +62,7 @@ void HardwareFolder::add(Entry entry, std::string_view name) {
   }
 }
 
-Subject HardwareFolder::load(const Entry& entry) try {
+TargetNode HardwareFolder::load(const Entry& entry) try {
   Sources sources;
   (entry.is_capture ? sources.capture : sources.topology) = entry.path;
   return load_hardware(sources);
@@ -78,8 +78,8 @@ std::optional<std::size_t> HardwareFolder::entry_for(NodeIndex node) const {
   return of_kind->second;
 }
 
-Subject HardwareFolder::take(std::size_t entry) {
-  std::optional<Subject> loaded = std::exchange(entries_.at(entry).loaded, std::nullopt);
+TargetNode HardwareFolder::take(std::size_t entry) {
+  std::optional<TargetNode> loaded = std::exchange(entries_.at(entry).loaded, std::nullopt);
   return loaded ? std::move(*loaded) : load(entries_[entry]);
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "command/fleet/kinds.h"
-#include "command/subject/subject.h"
+#include "command/target/target_node.h"
 
 namespace pinfold {
 
@@ -19,7 +19,7 @@ class HardwareFolder {
 
   std::optional<std::size_t> entry_for(NodeIndex node) const;
   // Once for each entry. Throws Error, with its path, where it is damaged.
-  Subject take(std::size_t entry);
+  TargetNode take(std::size_t entry);
   // The paths of the entries that are for no node of the config.
   const std::vector<std::string>& unused() const { return unused_; }
 
@@ -28,10 +28,10 @@ class HardwareFolder {
     std::string path;
     bool is_capture = false;
     std::vector<NodeIndex> nodes{};
-    std::optional<Subject> loaded{};  // where its name did not tell its nodes
+    std::optional<TargetNode> loaded{};  // where its name did not tell its nodes
   };
 
-  static Subject load(const Entry& entry);
+  static TargetNode load(const Entry& entry);
   void add(Entry entry, std::string_view name);
 
   const Kinds& kinds_;

@@ -9,8 +9,8 @@
 #include <filesystem>
 
 #include "base/files.h"
-#include "command/live/node_notes.h"
 #include "command/slurmconf/essence.h"
+#include "command/target/node_notes.h"
 
 namespace pinfold {
 namespace {
@@ -43,8 +43,8 @@ Moment start_of(const RunningSlurmd& slurmd) {
 }
 
 // `slurmd -D` reconfigures by executing itself again in the same process, and then writes this file anew.
-Moment time_of_pid_file(const Site& site, const RunningSlurmd& slurmd) try {
-  const std::string path = site.pid_file();
+Moment time_of_pid_file(const ConfiguredNode& configured, const RunningSlurmd& slurmd) try {
+  const std::string path = configured.pid_file();
   return read_if_present(path) == std::to_string(slurmd.pid) ? last_change_of(path) : Moment{};
 } catch (const Error&) {
   return {};
@@ -56,49 +56,49 @@ bool is_slurmds_own_copy(const std::string& slurm_conf) {
   return std::filesystem::canonical(slurm_conf, ignored).parent_path().filename() == "conf-cache";
 }
 
-std::set<std::string> files_changed_after(const Subject& subject, Moment moment) {
+std::set<std::string> files_changed_after(const TargetNode& target, Moment moment) {
   std::set<std::string> names;
-  if (is_slurmds_own_copy(subject.slurm_conf)) return names;
-  for (const auto& [path, content] : subject.files.contents()) {
+  if (is_slurmds_own_copy(target.slurm_conf)) return names;
+  for (const auto& [path, content] : target.files.contents()) {
     const std::string name = std::filesystem::path(path).filename();
     if (name != kIgnoreFile && last_change_of(path) > moment) names.insert(name);
   }
   return names;
 }
 
-void note_config(const Site& site, const std::string& occasion) try {
-  NodeNotes notes = config_hashes(site);
-  notes[kFencesKey] = "=" + join(site.config.fences(), ",");  // a note is never empty
-  write_node_notes(site, kLoadedTopic, occasion, notes);
+void note_config(const ConfiguredNode& configured, const std::string& occasion) try {
+  NodeNotes notes = config_hashes(configured);
+  notes[kFencesKey] = "=" + join(configured.config.fences(), ",");  // a note is never empty
+  write_node_notes(configured, kLoadedTopic, occasion, notes);
 } catch (const Error&) {
   return;  // later calls are then less sure
 }
 
 }  // namespace
 
-ConfigChanges config_changes(const Subject& subject, const RunningSlurmd& slurmd) {
-  const Site& site = subject.site.value();
-  const Moment pid_file_time = time_of_pid_file(site, slurmd);
+ConfigChanges config_changes(const TargetNode& target, const RunningSlurmd& slurmd) {
+  const ConfiguredNode& configured = target.configured.value();
+  const Moment pid_file_time = time_of_pid_file(configured, slurmd);
   const std::string occasion =
-      formatted("{} {} {} {}", PINFOLD_VERSION, slurmd.identity, pid_file_time.count(), subject.slurm_conf);
-  NodeNotes noted = read_node_notes(site, kLoadedTopic, occasion);
+      formatted("{} {} {} {}", PINFOLD_VERSION, slurmd.identity, pid_file_time.count(), target.slurm_conf);
+  NodeNotes noted = read_node_notes(configured, kLoadedTopic, occasion);
   ConfigChanges changes;
-  if (!noted.contains(kFencesKey) || is_slurmds_own_copy(subject.slurm_conf)) {
-    changes.unsure = files_changed_after(subject, std::max(start_of(slurmd), pid_file_time));
+  if (!noted.contains(kFencesKey) || is_slurmds_own_copy(target.slurm_conf)) {
+    changes.unsure = files_changed_after(target, std::max(start_of(slurmd), pid_file_time));
     if (!changes.unsure.empty()) return changes;
-    note_config(site, occasion);
-    changes.fences = site.config.fences();
+    note_config(configured, occasion);
+    changes.fences = configured.config.fences();
     return changes;
   }
 
   // A slurmd that reconfigures in place leaves no trace of it.
-  const bool may_have_read_them = site.config.release.reconfigures_in_place;
-  for (const auto& [name, hash] : config_hashes(site)) {
+  const bool may_have_read_them = configured.config.release.reconfigures_in_place;
+  for (const auto& [name, hash] : config_hashes(configured)) {
     if (noted[name] != hash) (may_have_read_them ? changes.unsure : changes.sure).insert(name);
   }
   const std::vector<std::string_view> fences = split(noted[kFencesKey], "=,");
   changes.fences.emplace(fences.begin(), fences.end());
-  if (may_have_read_them && changes.fences != site.config.fences()) changes.fences.reset();
+  if (may_have_read_them && changes.fences != configured.config.fences()) changes.fences.reset();
   return changes;
 }
 

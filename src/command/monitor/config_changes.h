@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "command/subject/subject.h"
+#include "command/target/target_node.h"
 
 namespace pinfold {
 
@@ -18,6 +18,6 @@ struct ConfigChanges {
 
 // slurmd does not say what it read. So a call that finds the files older than slurmd notes what they say,
 // where this user may write slurmd's spool directory, and later calls compare with that.
-ConfigChanges config_changes(const Subject& subject, const RunningSlurmd& slurmd);
+ConfigChanges config_changes(const TargetNode& target, const RunningSlurmd& slurmd);
 
 }  // namespace pinfold

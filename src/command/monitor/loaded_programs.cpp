@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "base/text.h"
-#include "command/live/plugin_version.h"
-#include "command/live/processes.h"
+#include "command/process/processes.h"
+#include "command/target/plugin_version.h"
 #include "system/root.h"
 
 namespace pinfold {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "command/live/slurmd.h"
+#include "command/process/slurmd.h"
 
 namespace pinfold {
 

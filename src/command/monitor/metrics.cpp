@@ -138,8 +138,8 @@ void expose_gpus(const Audit& audit, JobLabels job_labels, Exposition& out) {
 }
 
 // There is no file before the first step.
-Counters counters_of(const Site& site) {
-  const std::string path = counters_path(site.spool_directory(), site.node);
+Counters counters_of(const ConfiguredNode& configured) {
+  const std::string path = counters_path(configured.spool_directory(), configured.node);
   if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) return {};
   return read_counters(path);
 }
@@ -148,11 +148,11 @@ Counters counters_of(const Site& site) {
 
 Readings take_readings(const LiveNode& node) {
   Readings readings{node_status(node)};
-  if (!node.subject) {
+  if (!node.target) {
     readings.errors.push_back(node.config_error);
     return readings;
   }
-  const Subject& subject = *node.subject;
+  const TargetNode& target = *node.target;
   const auto attempt = [&](const auto& read) {
     try {
       read();
@@ -162,19 +162,19 @@ Readings take_readings(const LiveNode& node) {
   };
   std::set<std::string> waived;
   attempt([&] {
-    ConfigFiles files = subject.files;
-    waived = Waivers({}, files, subject.slurm_conf).codes_for(subject.site->node);
-    CheckResult result = check(subject);
+    ConfigFiles files = target.files;
+    waived = Waivers({}, files, target.slurm_conf).codes_for(target.configured->node);
+    CheckResult result = check(target);
     waive(result, waived);
     std::ranges::move(result.advice, std::back_inserter(result.findings));
     readings.config_findings = std::move(result.findings);
   });
   attempt([&] {
-    readings.job_findings = judge(readings.audit.emplace(audit_this_node(subject)));
+    readings.job_findings = judge(readings.audit.emplace(audit_this_node(target)));
     std::erase_if(readings.job_findings,
                   [&](const Finding& finding) { return waived.contains(finding.code); });
   });
-  attempt([&] { readings.counters = counters_of(*subject.site); });
+  attempt([&] { readings.counters = counters_of(*target.configured); });
   return readings;
 }
 

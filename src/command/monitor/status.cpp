@@ -11,9 +11,10 @@ namespace pinfold {
 namespace {
 
 // Several may run on one host, each for its own node.
-bool serves(const RunningSlurmd& slurmd, const Site& site) {
-  if (!slurmd.node.empty()) return slurmd.node == site.node;
-  return slurmd.dynamic || site.cluster->find({short_hostname(), true}).value_or(site.node) == site.node;
+bool serves(const RunningSlurmd& slurmd, const ConfiguredNode& configured) {
+  if (!slurmd.node.empty()) return slurmd.node == configured.node;
+  return slurmd.dynamic ||
+         configured.cluster->find({short_hostname(), true}).value_or(configured.node) == configured.node;
 }
 
 bool fences_jobs(const std::vector<std::string>& task_plugins) {
@@ -22,14 +23,14 @@ bool fences_jobs(const std::vector<std::string>& task_plugins) {
 }
 
 // No release loads another task plugin without a restart.
-bool names_other_plugins(const Site& site, const std::vector<std::string>& loaded) {
-  std::set<std::string> named(site.task_plugins.begin(), site.task_plugins.end());
+bool names_other_plugins(const ConfiguredNode& configured, const std::vector<std::string>& loaded) {
+  std::set<std::string> named(configured.task_plugins.begin(), configured.task_plugins.end());
   std::set<std::string> running(loaded.begin(), loaded.end());
   for (auto* names : {&named, &running}) names->erase("task/none");
   return named != running;
 }
 
-void drop_fences_without_controller(std::vector<std::string>& fences, const Facts& facts) {
+void drop_fences_without_controller(std::vector<std::string>& fences, const HostFacts& facts) {
   if (!facts.cgroup_controllers) return;
   std::erase_if(fences, [&](const std::string& fence) {
     std::string controller = fence;
@@ -45,26 +46,27 @@ void add_programs(const LoadedPrograms& loaded, NodeStatus& status) {
   status.replaced_programs = loaded.replaced;
 }
 
-void add_config(const Subject& subject, const RunningSlurmd& slurmd, NodeStatus& status) {
-  const Site& site = subject.site.value();
-  ConfigChanges changes = config_changes(subject, slurmd);
-  if (status.task_plugins && names_other_plugins(site, *status.task_plugins)) {
+void add_config(const TargetNode& target, const RunningSlurmd& slurmd, NodeStatus& status) {
+  const ConfiguredNode& configured = target.configured.value();
+  ConfigChanges changes = config_changes(target, slurmd);
+  if (status.task_plugins && names_other_plugins(configured, *status.task_plugins)) {
     changes.sure.insert("slurm.conf");
     changes.unsure.erase("slurm.conf");
   }
   status.changed_configs = std::move(changes.sure);
   status.maybe_changed_configs = std::move(changes.unsure);
 
-  if (const auto state = read_plugin_state(plugin_state_path(site.spool_directory(), site.node))) {
+  if (const auto state =
+          read_plugin_state(plugin_state_path(configured.spool_directory(), configured.node))) {
     status.plugin_version = state->version;
     status.fences = state->fences;
   } else if (status.task_plugins) {
     status.fences = changes.fences;
   }
-  if (status.fences) drop_fences_without_controller(*status.fences, subject.facts);
+  if (status.fences) drop_fences_without_controller(*status.fences, target.facts);
 
   // Where a link has been turned to another prefix, the old files are all still there.
-  const auto& installed = subject.facts.slurm_plugin_version;
+  const auto& installed = target.facts.slurm_plugin_version;
   const bool is_other_slurm = installed && status.slurm_version && installed != status.slurm_version;
   if (is_other_slurm && status.replaced_programs->empty()) status.replaced_programs->emplace_back("slurmd");
 }
@@ -77,12 +79,13 @@ LiveNode load_live_node(Sources sources, Slurmctld slurmctld) {
   // It goes before this shell's SLURM_CONF.
   if (node.slurmd && !node.slurmd->configless) sources.conf = node.slurmd->conf;
   try {
-    node.subject =
-        slurmctld == Slurmctld::asked ? load_subject_with_slurmctld(sources) : load_subject(sources, true);
+    node.target =
+        slurmctld == Slurmctld::asked ? load_target_with_slurmctld(sources) : load_target(sources, true);
   } catch (const Error& error) {
     node.config_error = error.what();
   }
-  if (node.slurmd && node.subject && !serves(*node.slurmd, node.subject->site.value())) node.slurmd.reset();
+  if (node.slurmd && node.target && !serves(*node.slurmd, node.target->configured.value()))
+    node.slurmd.reset();
   return node;
 }
 
@@ -92,7 +95,7 @@ NodeStatus node_status(const LiveNode& node) {
   status.slurmd_runs = node.slurmd.has_value();
   if (!node.slurmd) return status;
   if (const auto loaded = loaded_programs(*node.slurmd)) add_programs(*loaded, status);
-  if (node.subject) add_config(*node.subject, *node.slurmd, status);
+  if (node.target) add_config(*node.target, *node.slurmd, status);
   if (status.task_plugins && !fences_jobs(*status.task_plugins)) status.fences.emplace();
   return status;
 }

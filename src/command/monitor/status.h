@@ -6,14 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "command/subject/subject.h"
+#include "command/target/target_node.h"
 
 namespace pinfold {
 
 // This node's slurmd, and the config that it would start with now.
 struct LiveNode {
   std::optional<RunningSlurmd> slurmd;
-  std::optional<Subject> subject;
+  std::optional<TargetNode> target;
   std::string config_error;  // why there is no subject
 };
 

@@ -146,37 +146,37 @@ std::string Cluster::require(const NodeChoice& choice) const {
   return *node;
 }
 
-Site Cluster::site(const NodeChoice& choice) const {
+ConfiguredNode Cluster::configured(const NodeChoice& choice) const {
   const std::string node = require(choice);
   return site_of(node, line_of(node));
 }
 
-Site Cluster::dynamic_site(const std::string& settings) const {
+ConfiguredNode Cluster::dynamic_site(const std::string& settings) const {
   Line line = slurm_.line("NodeName");  // the end of the file
   line.settings = parse_settings(settings);
-  Site site = site_of(line.find("NodeName").value_or(""), {line, {}});
-  site.dynamic = true;
-  return site;
+  ConfiguredNode configured = site_of(line.find("NodeName").value_or(""), {line, {}});
+  configured.dynamic = true;
+  return configured;
 }
 
-Site Cluster::site_of(const std::string& node, const NodeLine& line) const {
-  Site site;
-  site.cluster = shared_from_this();
-  site.node = node;
-  site.stands_for = {node};
-  site.node_line = line;
-  site.slurm = slurm_;
-  site.cgroup = cgroup_;
-  site.gres_end = gres_end_;
-  site.config.release = release_;
-  for (const std::size_t index : gres_indexes_of(node)) site.gres_conf.push_back(gres_lines_[index]);
-  interpret(site);
-  return site;
+ConfiguredNode Cluster::site_of(const std::string& node, const NodeLine& line) const {
+  ConfiguredNode configured;
+  configured.cluster = shared_from_this();
+  configured.node = node;
+  configured.stands_for = {node};
+  configured.node_line = line;
+  configured.slurm = slurm_;
+  configured.cgroup = cgroup_;
+  configured.gres_end = gres_end_;
+  configured.config.release = release_;
+  for (const std::size_t index : gres_indexes_of(node)) configured.gres_conf.push_back(gres_lines_[index]);
+  interpret(configured);
+  return configured;
 }
 
-Site read_site(ConfigFiles& files, const std::string& slurm_conf, const NodeChoice& choice,
-               const pinfold_release& release) {
-  return Cluster::read(files, slurm_conf, release)->site(choice);
+ConfiguredNode read_configured_node(ConfigFiles& files, const std::string& slurm_conf,
+                                    const NodeChoice& choice, const pinfold_release& release) {
+  return Cluster::read(files, slurm_conf, release)->configured(choice);
 }
 
 }  // namespace pinfold

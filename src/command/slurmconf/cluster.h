@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "command/slurmconf/configured_node.h"
 #include "command/slurmconf/hosts.h"
-#include "command/slurmconf/site.h"
 
 namespace pinfold {
 
@@ -21,9 +21,9 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
   std::optional<std::string> find(const NodeChoice& choice) const;
   // These two throw Error where no line defines it.
   std::string require(const NodeChoice& choice) const;
-  Site site(const NodeChoice& choice) const;
+  ConfiguredNode configured(const NodeChoice& choice) const;
   // A node that no line defines, from the settings of the line that slurmd makes for itself.
-  Site dynamic_site(const std::string& settings) const;
+  ConfiguredNode dynamic_site(const std::string& settings) const;
   bool takes_dynamic_nodes() const { return slurm_.has("MaxNodeCount"); }
 
   const pinfold_release& release() const { return release_; }
@@ -49,7 +49,7 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
   void add_slurm_line(const Line& line);
   void add_node_line(const Line& line);
   void add_gres_line(const Line& line);
-  Site site_of(const std::string& node, const NodeLine& line) const;
+  ConfiguredNode site_of(const std::string& node, const NodeLine& line) const;
 
   pinfold_release release_{};
   Keys slurm_;

@@ -23,17 +23,17 @@ std::string essence_of_gres_line(const Line& line) {
   return scope + line.without("NodeName").text();
 }
 
-std::map<std::string, std::string> config_hashes(const Site& site) {
-  std::string slurm = essence_of(site.node_line);
+std::map<std::string, std::string> config_hashes(const ConfiguredNode& configured) {
+  std::string slurm = essence_of(configured.node_line);
   for (const char* key : {"GresTypes", "PluginDir", "ProctrackType", "SelectType", "SelectTypeParameters",
                           "SlurmctldParameters", "SlurmdParameters", "TaskPlugin", "TaskPluginParam"}) {
-    slurm += site.slurm.value(key) + "\n";
+    slurm += configured.slurm.value(key) + "\n";
   }
-  if (site.config.reservation.from_first) slurm += "spec_cores_first";
+  if (configured.config.reservation.from_first) slurm += "spec_cores_first";
   std::string gres;
-  for (const Line& line : site.gres_conf) gres += essence_of_gres_line(line) + "\n";
+  for (const Line& line : configured.gres_conf) gres += essence_of_gres_line(line) + "\n";
   std::string cgroup;
-  for (const Line& line : site.cluster->cgroup_lines()) cgroup += line.text() + "\n";
+  for (const Line& line : configured.cluster->cgroup_lines()) cgroup += line.text() + "\n";
 
   const auto hash = [](const std::string& text) { return std::to_string(std::hash<std::string>()(text)); };
   return {{"slurm.conf", hash(slurm)}, {"gres.conf", hash(gres)}, {"cgroup.conf", hash(cgroup)}};

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "command/slurmconf/site.h"
+#include "command/slurmconf/configured_node.h"
 
 namespace pinfold {
 
@@ -13,6 +13,6 @@ std::string essence_of(const NodeLine& line);
 std::string essence_of_gres_line(const Line& line);
 
 // A hash of the node's share of slurm.conf, gres.conf and cgroup.conf, under each of those names.
-std::map<std::string, std::string> config_hashes(const Site& site);
+std::map<std::string, std::string> config_hashes(const ConfiguredNode& configured);
 
 }  // namespace pinfold

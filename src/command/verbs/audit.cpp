@@ -97,7 +97,7 @@ void print_table(const Json& report) {
 }  // namespace
 
 ExitStatus run_audit(const Arguments& arguments) {
-  const Audit audit = audit_this_node(load_subject_with_slurmctld(arguments.sources));
+  const Audit audit = audit_this_node(load_target_with_slurmctld(arguments.sources));
   const Json report = audit_report(audit, arguments.job);
   if (arguments.json) {
     print_to(stdout, "{}", json_text(report));

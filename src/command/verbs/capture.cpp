@@ -1,12 +1,12 @@
 // pinfold capture
-#include "command/subject/capture_format.h"
+#include "command/target/capture_format.h"
 #include "command/verbs/verbs.h"
 
 namespace pinfold {
 
 ExitStatus run_capture(const Arguments& arguments) {
-  const Subject subject = load_subject_with_slurmctld(arguments.sources);
-  const auto files = save_capture(subject, arguments.directory);
+  const TargetNode target = load_target_with_slurmctld(arguments.sources);
+  const auto files = save_capture(target, arguments.directory);
   const std::string caution = message(
       "Read it before you share it: the configs name your hosts, addresses, accounts and paths, and the "
       "topology has this host's name, kernel, model and serial numbers.");

@@ -3,7 +3,7 @@
 
 #include "command/check/catalog.h"
 #include "command/check/node_faults.h"
-#include "command/live/slurmctld.h"
+#include "command/slurmctld/slurmctld.h"
 #include "command/verbs/finding_output.h"
 #include "command/verbs/verbs.h"
 
@@ -62,15 +62,15 @@ void print_brief(const CheckResult& result) {
   print_line(message("{} kind(s) of finding{}", kinds.size(), summary_remarks(result)), Tint::bold);
 }
 
-StateChange change_state(const Subject& subject, const CheckResult& result, const CheckOptions& options) {
-  if (options.node_faults) return act_on_node_faults(subject, result, options.resume);
+StateChange change_state(const TargetNode& target, const CheckResult& result, const CheckOptions& options) {
+  if (options.node_faults) return act_on_node_faults(target, result, options.resume);
   const auto cause = std::ranges::find(result.findings, true, &Finding::drains);
   if (!options.drain || cause == result.findings.end()) return {};
-  return {.drained = drain(subject.slurm_conf, result.node, printable("pinfold: " + cause->text))};
+  return {.drained = drain(target.slurm_conf, result.node, printable("pinfold: " + cause->text))};
 }
 
-ExitStatus print_node_fault(const Site& site, const CheckResult& result, bool as_json) {
-  const auto reason = report_node_fault(site, result);
+ExitStatus print_node_fault(const ConfiguredNode& configured, const CheckResult& result, bool as_json) {
+  const auto reason = report_node_fault(configured, result);
   if (as_json) {
     Json json = check_json(result, {});
     json["node_fault"] = reason ? Json(*reason) : Json(nullptr);
@@ -92,18 +92,19 @@ ExitStatus run_check(const Arguments& arguments) {
   if (is_for_many_nodes(arguments)) return run_fleet_check(arguments);
   const CheckOptions& options = arguments.check;
   // No fault of a node's own needs slurmctld, and a health checker's time is short.
-  Subject subject = options.no_drain ? load_subject(arguments.sources, true)
-                                     : load_subject_with_slurmctld(arguments.sources);
-  const Site& site = subject.site.value();
-  CheckResult result = check(subject);
-  if (options.node_faults) std::ranges::move(check_leftovers(site), std::back_inserter(result.findings));
-  waive(result, Waivers(options.waivers, subject.files, subject.slurm_conf).codes_for(site.node));
-  if (arguments.sources.live()) note_device_numbers(site, subject.facts);
-  if (options.no_drain) return print_node_fault(site, result, arguments.json);
+  TargetNode target =
+      options.no_drain ? load_target(arguments.sources, true) : load_target_with_slurmctld(arguments.sources);
+  const ConfiguredNode& configured = target.configured.value();
+  CheckResult result = check(target);
+  if (options.node_faults)
+    std::ranges::move(check_leftovers(configured), std::back_inserter(result.findings));
+  waive(result, Waivers(options.waivers, target.files, target.slurm_conf).codes_for(configured.node));
+  if (arguments.sources.live()) note_device_numbers(configured, target.facts);
+  if (options.no_drain) return print_node_fault(configured, result, arguments.json);
 
   StateChange change;
   try {
-    change = change_state(subject, result, options);
+    change = change_state(target, result, options);
   } catch (const Error&) {
     if (!arguments.json) print_check(result, {});
     throw;

@@ -1,7 +1,7 @@
 // pinfold map
 #include <algorithm>
 
-#include "command/subject/gres_lines.h"
+#include "command/target/gres_lines.h"
 #include "command/verbs/verbs.h"
 
 namespace pinfold {
@@ -51,11 +51,11 @@ std::vector<Domain> domains_of(const Machine& machine) {
 }
 
 // Slurm's devices, then the GPUs that it leaves out. A topology does not say which file is which.
-std::vector<GresDevice> shown_devices(const Subject& subject, const Machine& machine) {
-  const bool knows_files = !subject.facts.topology_only;
+std::vector<GresDevice> shown_devices(const TargetNode& target, const Machine& machine) {
+  const bool knows_files = !target.facts.topology_only;
   std::vector<GresDevice> devices;
-  if (knows_files) devices = subject.devices(machine);
-  for (const Gpu& gpu : unlisted_gpus(subject.facts.gpus, devices)) {
+  if (knows_files) devices = target.devices(machine);
+  for (const PciGpu& gpu : unlisted_gpus(target.facts.gpus, devices)) {
     GresDevice& device = devices.emplace_back();
     device.name = "gpu";
     device.location = gpu.location;
@@ -88,16 +88,16 @@ void draw_cores(const Machine& machine, const CoreSet& cores, const CoreSet& res
   end_row();
 }
 
-void draw(const Subject& subject, const Machine& machine, const CoreSet& reserved) {
+void draw(const TargetNode& target, const Machine& machine, const CoreSet& reserved) {
   const Geometry& geometry = machine.geometry();
   print_line(message("{}: {} cores on {} CPUs, each shown as abstract core: kernel CPUs",
-                     subject.site ? subject.site->node : "no node line", geometry.cores(),
+                     target.configured ? target.configured->node : "no node line", geometry.cores(),
                      machine.cpus_of(machine.all_cores()).size()));
   std::size_t cell = 0;
   for (const Core core : machine.all_cores()) {
     cell = std::max(cell, cpus_of_core(machine, core).list().size());
   }
-  std::vector<GresDevice> devices = shown_devices(subject, machine);
+  std::vector<GresDevice> devices = shown_devices(target, machine);
   std::optional<std::size_t> package;
   for (const Domain& domain : domains_of(machine)) {
     if (std::exchange(package, domain.package) != domain.package) {
@@ -125,9 +125,9 @@ void draw(const Subject& subject, const Machine& machine, const CoreSet& reserve
   }
 }
 
-Json map_json(const Subject& subject, const Machine& machine, const CoreSet& reserved) {
+Json map_json(const TargetNode& target, const Machine& machine, const CoreSet& reserved) {
   const Geometry& geometry = machine.geometry();
-  Json json{{"node", subject.site ? Json(subject.site->node) : Json(nullptr)},
+  Json json{{"node", target.configured ? Json(target.configured->node) : Json(nullptr)},
             {"sockets", geometry.sockets},
             {"cores_per_socket", geometry.cores_per_socket},
             {"threads_per_core", geometry.threads_per_core},
@@ -142,7 +142,7 @@ Json map_json(const Subject& subject, const Machine& machine, const CoreSet& res
                                {"reserved", reserved.has(core)}});
     }
   }
-  for (const GresDevice& device : shown_devices(subject, machine)) {
+  for (const GresDevice& device : shown_devices(target, machine)) {
     json["devices"].push_back({{"name", device.name},
                                {"file", device.path},
                                {"pci", device.location.pci},
@@ -175,21 +175,22 @@ void translate(const Machine& machine, const MapQuery& query, bool as_json) {
 }  // namespace
 
 ExitStatus run_map(const Arguments& arguments) {
-  const Subject subject = load_subject(arguments.sources, false);
+  const TargetNode target = load_target(arguments.sources, false);
   const MapQuery& query = arguments.query;
   const bool as_json = arguments.json;
-  const Machine machine = subject.machine();
-  const CoreSet reserved = subject.site ? subject.site->config.reservation.cores(machine) : CoreSet();
+  const Machine machine = target.machine();
+  const CoreSet reserved =
+      target.configured ? target.configured->config.reservation.cores(machine) : CoreSet();
   if (query.cores || query.cpus) {
     translate(machine, query, as_json);
   } else if (query.gres && as_json) {
-    print_json({{"lines", right_gres_lines(subject)}});
+    print_json({{"lines", right_gres_lines(target)}});
   } else if (query.gres) {
-    for (const std::string& line : right_gres_lines(subject)) print_line(line);
+    for (const std::string& line : right_gres_lines(target)) print_line(line);
   } else if (as_json) {
-    print_json(map_json(subject, machine, reserved));
+    print_json(map_json(target, machine, reserved));
   } else {
-    draw(subject, machine, reserved);
+    draw(target, machine, reserved);
   }
   return kClean;
 }

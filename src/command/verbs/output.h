@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/text.h"
-#include "command/subject/json.h"
+#include "command/target/json.h"
 
 namespace pinfold {
 

@@ -14,23 +14,23 @@ namespace pinfold {
 namespace {
 
 // Those that Slurm hands out, where the node has told them. Otherwise those on the bus.
-std::vector<GresDevice> gpus_of(const Subject& subject, const Machine& machine) {
+std::vector<GresDevice> gpus_of(const TargetNode& target, const Machine& machine) {
   std::vector<GresDevice> gpus;
-  if (!subject.facts.topology_only) gpus = subject.devices(machine);
+  if (!target.facts.topology_only) gpus = target.devices(machine);
   std::erase_if(gpus, [](const GresDevice& device) { return device.name != "gpu"; });
   if (!gpus.empty()) return gpus;
-  for (const Gpu& gpu : subject.facts.gpus) {
+  for (const PciGpu& gpu : target.facts.gpus) {
     gpus.push_back({gpu.file, {}, "gpu", 0, {}, gpu.location, static_cast<unsigned>(gpus.size())});
   }
   return gpus;
 }
 
-Node node_to_plan_on(const Subject& subject) {
-  Node node{{}, subject.machine()};
-  if (subject.site) node.config.reservation = subject.site->config.reservation;
+Node node_to_plan_on(const TargetNode& target) {
+  Node node{{}, target.machine()};
+  if (target.configured) node.config.reservation = target.configured->config.reservation;
   node.config.cgroup.constrain_cores = true;
   node.online = node.machine.topology().online;
-  node.devices = gpus_of(subject, node.machine);
+  node.devices = gpus_of(target, node.machine);
   return node;
 }
 
@@ -150,7 +150,7 @@ void print_tasks(const Node& node, const StepPlan& plan) {
 }  // namespace
 
 ExitStatus run_plan(const Arguments& arguments) {
-  const Node node = node_to_plan_on(load_subject(arguments.sources, false));
+  const Node node = node_to_plan_on(load_target(arguments.sources, false));
   const auto outcome = plan_step(node, request_from(node, arguments.plan));
   if (const auto* refusal = std::get_if<Refusal>(&outcome)) throw Error("{}", refusal->reason);
   const auto& plan = std::get<StepPlan>(outcome);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "command/check/waivers.h"
-#include "command/subject/subject.h"
+#include "command/target/target_node.h"
 #include "command/verbs/output.h"
 
 namespace pinfold {

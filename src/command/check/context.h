@@ -1,0 +1,105 @@
+// One node while it is being checked, and the checks. Each file of this folder has those of one topic.
+#pragma once
+
+#include <algorithm>
+
+#include "command/check/checker.h"
+#include "command/check/edits.h"
+#include "command/slurmconf/cluster.h"
+
+namespace pinfold {
+
+using About = Finding::About;
+
+// The finding with its line, and with the edits that mend it.
+inline Finding found_at(Finding finding, const Line& line, Edits edits = {}) {
+  finding.file = line.file;
+  finding.line = line.number;
+  finding.edits = std::move(edits);
+  return finding;
+}
+
+struct CheckContext {
+  const TargetNode& target;
+  const ConfiguredNode& configured = target.configured.value();
+  const NodeConfig& config = configured.config;
+  const HostFacts& facts = target.facts;
+  const Machine machine = target.machine();
+  const Machine registered = target.registered_machine();
+  const std::vector<GresDevice> devices = target.devices(registered);
+  CheckResult result{};
+
+  void add(Finding finding, const Line& line, Edits edits = {}) {
+    Findings& list = finding.severity == Severity::advice ? result.advice : result.findings;
+    list.push_back(found_at(std::move(finding), line, std::move(edits)));
+  }
+  // A remedy that is settings goes into the line of this node alone.
+  void add_on_node_line(Finding finding) {
+    Edits edits;
+    if (finding.remedy_is_setting()) edits = set_for_node(configured, parse_settings(finding.remedy));
+    add(std::move(finding), configured.node_line.line, std::move(edits));
+  }
+  // The remedy must be one setting, of a key in these.
+  void add_on_key(Finding finding, const Keys& keys) {
+    const Setting setting = parse_settings(finding.remedy).at(0);
+    add(std::move(finding), keys.line(setting.key), {set_key(keys, setting)});
+  }
+  void skip(std::string what) { result.not_checked.push_back(std::move(what)); }
+  bool has_found(std::string_view code) const {
+    return std::ranges::find(result.findings, code, &Finding::code) != result.findings.end();
+  }
+  // A warning must not keep a later check from finding an error.
+  bool has_error(std::string_view code) const {
+    return std::ranges::any_of(result.findings, [&](const Finding& finding) {
+      return finding.code == code && finding.severity == Severity::error;
+    });
+  }
+  // Core ids and sockets mean little until the node line is mended.
+  bool has_wrong_shape() const { return has_found("wrong-geometry") || has_found("smt-off"); }
+};
+
+// For check_cluster.
+Findings check_words(const Cluster& cluster, const HostFacts& facts);
+
+// For check_node, in this order: a later check leaves out what follows from an earlier finding.
+void check_plugins(CheckContext& node);
+void check_allocation(CheckContext& node);
+void check_cgroup_keys(CheckContext& node);
+void check_node_line(CheckContext& node);
+void check_kernel(CheckContext& node);
+void check_gres_lines(CheckContext& node);
+void check_gres_counts(CheckContext& node);
+void check_sockets(CheckContext& node);
+void check_devices(CheckContext& node);
+void give_advice(CheckContext& node);
+
+// For check_gres_counts, once the counts agree.
+void check_links(CheckContext& node);
+
+// Another way to count sockets, by a word of SlurmdParameters.
+struct SocketChoice {
+  const char* parameter;
+  Machine machine;  // with all of the hardware
+};
+// Those that would change this node's sockets, widest first.
+std::vector<SocketChoice> socket_choices(const CheckContext& node);
+// Whether each GPU is beside whole sockets, and no more, as Slurm wants of its Cores=.
+bool gpus_match_sockets(const CheckContext& node, const Machine& machine);
+// Adds the finding with that word as its remedy, and with these settings for the node line.
+void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* word,
+                               const std::string& settings);
+
+// A RealMemory= that leaves room for the next kernel, which will find a little less.
+inline std::uint64_t safe_real_memory(std::uint64_t found_mib) { return found_mib - found_mib / 100; }
+
+// Whether slurmctld keeps a record for each line of gres.conf with this name. Otherwise it keeps only a
+// count.
+bool slurmctld_records_lines(const ConfiguredNode& configured, const std::string& name);
+
+// Whether PluginDir has plugins of that kind, and not this one. False where that is not known.
+bool lacks_plugin(const HostFacts& facts, const std::string& name);
+
+// How many GPUs the driver or the topology shows. Nothing where that is not known.
+std::optional<std::uint64_t> gpus_present(const CheckContext& node);
+
+}  // namespace pinfold

@@ -1,0 +1,165 @@
+// On v1 the child joins each job's device cgroup, and no other of the job's, for a moment. On v2, where there
+// is one hierarchy, it stays out of the jobs: it takes a cgroup of its own, and puts their programs on that
+// in turn.
+#include "command/jobs/device_probe.h"
+
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/files.h"
+#include "command/jobs/job_search.h"
+#include "command/process/child.h"
+
+namespace pinfold {
+namespace {
+
+constexpr const char* kNotTried = "?";
+
+int call_bpf(int command, bpf_attr& attributes) {
+  return static_cast<int>(syscall(SYS_bpf, command, &attributes, sizeof attributes));
+}
+
+// The kernel refuses a request with any stray byte, and {} clears only a union's first member.
+bpf_attr blank_request() {
+  bpf_attr attributes;
+  explicit_bzero(&attributes, sizeof attributes);
+  return attributes;
+}
+
+// The device programs that govern one cgroup, on another for as long as this lives.
+class BorrowedPrograms {
+ public:
+  explicit BorrowedPrograms(const File& borrower) : borrower_(borrower) {}
+  BorrowedPrograms(const BorrowedPrograms&) = delete;
+  BorrowedPrograms& operator=(const BorrowedPrograms&) = delete;
+
+  ~BorrowedPrograms() {
+    for (const int program : programs_) {
+      bpf_attr detach = request_for(program);
+      if (call_bpf(BPF_PROG_DETACH, detach) != 0) _exit(1);  // every later answer would be wrong
+      close(program);
+    }
+  }
+
+  bool borrow_from(const File& lender) {
+    std::array<std::uint32_t, 64> ids{};  // the kernel's limit for a cgroup
+    bpf_attr query = blank_request();
+    query.query.target_fd = static_cast<std::uint32_t>(lender.descriptor());
+    query.query.attach_type = BPF_CGROUP_DEVICE;
+    query.query.query_flags = BPF_F_QUERY_EFFECTIVE;
+    query.query.prog_ids = reinterpret_cast<std::uintptr_t>(ids.data());
+    query.query.prog_cnt = ids.size();
+    if (call_bpf(BPF_PROG_QUERY, query) != 0) return false;
+    for (const std::uint32_t id : std::span(ids).first(query.query.prog_cnt)) {
+      bpf_attr find = blank_request();
+      find.prog_id = id;
+      const int program = call_bpf(BPF_PROG_GET_FD_BY_ID, find);
+      if (program < 0) return false;
+      bpf_attr attach = request_for(program);
+      attach.attach_flags = BPF_F_ALLOW_MULTI;
+      if (call_bpf(BPF_PROG_ATTACH, attach) != 0) return false;
+      programs_.push_back(program);
+    }
+    return true;
+  }
+
+ private:
+  bpf_attr request_for(int program) const {
+    bpf_attr request = blank_request();
+    request.target_fd = static_cast<std::uint32_t>(borrower_.descriptor());
+    request.attach_bpf_fd = static_cast<std::uint32_t>(program);
+    request.attach_type = BPF_CGROUP_DEVICE;
+    return request;
+  }
+
+  const File& borrower_;
+  std::vector<int> programs_;
+};
+
+void join_cgroup(const std::string& directory) { File(directory + "/cgroup.procs", O_WRONLY).write_all("0"); }
+
+// A digit for each device: 1 where this process may open it.
+std::string try_devices(std::span<const GresDevice> devices) {
+  std::string digits;
+  for (const GresDevice& device : devices) {
+    const bool opens = access(device.path.c_str(), R_OK) == 0;
+    if (!opens && errno != EPERM && errno != ENOENT) return kNotTried;
+    digits += opens ? '1' : '0';
+  }
+  return digits;
+}
+
+std::string try_v1_group(const std::string& directory, std::span<const GresDevice> devices) try {
+  join_cgroup(directory);
+  return try_devices(devices);
+} catch (const Error&) {
+  return kNotTried;
+}
+
+std::string try_v2_group(const std::string& directory, const File& own,
+                         std::span<const GresDevice> devices) try {
+  BorrowedPrograms programs(own);
+  return programs.borrow_from(File(directory, O_DIRECTORY)) ? try_devices(devices) : kNotTried;
+} catch (const Error&) {
+  return kNotTried;
+}
+
+// Each of these gives a line for each group.
+std::optional<std::string> try_v1(const std::string& root, const std::set<std::string>& groups,
+                                  std::span<const GresDevice> devices) {
+  return output_of([&] {
+    prctl(PR_SET_NAME, kProbeName);
+    for (const std::string& group : groups) {
+      print_to(stdout, "{}\n", try_v1_group(formatted("{}/devices{}", root, group), devices));
+    }
+    return true;
+  });
+}
+
+std::optional<std::string> try_v2(const std::string& root, const std::set<std::string>& groups,
+                                  std::span<const GresDevice> devices) {
+  const std::string scratch = formatted("{}/pinfold-audit-{}", root, getpid());
+  if (mkdir(scratch.c_str(), 0700) != 0) return std::nullopt;
+  auto lines = output_of([&] {
+    join_cgroup(scratch);
+    const File own(scratch, O_DIRECTORY);
+    for (const std::string& group : groups)
+      print_to(stdout, "{}\n", try_v2_group(root + group, own, devices));
+    return true;
+  });
+  rmdir(scratch.c_str());
+  return lines;
+}
+
+}  // namespace
+
+std::map<std::string, Grants> probe_devices(const std::string& cgroup_root, bool v1,
+                                            const std::set<std::string>& groups,
+                                            std::span<const GresDevice> devices) {
+  std::map<std::string, Grants> open;
+  if (devices.empty()) {
+    for (const std::string& group : groups) open[group] = {};
+    return open;
+  }
+  if (groups.empty() || geteuid() != 0) return open;
+  const auto answer = v1 ? try_v1(cgroup_root, groups, devices) : try_v2(cgroup_root, groups, devices);
+  if (!answer) return open;
+  const std::vector<std::string_view> lines = split(*answer, "\n");
+  auto line = lines.begin();
+  for (const std::string& group : groups) {
+    const std::string_view digits = *line++;
+    if (digits == kNotTried) continue;
+    for (const char digit : digits) open[group].push_back(digit == '1');
+  }
+  return open;
+}
+
+}  // namespace pinfold

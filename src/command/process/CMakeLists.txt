@@ -1,0 +1,2 @@
+add_folder(pinfold_process child.cpp processes.cpp slurmd.cpp
+           USES pinfold_system)

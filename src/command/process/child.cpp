@@ -1,0 +1,68 @@
+#include "command/process/child.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/text.h"
+
+namespace pinfold {
+namespace {
+
+constexpr unsigned kPatienceSeconds = 5;
+
+[[noreturn]] void run_child(int output, const std::function<bool()>& work) noexcept {
+  alarm(kPatienceSeconds);
+  dup2(output, STDOUT_FILENO);
+  dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+  try {
+    if (work() && std::fflush(stdout) == 0) _exit(0);
+  } catch (const std::exception&) {
+    _exit(1);
+  }
+  _exit(1);
+}
+
+}  // namespace
+
+std::optional<std::string> output_of(const std::function<bool()>& work) {
+  std::array<int, 2> channel{};
+  // What is still in the buffer would come back as the child's output.
+  const bool ready = std::fflush(stdout) == 0 && pipe2(channel.data(), O_CLOEXEC) == 0;
+  const pid_t child = ready ? fork() : -1;
+  if (child < 0) throw Error("cannot start a process: {}", errno_text(errno));
+  if (child == 0) run_child(channel[1], work);
+  close(channel[1]);
+  std::string output;
+  std::array<char, 4096> buffer{};
+  for (;;) {
+    const ssize_t size = TEMP_FAILURE_RETRY(read(channel[0], buffer.data(), buffer.size()));
+    if (size <= 0) break;
+    output.append(buffer.data(), static_cast<std::size_t>(size));
+  }
+  close(channel[0]);
+  int status = 1;
+  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  if (status != 0) return std::nullopt;
+  return output;
+}
+
+std::optional<std::string> output_of_program(std::vector<std::string> arguments,
+                                             const std::string& slurm_conf) {
+  return output_of([&] {
+    std::vector<char*> pointers;
+    pointers.reserve(arguments.size() + 1);
+    for (std::string& argument : arguments) pointers.push_back(argument.data());
+    pointers.push_back(nullptr);
+    setenv("SLURM_CONF", slurm_conf.c_str(), 1);
+    execvp(pointers.front(), pointers.data());
+    return false;
+  });
+}
+
+}  // namespace pinfold

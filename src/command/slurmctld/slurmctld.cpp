@@ -1,0 +1,110 @@
+// Every call runs in a child process, which exits without freeing what it was sent.
+#include "command/slurmctld/slurmctld.h"
+
+#include <slurm/slurm.h>
+
+#include "command/process/child.h"
+
+namespace pinfold {
+namespace {
+
+std::string text_of(const char* field) { return field == nullptr ? "" : field; }
+
+const node_info_t* load_node(const std::string& slurm_conf, std::string node) {
+  slurm_init(slurm_conf.c_str());
+  node_info_msg_t* nodes = nullptr;
+  const bool found = slurm_load_node_single(&nodes, node.data(), SHOW_ALL) == SLURM_SUCCESS &&
+                     nodes->record_count == 1 && nodes->node_array->name != nullptr;
+  return found ? nodes->node_array : nullptr;
+}
+
+const node_info_t* load_node_of_host(std::string_view host) {
+  node_info_msg_t* nodes = nullptr;
+  if (slurm_load_node(0, &nodes, SHOW_ALL) != SLURM_SUCCESS) return nullptr;
+  for (const node_info_t& node : std::span(nodes->node_array, nodes->record_count)) {
+    const std::string hostname = text_of(node.node_hostname);
+    if (node.name != nullptr && hostname.substr(0, hostname.find('.')) == host) return &node;
+  }
+  return nullptr;
+}
+
+bool is_down_or_failing(const node_info_t& node) {
+  return (node.node_state & NODE_STATE_FAIL) != 0 || (node.node_state & NODE_STATE_BASE) == NODE_STATE_DOWN;
+}
+
+bool is_drained(const node_info_t& node) { return (node.node_state & NODE_STATE_DRAIN) != 0; }
+
+bool set_state(const node_info_t& node, std::uint32_t state, std::string reason) {
+  update_node_msg_t update;
+  slurm_init_update_node_msg(&update);
+  update.node_names = node.name;
+  update.node_state = state;
+  if (!reason.empty()) update.reason = reason.data();
+  return slurm_update_node(&update) == SLURM_SUCCESS;
+}
+
+}  // namespace
+
+std::optional<SlurmctldNode> ask_slurmctld(const std::string& slurm_conf, const std::string& node) {
+  const auto answer = output_of([&] {
+    const node_info_t* record = load_node(slurm_conf, node);
+    if (record == nullptr) return false;
+    // The comma makes a field of an empty list.
+    print_to(stdout, "{} {} {} {} {} {},", record->sockets, record->cores, record->threads, record->cpus,
+             record->core_spec_cnt, text_of(record->cpu_spec_list));
+    return true;
+  });
+  if (!answer) return std::nullopt;
+  const auto fields = split(*answer, " ");
+  const auto count = [&](std::size_t at) { return to_number<unsigned>(fields.at(at)).value_or(0); };
+  return SlurmctldNode{{count(0), count(1), count(2), count(3)}, {count(4), ThreadSet::parse(fields.at(5))}};
+}
+
+std::optional<std::string> ask_node_line(const std::string& slurm_conf, const std::string& name) {
+  return output_of([&] {
+    const node_info_t* record = load_node(slurm_conf, name);
+    if (record == nullptr) record = load_node_of_host(name);
+    if (record == nullptr) return false;
+    print_to(stdout, "NodeName={} CPUs={} Sockets={} CoresPerSocket={} ThreadsPerCore={} RealMemory={}",
+             text_of(record->name), record->cpus, record->sockets, record->cores, record->threads,
+             record->real_memory);
+    if (record->cpu_spec_list != nullptr) {
+      print_to(stdout, " CpuSpecList={}", text_of(record->cpu_spec_list));
+    } else if (record->core_spec_cnt > 0) {
+      print_to(stdout, " CoreSpecCount={}", record->core_spec_cnt);
+    }
+    if (record->gres != nullptr) print_to(stdout, " Gres=\"{}\"", text_of(record->gres));
+    return true;
+  });
+}
+
+std::optional<std::string> ask_drain_reason(const std::string& slurm_conf, const std::string& node) {
+  return output_of([&] {
+    const node_info_t* record = load_node(slurm_conf, node);
+    if (record == nullptr || !is_drained(*record) || is_down_or_failing(*record)) return false;
+    print_to(stdout, "{}", text_of(record->reason));
+    return true;
+  });
+}
+
+bool drain(const std::string& slurm_conf, const std::string& node, const std::string& reason) {
+  const auto answer = output_of([&] {
+    const node_info_t* record = load_node(slurm_conf, node);
+    if (record == nullptr) return false;
+    if (is_drained(*record) || is_down_or_failing(*record)) return true;
+    print_to(stdout, "drained");
+    return set_state(*record, NODE_STATE_DRAIN, reason);
+  });
+  if (!answer) throw Error("slurmctld did not take the request to drain the node");
+  return !answer->empty();
+}
+
+void undrain(const std::string& slurm_conf, const std::string& node) {
+  const auto answer = output_of([&] {
+    const node_info_t* record = load_node(slurm_conf, node);
+    return record != nullptr && set_state(*record, NODE_STATE_UNDRAIN, "");
+  });
+  if (!answer) throw Error("slurmctld did not take the request to resume the node");
+}
+
+}  // namespace pinfold

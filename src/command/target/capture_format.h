@@ -1,0 +1,28 @@
+// A node saved in a directory. docs/pinfold.1.md describes the format.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "command/target/target_node.h"
+
+namespace pinfold {
+
+// A new key that may be absent needs no new format. Raise it only with a reader for every earlier one, and
+// add a sample to tests/data.
+inline constexpr int kCaptureFormat = 1;
+
+// Returns the names of the files. The directory must be new or empty.
+std::vector<std::string> save_capture(const TargetNode& target, const std::string& directory);
+
+bool is_capture(const std::string& directory);
+
+// Of the site, only the node's name is filled in.
+TargetNode load_capture(const std::string& directory);
+
+// The same from any source of files. `directory` only names the capture in messages.
+using ReadCaptureFile = std::function<std::string(const std::string& name, std::size_t most_bytes)>;
+TargetNode read_capture(const std::string& directory, const ReadCaptureFile& read);
+
+}  // namespace pinfold

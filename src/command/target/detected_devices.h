@@ -1,0 +1,39 @@
+// A node's GPUs under AutoDetect, where no config file names them.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/gres.h"
+
+namespace pinfold {
+
+// The `record` of a device that no line of gres.conf names.
+inline constexpr unsigned kNoRecord = ~0U;
+
+struct DetectedGpus {
+  // From the list that pinfold's plugin keeps: the GPUs that slurmd hands out, with Slurm's indexes and
+  // Cores=, as they were when it started. Otherwise they are all that the driver shows now, in the order of
+  // the PCI bus, which need not be Slurm's.
+  bool from_slurmd = false;
+  // A MIG instance has three files with one index. `record` is kNoRecord.
+  std::vector<GresDevice> devices;
+  // How many the driver shows now, counting MIG instances and partitions as Slurm does. Unknown for a plugin
+  // whose driver pinfold cannot read.
+  std::optional<unsigned> present;
+};
+
+// `plugin` is the value of AutoDetect=, in lower case.
+DetectedGpus detect_gpus(std::string_view plugin, std::string_view spool_directory, const std::string& node);
+
+// How many GRES these files stand for.
+unsigned count_gres(std::span<const GresDevice> devices);
+
+// The detected GPUs and then the rest of the files of gres.conf. A file that is both keeps its line's
+// `record`.
+std::vector<GresDevice> with_detected(std::span<const GresDevice> written, const DetectedGpus& detected);
+
+}  // namespace pinfold

@@ -1,0 +1,131 @@
+#include "command/target/gres_lines.h"
+
+#include <algorithm>
+
+#include "command/slurmconf/hosts.h"
+#include "model/locality.h"
+
+namespace pinfold {
+namespace {
+
+CoreSet right_cores_of(const Machine& machine, const pinfold_release& release, const GresDevice& device) {
+  if (device.cores.empty() && device.location.cpus.empty()) return {};
+  const bool is_right = !device.cores.empty() && device.cores.within(machine.all_cores()) &&
+                        slurm_takes_cores(machine, release, device.cores) &&
+                        !cores_are_wrong(machine, device);
+  return is_right ? device.cores : cores_to_write(machine, release, device);
+}
+
+// Slurm wants a Type= on all lines of a name or on none.
+std::string type_for_new_gpus(const ConfiguredNode& configured) {
+  for (const GresLine& line : configured.all_gres) {
+    if (line.name == "gpu" && !line.files.empty()) return line.type;
+  }
+  for (const DeclaredGres& item : configured.declared_gres) {
+    if (item.name == "gpu") return item.type;
+  }
+  return "";
+}
+
+std::string new_gpu_line(const TargetNode& target, const Machine& machine, const PciGpu& gpu) {
+  Line line;
+  if (target.configured) line.settings.push_back({"NodeName", target.configured->node});
+  line.settings.push_back({"Name", "gpu"});
+  const std::string type = target.configured ? type_for_new_gpus(*target.configured) : "";
+  if (!type.empty()) line.settings.push_back({"Type", type});
+  line.settings.push_back({"File", gpu.file.empty() ? "?" : gpu.file});
+  GresDevice device;
+  device.location = gpu.location;
+  const CoreSet cores = right_cores_of(machine, pinfold_release_of(target.release), device);
+  if (!cores.empty()) line.settings.push_back({"Cores", cores.list()});
+  const bool is_comment = gpu.file.empty() || (target.configured && target.configured->autodetects);
+  return formatted("{}{} # PCI {}", is_comment ? "# " : "", line.text(), gpu.location.pci);
+}
+
+bool is_card_file(const GresDevice& device) { return device.path.starts_with("/dev/dri/card"); }
+
+}  // namespace
+
+std::vector<Line> corrected_gres_line(const ConfiguredNode& configured, const Machine& machine,
+                                      unsigned record, std::span<const GresDevice> devices) {
+  struct Run {
+    CoreSet cores;
+    std::vector<std::string> files;
+  };
+  const GresLine& written = configured.gres.at(record);
+  std::vector<Run> runs;
+  for (const GresDevice& device : devices) {
+    if (device.record != record) continue;
+    const CoreSet cores = right_cores_of(machine, configured.config.release, device);
+    if (runs.empty() || (runs.back().cores != cores && !written.multiple_files)) runs.push_back({cores, {}});
+    runs.back().files.push_back(device.path);
+  }
+  const bool unchanged = runs.empty() || (runs.size() == 1 && runs.front().cores == written.cores);
+  if (unchanged) return {written.line};
+  // AutoDetect finds the cores itself, and drops a GPU whose line has others.
+  if (configured.autodetects && written.name == "gpu") return {written.line.without("Cores").without("CPUs")};
+
+  std::vector<Line> lines;
+  for (const Run& run : runs) {
+    Line& line = lines.emplace_back(written.line);
+    if (!run.cores.empty()) line = line.with({{"Cores", run.cores.list()}});
+    if (runs.size() == 1) continue;
+    line = line.with({{"File", compress_hosts(run.files)}});
+    if (line.find("Count")) line = line.with({{"Count", std::to_string(run.files.size())}});
+  }
+  return lines;
+}
+
+std::vector<PciGpu> open_gpu_files(const HostFacts& facts, std::span<const GresDevice> devices) {
+  std::vector<PciGpu> open;
+  for (const PciGpu& gpu : facts.gpus) {
+    const auto leads_here = [&](const GresDevice& device) { return device.location.pci == gpu.location.pci; };
+    const bool is_listed = std::ranges::any_of(devices, leads_here);
+    if (!is_listed && gpu.file.empty()) open.push_back(gpu);
+    for (const std::string& path : gpu.compute_files()) {
+      const auto file = facts.files.find(path);
+      const bool exists = file != facts.files.end() && file->second.id;
+      bool is_fenced = is_listed;
+      if (exists) is_fenced = std::ranges::count(devices, *file->second.id, &GresDevice::id) > 0;
+      if (facts.topology_only && is_listed) is_fenced = !std::ranges::all_of(devices, is_card_file);
+      if (!is_fenced) open.push_back({gpu.location, path});
+    }
+  }
+  return open;
+}
+
+std::vector<std::string> right_gres_lines(const TargetNode& target) {
+  const Machine machine = target.registered_machine();
+  const std::vector<GresDevice> devices = target.devices(machine);
+  std::vector<std::string> lines;
+  if (target.facts.topology_only && !target.facts.gpus.empty()) {
+    lines.push_back(
+        "# " + message("A topology names no device files: these are guessed from the order of the PCI bus."));
+  }
+  // Under AutoDetect, the GPUs that no line names are shown in comments.
+  std::vector<GresDevice> written = devices;
+  std::erase_if(written, [](const GresDevice& device) { return device.record == kNoRecord; });
+  std::vector<PciGpu> missing = open_gpu_files(target.facts, written);
+  const bool has_unlocated_gpus = std::ranges::any_of(
+      written, [](const GresDevice& device) { return device.name == "gpu" && device.location.pci.empty(); });
+  if (target.facts.topology_only && has_unlocated_gpus) missing.clear();  // they may be any of these
+
+  for (const Line& line : target.configured ? target.configured->gres_conf : std::vector<Line>{}) {
+    const ConfiguredNode& configured = *target.configured;
+    const auto with_files =
+        std::ranges::find_if(configured.gres, [&](const GresLine& each) { return each.line.is_at(line); });
+    if (with_files != configured.gres.end()) {
+      const auto record = static_cast<unsigned>(with_files - configured.gres.begin());
+      for (const Line& right : corrected_gres_line(configured, machine, record, devices))
+        lines.push_back(right.text());
+      continue;
+    }
+    // Slurm does not take GPU lines without files beside those with them.
+    const bool is_superseded = line.find("Name") == "gpu" && !missing.empty() && !configured.autodetects;
+    lines.push_back((is_superseded ? "# " : "") + line.text());
+  }
+  for (const PciGpu& gpu : missing) lines.push_back(new_gpu_line(target, machine, gpu));
+  return lines;
+}
+
+}  // namespace pinfold

@@ -1,0 +1,196 @@
+#include "command/target/host_facts.h"
+
+#include <hwloc.h>
+#include <sys/statvfs.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "command/target/node_notes.h"
+#include "command/target/plugin_version.h"
+#include "system/device_tree.h"
+
+namespace pinfold {
+namespace {
+
+constexpr const char* kNumbersTopic = "numbers";
+
+bool is_present(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+// The cgroups of v2 that are above every job, from the root down, as far as they exist.
+std::vector<std::string> groups_above_jobs(const ConfiguredNode& configured) {
+  const std::string root = configured.cgroup_root();
+  const std::string slice =
+      configured.cgroup.has("CgroupSlice") ? configured.cgroup.value("CgroupSlice") : "system.slice";
+  std::vector<std::string> groups{root};
+  for (const std::string& name :
+       {formatted("{}_slurmstepd.scope", configured.node), std::string("slurmstepd.scope")}) {
+    const std::string scope = formatted("{}/{}/{}", root, slice, name);
+    if (is_present(scope)) return {root, parent_of(scope), scope};
+  }
+  if (is_present(root + "/" + slice)) groups.push_back(root + "/" + slice);
+  return groups;
+}
+
+void learn_cgroup_v2(const ConfiguredNode& configured, HostFacts& facts) {
+  facts.cgroup_version = 2;
+  const std::vector<std::string> groups = groups_above_jobs(configured);
+  // Until slurmd has made its scope, systemd hands few controllers down.
+  const bool has_scope = groups.back().ends_with(".scope");
+  const std::string listed = read_file((has_scope ? groups.back() : groups.front()) + "/cgroup.controllers");
+  std::vector<std::string>& names = facts.cgroup_controllers.emplace();
+  for (const std::string_view name : split(listed, " \n")) names.emplace_back(name);
+  names.emplace_back("devices");  // a BPF program needs no controller
+
+  for (const std::string& group : groups) {
+    if (is_present(group + "/memory.max")) facts.accounts_swap = is_present(group + "/memory.swap.max");
+    const auto effective = read_if_present(group + "/cpuset.cpus.effective");
+    if (!effective) continue;
+    CpuSet cpus = CpuSet::parse(*effective);
+    if (facts.cgroup_cpus != cpus) facts.limiting_cgroup = group;
+    facts.cgroup_cpus = std::move(cpus);
+  }
+}
+
+void learn_cgroups(const ConfiguredNode& configured, HostFacts& facts) {
+  const std::string root = configured.cgroup_root();
+  if (is_present(root + "/cgroup.controllers")) return learn_cgroup_v2(configured, facts);
+  std::vector<std::string> names = list_directory(root);
+  std::erase_if(names,
+                [&](const std::string& name) { return !is_present(root + "/" + name + "/cgroup.procs"); });
+  if (names.empty()) return;
+  facts.cgroup_version = 1;
+  facts.cgroup_controllers = names;
+  if (is_present(root + "/memory/memory.limit_in_bytes")) {
+    facts.accounts_swap = is_present(root + "/memory/memory.memsw.limit_in_bytes");
+  }
+}
+
+void learn_plugins(const ConfiguredNode& configured, HostFacts& facts) {
+  const std::string directories =
+      configured.slurm.has("PluginDir") ? configured.slurm.value("PluginDir") : DEFAULT_PLUGIN_DIR;
+  facts.slurm_plugin_version = plugin_version(directories, "task_cgroup.so");
+  facts.pinfold_plugin_version = plugin_version(directories, "task_cgroup_pinfold.so");
+  if (!facts.slurm_plugin_version) return;  // Slurm is not installed there
+  std::vector<std::string>& plugins = facts.plugins.emplace();
+  for (const std::string_view directory : split(directories, ":")) {
+    for (const std::string& file : list_directory(std::string(directory))) {
+      const std::string kind = file.substr(0, file.find('_'));
+      if (!is_any(kind, {"task", "select", "proctrack", "cgroup", "gpu"}) || !file.ends_with(".so")) continue;
+      plugins.push_back(kind + "/" + file.substr(kind.size() + 1, file.rfind('.') - kind.size() - 1));
+    }
+  }
+}
+
+std::optional<std::uint64_t> tmp_disk_mib(const ConfiguredNode& configured) {
+  const std::string path = configured.slurm.has("TmpFS") ? configured.slurm.value("TmpFS") : "/tmp";
+  struct statvfs status {};
+  if (statvfs(path.c_str(), &status) != 0) return std::nullopt;
+  return std::uint64_t{status.f_blocks} * status.f_frsize >> 20U;
+}
+
+// Built without hwloc, slurmd reads /proc/cpuinfo instead.
+std::optional<bool> has_hwloc(const RunningSlurmd& slurmd) {
+  if (slurmd.program.empty() || !is_present(slurmd.program)) return std::nullopt;
+  const std::string program = read_file(slurmd.program, kLargestProgram);
+  if (program.find("hwloc_topology_load") != std::string::npos) return true;
+  if (program.find("/proc/cpuinfo") != std::string::npos) return false;
+  return std::nullopt;
+}
+
+std::vector<std::string> device_paths(const ConfiguredNode* configured, const HostFacts& facts) {
+  std::vector<std::string> paths;
+  const auto add = [&](const std::vector<std::string>& more) {
+    paths.insert(paths.end(), more.begin(), more.end());
+  };
+  for (const PciGpu& gpu : facts.gpus) add(gpu.compute_files());
+  if (configured == nullptr) return paths;
+  for (const GresLine& line : configured->gres) add(line.files);
+  if (!facts.detected) return paths;
+  for (const GresDevice& device : facts.detected->devices) paths.push_back(device.path);
+  return paths;
+}
+
+}  // namespace
+
+// slurmd's sum is in floating point, and rounds as this does.
+std::uint64_t memory_of_this_machine() {
+  const auto pages = static_cast<float>(sysconf(_SC_PHYS_PAGES));
+  return static_cast<std::uint64_t>(pages * (static_cast<double>(sysconf(_SC_PAGE_SIZE)) / (1U << 20U)));
+}
+
+HostFacts facts_of_this_machine(const ConfiguredNode* configured,
+                                const std::optional<RunningSlurmd>& slurmd) {
+  HostFacts facts;
+  const DeviceTree tree;
+  facts.gpus = tree.gpus();
+  if (configured != nullptr && configured->autodetects) {
+    facts.detected = detect_gpus(configured->autodetect, configured->spool_directory(), configured->node);
+  }
+  NodeNotes earlier;
+  if (configured != nullptr && slurmd)
+    earlier = read_node_notes(*configured, kNumbersTopic, slurmd->identity);
+  for (const std::string& path : device_paths(configured, facts)) {
+    DeviceFile& file = facts.files[path];
+    file.id = device_id(path);
+    if (!file.id) continue;
+    file.location = tree.locate(path, *file.id);
+    file.remade = earlier.contains(path) && earlier.at(path) != file.id->text();
+  }
+  if (configured == nullptr) return facts;
+
+  facts.memory_mib = memory_of_this_machine();
+  facts.tmp_disk_mib = tmp_disk_mib(*configured);
+  struct sysinfo system {};
+  if (sysinfo(&system) == 0) facts.has_swap = system.totalswap > 0;
+  learn_cgroups(*configured, facts);
+  learn_plugins(*configured, facts);
+  if (slurmd) facts.slurmd_has_hwloc = has_hwloc(*slurmd);
+  return facts;
+}
+
+void note_device_numbers(const ConfiguredNode& configured, const HostFacts& facts) {
+  const auto slurmd = find_slurmd(configured.node);
+  if (!slurmd || access(configured.spool_directory().c_str(), W_OK) != 0) return;
+  NodeNotes notes = read_node_notes(configured, kNumbersTopic, slurmd->identity);
+  const std::size_t known = notes.size();
+  for (const auto& [path, file] : facts.files) {
+    if (file.id) notes.emplace(path, file.id->text());
+  }
+  try {
+    if (notes.size() > known) write_node_notes(configured, kNumbersTopic, slurmd->identity, notes);
+  } catch (const Error&) {
+    return;  // a full disk must not hide the findings
+  }
+}
+
+HostFacts facts_of_topology(const Hwloc& hwloc, bool gives_memory) {
+  HostFacts facts;
+  facts.topology_only = true;
+  const std::uint64_t memory_mib = hwloc_get_root_obj(hwloc.get())->total_memory >> 20U;
+  if (gives_memory && memory_mib > 0) facts.memory_mib = memory_mib;
+
+  std::map<std::string, hwloc_obj_t> gpus;  // in the order of the bus, in which drivers usually number them
+  for (hwloc_obj_t device = nullptr; (device = hwloc_get_next_pcidev(hwloc.get(), device)) != nullptr;) {
+    const auto& pci = device->attr->pcidev;
+    const std::string address =
+        formatted("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.dev, pci.func);
+    if (is_gpu(pci.class_id, pci.vendor_id, pci.device_id, address)) gpus[address] = device;
+  }
+  unsigned next_nvidia = 0;
+  unsigned next_render_node = 128;
+  for (const auto& [address, device] : gpus) {
+    PciGpu& gpu = facts.gpus.emplace_back();
+    gpu.location = {address, CpuSet(hwloc_get_non_io_ancestor_obj(hwloc.get(), device)->cpuset)};
+    if (device->attr->pcidev.vendor_id == kNvidia) {
+      gpu.file = formatted("/dev/nvidia{}", next_nvidia++);
+    } else {
+      gpu.file = formatted("/dev/dri/renderD{}", next_render_node++);
+    }
+  }
+  return facts;
+}
+
+}  // namespace pinfold

@@ -1,0 +1,62 @@
+// What `check` and `map` know of a machine beyond its CPUs. A capture stores exactly this.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "command/process/slurmd.h"
+#include "command/slurmconf/configured_node.h"
+#include "command/target/detected_devices.h"
+#include "rules/rules.h"
+#include "system/hwloc.h"
+
+namespace pinfold {
+
+struct DeviceFile {
+  std::optional<DeviceId> id;  // nothing where it is no device
+  Location location;
+  bool remade = false;  // it had other numbers earlier in this run of slurmd
+};
+
+// Each part is absent where it could not be learned.
+struct HostFacts {
+  bool topology_only = false;  // the GPUs' files are guesses, and all but the memory is absent
+  std::vector<PciGpu> gpus;
+  std::map<std::string, DeviceFile> files;
+  std::optional<DetectedGpus> detected;  // under AutoDetect
+
+  std::optional<std::uint64_t> memory_mib;
+  std::optional<std::uint64_t> tmp_disk_mib;
+  std::optional<bool> has_swap;
+
+  std::optional<unsigned> cgroup_version;
+  std::optional<std::vector<std::string>> cgroup_controllers;
+  std::optional<bool> accounts_swap;
+  std::optional<CpuSet> cgroup_cpus;  // those that the cgroups above the jobs leave them
+  std::string limiting_cgroup;        // the lowest one that takes some away
+
+  std::optional<std::vector<std::string>> plugins;  // in PluginDir, named as in task/affinity
+  std::optional<unsigned> slurm_plugin_version;     // that of Slurm's own task plugins
+  std::optional<unsigned> pinfold_plugin_version;
+  std::optional<bool> slurmd_has_hwloc;
+
+  std::optional<SlurmctldNode> slurmctld;
+  std::string dynamic_line;  // the settings of a node that has no line in the config
+};
+
+// Without a site there are only the GPUs and their files.
+HostFacts facts_of_this_machine(const ConfiguredNode* configured, const std::optional<RunningSlurmd>& slurmd);
+// hwloc makes up a size for the memory of a synthetic machine that gives none.
+HostFacts facts_of_topology(const Hwloc& hwloc, bool gives_memory);
+
+// As `slurmd -C` prints it.
+std::uint64_t memory_of_this_machine();
+
+// Notes the device files' numbers, the first time that it sees each during a run of slurmd, so that a later
+// run can tell when they have changed. Does nothing for a user who may not write slurmd's spool directory.
+void note_device_numbers(const ConfiguredNode& configured, const HostFacts& facts);
+
+}  // namespace pinfold

@@ -1,0 +1,165 @@
+#include "command/target/topology_source.h"
+
+#include <hwloc.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+#include "base/files.h"
+#include "command/process/child.h"
+
+namespace pinfold {
+namespace {
+
+constexpr std::uint64_t kMostCpus = 8192;  // as many as Linux can be built for
+constexpr std::size_t kLargestXml = std::size_t{64} << 20U;
+constexpr rlim_t kTrialBytes = rlim_t{256} << 20U;
+constexpr rlim_t kTrialCpuSeconds = 10;
+constexpr char kRefusal = '!';  // starts the child's answer where it has a reason to give
+
+void limit_this_process() {
+  const std::string sizes = read_if_present("/proc/self/statm").value_or("");
+  const auto pages = to_number<rlim_t>(sizes.substr(0, sizes.find(' ')));
+  const auto limit = [](auto resource, rlim_t most) {
+    const rlimit both{most, most};
+    setrlimit(resource, &both);  // fails only where a tighter limit stands
+  };
+  if (pages) limit(RLIMIT_AS, *pages * static_cast<rlim_t>(sysconf(_SC_PAGESIZE)) + kTrialBytes);
+  limit(RLIMIT_CORE, 0);
+  limit(RLIMIT_CPU, kTrialCpuSeconds);
+  alarm(0);  // CPU time is the fairer measure on a busy machine
+}
+
+void check_id(std::uint64_t id) {
+  if (id > kLargestId)
+    throw Error("the topology numbers a CPU or a NUMA node past the limit of {}", kLargestId);
+}
+
+// The rest of pinfold takes every set of CPUs to be there and to be finite.
+void check_objects(hwloc_obj_t object) {
+  if (object->type == HWLOC_OBJ_PU || object->type == HWLOC_OBJ_NUMANODE) check_id(object->os_index);
+  for (hwloc_const_bitmap_t set : {object->cpuset, object->complete_cpuset, object->nodeset}) {
+    if (set == nullptr) throw Error("hwloc cannot load the topology: {}", "an object has no set of CPUs");
+    if (hwloc_bitmap_iszero(set) == 0) check_id(static_cast<unsigned>(hwloc_bitmap_last(set)));
+  }
+  for (hwloc_obj_t first : {object->first_child, object->memory_first_child}) {
+    for (hwloc_obj_t child = first; child != nullptr; child = child->next_sibling) check_objects(child);
+  }
+}
+
+void check_loaded(const Hwloc& hwloc) {
+  check_objects(hwloc_get_root_obj(hwloc.get()));
+  for (const auto socket :
+       {Numbering::Socket::package, Numbering::Socket::l3_cache, Numbering::Socket::numa_node}) {
+    const Topology topology = hwloc.topology({socket});
+    if (topology.cpus.size() > kMostCpus)
+      throw Error("the node has more than the limit of {} CPUs", kMostCpus);
+  }
+}
+
+// What `work` returns in a child. An Error of the child's is thrown here.
+std::string result_of_trial(const std::function<std::string()>& work) {
+  const auto answer = output_of([&] {
+    limit_this_process();
+    try {
+      print_to(stdout, "{}", work());
+    } catch (const Error& error) {
+      print_to(stdout, "{}{}", kRefusal, error.what());
+    }
+    return true;
+  });
+  if (!answer) throw Error("hwloc cannot load the topology: {}", "it is damaged or too large");
+  if (answer->starts_with(kRefusal)) throw Error("{}", answer->substr(1));
+  return *answer;
+}
+
+// 0 where the root element names none, as before version 2.
+unsigned xml_version(std::string_view xml) {
+  constexpr std::string_view kRoot = "<topology version=\"";
+  const std::size_t root = xml.find(kRoot);
+  if (root == std::string_view::npos) return 0;
+  const std::string_view rest = xml.substr(root + kRoot.size());
+  return to_number<unsigned>(rest.substr(0, rest.find_first_of(".\""))).value_or(0);
+}
+
+// hwloc reads its numbers as C does, so 0x10 is sixteen.
+std::uint64_t leading_number(std::string_view text) {
+  return std::strtoull(std::string(text).c_str(), nullptr, 0);
+}
+
+// Refuses at once what would keep the trial busy: "package:2 [numa] core:8 pu:2(indexes=0,16,1,17)".
+void refuse_huge_synthetic(std::string_view description) {
+  std::uint64_t cpus = 1;
+  for (const std::string_view level : split(description, " ")) {
+    const std::string_view named = level.substr(0, level.find_first_of("(["));
+    cpus *= std::clamp<std::uint64_t>(leading_number(named.substr(named.find(':') + 1)), 1, kMostCpus + 1);
+    if (cpus > kMostCpus) throw Error("the node has more than the limit of {} CPUs", kMostCpus);
+
+    const std::size_t indexes = level.find("indexes=");
+    if (indexes == std::string_view::npos) continue;
+    for (const std::string_view id : split(level.substr(indexes), "=,:*)")) check_id(leading_number(id));
+  }
+}
+
+Hwloc load_synthetic(const std::string& description) {
+  refuse_huge_synthetic(description);
+  result_of_trial([&] {
+    check_loaded(Hwloc::of_synthetic(description));
+    return std::string();
+  });
+  return Hwloc::of_synthetic(description);
+}
+
+}  // namespace
+
+std::string host_of(const Hwloc& hwloc) {
+  const char* name = hwloc_obj_get_info_by_name(hwloc_get_root_obj(hwloc.get()), "HostName");
+  const std::string_view host = name == nullptr ? "" : name;
+  return std::string(host.substr(0, host.find('.')));
+}
+
+std::string topology_xml(const Hwloc& hwloc) {
+  char* buffer = nullptr;
+  int size = 0;
+  if (hwloc_topology_export_xmlbuffer(hwloc.get(), &buffer, &size, 0) != 0) {
+    throw Error("cannot write {}: {}", "the topology", errno_text(errno));
+  }
+  std::string xml(buffer);
+  hwloc_free_xmlbuffer(hwloc.get(), buffer);
+  return xml;
+}
+
+// This process reads only what hwloc itself wrote in the child. The original could act otherwise here, since
+// hwloc goes on where the child's limit refused it memory.
+Hwloc load_topology_xml(const std::string& xml, const CpuSet& performance_cpus) {
+  std::string rewritten;
+  try {
+    rewritten = result_of_trial([&] {
+      const Hwloc original = Hwloc::of_xml(xml);
+      check_objects(hwloc_get_root_obj(original.get()));
+      std::string text = topology_xml(original);
+      check_loaded(Hwloc::of_xml(text));
+      return text;
+    });
+  } catch (const Error&) {
+    const unsigned version = xml_version(xml);
+    if (version <= 2) throw;
+    throw Error(
+        "the topology is XML version {}, which hwloc {} cannot read: export it with "
+        "'lstopo --export-xml-flags v2'",
+        version, HWLOC_VERSION);
+  }
+  return Hwloc::of_xml(rewritten, performance_cpus);
+}
+
+Hwloc load_topology_source(const std::string& source) {
+  std::array<char, PATH_MAX> path{};
+  if (realpath(source.c_str(), path.data()) == nullptr) return load_synthetic(source);
+  return load_topology_xml(read_file(path.data(), kLargestXml));
+}
+
+}  // namespace pinfold
