@@ -19,6 +19,7 @@ class File {
   File(const File&) = delete;
   File& operator=(const File&) = delete;
 
+  const std::string& path() const { return path_; }
   int descriptor() const { return descriptor_; }
   std::string read_all(std::size_t limit) const;
   void write_all(std::string_view content) const;

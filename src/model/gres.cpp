@@ -51,6 +51,43 @@ void share_locations(std::span<GresDevice> devices, std::span<const GresRecord> 
   }
 }
 
+bool Gres::granted(const Grants& grants) const {
+  return std::ranges::all_of(files, [&](std::size_t file) { return file < grants.size() && grants[file]; });
+}
+
+void Gres::grant(Grants& grants) const {
+  for (const std::size_t file : files) grants[file] = true;
+}
+
+// A MIG instance has three files: its GPU's, its GPU instance's and its own. Slurm lists a file once, under
+// the first instance that has it.
+std::vector<Gres> group_gres(std::span<const GresDevice> devices) {
+  constexpr std::size_t kMigFiles = 3;
+  std::vector<Gres> all;
+  for (std::size_t at = 0; at < devices.size(); ++at) {
+    const bool continues =
+        at > 0 && devices[at].index == devices[at - 1].index && devices[at].name == devices[at - 1].name;
+    if (!continues) all.emplace_back();
+    all.back().files.push_back(at);
+  }
+  for (std::size_t at = 1; at < all.size(); ++at) {
+    std::vector<std::size_t>& files = all[at].files;
+    const std::vector<std::size_t>& earlier = all[at - 1].files;
+    const bool lacks_its_gpu = devices[files.front()].path.find("nvidia-cap") != std::string::npos;
+    if (!lacks_its_gpu || files.size() >= kMigFiles || earlier.size() != kMigFiles) continue;
+    files.insert(files.begin(), earlier.begin(), earlier.end() - std::ssize(files));
+  }
+  return all;
+}
+
+std::vector<Gres> granted_gres(std::span<const GresDevice> devices, const Grants& grants,
+                               std::string_view name) {
+  std::vector<Gres> all = group_gres(devices);
+  std::erase_if(all,
+                [&](const Gres& gres) { return gres.device(devices).name != name || !gres.granted(grants); });
+  return all;
+}
+
 Grants limited_to(const Grants& outer, Grants grants) {
   grants.resize(outer.size());
   for (std::size_t at = 0; at < grants.size(); ++at) grants[at] = grants[at] && outer[at];

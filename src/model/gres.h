@@ -43,6 +43,23 @@ void share_locations(std::span<GresDevice> devices, std::span<const GresRecord> 
 // For each of the node's device files, in order, whether it is granted.
 using Grants = std::vector<bool>;
 
+// One GPU or other GRES: what Slurm hands out as a unit.
+struct Gres {
+  // Indexes into the node's device files. The last is always its own, and others may be shared, as the file
+  // of a GPU is by its MIG instances.
+  std::vector<std::size_t> files;
+
+  const GresDevice& device(std::span<const GresDevice> devices) const { return devices[files.back()]; }
+  bool granted(const Grants& grants) const;
+  void grant(Grants& grants) const;
+};
+
+// All of the node's, in Slurm's order.
+std::vector<Gres> group_gres(std::span<const GresDevice> devices);
+// Those of one name that are granted.
+std::vector<Gres> granted_gres(std::span<const GresDevice> devices, const Grants& grants,
+                               std::string_view name = "gpu");
+
 // The devices that both grant. On cgroup v2 a task's filter replaces its step's, and a step's its job's,
 // so each must be cut down to the one above, whatever Slurm makes of the user's binding.
 Grants limited_to(const Grants& outer, Grants grants);

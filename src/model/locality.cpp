@@ -46,11 +46,24 @@ void narrow(Reach& reach, const Reach& other) {
   reach.cache &= reach.numa_node;
 }
 
+Nearness nearest_part_with_any(const Reach& reach, const CpuSet& cpus) {
+  if (!reach.known() || cpus.empty()) return Nearness::unknown;
+  if (cpus.meets(reach.cache)) return Nearness::cache;
+  if (reach.numa_node_known && cpus.meets(reach.numa_node)) return Nearness::numa_node;
+  return cpus.meets(reach.package) ? Nearness::socket : Nearness::remote;
+}
+
 }  // namespace
 
 const char* nearness_name(Nearness nearness) {
-  constexpr std::array kNames{"cache", "numa", "socket", "remote", "unknown"};
+  constexpr std::array kNames{"cache", "numa", "socket", "partial", "remote", "unknown"};
   return kNames.at(static_cast<std::size_t>(nearness));
+}
+
+std::string Proximity::text() const {
+  if (nearness == Nearness::partial) return formatted("partial: {} of {} CPUs are local", local_cpus, cpus);
+  if (remote_gpus > 0 && remote_gpus < gpus) return formatted("remote: {} of {} GPUs", remote_gpus, gpus);
+  return nearness_name(nearness);
 }
 
 Nearness Reach::nearness(const CpuSet& cpus) const {
@@ -75,17 +88,37 @@ CpuSet cpus_beside(const Machine& machine, const GresDevice& device) {
 
 Locality::Locality(const Machine& machine, std::span<const GresDevice> devices) {
   const Topology& topology = machine.topology();
-  for (unsigned at = 0; at < devices.size(); ++at) {
-    const GresDevice& device = devices[at];
+  for (Gres& gres : group_gres(devices)) {
+    const GresDevice& device = gres.device(devices);
     Reach reach = reach_from(topology, cpus_beside(machine, device));
-    if (!reach.known()) continue;
     auto kind = std::ranges::find(kinds_, device.name, &Kind::name);
     if (kind == kinds_.end()) {
       const auto position = device.name == "gpu" ? kinds_.begin() : kinds_.end();
       kind = kinds_.insert(position, {device.name, {}});
     }
-    kind->members.push_back({at, std::move(reach)});
+    kind->members.push_back({std::move(gres), std::move(reach)});
   }
+}
+
+std::optional<Proximity> Locality::judge(const Grants& grants, const CpuSet& cpus) const {
+  for (const Kind& kind : kinds_) {
+    Proximity verdict{.nearness = Nearness::cache, .cpus = cpus.size()};
+    Reach any;
+    for (const Member& member : kind.members) {
+      if (!member.gres.granted(grants)) continue;
+      const Nearness served = nearest_part_with_any(member.reach, cpus);
+      verdict.nearness = std::max(verdict.nearness, served);
+      ++verdict.gpus;
+      if (served == Nearness::remote) ++verdict.remote_gpus;
+      if (member.reach.known()) widen(any, member.reach);
+    }
+    if (verdict.gpus == 0) continue;
+    verdict.local_cpus = (cpus & any.package).size();
+    const Nearness spread = any.local(cpus) ? any.nearness(cpus) : Nearness::partial;
+    verdict.nearness = verdict.remote_gpus > 0 ? Nearness::remote : std::max(verdict.nearness, spread);
+    return verdict;
+  }
+  return std::nullopt;
 }
 
 Reach Locality::reach(const Grants& grants) const {
@@ -93,7 +126,7 @@ Reach Locality::reach(const Grants& grants) const {
   for (const Kind& kind : kinds_) {
     Reach any_of_kind;
     for (const Member& member : kind.members) {
-      if (grants[member.device]) widen(any_of_kind, member.reach);
+      if (member.reach.known() && member.gres.granted(grants)) widen(any_of_kind, member.reach);
     }
     narrow(all, any_of_kind);
   }
@@ -117,7 +150,7 @@ bool Locality::all_near(const Grants& grants, const CpuSet& cpus) const {
   for (const Kind& kind : kinds_) {
     for (const Member& member : kind.members) {
       const CpuSet& nearest = member.reach.cache.empty() ? member.reach.numa_node : member.reach.cache;
-      if (grants[member.device] && !cpus.within(nearest)) return false;
+      if (member.reach.known() && member.gres.granted(grants) && !cpus.within(nearest)) return false;
     }
   }
   return true;

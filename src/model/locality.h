@@ -1,6 +1,7 @@
 // Which CPUs are near which devices.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,13 +11,36 @@
 
 namespace pinfold {
 
-// What some CPUs all share with a device, from the nearest on. All but the last two are "local".
-enum class Nearness { cache, numa_node, socket, remote, unknown };
+// How near some CPUs are to some GPUs, from the nearest on. The first three are "local": each GPU has some
+// of the CPUs in that part of the node, and each CPU has a GPU there.
+enum class Nearness : unsigned {
+  cache,
+  numa_node,
+  socket,
+  partial,  // each GPU has a CPU on its socket, but some CPUs are on a socket without any of the GPUs
+  remote,   // some GPU has no CPU on its socket
+  unknown
+};
+inline constexpr unsigned kNearnessCount = number(Nearness::unknown) + 1;
 
-// As JSON has it: cache, numa, socket, remote or unknown.
+// As JSON has it: cache, numa, socket, partial, remote or unknown.
 const char* nearness_name(Nearness nearness);
 // What metrics say of a task that has no devices to be near.
 inline constexpr const char* kNoDevices = "none";
+
+// The one verdict on a task, for the log, --show-binding, `plan`, `audit` and the metrics.
+struct Proximity {
+  Nearness nearness = Nearness::unknown;
+  unsigned gpus = 0;
+  unsigned remote_gpus = 0;
+  unsigned cpus = 0;
+  unsigned local_cpus = 0;  // on the socket of one of the GPUs
+
+  bool local() const { return nearness <= Nearness::socket; }
+  // "numa", "partial: 4 of 5 CPUs are local", "remote", or "remote: 2 of 4 GPUs".
+  std::string text() const;
+  bool operator==(const Proximity&) const = default;
+};
 
 // The CPUs from which a set of devices is near, each set inside the one before. All are empty where no
 // location is known.
@@ -28,6 +52,7 @@ struct Reach {
 
   bool known() const { return !package.empty(); }
   bool local(const CpuSet& cpus) const { return known() && cpus.within(package); }
+  // The nearest part that has all of these CPUs.
   Nearness nearness(const CpuSet& cpus) const;
   bool operator==(const Reach&) const = default;
 };
@@ -35,6 +60,9 @@ struct Reach {
 class Locality {
  public:
   Locality(const Machine& machine, std::span<const GresDevice> devices);
+
+  // By the worst-served GPU or, without GPUs, the same for other GRES. Nothing where none is granted.
+  std::optional<Proximity> judge(const Grants& grants, const CpuSet& cpus) const;
 
   // Near some device of each kind. Where GPUs and NICs have no CPU in common, the GPUs decide.
   Reach reach(const Grants& grants) const;
@@ -45,10 +73,10 @@ class Locality {
 
  private:
   struct Member {
-    unsigned device;
+    Gres gres;
     Reach reach;
   };
-  // The devices of one GRES name whose location is known.
+  // The GRES of one name.
   struct Kind {
     std::string name;
     std::vector<Member> members;

@@ -19,8 +19,8 @@ Nearness nearness_of(const Locality& locality, const TaskPlan& task) {
 }
 
 std::string nearness_text(const Node& node, const TaskPlan& task, Nearness nearness) {
-  constexpr std::array kRelations{"same cache as", "same NUMA node as", "same socket as",
-                                  "not on the socket of", "no known location for"};
+  constexpr std::array kRelations{"same cache as",        "same NUMA node as",    "same socket as",
+                                  "not on the socket of", "not on the socket of", "no known location for"};
   const char* whose = task.meant_devices == task.own_devices ? "" : " (its share by rank)";
   return formatted("{} {}{}", kRelations.at(static_cast<std::size_t>(nearness)),
                    devices_text(node, task.meant_devices), whose);

@@ -1,5 +1,5 @@
-# The command needs this file too.
-add_library(pinfold_release STATIC release.c)
+# The command needs these files too.
+add_library(pinfold_release STATIC drain.c release.c)
 target_include_directories(pinfold_release PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(pinfold_release SYSTEM PUBLIC ${SLURM_INCLUDE_DIR})
 

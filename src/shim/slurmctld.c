@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "pinfold/drain.h"
 #include "shim.h"
 
 enum { FLAG_TIMEOUT_MS = 2000, DRAIN_TIMEOUT_MS = 10000 };
@@ -54,25 +55,10 @@ static unsigned char load_gres_flag(const char* unused) {
 
 enum pinfold_gres_flag ask_gres_flag(void) { return with_timeout(load_gres_flag, NULL, FLAG_TIMEOUT_MS); }
 
-static unsigned char drain_unless_out_of_service(const char* reason) {
-  node_info_msg_t* nodes = NULL;
-  update_node_msg_t update;
-  if (slurm_load_node_single(&nodes, conf->node_name, SHOW_ALL) != SLURM_SUCCESS) return false;
-  if (nodes->record_count != 1) return false;
-  const node_info_t* node = nodes->node_array;
-  const bool is_down = (node->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN;
-  if (is_down || (node->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL))) return true;
-  /* A node in service can have a reason too, as when a reboot is pending. */
-  if (node->reason && *node->reason) reason = node->reason;
-  slurm_init_update_node_msg(&update);
-  update.node_names = conf->node_name;
-  update.node_state = NODE_STATE_DRAIN;
-  update.reason = xstrdup(reason);
-  return slurm_update_node(&update) == SLURM_SUCCESS;
-}
+static unsigned char drain_this_node(const char* reason) { return pinfold_drain(conf->node_name, reason); }
 
 bool drain_node(const char* reason) {
-  return with_timeout(drain_unless_out_of_service, reason, DRAIN_TIMEOUT_MS);
+  return with_timeout(drain_this_node, reason, DRAIN_TIMEOUT_MS) != PINFOLD_NOT_DRAINED;
 }
 
 /* OOMKillStep */

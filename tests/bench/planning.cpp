@@ -2,7 +2,7 @@
 
 #include "../unit/support.h"
 #include "plan/masks.h"
-#include "system/survey.h"
+#include "spool/survey.h"
 
 namespace pinfold {
 namespace {

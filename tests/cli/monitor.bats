@@ -22,7 +22,7 @@ this_machine() {
 
 @test "metrics replace a file that node_exporter can read, and nothing else" {
 	this_machine
-	printf '%s\n' 'steps_placed 12' 'tasks_remote 3' >spool/pinfold-made-up.counters
+	perl -e 'print pack "Q9", 12, 0, 0, 0, 0, 0, 0, 3, 0' >spool/pinfold-made-up.steps
 	echo cores-unfenced >pinfold.ignore
 	mkdir out
 	echo old >out/pinfold.prom

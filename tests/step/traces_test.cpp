@@ -2,12 +2,11 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "fake_slurm.h"
-#include "system/counters.h"
-#include "system/plugin_state.h"
+#include "spool/slurmd_state.h"
+#include "spool/step_records.h"
 
 namespace pinfold {
 namespace {
@@ -36,7 +35,8 @@ class Traces : public testing::Test {
   }
 
   FakeSlurm slurm{false};
-  const std::string counters = slurm.kernel.root() + "/spool/pinfold-n1.counters";
+  const Spool spool{slurm.kernel.root() + "/spool", "n1"};
+  const std::string counters = spool.path("steps");
 };
 
 TEST_F(Traces, TheJobIsLoggedOnceAndEachStepsRanks) {
@@ -114,11 +114,7 @@ TEST_F(Traces, StepsAndTasksAreCounted) {
   slurm.step.step_cores = "";
   slurm.launch();
   slurm.finish();
-  EXPECT_EQ(read_counters(counters), (Counters{{"steps_placed", 3},
-                                               {"steps_refused", 1},
-                                               {"tasks_none", 1},
-                                               {"tasks_numa", 2},
-                                               {"tasks_remote", 2}}));
+  EXPECT_EQ(read_step_counts(spool), (StepCounts{3, 1, 1, {0, 2, 0, 0, 2, 0}}));
   EXPECT_EQ(std::filesystem::status(counters).permissions(), std::filesystem::perms{0600});
 }
 
@@ -136,7 +132,7 @@ TEST_F(Traces, AStepWhoseFenceDoesNotHoldIsRefusedOnce) {
   ASSERT_THAT(lying.launch(), IsEmpty());
   lying.finish();
   lying.finish();
-  EXPECT_EQ(read_counters(lying.kernel.root() + "/spool/pinfold-n1.counters").at("steps_refused"), 1);
+  EXPECT_EQ(read_step_counts({lying.kernel.root() + "/spool", "n1"}).refused, 1);
 }
 
 TEST_F(Traces, CountersThatCannotBeUpdatedFailNoStep) {
@@ -153,21 +149,16 @@ TEST_F(Traces, CountersThatCannotBeUpdatedFailNoStep) {
   ASSERT_EQ(mkfifo(counters.c_str(), 0600), 0);
   runs_and_says_so();
   const File held(counters, O_RDWR | O_CREAT);
-  ASSERT_EQ(flock(held.descriptor(), LOCK_EX), 0);
+  lock_range(held, 0, sizeof(StepCounts), {});
   runs_and_says_so();
-
-  replace_file(counters, "steps_placed 4\n" + std::string(300, '?'));
-  slurm.launch();
-  EXPECT_EQ(read_file(counters), "steps_placed 5\ntasks_none 1\n");
 }
 
 TEST_F(Traces, SlurmdSaysWhatItEnforces) {
-  const std::string path = slurm.kernel.root() + "/spool/pinfold-n1.state";
-  EXPECT_EQ(read_plugin_state(path).value().version, PINFOLD_VERSION);
-  EXPECT_THAT(read_plugin_state(path).value().fences, ElementsAre("cores", "memory", "devices"));
+  EXPECT_EQ(read_slurmd_state(spool).value().version, PINFOLD_VERSION);
+  EXPECT_THAT(read_slurmd_state(spool).value().fences, ElementsAre("cores", "memory", "devices"));
   slurm.node.cgroup = {};
   slurm.launch();
-  EXPECT_THAT(read_plugin_state(path).value().fences, IsEmpty());
+  EXPECT_THAT(read_slurmd_state(spool).value().fences, IsEmpty());
 }
 
 }  // namespace

@@ -3,9 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "command/target/detected_devices.h"
+#include "spool/slurmd_state.h"
 #include "support.h"
-#include "system/device_list.h"
-#include "system/held_file.h"
 
 namespace pinfold {
 namespace {
@@ -128,7 +127,7 @@ class DetectionTest : public DeviceTreeTest {
   ~DetectionTest() override { replace_system_root(""); }
 
   std::string detected(const char* plugin) const {
-    const DetectedGpus found = detect_gpus(plugin, tree.root() + "/spool/n1", "n1");
+    const DetectedGpus found = detect_gpus(plugin, spool);
     std::string text =
         formatted("{} {}", found.from_slurmd ? "slurmd" : "driver", found.present.value_or(99));
     for (const GresDevice& device : found.devices) {
@@ -137,7 +136,8 @@ class DetectionTest : public DeviceTreeTest {
     return text;
   }
 
-  const std::string list = device_list_path(tree.root() + "/spool/n1", "n1");
+  const Spool spool{tree.root() + "/spool/n1", "n1"};
+  const std::string list = spool.path("devices");
 };
 
 TEST_F(DetectionTest, CountsMigInstancesOnlyForThePluginThatKnowsThem) {
@@ -159,30 +159,30 @@ TEST_F(DetectionTest, TakesSlurmdsListOnlyWhileItIsKept) {
   devices[1].path = "/dev/odd path=name";
   devices[2].name = "nic";
   {
-    HeldFile keeper;
-    keeper.keep(list, device_list_text(devices));
+    SlurmdStateKeeper keeper;
+    keeper.keep(spool, {.devices = devices});
     EXPECT_EQ(detected("nvml"), "slurmd 2 0:nvidia0 1:odd path=name");
-    const GresDevice first = read_device_list(list).value().at(0);
+    const GresDevice first = read_slurmd_state(spool).value().devices.at(0);
     EXPECT_EQ(formatted("{} {} {} {}", first.id.text(), first.cores.list(), first.location.pci,
                         first.location.cpus.list()),
               "c 195:0 2-3 0000:00:00.0 4-7");
     std::filesystem::remove(list);
-    keeper.keep(list, device_list_text(devices));
+    keeper.keep(spool, {.devices = devices});
     EXPECT_EQ(std::filesystem::status(list).permissions(), std::filesystem::perms{0644});
-    EXPECT_TRUE(read_device_list(list));
+    EXPECT_TRUE(read_slurmd_state(spool));
   }
   EXPECT_EQ(detected("nvml"), "driver 2 0:nvidia1 1:nvidia0");
 }
 
 TEST_F(DetectionTest, ReadsTheListOfALaterReleaseButNoDamagedOne) {
-  HeldFile keeper;
-  keeper.keep(list, device_list_text({}));
+  SlurmdStateKeeper keeper;
+  keeper.keep(spool, {});
   const auto overwritten = [&](std::string_view text) {
     File(list, O_WRONLY | O_TRUNC).write_all(text);
-    return read_device_list(list);
+    return read_slurmd_state(spool);
   };
   const std::string line = "device new=1 name=gpu index=3 record=0 type=c major=1 minor=2 path=/dev/x\n";
-  EXPECT_EQ(overwritten("pinfold-devices 1\nnews a=b\n" + line).value().at(0).index, 3);
+  EXPECT_EQ(overwritten("pinfold-devices 1\nnews a=b\n" + line).value().devices.at(0).index, 3);
   EXPECT_FALSE(overwritten("pinfold-devices 2\n" + line));
   EXPECT_FALSE(overwritten("pinfold-devices 1\ndevice name=gpu path=/dev/x\n"));
   EXPECT_FALSE(overwritten("pinfold-devices 1\ndevice name=gpu\n"));

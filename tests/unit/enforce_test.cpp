@@ -1,12 +1,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "plugin/stepd/job_table.h"
 #include "plugin/task/proof.h"
 #include "plugin/task/verdict.h"
+#include "spool/survey.h"
 #include "support.h"
 #include "system/membership.h"
-#include "system/survey.h"
 
 namespace pinfold {
 namespace {
@@ -70,18 +69,6 @@ TEST(Proof, FailsOnlyWhereTheFenceIsSeenNotToHold) {
       HasSubstr("another file"));
   EXPECT_THAT(prove_devices(std::vector<GresDevice>{{"/dev/no-such-gpu"}}, std::array{false}).value_or(""),
               HasSubstr("unproved"));
-}
-
-TEST(GresFlag, IsAskedOnceForEachJob) {
-  static int calls = 0;
-  const auto ask = [] { return ++calls == 1 ? PINFOLD_ENFORCE_BINDING : PINFOLD_NO_ANSWER; };
-  const ScratchTree spool;
-  for (int round = 0; round < 2; ++round) {
-    EXPECT_EQ(remembered_gres_flag(spool.root() + "/jobs", 7, ask), PINFOLD_ENFORCE_BINDING);
-    EXPECT_EQ(remembered_gres_flag(spool.root() + "/jobs", 8, ask), PINFOLD_NO_ANSWER);
-  }
-  EXPECT_EQ(calls, 2);
-  EXPECT_EQ(remembered_gres_flag(spool.root() + "/jobs", 7 + 65536, ask), PINFOLD_NO_ANSWER);
 }
 
 }  // namespace

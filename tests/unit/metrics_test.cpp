@@ -69,7 +69,8 @@ TEST_F(MetricsTest, TasksAreCountedByNearness) {
   add_job(1, "alice", "0,4", 0);
   add_job(2, "bob", "2,6", 1);
   add_job(3, "bob", "1,5", 1);
-  readings.counters = Counters{{"tasks_remote", 7}, {"steps_refused", 2}};
+  readings.counters = StepCounts{.refused = 2};
+  readings.counters->tasks.at(number(Nearness::remote)) = 7;
   EXPECT_THAT(samples("pinfold_running_tasks"),
               testing::IsSupersetOf(
                   {R"({nearness="numa"} 2)", R"({nearness="remote"} 1)", R"({nearness="none"} 0)"}));

@@ -6,7 +6,7 @@
 #include "command/jobs/leftovers.h"
 #include "command/slurmconf/essence.h"
 #include "command/slurmctld/slurmctld.h"
-#include "command/target/node_notes.h"
+#include "spool/notes.h"
 
 namespace pinfold {
 namespace {
@@ -29,7 +29,7 @@ bool has_code(const Findings& findings, std::string_view code) {
   return std::ranges::find(findings, code, &Finding::code) != findings.end();
 }
 
-const Finding* first_fault(const Findings& findings, const NodeNotes& passed) {
+const Finding* first_fault(const Findings& findings, const Notes& passed) {
   const auto fault = std::ranges::find_if(findings, [&](const Finding& finding) {
     return finding.severity == Severity::error &&
            (finding.code == kLeftovers || passed.contains(finding.code));
@@ -37,14 +37,14 @@ const Finding* first_fault(const Findings& findings, const NodeNotes& passed) {
   return fault == findings.end() ? nullptr : &*fault;
 }
 
-void note_passed(const ConfiguredNode& configured, const CheckResult& result, NodeNotes passed) {
+void note_passed(const ConfiguredNode& configured, const CheckResult& result, Notes passed) {
   const std::size_t known = passed.size();
   for (const Explanation& entry : catalog()) {
     const bool is_found = has_code(result.findings, entry.code) || has_code(result.ignored, entry.code);
     if (entry.is_node_fault && !is_found) passed.emplace(entry.code, "passed");
   }
   if (passed.size() > known)
-    write_node_notes(configured, kPassedTopic, config_fingerprint(configured), passed);
+    write_notes(configured.spool(), kPassedTopic, config_fingerprint(configured), passed);
 }
 
 std::string reason_for(const Finding& fault) {
@@ -75,7 +75,7 @@ Findings check_leftovers(const ConfiguredNode& configured) {
 
 StateChange act_on_node_faults(const TargetNode& target, const CheckResult& result, bool may_resume) {
   const ConfiguredNode& configured = target.configured.value();
-  const NodeNotes passed = read_node_notes(configured, kPassedTopic, config_fingerprint(configured));
+  const Notes passed = read_notes(configured.spool(), kPassedTopic, config_fingerprint(configured));
   StateChange change;
   if (const Finding* fault = first_fault(result.findings, passed)) {
     change.drained =
@@ -90,14 +90,14 @@ StateChange act_on_node_faults(const TargetNode& target, const CheckResult& resu
 // Such a checker resumes the node once it hears of no fault. So one that was reported still counts after the
 // config has changed, for as long as it lasts.
 std::optional<std::string> report_node_fault(const ConfiguredNode& configured, const CheckResult& result) {
-  const NodeNotes passed = read_node_notes(configured, kPassedTopic, config_fingerprint(configured));
-  const NodeNotes reported = read_node_notes(configured, kReportedTopic, kAnyConfig);
+  const Notes passed = read_notes(configured.spool(), kPassedTopic, config_fingerprint(configured));
+  const Notes reported = read_notes(configured.spool(), kReportedTopic, kAnyConfig);
   const Finding* fault = first_fault(result.findings, reported);
   if (fault == nullptr) fault = first_fault(result.findings, passed);
-  NodeNotes now;
+  Notes now;
   if (fault != nullptr) now.emplace(fault->code, "reported");
   try {
-    if (now != reported) write_node_notes(configured, kReportedTopic, kAnyConfig, now);
+    if (now != reported) write_notes(configured.spool(), kReportedTopic, kAnyConfig, now);
     note_passed(configured, result, passed);
   } catch (const Error&) {
     if (fault == nullptr) throw;  // a full disk must not hide a fault

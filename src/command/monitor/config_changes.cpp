@@ -10,7 +10,7 @@
 
 #include "base/files.h"
 #include "command/slurmconf/essence.h"
-#include "command/target/node_notes.h"
+#include "spool/notes.h"
 
 namespace pinfold {
 namespace {
@@ -67,9 +67,9 @@ std::set<std::string> files_changed_after(const TargetNode& target, Moment momen
 }
 
 void note_config(const ConfiguredNode& configured, const std::string& occasion) try {
-  NodeNotes notes = config_hashes(configured);
+  Notes notes = config_hashes(configured);
   notes[kFencesKey] = "=" + join(configured.config.fences(), ",");  // a note is never empty
-  write_node_notes(configured, kLoadedTopic, occasion, notes);
+  write_notes(configured.spool(), kLoadedTopic, occasion, notes);
 } catch (const Error&) {
   return;  // later calls are then less sure
 }
@@ -81,7 +81,7 @@ ConfigChanges config_changes(const TargetNode& target, const RunningSlurmd& slur
   const Moment pid_file_time = time_of_pid_file(configured, slurmd);
   const std::string occasion =
       formatted("{} {} {} {}", PINFOLD_VERSION, slurmd.identity, pid_file_time.count(), target.slurm_conf);
-  NodeNotes noted = read_node_notes(configured, kLoadedTopic, occasion);
+  Notes noted = read_notes(configured.spool(), kLoadedTopic, occasion);
   ConfigChanges changes;
   if (!noted.contains(kFencesKey) || is_slurmds_own_copy(target.slurm_conf)) {
     changes.unsure = files_changed_after(target, std::max(start_of(slurmd), pid_file_time));

@@ -15,8 +15,8 @@ namespace {
 
 std::vector<const char*> nearness_labels() {
   std::vector<const char*> labels{kNoDevices};
-  for (const Nearness nearness :
-       {Nearness::cache, Nearness::numa_node, Nearness::socket, Nearness::remote, Nearness::unknown}) {
+  for (const Nearness nearness : {Nearness::cache, Nearness::numa_node, Nearness::socket, Nearness::partial,
+                                  Nearness::remote, Nearness::unknown}) {
     labels.push_back(nearness_name(nearness));
   }
   return labels;
@@ -52,13 +52,15 @@ void expose_findings(const char* source, const Findings& findings, Exposition& o
   }
 }
 
-void expose_counters(Counters counters, Exposition& out) {
+void expose_counters(const StepCounts& counts, Exposition& out) {
   out.begin("pinfold_steps_total", "Steps that the task plugin has placed or refused.");
-  out.sample({{"result", "placed"}}, counters[kStepsPlaced]);
-  out.sample({{"result", "refused"}}, counters[kStepsRefused]);
+  out.sample({{"result", "placed"}}, counts.placed);
+  out.sample({{"result", "refused"}}, counts.refused);
   out.begin("pinfold_tasks_total", "Tasks of srun that it has placed, by their nearness to their devices.");
-  for (const char* label : nearness_labels())
-    out.sample({{"nearness", label}}, counters[tasks_counter(label)]);
+  for (unsigned at = 0; at < kNearnessCount; ++at) {
+    out.sample({{"nearness", nearness_name(static_cast<Nearness>(at))}}, counts.tasks.at(at));
+  }
+  out.sample({{"nearness", kNoDevices}}, counts.tasks_without_devices);
 }
 
 void expose_running_tasks(const Audit& audit, Exposition& out) {
@@ -137,13 +139,6 @@ void expose_gpus(const Audit& audit, JobLabels job_labels, Exposition& out) {
   }
 }
 
-// There is no file before the first step.
-Counters counters_of(const ConfiguredNode& configured) {
-  const std::string path = counters_path(configured.spool_directory(), configured.node);
-  if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) return {};
-  return read_counters(path);
-}
-
 }  // namespace
 
 Readings take_readings(const LiveNode& node) {
@@ -174,7 +169,7 @@ Readings take_readings(const LiveNode& node) {
     std::erase_if(readings.job_findings,
                   [&](const Finding& finding) { return waived.contains(finding.code); });
   });
-  attempt([&] { readings.counters = counters_of(*target.configured); });
+  attempt([&] { readings.counters = read_step_counts(target.configured->spool()); });
   return readings;
 }
 

@@ -7,7 +7,7 @@
 
 #include "command/audit/audit.h"
 #include "command/monitor/status.h"
-#include "system/counters.h"
+#include "spool/step_records.h"
 
 namespace pinfold {
 
@@ -17,7 +17,7 @@ struct Readings {
   std::optional<Findings> config_findings{};  // with the advice, and without what the site ignores
   std::optional<Audit> audit{};
   Findings job_findings{};
-  std::optional<Counters> counters{};
+  std::optional<StepCounts> counters{};
   std::vector<std::string> errors{};
 };
 

@@ -5,7 +5,7 @@
 #include "command/monitor/config_changes.h"
 #include "command/monitor/loaded_programs.h"
 #include "command/slurmconf/cluster.h"
-#include "system/plugin_state.h"
+#include "spool/slurmd_state.h"
 
 namespace pinfold {
 namespace {
@@ -56,8 +56,7 @@ void add_config(const TargetNode& target, const RunningSlurmd& slurmd, NodeStatu
   status.changed_configs = std::move(changes.sure);
   status.maybe_changed_configs = std::move(changes.unsure);
 
-  if (const auto state =
-          read_plugin_state(plugin_state_path(configured.spool_directory(), configured.node))) {
+  if (const auto state = read_slurmd_state(configured.spool()); state && !state->version.empty()) {
     status.plugin_version = state->version;
     status.fences = state->fences;
   } else if (status.task_plugins) {

@@ -129,8 +129,8 @@ bool ConfiguredNode::has_slurmd_parameter(const char* word) const {
   return lower(node_line.find("Parameters").value_or("")).find(word) != std::string::npos;
 }
 
-std::string ConfiguredNode::spool_directory() const {
-  return path_for_node(*this, "SlurmdSpoolDir", "/var/spool/slurmd");
+Spool ConfiguredNode::spool() const {
+  return {path_for_node(*this, "SlurmdSpoolDir", "/var/spool/slurmd"), node};
 }
 
 std::string ConfiguredNode::cgroup_root() const {

@@ -9,6 +9,7 @@
 #include "command/slurmconf/gres_conf.h"
 #include "model/gres.h"
 #include "model/node_config.h"
+#include "spool/spool.h"
 
 namespace pinfold {
 
@@ -49,7 +50,7 @@ struct ConfiguredNode {
   bool overrides_reservation() const { return slurm.mentions("TaskPluginParam", "SlurmdSpecOverride"); }
   bool selects_whole_nodes() const { return allocator == "select/linear"; }
   // SlurmdSpoolDir and SlurmdPidFile, for this node.
-  std::string spool_directory() const;
+  Spool spool() const;
   std::string pid_file() const;
   std::string cgroup_root() const;
 };

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "system/device_list.h"
 #include "system/device_tree.h"
 
 namespace pinfold {
@@ -47,18 +46,18 @@ std::optional<std::vector<GresDevice>> gpus_of_driver(std::string_view plugin) {
 
 }  // namespace
 
-DetectedGpus detect_gpus(std::string_view plugin, std::string_view spool_directory, const std::string& node) {
+DetectedGpus detect_gpus(std::string_view plugin, const Spool& spool) {
   DetectedGpus detected;
   if (auto devices = gpus_of_driver(plugin)) {
     detected.present = count_gres(*devices);
     detected.devices = std::move(*devices);
   }
-  auto listed = read_device_list(device_list_path(spool_directory, node));
+  auto listed = read_slurmd_state(spool);
   // The plugin leaves all names out where it cannot tell one kind of GRES from the next.
-  if (listed && std::ranges::count(*listed, "", &GresDevice::name) == 0) {
-    std::erase_if(*listed, [](const GresDevice& device) { return device.name != "gpu"; });
+  if (listed && std::ranges::count(listed->devices, "", &GresDevice::name) == 0) {
+    std::erase_if(listed->devices, [](const GresDevice& device) { return device.name != "gpu"; });
     detected.from_slurmd = true;
-    detected.devices = std::move(*listed);
+    detected.devices = std::move(listed->devices);
   }
   for (GresDevice& device : detected.devices) device.record = kNoRecord;
   return detected;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/gres.h"
+#include "spool/slurmd_state.h"
 
 namespace pinfold {
 
@@ -27,7 +27,7 @@ struct DetectedGpus {
 };
 
 // `plugin` is the value of AutoDetect=, in lower case.
-DetectedGpus detect_gpus(std::string_view plugin, std::string_view spool_directory, const std::string& node);
+DetectedGpus detect_gpus(std::string_view plugin, const Spool& spool);
 
 // How many GRES these files stand for.
 unsigned count_gres(std::span<const GresDevice> devices);

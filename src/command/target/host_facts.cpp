@@ -8,8 +8,8 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "command/target/node_notes.h"
 #include "command/target/plugin_version.h"
+#include "spool/notes.h"
 #include "system/device_tree.h"
 
 namespace pinfold {
@@ -127,11 +127,11 @@ HostFacts facts_of_this_machine(const ConfiguredNode* configured,
   const DeviceTree tree;
   facts.gpus = tree.gpus();
   if (configured != nullptr && configured->autodetects) {
-    facts.detected = detect_gpus(configured->autodetect, configured->spool_directory(), configured->node);
+    facts.detected = detect_gpus(configured->autodetect, configured->spool());
   }
-  NodeNotes earlier;
+  Notes earlier;
   if (configured != nullptr && slurmd)
-    earlier = read_node_notes(*configured, kNumbersTopic, slurmd->identity);
+    earlier = read_notes(configured->spool(), kNumbersTopic, slurmd->identity);
   for (const std::string& path : device_paths(configured, facts)) {
     DeviceFile& file = facts.files[path];
     file.id = device_id(path);
@@ -153,14 +153,14 @@ HostFacts facts_of_this_machine(const ConfiguredNode* configured,
 
 void note_device_numbers(const ConfiguredNode& configured, const HostFacts& facts) {
   const auto slurmd = find_slurmd(configured.node);
-  if (!slurmd || access(configured.spool_directory().c_str(), W_OK) != 0) return;
-  NodeNotes notes = read_node_notes(configured, kNumbersTopic, slurmd->identity);
+  if (!slurmd || access(configured.spool().directory.c_str(), W_OK) != 0) return;
+  Notes notes = read_notes(configured.spool(), kNumbersTopic, slurmd->identity);
   const std::size_t known = notes.size();
   for (const auto& [path, file] : facts.files) {
     if (file.id) notes.emplace(path, file.id->text());
   }
   try {
-    if (notes.size() > known) write_node_notes(configured, kNumbersTopic, slurmd->identity, notes);
+    if (notes.size() > known) write_notes(configured.spool(), kNumbersTopic, slurmd->identity, notes);
   } catch (const Error&) {
     return;  // a full disk must not hide the findings
   }

@@ -1,2 +1,2 @@
 add_folder(pinfold_host slurm_node.cpp spool.cpp
-           USES pinfold_plan pinfold_system)
+           USES pinfold_plan pinfold_spool)

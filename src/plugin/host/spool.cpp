@@ -30,10 +30,6 @@ Topology in_slurmd_order(Topology topology, const pinfold_node& node) {
 
 }  // namespace
 
-std::string spool_path(const pinfold_node& node, std::string_view suffix) {
-  return formatted("{}/pinfold-{}.{}", node.spool_dir, node.name, suffix);
-}
-
 std::string survey_key(const pinfold_node& node) {
   const std::string_view table(reinterpret_cast<const char*>(node.cpu_table),
                                node.cpu_table_size * sizeof *node.cpu_table);

@@ -1,16 +1,15 @@
-// Surveying this node, and pinfold's files in SlurmdSpoolDir.
+// Surveying this node.
 #pragma once
 
 #include <string>
 #include <string_view>
 
 #include "plugin/host/slurm_node.h"
-#include "system/survey.h"
+#include "spool/survey.h"
 
 namespace pinfold {
 
-// The name has the node's in it, since several slurmd may share the directory.
-std::string spool_path(const pinfold_node& node, std::string_view suffix);
+inline Spool spool_of(const pinfold_node& node) { return {node.spool_dir, node.name}; }
 
 // slurmd and slurmstepd must get the same key, so it holds only what both are told.
 std::string survey_key(const pinfold_node& node);

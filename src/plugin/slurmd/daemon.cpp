@@ -1,15 +1,11 @@
 #include "plugin/slurmd/daemon.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
-#include "base/files.h"
 #include "plugin/host/host.h"
 #include "rules/rules.h"
-#include "system/device_list.h"
+#include "spool/step_records.h"
 #include "system/device_tree.h"
-#include "system/plugin_state.h"
 
 namespace pinfold {
 namespace {
@@ -35,8 +31,8 @@ void Daemon::start(const pinfold_node& node) {
         "ConstrainSwapSpace is on, but the kernel does not account for swap: boot with swapaccount=1, "
         "or turn it off");
   }
-  // What is remembered of jobs goes, as a new slurmctld may use old job ids again.
-  unlink(spool_path(node, "jobs").c_str());
+  spool_of(node).remove_obsolete_files();
+  forget_job_memos(spool_of(node));
   const std::lock_guard lock(mutex_);
   key_.clear();  // the hardware is read anew
   survey_if_changed(node);
@@ -70,18 +66,12 @@ void Daemon::leave_files(const pinfold_node& node, unsigned slurmctld_cores) {
     encoded_survey_ = encode(survey_, survey_key(node));
   }
   // Without the survey each step makes its own, so this failure need not stop anything.
-  guarded([&] { mend_files(node); },
-          [&](const std::exception& error) { log(host_, PINFOLD_WARNING, error.what()); });
-}
-
-void Daemon::mend_files(const pinfold_node& node) {
-  const std::string path = spool_path(node, "survey");
-  bool intact = false;
-  guarded([&] { intact = read_file(path) == encoded_survey_; });
-  if (!intact) replace_file(path, encoded_survey_);
-  device_list_.keep(device_list_path(node.spool_dir, node.name), device_list_text(survey_.devices));
-  const PluginState state{PINFOLD_VERSION, node_config(node).fences()};
-  state_.keep(plugin_state_path(node.spool_dir, node.name), plugin_state_text(state));
+  guarded(
+      [&] {
+        keep_survey(spool_of(node), encoded_survey_);
+        state_.keep(spool_of(node), {PINFOLD_VERSION, node_config(node).fences(), survey_.devices});
+      },
+      [&](const std::exception& error) { log(host_, PINFOLD_WARNING, error.what()); });
 }
 
 void Daemon::report_inventory(const Inventory& inventory) const {

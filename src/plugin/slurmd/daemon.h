@@ -6,7 +6,7 @@
 #include <string>
 
 #include "plugin/host/spool.h"
-#include "system/held_file.h"
+#include "spool/slurmd_state.h"
 
 namespace pinfold {
 
@@ -15,7 +15,7 @@ class Daemon {
   explicit Daemon(const pinfold_host& host) : host_(host) {}
 
   void start(const pinfold_node& node);
-  // Mends the files, and notices a new config where slurmd can get one without a restart.
+  // Rewrites damaged files, and notices a new config where slurmd can get one without a restart.
   void before_launch(const pinfold_node& node, unsigned slurmctld_cores);
 
   const pinfold_host& host() const { return host_; }
@@ -26,7 +26,6 @@ class Daemon {
   void report_inventory(const Inventory& inventory) const;
   void report_freed_cores(const NodeConfig& config, const Machine& machine);
   void leave_files(const pinfold_node& node, unsigned slurmctld_cores);
-  void mend_files(const pinfold_node& node);
 
   const pinfold_host& host_;
   std::mutex mutex_;
@@ -35,8 +34,7 @@ class Daemon {
   Topology topology_;
   Survey survey_;
   std::string encoded_survey_;
-  HeldFile device_list_;
-  HeldFile state_;
+  SlurmdStateKeeper state_;
   CoreSet reserved_;
 };
 

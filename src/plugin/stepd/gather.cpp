@@ -111,9 +111,7 @@ void gather_words(const pinfold_host& host, const pinfold_step& step, StepReques
 
 // slurmd mends the file before each launch, but the extern step starts without a hook in slurmd.
 Survey load_survey(const pinfold_host& host, const pinfold_node& node) {
-  std::optional<Survey> survey;
-  guarded([&] { survey = decode(read_file(spool_path(node, "survey")), survey_key(node)); });
-  if (survey) return std::move(*survey);
+  if (auto survey = read_survey(spool_of(node), survey_key(node))) return std::move(*survey);
   return make_survey(survey_topology(node), take_inventory(host, node));
 }
 

@@ -6,7 +6,7 @@
 #include "model/node.h"
 #include "plan/step_request.h"
 #include "plugin/stepd/cgroups.h"
-#include "system/survey.h"
+#include "spool/survey.h"
 
 namespace pinfold {
 

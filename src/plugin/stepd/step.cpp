@@ -6,7 +6,6 @@
 #include "plugin/host/host.h"
 #include "plugin/host/spool.h"
 #include "plugin/stepd/gather.h"
-#include "plugin/stepd/job_table.h"
 
 namespace pinfold {
 
@@ -16,7 +15,7 @@ Step::Step(const pinfold_host& host, const pinfold_node& node, const pinfold_ste
       limits_(host, cgroups_),
       oom_(host, cgroups_, step.tasks),
       gate_(host, node.name, step.tasks, slurm_devices(host, PINFOLD_NODE).size()),
-      counters_path_(counters_path(node.spool_dir, node.name)) {}
+      spool_(spool_of(node)) {}
 
 void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
   Survey survey = load_survey(host_, node);
@@ -26,16 +25,21 @@ void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
   request_ = gather_request(host_, *node_, step);
   if (request_.slurmctld_cores == 0) request_.slurmctld_cores = cores_at_last_launch;
 
-  const std::string job_table = spool_path(node, "jobs");
   make_plan();
   if (plan_.wants_gres_flag) {
-    request_.gres_flag = remembered_gres_flag(job_table, step.job_id, host_.gres_flag);
+    const JobMemo asked = update_job_memo(spool_, step.job_id, [&](JobMemo& memo) {
+      if (std::exchange(memo.has_gres_flag, 1) == 0) memo.gres_flag = host_.gres_flag();
+    });
+    request_.gres_flag = static_cast<pinfold_gres_flag>(asked.gres_flag);
     make_plan();
   }
   enforce_plan();
   gate_.follow(*node_, plan_);
   const std::string job = job_line(*node_, plan_);
-  if (is_new_job_line(job_table, step.job_id, job)) log(host_, PINFOLD_INFO, job);
+  const auto hash = static_cast<std::uint16_t>(std::hash<std::string>()(job) % UINT16_MAX + 1);
+  update_job_memo(spool_, step.job_id, [&](JobMemo& memo) {
+    if (std::exchange(memo.line_hash, hash) != hash) log(host_, PINFOLD_INFO, job);
+  });
   write_log(step_lines(*node_, plan_));
   prepared_ = true;
 }
@@ -137,19 +141,19 @@ void Step::write_log(const std::vector<LogLine>& lines) const {
 
 // A script or a shell is not placed beside devices, so only srun's tasks are counted by their nearness.
 void Step::count_placed(const TaskNearness& nearness) const {
-  Counters more{{kStepsPlaced, 1}};
+  StepCounts more{.placed = 1};
   if (plan_.kind == PINFOLD_TASKS) {
-    for (const auto& each : nearness) ++more[tasks_counter(each ? nearness_name(*each) : kNoDevices)];
+    for (const auto& each : nearness) ++(each ? more.tasks.at(number(*each)) : more.tasks_without_devices);
   }
   count(more);
 }
 
 void Step::count_refused() {
-  if (!std::exchange(counted_refused_, true)) count({{kStepsRefused, 1}});
+  if (!std::exchange(counted_refused_, true)) count({.refused = 1});
 }
 
-void Step::count(const Counters& more) const {
-  guarded([&] { add_to_counters(counters_path_, more); },
+void Step::count(const StepCounts& more) const {
+  guarded([&] { add_step_counts(spool_, more); },
           [&](const std::exception& error) {
             log(host_, PINFOLD_WARNING, message("this step is missing from the metrics: {}", error.what()));
           });

@@ -9,7 +9,7 @@
 #include "plugin/stepd/limit_writer.h"
 #include "plugin/stepd/oom_watch.h"
 #include "plugin/task/task_gate.h"
-#include "system/counters.h"
+#include "spool/step_records.h"
 
 namespace pinfold {
 
@@ -43,14 +43,14 @@ class Step {
   void write_log(const std::vector<LogLine>& lines) const;
   void count_placed(const TaskNearness& nearness) const;
   void count_refused();
-  void count(const Counters& more) const;
+  void count(const StepCounts& more) const;
 
   const pinfold_host& host_;
   StepCgroups cgroups_;
   LimitWriter limits_;
   OomWatch oom_;
   TaskGate gate_;
-  std::string counters_path_;
+  Spool spool_;
 
   std::optional<Node> node_;
   StepRequest request_;

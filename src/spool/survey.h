@@ -1,4 +1,4 @@
-// What slurmd learns of the hardware at its start, and leaves in its spool directory for each step.
+// The file `survey`: what slurmd learns of the hardware at its start, and leaves for each step.
 // Abstract ids keep their meaning until slurmd restarts, whichever CPUs go offline in between.
 #pragma once
 
@@ -9,6 +9,7 @@
 
 #include "model/gres.h"
 #include "model/topology.h"
+#include "spool/spool.h"
 
 namespace pinfold {
 
@@ -25,5 +26,9 @@ struct Survey {
 // nothing.
 std::string encode(const Survey& survey, std::string_view key);
 std::optional<Survey> decode(std::string_view bytes, std::string_view key);
+
+// Writes what `encode` gave, unless the file has it already. Throws Error.
+void keep_survey(const Spool& spool, std::string_view bytes);
+std::optional<Survey> read_survey(const Spool& spool, std::string_view key);
 
 }  // namespace pinfold

@@ -1,5 +1,5 @@
 // The file never leaves the machine that wrote it, so it is in that machine's byte order.
-#include "system/survey.h"
+#include "spool/survey.h"
 
 #include <cstring>
 #include <functional>
@@ -7,6 +7,8 @@
 
 namespace pinfold {
 namespace {
+
+constexpr const char* kSurveyKind = "survey";
 
 template <typename Value>
 concept Plain = std::is_arithmetic_v<Value> || std::is_enum_v<Value>;
@@ -101,6 +103,12 @@ std::size_t checksum(std::string_view body, std::string_view key) {
   return hash(body) ^ (hash(key) << 1U);
 }
 
+std::string stored_survey(const Spool& spool) try {
+  return read_file(spool.path(kSurveyKind));
+} catch (const Error&) {
+  return "";
+}
+
 }  // namespace
 
 std::string encode(const Survey& survey, std::string_view key) {
@@ -119,6 +127,14 @@ std::optional<Survey> decode(std::string_view bytes, std::string_view key) {
   Survey survey;
   fields(reader, survey);
   return survey;
+}
+
+void keep_survey(const Spool& spool, std::string_view bytes) {
+  if (stored_survey(spool) != bytes) replace_file(spool.path(kSurveyKind), bytes, 0644);
+}
+
+std::optional<Survey> read_survey(const Spool& spool, std::string_view key) {
+  return decode(stored_survey(spool), key);
 }
 
 }  // namespace pinfold

@@ -1,0 +1,25 @@
+// pinfold's files in SlurmdSpoolDir. Only this folder names, reads or writes them.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "base/files.h"
+
+namespace pinfold {
+
+struct Spool {
+  std::string directory;
+  std::string node;  // is in each name, since several slurmd may share the directory
+
+  // pinfold-NODE.KIND
+  std::string path(const char* kind) const;
+  // For slurmd's start. Nothing reads the files of release 0.1.0.
+  void remove_obsolete_files() const;
+};
+
+// Locks a range of bytes until the file is closed. Throws Error after `patience`, as a holder may be stopped.
+// Whoever can open a file can hold its lock, so this is for files that only root can open.
+void lock_range(const File& file, off_t start, off_t size, std::chrono::milliseconds patience);
+
+}  // namespace pinfold

@@ -1,0 +1,80 @@
+// The counts come first. A table of memos follows, in which a job uses the slot of its id modulo the table's
+// size, so that it never needs cleaning. Records are written in place, which needs no block of a full disk.
+#include "spool/step_records.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace pinfold {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* kStepsKind = "steps";
+constexpr off_t kNotesLockOffset = 255;
+constexpr off_t kMemosOffset = 256;
+constexpr std::uint32_t kMemoSlots = 1 << 16;
+constexpr int kForUpdate = O_RDWR | O_CREAT | O_NONBLOCK;
+
+template <typename Record>
+Record update_record(const Spool& spool, off_t offset, std::chrono::milliseconds patience,
+                     const auto& change) {
+  const File file(spool.path(kStepsKind), kForUpdate);
+  lock_range(file, offset, sizeof(Record), patience);
+  Record stored;
+  if (pread(file.descriptor(), &stored, sizeof stored, offset) != sizeof stored) stored = {};
+  Record record = stored;
+  change(record);
+  if (record != stored && pwrite(file.descriptor(), &record, sizeof record, offset) != sizeof record) {
+    throw Error("cannot write {}: {}", file.path(), errno_text(errno));
+  }
+  return record;
+}
+
+}  // namespace
+
+void add_step_counts(const Spool& spool, const StepCounts& more) {
+  update_record<StepCounts>(spool, 0, 200ms, [&](StepCounts& counts) {
+    counts.placed += more.placed;
+    counts.refused += more.refused;
+    counts.tasks_without_devices += more.tasks_without_devices;
+    for (std::size_t at = 0; at < counts.tasks.size(); ++at) counts.tasks.at(at) += more.tasks.at(at);
+  });
+}
+
+StepCounts read_step_counts(const Spool& spool) {
+  const bool before_first_step = access(spool.path(kStepsKind).c_str(), F_OK) != 0 && errno == ENOENT;
+  if (before_first_step) return {};
+  return update_record<StepCounts>(spool, 0, 200ms, [](StepCounts&) {});
+}
+
+JobMemo update_job_memo(const Spool& spool, std::uint32_t job_id,
+                        const std::function<void(JobMemo&)>& change) {
+  constexpr auto kPatience = 2500ms;  // the holder may be waiting two seconds for slurmctld
+  const auto offset = static_cast<off_t>(kMemosOffset + job_id % kMemoSlots * sizeof(JobMemo));
+  std::optional<JobMemo> changed;
+  try {
+    return update_record<JobMemo>(spool, offset, kPatience, [&](JobMemo& memo) {
+      if (memo.job_id != job_id) memo = {job_id};
+      change(memo);
+      changed = memo;
+    });
+  } catch (const Error&) {
+    if (!changed) change(changed.emplace(JobMemo{job_id}));
+    return *changed;
+  }
+}
+
+void forget_job_memos(const Spool& spool) {
+  [[maybe_unused]] const int failed = truncate(spool.path(kStepsKind).c_str(), kMemosOffset);
+}
+
+std::unique_ptr<File> lock_notes(const Spool& spool) {
+  auto file = std::make_unique<File>(spool.path(kStepsKind), kForUpdate);
+  lock_range(*file, kNotesLockOffset, 1, 5s);
+  return file;
+}
+
+}  // namespace pinfold
