@@ -37,7 +37,7 @@ bpf_attr blank_request() {
 // The device programs that govern one cgroup, on another for as long as this lives.
 class BorrowedPrograms {
  public:
-  explicit BorrowedPrograms(const File& borrower) : borrower_(borrower) {}
+  explicit BorrowedPrograms(const std::string& borrower) : borrower_(borrower, O_DIRECTORY) {}
   BorrowedPrograms(const BorrowedPrograms&) = delete;
   BorrowedPrograms& operator=(const BorrowedPrograms&) = delete;
 
@@ -80,7 +80,7 @@ class BorrowedPrograms {
     return request;
   }
 
-  const File& borrower_;
+  File borrower_;
   std::vector<int> programs_;
 };
 
@@ -97,46 +97,17 @@ std::string try_devices(std::span<const GresDevice> devices) {
   return digits;
 }
 
-std::string try_v1_group(const std::string& directory, std::span<const GresDevice> devices) try {
-  join_cgroup(directory);
-  return try_devices(devices);
-} catch (const Error&) {
-  return kNotTried;
-}
-
-std::string try_v2_group(const std::string& directory, const File& own,
-                         std::span<const GresDevice> devices) try {
-  BorrowedPrograms programs(own);
+// `scratch` is the cgroup of v2 that this process is in. It is empty on v1.
+std::string try_group(const std::string& directory, const std::string& scratch,
+                      std::span<const GresDevice> devices) try {
+  if (scratch.empty()) {
+    join_cgroup(directory);
+    return try_devices(devices);
+  }
+  BorrowedPrograms programs(scratch);
   return programs.borrow_from(File(directory, O_DIRECTORY)) ? try_devices(devices) : kNotTried;
 } catch (const Error&) {
   return kNotTried;
-}
-
-// Each of these gives a line for each group.
-std::optional<std::string> try_v1(const std::string& root, const std::set<std::string>& groups,
-                                  std::span<const GresDevice> devices) {
-  return output_of([&] {
-    prctl(PR_SET_NAME, kProbeName);
-    for (const std::string& group : groups) {
-      print_to(stdout, "{}\n", try_v1_group(formatted("{}/devices{}", root, group), devices));
-    }
-    return true;
-  });
-}
-
-std::optional<std::string> try_v2(const std::string& root, const std::set<std::string>& groups,
-                                  std::span<const GresDevice> devices) {
-  const std::string scratch = formatted("{}/pinfold-audit-{}", root, getpid());
-  if (mkdir(scratch.c_str(), 0700) != 0) return std::nullopt;
-  auto lines = output_of([&] {
-    join_cgroup(scratch);
-    const File own(scratch, O_DIRECTORY);
-    for (const std::string& group : groups)
-      print_to(stdout, "{}\n", try_v2_group(root + group, own, devices));
-    return true;
-  });
-  rmdir(scratch.c_str());
-  return lines;
 }
 
 }  // namespace
@@ -150,7 +121,17 @@ std::map<std::string, Grants> probe_devices(const std::string& cgroup_root, bool
     return open;
   }
   if (groups.empty() || geteuid() != 0) return open;
-  const auto answer = v1 ? try_v1(cgroup_root, groups, devices) : try_v2(cgroup_root, groups, devices);
+  const std::string hierarchy = v1 ? cgroup_root + "/devices" : cgroup_root;
+  const std::string scratch = v1 ? "" : formatted("{}/pinfold-audit-{}", cgroup_root, getpid());
+  if (!v1 && mkdir(scratch.c_str(), 0700) != 0) return open;
+  const auto answer = output_of([&] {
+    prctl(PR_SET_NAME, kProbeName);
+    if (!v1) join_cgroup(scratch);
+    for (const std::string& group : groups)
+      print_to(stdout, "{}\n", try_group(hierarchy + group, scratch, devices));
+    return true;
+  });
+  if (!v1) rmdir(scratch.c_str());
   if (!answer) return open;
   const std::vector<std::string_view> lines = split(*answer, "\n");
   auto line = lines.begin();

@@ -65,9 +65,6 @@ struct StepName {
   std::string step;
 };
 
-// Any user can name a process so, but not as root.
-bool is_stepd(const Process& process) { return process.of_root && process.name.starts_with("slurmstepd"); }
-
 // From a title such as "slurmstepd: [12.batch]" or "slurmstepd: [12.extern stepmgr]".
 std::optional<StepName> step_in_title(pid_t pid) {
   constexpr std::string_view kStart = "slurmstepd: [";
@@ -91,7 +88,7 @@ class Searcher {
     found_.partly_hidden = !found_.processes.contains(1);
     for (const auto& [pid, process] : found_.processes) children_[process.parent].push_back(pid);
     for (const auto& [pid, process] : found_.processes) {
-      if (is_stepd(process) && !is_fork_of_stepd(process)) add_stepd(pid);
+      if (process.is_daemon("slurmstepd") && !is_fork_of_stepd(process)) add_stepd(pid);
     }
     for (auto& [job_name, job] : found_.jobs) {
       for (auto& [step_name, step] : job.steps) finish(step);
@@ -116,7 +113,8 @@ class Searcher {
   // A task keeps the name and the title of its slurmstepd until its exec.
   bool is_fork_of_stepd(const Process& process) const {
     const auto parent = found_.processes.find(process.parent);
-    return parent != found_.processes.end() && is_stepd(parent->second) && step_in_title(process.parent);
+    return parent != found_.processes.end() && parent->second.is_daemon("slurmstepd") &&
+           step_in_title(process.parent);
   }
 
   // Several slurmd can share a machine.
@@ -138,6 +136,7 @@ class Searcher {
     }
     FoundJob& job = found_.jobs[job_cgroup];
     job.id = name->job;
+    job.first_stepd_start = std::min(job.first_stepd_start, found_.processes.at(pid).start_ticks);
     FoundStep& step = job.steps[name->step];
     step.has_stepd = true;
     for (std::vector<pid_t> waiting{pid}; !waiting.empty();) {
@@ -155,7 +154,7 @@ class Searcher {
       const auto process = found_.processes.find(pid);
       if (process == found_.processes.end() || is_known_stepd(pid)) return true;
       if (pid == getpid()) return true;  // an owner runs the audit as a step of the job
-      return process->second.of_root && process->second.name == kProbeName;  // of another audit
+      return process->second.user == 0 && process->second.name == kProbeName;  // of another audit
     });
   }
 

@@ -25,7 +25,8 @@ struct FoundStep {
 struct FoundJob {
   std::optional<std::uint32_t> id;  // unknown for what is left in a cgroup that is not named after it
   std::string cgroup;
-  std::map<std::string, FoundStep> steps;  // by name: 0, batch, ...
+  std::map<std::string, FoundStep> steps;        // by name: 0, batch, ...
+  std::uint64_t first_stepd_start = UINT64_MAX;  // of its oldest slurmstepd, in ticks since boot
 };
 
 struct JobSearch {

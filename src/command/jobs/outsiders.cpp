@@ -9,12 +9,12 @@ constexpr useconds_t kSecondLookMicroseconds = 200'000;
 
 struct BusyThread {
   pid_t pid;
-  std::string stat_file;
+  std::string directory;
   std::uint64_t cpu_ticks;
 };
 
-std::optional<KernelStat> if_running_on(const CpuSet& watched, pid_t pid, const std::string& stat_file) {
-  auto stat = read_stat(pid, stat_file);
+std::optional<KernelStat> if_running_on(const CpuSet& watched, pid_t pid, const std::string& directory) {
+  auto stat = read_stat(pid, directory);
   if (!stat || stat->state != 'R' || !watched.has(Cpu{stat->last_cpu})) return std::nullopt;
   return stat;
 }
@@ -27,15 +27,13 @@ std::vector<BusyThread> busy_threads(const JobSearch& search, const CpuSet& watc
   }
   std::vector<BusyThread> busy;
   for (const auto& [pid, process] : search.processes) {
-    const bool asleep = process.thread_count == 1 && !process.running;
-    const bool is_slurmd = process.of_root && process.name == "slurmd";
-    if (asleep || is_slurmd || insiders.contains(pid)) continue;
+    const bool asleep = process.thread_count == 1 && process.state != 'R';
+    if (asleep || process.is_daemon("slurmd") || insiders.contains(pid)) continue;
     // One that a job started while the search went on is not among the insiders yet.
     if (insiders.contains(process.parent)) continue;
     for (const std::string& directory : thread_directories(pid)) {
-      const std::string stat_file = directory + "/stat";
-      if (const auto stat = if_running_on(watched, pid, stat_file))
-        busy.push_back({pid, stat_file, stat->cpu_ticks});
+      if (const auto stat = if_running_on(watched, pid, directory))
+        busy.push_back({pid, directory, stat->cpu_ticks});
     }
   }
   return busy;
@@ -49,7 +47,7 @@ std::vector<Outsider> find_outsiders(const JobSearch& search, const CpuSet& watc
   const std::vector<BusyThread> busy = busy_threads(search, watched);
   if (!busy.empty()) usleep(kSecondLookMicroseconds);
   for (const BusyThread& thread : busy) {
-    const auto stat = if_running_on(watched, thread.pid, thread.stat_file);
+    const auto stat = if_running_on(watched, thread.pid, thread.directory);
     if (!stat || stat->cpu_ticks == thread.cpu_ticks) continue;
     if (outsiders.empty() || outsiders.back().pid != thread.pid) {
       const Process& process = search.processes.at(thread.pid);

@@ -1,46 +1,27 @@
 #include "command/jobs/running.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "command/jobs/device_probe.h"
-#include "system/root.h"
 
 namespace pinfold {
 namespace {
 
 std::vector<ThreadGroup> thread_groups(pid_t pid, const Process& process) {
-  std::map<std::string, ThreadGroup> by_affinity;
-  const auto count = [&](const std::string& affinity, bool running) {
-    ThreadGroup& group = by_affinity[affinity];
-    ++group.count;
-    if (running) ++group.running;
+  std::vector<ThreadGroup> groups;
+  const auto count = [&](const std::string& affinity, char state) {
+    if (state != 'Z') add_threads(groups, {CpuSet::parse(affinity), 1, state == 'R' ? 1U : 0U});
   };
   if (process.thread_count == 1) {
-    count(process.affinity, process.running);
-  } else {
-    for (const std::string& directory : thread_directories(pid)) {
-      const std::string status = read_process_file(pid, directory + "/status").value_or("");
-      const auto affinity = value_after(status, "Cpus_allowed_list:");
-      if (affinity) count(*affinity, value_after(status, "State:").value_or("").starts_with('R'));
-    }
+    count(process.affinity, process.state);
+    return groups;
   }
-  std::vector<ThreadGroup> groups;
-  for (auto& [affinity, group] : by_affinity) {
-    group.cpus = CpuSet::parse(affinity);
-    groups.push_back(std::move(group));
+  for (const std::string& directory : thread_directories(pid)) {
+    const std::string status = read_process_file(pid, directory + "/status").value_or("");
+    const auto affinity = value_after(status, "Cpus_allowed_list:");
+    if (affinity) count(*affinity, value_after(status, "State:").value_or("?").front());
   }
   return groups;
-}
-
-// Also true where either may not be looked at.
-bool may_run_same_program(pid_t first, pid_t second) {
-  struct stat one {};
-  struct stat other {};
-  if (stat(rooted(formatted("/proc/{}/exe", first)).c_str(), &one) != 0) return true;
-  if (stat(rooted(formatted("/proc/{}/exe", second)).c_str(), &other) != 0) return true;
-  return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
 // Slurm puts a process into /slurm/uid_N/job_N/step_N or nowhere, and never into one of the first two alone.
@@ -52,73 +33,66 @@ bool is_above_jobs(const std::string& cpuset) {
 
 class Observer {
  public:
-  Observer(const JobSearch& search, const std::string& cgroup_root)
-      : search_(search), root_(cgroup_root), values_(cgroup_root) {
+  Observer(const JobSearch& search, const std::string& cgroup_root, std::span<const GresDevice> devices)
+      : search_(search), values_(cgroup_root) {
     for (const auto& [pid, process] : search.processes) parents_.insert(process.parent);
-  }
-
-  std::vector<RunningJob> run(std::span<const GresDevice> devices) {
-    std::vector<RunningJob> jobs;
-    for (const auto& [job_name, found] : search_.jobs) {
-      RunningJob& job = jobs.emplace_back(RunningJob{found.id, found.cgroup, {}});
-      for (const auto& [step_name, step] : found.steps) job.steps.push_back(examine_step(step_name, step));
+    for (const auto& [job_name, job] : search.jobs) {
+      for (const auto& [step_name, step] : job.steps) read_memberships(step);
     }
-    add_devices(jobs, devices);
-    std::ranges::sort(jobs, {}, &RunningJob::id);
-    return jobs;
-  }
-
- private:
-  struct Cgroups {
-    Membership membership;
-    Enforced fence;  // without the devices
-  };
-
-  // By the text of /proc/PID/cgroup, which many processes have in common.
-  const Cgroups& cgroups_named(const std::string& text) {
-    if (const auto known = cgroups_.find(text); known != cgroups_.end()) return known->second;
-    const Membership membership(text);
-    const Enforced fence{values_.cpus(membership), values_.memory_limit(membership), {}};
-    return cgroups_.emplace(text, Cgroups{membership, fence}).first->second;
+    std::set<std::string> groups;
+    for (const auto& [pid, membership] : memberships_) groups.insert(membership.group(PINFOLD_DEVICES));
+    const bool v1 = !memberships_.empty() && memberships_.begin()->second.v1();
+    open_devices_ = probe_devices(cgroup_root, v1, groups, devices);
   }
 
   RunningStep examine_step(const std::string& name, const FoundStep& found) {
     RunningStep step{name, found.cgroup, found.has_stepd, {}, {}};
     for (const pid_t pid : found.pids) {
+      const auto membership = memberships_.find(pid);
+      if (membership == memberships_.end()) continue;
       const Process& process = search_.processes.at(pid);
-      const auto groups = read_process_file(pid, "cgroup");
-      if (!groups || is_unstarted_task(pid, process)) continue;
-      const Cgroups& cgroups = cgroups_named(*groups);
-      RunningProcess examined = examine_process(pid, process, cgroups);
-      if (examined.threads.empty()) continue;  // it has just ended
+      RunningProcess examined = examine_process(pid, process, membership->second);
       examined.is_task = name != "extern" && is_child_of_stepd(process);
-      if (examined.is_task) examined.rank = rank_of(pid);
-      if (step.memory.empty()) step.memory = values_.step_memory(cgroups.membership);
+      if (examined.is_task) read_labels(examined);
+      // Once a process exits, v1 shows it in the root cgroup and Slurm may remove its groups. Either would
+      // read as no fence, so what was read counts only if the process lives afterwards.
+      const auto stat = read_stat(pid, process.living_thread);
+      if (!stat || stat->exiting || examined.threads.empty()) continue;
+      if (step.memory.empty()) step.memory = values_.step_memory(membership->second);
       step.processes.push_back(std::move(examined));
     }
     return step;
   }
 
-  RunningProcess examine_process(pid_t pid, const Process& process, const Cgroups& cgroups) {
-    const Membership& membership = cgroups.membership;
-    RunningProcess examined;
-    examined.pid = pid;
-    examined.name = process.name;
-    examined.user = process.user;
+ private:
+  void read_memberships(const FoundStep& step) {
+    for (const pid_t pid : step.pids) {
+      const Process& process = search_.processes.at(pid);
+      // Between its fork and its exec, a task may not be fenced yet.
+      if (!process.has_execed && process.name == "slurmstepd" && is_child_of_stepd(process)) continue;
+      const auto text = read_process_file(pid, process.living_thread + "/cgroup");
+      if (text) memberships_.emplace(pid, *text);
+    }
+  }
+
+  RunningProcess examine_process(pid_t pid, const Process& process, const Membership& membership) {
+    RunningProcess examined{.pid = pid, .name = process.name, .user = process.user};
     examined.has_children = parents_.contains(pid);
     examined.threads = thread_groups(pid, process);
     for (const ThreadGroup& group : examined.threads) examined.affinity |= group.cpus;
-    examined.fence = cgroups.fence;
-    v1_ = membership.v1();
+    examined.fence = {values_.cpus(membership), values_.memory_limit(membership), {}};
+    const auto tried = open_devices_.find(membership.group(PINFOLD_DEVICES));
+    if (tried != open_devices_.end()) examined.fence.devices = tried->second;
     const std::string& cpuset = membership.group(PINFOLD_CPUSET);
-    if (v1_ && is_above_jobs(cpuset)) examined.moved_to_cpuset = cpuset;
-    device_groups_[pid] = membership.group(PINFOLD_DEVICES);
+    if (membership.v1() && is_above_jobs(cpuset)) examined.moved_to_cpuset = cpuset;
     return examined;
   }
 
-  static std::optional<unsigned> rank_of(pid_t pid) {
-    const std::string environment = read_process_file(pid, "environ").value_or("");
-    return to_number<unsigned>(value_after(environment, "SLURM_PROCID=", '\0').value_or(""));
+  static void read_labels(RunningProcess& task) {
+    const std::string environment = read_process_file(task.pid, "environ").value_or("");
+    task.rank = to_number<unsigned>(value_after(environment, "SLURM_PROCID=", '\0').value_or(""));
+    if (const auto ranks = value_after(environment, "SLURM_GTIDS=", '\0'))
+      task.tasks_on_node = split(*ranks, ",").size();
   }
 
   bool is_child_of_stepd(const Process& process) const {
@@ -126,40 +100,32 @@ class Observer {
     return search_.stepds.contains(process.parent);
   }
 
-  // Between its fork and its exec, a task is still slurmstepd and may not be fenced yet.
-  bool is_unstarted_task(pid_t pid, const Process& process) const {
-    return process.name.starts_with("slurmstepd") && is_child_of_stepd(process) &&
-           may_run_same_program(pid, process.parent);
-  }
-
-  void add_devices(std::vector<RunningJob>& jobs, std::span<const GresDevice> devices) const {
-    std::set<std::string> groups;
-    for (const auto& [pid, group] : device_groups_) groups.insert(group);
-    const std::map<std::string, Grants> open = probe_devices(root_, v1_, groups, devices);
-    for (RunningJob& job : jobs) {
-      for (RunningStep& step : job.steps) {
-        for (RunningProcess& process : step.processes) {
-          const auto tried = open.find(device_groups_.at(process.pid));
-          if (tried != open.end()) process.fence.devices = tried->second;
-        }
-      }
-    }
-  }
-
   const JobSearch& search_;
-  const std::string& root_;
   CgroupValues values_;
-  std::map<std::string, Cgroups> cgroups_;
   std::set<pid_t> parents_;
-  std::map<pid_t, std::string> device_groups_;
-  bool v1_ = false;
+  std::map<pid_t, Membership> memberships_;
+  std::map<std::string, Grants> open_devices_;  // by device cgroup
 };
 
 }  // namespace
 
+void add_threads(std::vector<ThreadGroup>& groups, const ThreadGroup& more) {
+  const auto same = std::ranges::find(groups, more.cpus, &ThreadGroup::cpus);
+  ThreadGroup& group = same == groups.end() ? groups.emplace_back(ThreadGroup{more.cpus}) : *same;
+  group.count += more.count;
+  group.running += more.running;
+}
+
 std::vector<RunningJob> observe_jobs(const JobSearch& search, const std::string& cgroup_root,
                                      std::span<const GresDevice> devices) {
-  return Observer(search, cgroup_root).run(devices);
+  Observer observer(search, cgroup_root, devices);
+  std::vector<RunningJob> jobs;
+  for (const auto& [job_name, found] : search.jobs) {
+    RunningJob& job = jobs.emplace_back(RunningJob{found.id, found.cgroup, {}, found.first_stepd_start});
+    for (const auto& [name, step] : found.steps) job.steps.push_back(observer.examine_step(name, step));
+  }
+  std::ranges::sort(jobs, {}, &RunningJob::id);
+  return jobs;
 }
 
 }  // namespace pinfold

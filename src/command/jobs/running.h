@@ -30,19 +30,23 @@ struct ThreadGroup {
   unsigned running = 0;  // or waiting for a CPU, at the moment of the audit
 };
 
+// Counts them with the group that has their affinity.
+void add_threads(std::vector<ThreadGroup>& groups, const ThreadGroup& more);
+
 struct RunningProcess {
   pid_t pid = 0;
   std::string name;
   uid_t user = 0;
-  bool is_task = false;          // started by slurmstepd
-  std::optional<unsigned> rank;  // as a task's environment says, so only ever a label
+  bool is_task = false;                        // started by slurmstepd
+  std::optional<unsigned> rank{};              // as a task's environment says, so only ever a label
+  std::optional<std::size_t> tasks_on_node{};  // likewise; at most it makes its nearness unknown
   bool has_children = false;
-  std::vector<ThreadGroup> threads;
-  CpuSet affinity;  // of all its threads together
-  Enforced fence;
+  std::vector<ThreadGroup> threads{};
+  CpuSet affinity{};  // of all its threads together
+  Enforced fence{};
   // On v1, the kernel moves it up and out of its job's cpuset when that loses its last CPU. Empty, or where
   // to.
-  std::string moved_to_cpuset;
+  std::string moved_to_cpuset{};
 };
 
 struct RunningStep {
@@ -59,6 +63,7 @@ struct RunningJob {
   std::optional<std::uint32_t> id;  // unknown for what is left in a cgroup that is not named after it
   std::string cgroup;
   std::vector<RunningStep> steps;
+  std::uint64_t first_stepd_start = 0;
 
   std::string label() const { return id ? std::to_string(*id) : cgroup; }
 };

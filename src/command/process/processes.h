@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <ctime>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,39 +12,46 @@
 
 namespace pinfold {
 
-struct Process {
-  pid_t parent = 0;
-  std::string name;  // of its own choosing
-  std::time_t started = 0;
-  bool of_root = false;
-  uid_t user = 0;  // the real one, which a process keeps while it acts as another
-  unsigned thread_count = 1;
-  bool running = false;  // its first thread, at this moment
-  std::string affinity;  // of its first thread, as the kernel's list
-};
-
-using Processes = std::map<pid_t, Process>;
-
-// Those that live and that this user may see. The kernel's own threads are left out.
-Processes list_processes();
-
-// What /proc/PID/stat says of a process, or /proc/PID/task/TID/stat of one thread.
+// What the kernel's stat file says of a process, or of one of its threads.
 struct KernelStat {
-  std::string name;
+  std::string name;  // of its own choosing
   char state = '?';
   pid_t parent = 0;
   bool kernel_thread = false;
+  bool exiting = false;     // or a zombie
+  bool has_execed = false;  // since its fork
   std::uint64_t cpu_ticks = 0;
   unsigned thread_count = 1;
   std::uint64_t start_ticks = 0;  // since boot
   unsigned last_cpu = 0;
 };
 
-// Nothing once it has gone. `name` is "stat" or "task/TID/stat".
-std::optional<KernelStat> read_stat(pid_t pid, const std::string& name);
+struct Process : KernelStat {
+  uid_t user = 0;          // the real one, which a process keeps while it acts as another
+  std::string affinity{};  // of its first thread, as the kernel's list
+  // Where below /proc/PID a living thread's files are. The first thread may exit before the others.
+  std::string living_thread = ".";
+  std::string program{};  // the path of its executable, read only where its name is like a daemon's
+
+  // Whether it is "slurmd" or "slurmstepd". Any user can give a process that name, and can make it root's by
+  // starting sudo under it. So the executable decides, wherever this user may see it.
+  bool is_daemon(std::string_view daemon) const;
+};
+
+using Processes = std::map<pid_t, Process>;
+
+// Nothing for a zombie, a thread of the kernel, or a process that has gone or is hidden from this user.
+std::optional<Process> read_process(pid_t pid);
+Processes list_processes();
+
+// Nothing once it has gone. `thread` is "." or one of thread_directories().
+std::optional<KernelStat> read_stat(pid_t pid, const std::string& thread);
 
 // A file of /proc/PID, or nothing once the process has gone or where it may not be read.
 std::optional<std::string> read_process_file(pid_t pid, const std::string& name);
+
+// The target of a link in /proc/PID, or empty.
+std::string read_process_link(pid_t pid, const char* name);
 
 // For each thread, its directory below /proc/PID, such as "task/17".
 std::vector<std::string> thread_directories(pid_t pid);

@@ -12,14 +12,17 @@ namespace pinfold {
 struct RunningSlurmd {
   pid_t pid = 0;
   std::uint64_t start_ticks = 0;  // since boot
-  std::string identity;           // differs from one start to the next
-  std::string conf;               // by -f or SLURM_CONF; may be empty
+  std::string identity{};         // differs from one start to the next
+  std::string conf{};             // by -f or SLURM_CONF; may be empty
   bool configless = false;
-  std::string node;              // by -N; may be empty
-  bool dynamic = false;          // -Z or -F
-  std::string dynamic_settings;  // by --conf
-  std::string program;           // the path of its file, where this user may know it
+  std::string node{};              // by -N; may be empty
+  bool dynamic = false;            // -Z or -F
+  std::string dynamic_settings{};  // by --conf
+  std::string program{};           // the path of its file, where this user may know it
 };
+
+// Differs from one boot to the next.
+std::string boot_id();
 
 // Of several, the one for this node, or else one that has no -N. Of equals it is the oldest, as the
 // others are its children.
