@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "command/target/detected_devices.h"
+#include "command/target/device_list.h"
 #include "spool/slurmd_state.h"
 #include "support.h"
 
@@ -145,9 +145,7 @@ TEST_F(DetectionTest, CountsMigInstancesOnlyForThePluginThatKnowsThem) {
   tree.file(instances + "/gi1/access", "DeviceFileMinor: 12\nDeviceFileMode: 292\n");
   tree.file(instances + "/gi1/ci0/access", "DeviceFileMinor: 13\n");
   tree.file(instances + "/gi1/ci1/access", "DeviceFileMinor: 14\n");
-  EXPECT_EQ(
-      detected("nvml"),
-      "driver 3 0:nvidia1 1:nvidia0 1:nvidia-cap12 1:nvidia-cap13 2:nvidia0 2:nvidia-cap12 2:nvidia-cap14");
+  EXPECT_EQ(detected("nvml"), "driver 3 0:nvidia1 1:nvidia0 1:nvidia-cap12 1:nvidia-cap13 2:nvidia-cap14");
   EXPECT_EQ(detected("nvidia"), "driver 2 0:nvidia1 1:nvidia0");
   EXPECT_EQ(detected("rsmi"), "driver 0");
   EXPECT_EQ(detected("oneapi"), "driver 99");

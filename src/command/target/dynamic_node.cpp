@@ -16,7 +16,7 @@ bool has_nodes_without_hosts(const Cluster& cluster) {
 }
 
 // As slurmd completes the settings of its --conf option.
-ConfiguredNode site_of_hardware(const TargetNode& target, const Cluster& cluster, const std::string& node,
+ConfiguredNode node_of_hardware(const TargetNode& target, const Cluster& cluster, const std::string& node,
                                 const std::string& given, std::optional<std::uint64_t> memory_mib) {
   const ConfiguredNode bare = cluster.dynamic_site(formatted("NodeName={} {}", node, given));
   const Line& line = bare.node_line.line;
@@ -59,7 +59,7 @@ std::optional<ConfiguredNode> find_live_dynamic_node(const TargetNode& target, c
   if (!runs_dynamic) return std::nullopt;
   const std::string own_name = slurmd->node.empty() ? short_hostname() : slurmd->node;
   if (choice.name != own_name) return std::nullopt;
-  return site_of_hardware(target, cluster, own_name, slurmd->dynamic_settings, memory_of_this_machine());
+  return node_of_hardware(target, cluster, own_name, slurmd->dynamic_settings, memory_of_this_machine());
 }
 
 std::optional<ConfiguredNode> assume_dynamic_node(const TargetNode& target, const Cluster& cluster,
@@ -72,7 +72,7 @@ std::optional<ConfiguredNode> assume_dynamic_node(const TargetNode& target, cons
   if (!cluster.takes_dynamic_nodes()) return std::nullopt;
   const std::string node = choice.name.empty() ? "dynamic" : choice.name;
   const std::string gres = gres_of_gres_conf(cluster.dynamic_site("NodeName=" + node), facts);
-  return site_of_hardware(target, cluster, node, gres, facts.memory_mib);
+  return node_of_hardware(target, cluster, node, gres, facts.memory_mib);
 }
 
 }  // namespace pinfold

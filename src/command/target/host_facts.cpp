@@ -17,8 +17,6 @@ namespace {
 
 constexpr const char* kNumbersTopic = "numbers";
 
-bool is_present(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
 // The cgroups of v2 that are above every job, from the root down, as far as they exist.
 std::vector<std::string> groups_above_jobs(const ConfiguredNode& configured) {
   const std::string root = configured.cgroup_root();
@@ -115,6 +113,15 @@ std::vector<std::string> device_paths(const ConfiguredNode* configured, const Ho
 
 }  // namespace
 
+bool is_present(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+void try_to_write_notes(const Spool& spool, const char* topic, const std::string& occasion,
+                        const Notes& notes) try {
+  write_notes(spool, topic, occasion, notes);
+} catch (const Error&) {
+  return;  // later runs then know less
+}
+
 // slurmd's sum is in floating point, and rounds as this does.
 std::uint64_t memory_of_this_machine() {
   const auto pages = static_cast<float>(sysconf(_SC_PHYS_PAGES));
@@ -153,17 +160,13 @@ HostFacts facts_of_this_machine(const ConfiguredNode* configured,
 
 void note_device_numbers(const ConfiguredNode& configured, const HostFacts& facts) {
   const auto slurmd = find_slurmd(configured.node);
-  if (!slurmd || access(configured.spool().directory.c_str(), W_OK) != 0) return;
+  if (!slurmd) return;
   Notes notes = read_notes(configured.spool(), kNumbersTopic, slurmd->identity);
   const std::size_t known = notes.size();
   for (const auto& [path, file] : facts.files) {
     if (file.id) notes.emplace(path, file.id->text());
   }
-  try {
-    if (notes.size() > known) write_notes(configured.spool(), kNumbersTopic, slurmd->identity, notes);
-  } catch (const Error&) {
-    return;  // a full disk must not hide the findings
-  }
+  if (notes.size() > known) try_to_write_notes(configured.spool(), kNumbersTopic, slurmd->identity, notes);
 }
 
 HostFacts facts_of_topology(const Hwloc& hwloc, bool gives_memory) {

@@ -9,8 +9,9 @@
 
 #include "command/process/slurmd.h"
 #include "command/slurmconf/configured_node.h"
-#include "command/target/detected_devices.h"
+#include "command/target/device_list.h"
 #include "rules/rules.h"
+#include "spool/notes.h"
 #include "system/hwloc.h"
 
 namespace pinfold {
@@ -47,7 +48,13 @@ struct HostFacts {
   std::string dynamic_line;  // the settings of a node that has no line in the config
 };
 
-// Without a site there are only the GPUs and their files.
+bool is_present(const std::string& path);
+
+// Does nothing where the disk is full, or this user may not write slurmd's spool directory.
+void try_to_write_notes(const Spool& spool, const char* topic, const std::string& occasion,
+                        const Notes& notes);
+
+// Without a config there are only the GPUs and their files.
 HostFacts facts_of_this_machine(const ConfiguredNode* configured, const std::optional<RunningSlurmd>& slurmd);
 // hwloc makes up a size for the memory of a synthetic machine that gives none.
 HostFacts facts_of_topology(const Hwloc& hwloc, bool gives_memory);
@@ -56,7 +63,7 @@ HostFacts facts_of_topology(const Hwloc& hwloc, bool gives_memory);
 std::uint64_t memory_of_this_machine();
 
 // Notes the device files' numbers, the first time that it sees each during a run of slurmd, so that a later
-// run can tell when they have changed. Does nothing for a user who may not write slurmd's spool directory.
+// run can tell when they have changed.
 void note_device_numbers(const ConfiguredNode& configured, const HostFacts& facts);
 
 }  // namespace pinfold

@@ -1,7 +1,5 @@
 #include "command/target/target_node.h"
 
-#include <unistd.h>
-
 #include <cstdlib>
 
 #include "command/slurmconf/cluster.h"
@@ -9,7 +7,6 @@
 #include "command/slurmctld/slurmctld.h"
 #include "command/target/capture_format.h"
 #include "command/target/dynamic_node.h"
-#include "command/target/guessed_locations.h"
 #include "command/target/topology_source.h"
 
 namespace pinfold {
@@ -24,16 +21,14 @@ std::string from_environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-bool is_file(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
 // Empty where there is none.
 std::string default_conf(const std::optional<RunningSlurmd>& slurmd) {
   if (std::string named = from_environment("SLURM_CONF"); !named.empty()) return named;
-  if (slurmd && slurmd->configless && is_file(kFetchedConf)) return kFetchedConf;
-  if (slurmd && is_file(slurmd->conf)) return slurmd->conf;
+  if (slurmd && slurmd->configless && is_present(kFetchedConf)) return kFetchedConf;
+  if (slurmd && is_present(slurmd->conf)) return slurmd->conf;
   for (const char* path :
        {SLURM_PREFIX "/etc/slurm.conf", "/etc/slurm/slurm.conf", kFetchedConf, kCachedConf}) {
-    if (is_file(path)) return path;
+    if (is_present(path)) return path;
   }
   return "";
 }
@@ -111,7 +106,7 @@ TargetNode load_hardware(const Sources& sources) {
   if (sources.live()) return {pinfold_built_for(), "", {}, {}, Hwloc::of_this_machine(), {}};
   TargetNode target{pinfold_built_for(), "", {}, {}, load_topology_source(sources.topology), {}};
   const bool gives_memory =
-      is_file(sources.topology) || sources.topology.find("memory=") != std::string::npos;
+      is_present(sources.topology) || sources.topology.find("memory=") != std::string::npos;
   target.facts = facts_of_topology(target.hwloc, gives_memory);
   return target;
 }
@@ -175,34 +170,6 @@ Machine TargetNode::registered_machine() const {
   geometry.sockets = hardware.sockets;
   geometry.cores_per_socket = hardware.cores_per_socket;
   return {numbered.topology(), geometry, configured->config.numbering};
-}
-
-std::vector<GresDevice> TargetNode::devices(const Machine& machine) const {
-  if (!configured) return {};
-  std::vector<GresDevice> devices;
-  std::vector<GresRecord> records;
-  std::map<std::string, unsigned> next_index;
-  for (const GresLine& line : configured->gres) {
-    unsigned& index = next_index[line.name];
-    for (const std::string& path : line.files) {
-      GresDevice& device = devices.emplace_back();
-      device.path = path;
-      device.name = line.name;
-      device.record = static_cast<unsigned>(records.size());
-      device.cores = line.cores;
-      device.index = line.multiple_files ? index : index++;
-      if (const auto file = facts.files.find(path); file != facts.files.end()) {
-        device.id = file->second.id.value_or(DeviceId{});
-        device.location = file->second.location;
-      }
-    }
-    if (line.multiple_files) ++index;
-    records.push_back({line.name, line.cores, line.count(), line.multiple_files});
-  }
-  if (facts.topology_only) guess_locations(machine, facts.gpus, devices);
-  share_locations(devices, records);
-  if (facts.detected && configured->autodetects) return with_detected(devices, *facts.detected);
-  return devices;
 }
 
 TargetNode load_target(const Sources& sources, bool needs_config) {

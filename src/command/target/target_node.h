@@ -38,6 +38,10 @@ struct TargetNode {
   // The files of gres.conf and those that AutoDetect finds, with their locations as far as they are known or
   // can be guessed. `record` indexes ConfiguredNode::gres, or is kNoRecord.
   std::vector<GresDevice> devices(const Machine& machine) const;
+  // To plan on: those that Slurm hands out, where the node has told them, and otherwise those on the bus.
+  std::vector<GresDevice> gpus(const Machine& machine) const;
+  // For a live node, appends the files of GPUs that no device leads to.
+  void add_unlisted_gpus(std::vector<GresDevice>& devices) const;
 };
 
 // The node's name, where the caller has given one in any way. May be empty.
@@ -51,7 +55,7 @@ std::string find_slurm_conf(const Sources& sources, const std::optional<RunningS
 // The files on disk, with included directories moved as the options say.
 ConfigFiles config_files_on_disk(const Sources& sources, const std::string& slurm_conf);
 
-// Gives a subject that has its facts a config, as its slurmd would take it.
+// Gives a node that has its facts a config, as its slurmd would take it.
 void set_config(TargetNode& target, ConfiguredNode configured);
 
 // With `needs_config` off, a machine without Slurm's config will do.

@@ -1,4 +1,4 @@
-// A node's GPUs under AutoDetect, where no config file names them.
+// The GPUs that AutoDetect finds. device_list.cpp also builds each of TargetNode's lists of devices.
 #pragma once
 
 #include <optional>
@@ -19,7 +19,6 @@ struct DetectedGpus {
   // Cores=, as they were when it started. Otherwise they are all that the driver shows now, in the order of
   // the PCI bus, which need not be Slurm's.
   bool from_slurmd = false;
-  // A MIG instance has three files with one index. `record` is kNoRecord.
   std::vector<GresDevice> devices;
   // How many the driver shows now, counting MIG instances and partitions as Slurm does. Unknown for a plugin
   // whose driver pinfold cannot read.
@@ -29,11 +28,8 @@ struct DetectedGpus {
 // `plugin` is the value of AutoDetect=, in lower case.
 DetectedGpus detect_gpus(std::string_view plugin, const Spool& spool);
 
-// How many GRES these files stand for.
-unsigned count_gres(std::span<const GresDevice> devices);
-
-// The detected GPUs and then the rest of the files of gres.conf. A file that is both keeps its line's
-// `record`.
-std::vector<GresDevice> with_detected(std::span<const GresDevice> written, const DetectedGpus& detected);
+inline unsigned count_gres(std::span<const GresDevice> devices) {
+  return static_cast<unsigned>(group_gres(devices).size());
+}
 
 }  // namespace pinfold
