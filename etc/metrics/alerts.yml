@@ -48,8 +48,17 @@ groups:
         annotations:
           summary: "On {{ $value }} node(s), a changed {{ $labels.cause }} awaits a restart of slurmd"
 
+      - alert: PinfoldSlurmctldSilent
+        expr: count(pinfold_collector_success{part="slurmctld"} == 0)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "slurmctld does not answer {{ $value }} node(s), so their new jobs are not audited"
+
       - alert: PinfoldCannotRead
-        expr: count by (part) (pinfold_collector_success == 0)
+        expr: |
+          count by (part) (pinfold_collector_success == 0
+            unless ignoring (part) pinfold_collector_success{part="slurmctld"} == 0)
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -2,6 +2,7 @@
  * nothing. */
 #include "pinfold/allocations.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
@@ -17,10 +18,6 @@
 #endif
 
 #define SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
-
-/* Past this many jobs, one request for all of the cluster's, as squeue makes, is quicker than one for each.
- */
-enum { MOST_SINGLE_REQUESTS = 8 };
 
 /* -1 where the list does not have the node. */
 static int position_in(const char* nodes, const char* node) {
@@ -74,54 +71,40 @@ static void print_share(const slurm_job_info_t* job, const char* node) {
 }
 #endif
 
-static void print_jobs(const job_info_msg_t* answer, const char* node) {
+bool pinfold_print_allocation(const char* node, uint32_t job_id) {
+#if SLURM_SINCE(26, 5)
+  slurm_step_id_t wanted = SLURM_STEP_ID_INITIALIZER;
+  wanted.job_id = job_id;
+#else
+  const uint32_t wanted = job_id;
+#endif
+  job_info_msg_t* answer = NULL;
+  if (slurm_load_job(&answer, wanted, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL) != SLURM_SUCCESS) {
+    return errno == ESLURM_INVALID_JOB_ID;
+  }
   for (uint32_t at = 0; at < answer->record_count; at++) {
     const slurm_job_info_t* job = &answer->job_array[at];
     const uint32_t state = job->job_state & JOB_STATE_BASE;
     const bool holds_nodes = state == JOB_RUNNING || state == JOB_SUSPENDED;
-    if (!holds_nodes || position_in(job->nodes, node) < 0) continue;
-    printf("job=%u user=%u", job->job_id, job->user_id);
+    if (job->job_id != job_id || !holds_nodes || position_in(job->nodes, node) < 0) continue;
+    printf(" user=%u", job->user_id);
     if (job->array_job_id != 0) printf(" alias=%u_%u", job->array_job_id, job->array_task_id);
     if (job->het_job_id != 0) printf(" alias=%u+%u", job->het_job_id, job->het_job_offset);
 #ifdef HAVE_SLURM_SOURCE
     print_share(job, node);
 #endif
-    printf("\n");
-  }
-}
-
-bool pinfold_print_allocations(const char* config_path, const char* node, const uint32_t* jobs,
-                               size_t count) {
-  const uint16_t flags = SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL;
-  job_info_msg_t* answer = NULL;
-  slurm_init(config_path);
-  if (count > MOST_SINGLE_REQUESTS) {
-    if (slurm_load_jobs(0, &answer, flags) != SLURM_SUCCESS) return false;
-    print_jobs(answer, node);
-    return true;
-  }
-  /* A job that slurmctld has forgotten, or hides from this user, says nothing of the others. */
-  for (size_t at = 0; at < count; at++) {
-#if SLURM_SINCE(26, 5)
-    slurm_step_id_t job = SLURM_STEP_ID_INITIALIZER;
-    job.job_id = jobs[at];
-#else
-    const uint32_t job = jobs[at];
-#endif
-    if (slurm_load_job(&answer, job, flags) == SLURM_SUCCESS) print_jobs(answer, node);
   }
   return true;
 }
 
-/* NO_VAL stands for all jobs. */
-static bool print_steps_of(uint32_t job) {
+void pinfold_print_steps(uint32_t job_id) {
   job_step_info_response_msg_t* answer = NULL;
 #if SLURM_SINCE(25, 11)
   slurm_step_id_t wanted = SLURM_STEP_ID_INITIALIZER;
-  wanted.job_id = job;
-  if (slurm_get_job_steps(&wanted, &answer, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) return false;
+  wanted.job_id = job_id;
+  if (slurm_get_job_steps(&wanted, &answer, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) return;
 #else
-  if (slurm_get_job_steps(0, job, NO_VAL, &answer, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) return false;
+  if (slurm_get_job_steps(0, job_id, NO_VAL, &answer, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) return;
 #endif
   for (uint32_t at = 0; answer && at < answer->job_step_count; at++) {
     const job_step_info_t* step = &answer->job_steps[at];
@@ -130,17 +113,9 @@ static bool print_steps_of(uint32_t job) {
 #else
     const char* tres = step->tres_alloc_str;
 #endif
-    if (!tres || step->step_id.step_id > SLURM_MAX_NORMAL_STEP_ID) continue;
-    printf("job=%u step=%u", step->step_id.job_id, step->step_id.step_id);
+    if (!tres || step->step_id.job_id != job_id) continue;
+    printf(" step_%u", step->step_id.step_id);
     if (step->step_id.step_het_comp != NO_VAL) printf("+%u", step->step_id.step_het_comp);
-    printf(" tres=%s\n", tres);
+    printf("=%s", tres);
   }
-  return true;
-}
-
-bool pinfold_print_steps(const char* config_path, const uint32_t* jobs, size_t count) {
-  slurm_init(config_path);
-  if (count > MOST_SINGLE_REQUESTS) return print_steps_of(NO_VAL);
-  for (size_t at = 0; at < count; at++) print_steps_of(jobs[at]);
-  return true;
 }

@@ -22,6 +22,9 @@ tests:
       - {series: 'pinfold_restart_needed{instance="bad",cause="package"}', values: 1x300}
       - {series: 'pinfold_collector_success{instance="good",part="audit"}', values: 1x300}
       - {series: 'pinfold_collector_success{instance="bad",part="audit"}', values: 0x300}
+      - {series: 'pinfold_collector_success{instance="good",part="slurmctld"}', values: 1 0 0 1x300}
+      - {series: 'pinfold_collector_success{instance="cut-off",part="slurmctld"}', values: 0x300}
+      - {series: 'pinfold_collector_success{instance="cut-off",part="audit"}', values: 0x300}
       - {series: 'node_textfile_mtime_seconds{instance="good",file="/a/pinfold.prom"}', values: 0+300x300}
       - {series: 'node_textfile_mtime_seconds{instance="good",file="/a/other.prom"}', values: 0x300}
       - {series: 'node_textfile_mtime_seconds{instance="bad",file="/a/pinfold.prom"}', values: 0x300}
@@ -39,6 +42,7 @@ tests:
           - {labels: '{alertname="PinfoldLeftoverProcesses",instance="bad"}', value: 1}
           - {labels: '{alertname="PinfoldRefusesEveryStep",instance="bad"}', value: 1}
           - {labels: '{alertname="PinfoldRestartOverdue"}', value: 1}
+          - {labels: '{alertname="PinfoldSlurmctldSilent"}', value: 1}
           - {labels: '{alertname="PinfoldCannotRead"}', value: 1}
           - {labels: '{alertname="PinfoldMetricsStale",instance="bad"}', value: 1}
     alert_rule_test:
@@ -47,6 +51,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, code: gres-count}
             exp_annotations: {summary: "2 node(s) have the error gres-count: run pinfold check there"}
+      - alertname: PinfoldCannotRead
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {severity: warning, part: audit}
+            exp_annotations: {summary: "On 1 node(s), pinfold metrics lacks its part audit: run it there"}
       - alertname: PinfoldRestartOverdue
         eval_time: 24h30m
         exp_alerts:

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "command/audit/report.h"
+#include "command/audit/audit.h"
 #include "support.h"
 
 namespace pinfold {
@@ -12,27 +12,29 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 std::string gpus_in(std::string_view gres) {
-  const Allocation allocation =
-      parse_job_records(formatted("job=1 cores=0, gres={}", gres)).at(1).allocation.value();
+  const Allocation allocation = allocation_in(formatted("job=1 cores=0, gres={}", gres)).value();
   if (!allocation.gres) return "unknown";
   return allocation.gres->contains("gpu") ? allocation.gres->at("gpu").list() : "none";
 }
 
-TEST(JobRecords, HaveEachJobsShareAndSteps) {
-  const JobRecords records = parse_job_records(
-      "job=12 user=1000 alias=10_2 cpus=4 memory=90 cores=1,3, gres=gpu:a100:2(IDX:0,3),nic:1(IDX:1)\n"
-      "job=13 user=1001\njob=12 step=0 tres=cpu=4,node=1\njob=99 step=0 tres=cpu=1\n");
-  ASSERT_EQ(records.size(), 2);
-  const JobRecord& record = records.at(12);
-  const Allocation allocation = record.allocation.value();
-  EXPECT_EQ(formatted("{} {} {} {} {} {}", record.user, record.alias, allocation.cpus, allocation.memory_mib,
-                      allocation.cores.list(), record.step_tres.at("0")),
-            "1000 10_2 4 90 1,3 cpu=4,node=1");
+TEST(JobAnswers, HaveTheJobsShare) {
+  const Allocation allocation =
+      allocation_in(
+          "job=12 user=1000 cpus=4 memory=90 cores=1,3, gres=gpu:a100:2(IDX:0,3),nic:1(IDX:1) step_0=cpu=2")
+          .value();
+  EXPECT_EQ(formatted("{} {} {}", allocation.cpus, allocation.memory_mib, allocation.cores.list()),
+            "4 90 1,3");
   EXPECT_EQ(allocation.gres.value().at("nic").list(), "1");
-  EXPECT_FALSE(records.at(13).allocation);
+  EXPECT_FALSE(allocation_in("job=13 user=1001"));
 }
 
-TEST(JobRecords, NameGpusOnlyWhereSlurmDoes) {
+TEST(GresUsed, NamesTheGpusInUse) {
+  EXPECT_EQ(gpus_in_use("gpu:(null):2(IDX:0,3),nic:(null):1(IDX:1),").list(), "0,3");
+  EXPECT_EQ(gpus_in_use("shard:a:0(0/4,0/4),gpu:a:0(IDX:N/A),gpu:b:2(IDX:2-3)").list(), "2-3");
+  EXPECT_EQ(gpus_in_use("gpu:2").list(), "");
+}
+
+TEST(JobAnswers, NameGpusOnlyWhereSlurmDoes) {
   EXPECT_EQ(gpus_in("gpu:a100:1(IDX:3),gpu:h100:2(IDX:0-1)"), "0-1,3");
   EXPECT_EQ(gpus_in("shard:2(0/4,2/4)"), "1");
   EXPECT_EQ(gpus_in("mps:20(IDX:2)"), "2");
@@ -45,21 +47,21 @@ TEST(JobRecords, NameGpusOnlyWhereSlurmDoes) {
 TEST(ScontrolDetails, AreReadOnlyWhereBeyondDoubt) {
   const std::string line = "  Nodes=n[1-2] CPU_IDs=2-3,6-7 Mem=90 GRES=gpu:1(IDX:3)\n";
   const Allocation allocation =
-      parse_scontrol_details(line + "  Nodes=n3 CPU_IDs=0 Mem=1 GRES=\n", "n2", 2).value();
+      allocation_in(fields_from_scontrol(line + "  Nodes=n3 CPU_IDs=0 Mem=1 GRES=\n", "n2", 2)).value();
   EXPECT_EQ(formatted("{} {} {}", allocation.cores.list(), allocation.memory_mib,
                       allocation.gres->at("gpu").list()),
             "1,3 90 3");
-  EXPECT_FALSE(parse_scontrol_details("JobName=x\n Nodes=n1 CPU_IDs=0-7 Mem=800 GRES=\n" + line, "n1", 1));
-  EXPECT_FALSE(parse_scontrol_details("JobName=x\n Nodes=n[0-4000000000] CPU_IDs=0\n", "n1", 1));
-  EXPECT_FALSE(parse_scontrol_details(
-      formatted(" Nodes=n1 CPU_IDs={}1", join(std::vector<std::string>(63, "1,"), "")), "n1", 1));
+  EXPECT_EQ("", fields_from_scontrol("JobName=x\n Nodes=n1 CPU_IDs=0-7 Mem=800 GRES=\n" + line, "n1", 1));
+  EXPECT_EQ("", fields_from_scontrol("JobName=x\n Nodes=n[0-4000000000] CPU_IDs=0\n", "n1", 1));
+  EXPECT_EQ("",
+            fields_from_scontrol(
+                formatted(" Nodes=n1 CPU_IDs={}1", join(std::vector<std::string>(63, "1,"), "")), "n1", 1));
 }
 
 // The cores are 0,4 / 2,6 / 1,5 / 3,7, and each socket has a GPU.
 class AuditTest : public testing::Test {
  protected:
   AuditTest() {
-    audit.devices[1].index = 1;
     add_job(1, "0", "0,4", "0");
     add_job(2, "2", "1,5", "1");
   }
@@ -98,6 +100,13 @@ class AuditTest : public testing::Test {
     std::vector<std::string> found;
     for (const Json& each : report[list]) found.push_back(each["code"].get<std::string>());
     return found;
+  }
+
+  std::string verdicts() {
+    std::vector<std::string> texts;
+    for (const JudgedTask& task : judge_tasks(audit, job(), step()))
+      texts.push_back(task.proximity.value().text());
+    return join(texts, "; ");
   }
 
   std::string chosen(const std::string& wanted) const {
@@ -169,30 +178,90 @@ TEST_F(AuditTest, FindsRemoteTasksAlsoWithoutRoot) {
   fence().devices.reset();
   EXPECT_THAT(codes(), ElementsAre("remote-task"));
   give_gpus("0-1");
-  EXPECT_EQ(nearness_of_process(audit, Locality(audit.machine, audit.devices), job(), step().processes[0]),
-            Nearness::unknown);
+  EXPECT_EQ(verdicts(), "unknown");
 }
 
-TEST_F(AuditTest, CountsTheRemoteGpusOfALocalTask) {
+TEST_F(AuditTest, JudgesATaskOrABatchScriptByItsWorstServedGpu) {
   give_gpus("0-1");
   fence().devices = Grants{true, true};
   const Json task = audit_report(audit, "1")["jobs"][0]["steps"][0]["tasks"][0];
-  EXPECT_EQ(task["place"], "local");
-  EXPECT_EQ(task["nearness"], "numa");
-  EXPECT_EQ(task["remote_gpus"], 1);
+  EXPECT_EQ(formatted("{} {} {}", task["place"].dump(), task["nearness"].dump(), task["remote_gpus"].dump()),
+            R"("remote" "remote" 1)");
+  step().name = "batch";
+  EXPECT_EQ(audit_report(audit, "1")["jobs"][0]["steps"][0]["tres"], "cpu=2,mem=40M,node=1,gres/gpu=2");
+  job().running.steps.push_back({"0", "step", true});  // as audit's own
+  EXPECT_EQ(verdicts(), "remote: 1 of 2 GPUs");
+  EXPECT_THAT(codes(), ElementsAre("remote-task"));
 }
 
-TEST_F(AuditTest, FindsABatchScriptRemoteOnlyIfAllOfTheJobsWorkIs) {
+TEST_F(AuditTest, FindsNothingWhereOnlySomeCpusAreRemote) {
+  step().processes[0].affinity = cpus("0,3-4");
+  EXPECT_EQ(verdicts(), "partial: 2 of 3 CPUs are local");
+  EXPECT_THAT(codes(), IsEmpty());
+}
+
+TEST_F(AuditTest, JudgesTasksThatShareGpusByTheirOwnWhileAllAreThere) {
+  give_gpus("0-1");
+  fence().devices = Grants{true, true};
+  step().processes[0].tasks_on_node = 2;
+  step().processes.push_back(step().processes[0]);
+  EXPECT_EQ(verdicts(), "numa; remote");
+  step().processes[1].affinity = cpus("1");
+  EXPECT_EQ(verdicts(), "numa; numa");
+  step().processes.erase(step().processes.begin());
+  EXPECT_EQ(verdicts(), "unknown");
+}
+
+// As slurmd lists them: the GPU's own file only once.
+TEST_F(AuditTest, TakesTheFileOfAMigGpuAsPartOfEachInstance) {
+  audit.jobs.pop_back();
+  audit.devices = std::vector(5, audit.devices[0]);
+  for (unsigned at = 1; at < 5; ++at) {
+    audit.devices[at].path = formatted("/dev/nvidia-caps/nvidia-cap{}", at);
+    audit.devices[at].id = {false, 240, at};
+    audit.devices[at].index = at / 3;
+  }
+  audit.locality = Locality(audit.machine, audit.devices);
   give_gpus("1");
-  fence().devices = Grants{false, true};
-  step().name = "batch";
-  EXPECT_THAT(codes(), ElementsAre("remote-task"));
-  EXPECT_EQ(audit_report(audit, "1")["jobs"][0]["steps"][0]["tres"], "cpu=2,mem=40M,node=1,gres/gpu=1");
-  step().processes[0].affinity = cpus("0,3");
+  fence().devices = Grants{true, false, false, true, true};
   EXPECT_THAT(codes(), IsEmpty());
-  step().processes[0].affinity = cpus("0");
-  job().running.steps.push_back({"0", "step", true});
+  audit.gpu_order_known = false;
   EXPECT_THAT(codes(), IsEmpty());
+  fence().devices = Grants(5, true);
+  EXPECT_THAT(codes(), ElementsAre("devices-wider"));
+}
+
+TEST_F(AuditTest, AsksAgainOnlyAboutAJobThatIsNewRequeuedOrResized) {
+  const ScratchTree tree;
+  const Spool spool{tree.root(), "n1"};
+  bool answers = true;
+  const auto asked = [&] {
+    std::string ids;
+    for (AuditedJob& each : audit.jobs) each = {each.running};
+    const auto ask = [&](std::span<const std::uint32_t> jobs) {
+      ids += join(jobs, ",");
+      JobAnswers lines;
+      for (const std::uint32_t id : jobs) lines[id] = formatted("job={0} user=0 cores={0} gres=", id);
+      return answers ? lines : JobAnswers();
+    };
+    add_answers(audit.jobs, ask, &spool);
+    return ids;
+  };
+  EXPECT_EQ(asked(), "1,2");
+  EXPECT_EQ(asked(), "");
+  EXPECT_EQ(job().allocation.value().cores.list() + " " + job().user, "1 root");
+  add_job(3, "1", "2,6", "");
+  ++job().running.first_stepd_start;
+  EXPECT_EQ(asked(), "1,3");
+  fence().memory = 20U << 20U;
+  answers = false;
+  EXPECT_EQ(asked(), "1");
+  EXPECT_TRUE(!job().allocation && audit.jobs[1].allocation);
+  answers = true;
+  EXPECT_EQ(asked(), "1");
+  audit.jobs.pop_back();
+  EXPECT_EQ(asked(), "");
+  EXPECT_THAT(read_file(spool.path("notes")), testing::Not(testing::HasSubstr("job=3")));
 }
 
 TEST_F(AuditTest, FindsWhatOutlivedItsStep) {
@@ -231,8 +300,8 @@ TEST_F(AuditTest, NotesAnOutsiderForTheJobWhoseCpuItTakes) {
 }
 
 TEST_F(AuditTest, ChoosesJobsAsSlurmNamesThem) {
-  audit.jobs[0].alias = "9_1";
-  audit.jobs[1].alias = "9_10";
+  audit.jobs[0].answer = "job=1 alias=9_1";
+  audit.jobs[1].answer = "job=2 alias=9_10";
   EXPECT_EQ(chosen("9_1"), "1");
   EXPECT_EQ(chosen("2"), "2");
   EXPECT_EQ(chosen("9"), "12");

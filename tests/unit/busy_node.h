@@ -15,6 +15,8 @@ struct MadeUpProcess {
   std::string group = "/";
   std::vector<std::string> threads{"0"};  // the affinity of each
   char state = 'S';
+  unsigned flags = 0x400000;  // the kernel's
+  std::string program = "/usr/bin/work";
 };
 
 class BusyNode {
@@ -23,7 +25,6 @@ class BusyNode {
 
   BusyNode() {
     replace_system_root(tree.root());
-    tree.file("/proc/stat", "cpu 1 2 3\nbtime 1700000000\n");
     add_process({.name = "systemd", .parent = 0, .user = 0});
   }
   ~BusyNode() { replace_system_root(""); }
@@ -36,8 +37,8 @@ class BusyNode {
     if (next_id_ == getpid()) ++next_id_;  // audit leaves itself out
     const pid_t pid = next_id_;
     const std::string stat = formatted(
-        "{} ({}) {} {} 1 1 0 -1 4194304 0 0 0 0 5 5 0 0 20 0 {} 0 100 {} 17 0 0 0\n", pid, process.name,
-        process.state, process.parent, process.threads.size(), join(std::vector(15, 0), " "));
+        "{} ({}) {} {} 1 1 0 -1 {} 0 0 0 0 5 5 0 0 20 0 {} 0 100 {} 17 0 0 0\n", pid, process.name,
+        process.state, process.parent, process.flags, process.threads.size(), join(std::vector(15, 0), " "));
     const auto write_files = [&](const std::string& directory, const std::string& affinity) {
       tree.file(directory + "/stat", stat);
       tree.file(directory + "/status",
@@ -46,6 +47,7 @@ class BusyNode {
     };
     write_files(formatted("/proc/{}", pid), process.threads.front());
     tree.file(formatted("/proc/{}/cgroup", pid), formatted("0::{}\n", process.group));
+    std::filesystem::create_symlink(process.program, formatted("{}/proc/{}/exe", tree.root(), pid));
     for (const std::string& affinity : process.threads) {
       const pid_t thread = next_id_++;
       if (process.threads.size() == 1) break;  // nothing reads the copy of a lone thread's files
@@ -67,7 +69,8 @@ class BusyNode {
       tree.file(directory + "/memory.max", each.ends_with("user") ? "41943040\n" : "max\n");
       tree.file(directory + "/memory.numa_stat", "anon N0=3145728 N1=1048576\nfile N0=9437184 N1=0\n");
     }
-    const pid_t stepd = add_process({.name = "slurmstepd", .user = 0, .group = group + "/slurm"});
+    const pid_t stepd = add_process(
+        {.name = "slurmstepd", .user = 0, .group = group + "/slurm", .program = "/usr/sbin/slurmstepd-wlm"});
     tree.file(formatted("/proc/{}/cmdline", stepd), formatted("slurmstepd: [{}.{}]", job, step));
     return {.parent = stepd, .group = group + "/user/task_0", .threads = {cpu_list}};
   }

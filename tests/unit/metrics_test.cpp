@@ -65,10 +65,29 @@ TEST_F(MetricsTest, AGpuIsNotCalledFreeOnAGuess) {
   EXPECT_THAT(samples("pinfold_leftover_"), testing::ElementsAre("processes 1", "cgroups 1"));
 }
 
+TEST_F(MetricsTest, AGpuIsHeldByAJobWithoutProcessesToo) {
+  audit.gpus_in_use.add(1);
+  EXPECT_EQ(gpu_counts(), "0 1");
+  audit.gpu_order_known = false;
+  EXPECT_EQ(gpu_counts(), "NaN NaN");
+}
+
+TEST_F(MetricsTest, ASilentSlurmctldIsNoSuccess) {
+  const auto parts = [](int value) {
+    return testing::IsSupersetOf(
+        {formatted("{{part=\"audit\"}} {}", value), formatted("{{part=\"slurmctld\"}} {}", value)});
+  };
+  EXPECT_THAT(samples("pinfold_collector_success"), parts(1));
+  audit.slurmctld_answered = false;
+  EXPECT_THAT(samples("pinfold_collector_success"), parts(0));
+  EXPECT_EQ(gpu_counts(), "NaN NaN");
+}
+
 TEST_F(MetricsTest, TasksAreCountedByNearness) {
   add_job(1, "alice", "0,4", 0);
   add_job(2, "bob", "2,6", 1);
   add_job(3, "bob", "1,5", 1);
+  audit.jobs[1].running.steps[0].name = "batch";
   readings.counters = StepCounts{.refused = 2};
   readings.counters->tasks.at(number(Nearness::remote)) = 7;
   EXPECT_THAT(samples("pinfold_running_tasks"),

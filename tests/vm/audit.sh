@@ -65,6 +65,34 @@ case_sees_remote_tasks_and_leftovers() {
 	kill -KILL $! 2>/dev/null || true # srun would linger, and later end the job of that id in the next case
 }
 
+case_a_crash_is_not_taken_for_no_findings() {
+	local fake
+	for fake in 'kill -SEGV $$' 'exit 0' 'echo {}' 'echo "{\"findings\": []}"; exit 1'; do
+		expect "$(findings sh -c "$fake" 2>/dev/null)" '^no valid result'
+	done
+}
+
+# Once a process exits, cgroup v1 shows it in the root cgroup until it is reaped.
+case_ending_processes_are_no_open_fence() {
+	cluster_up
+	start_batch 1 -c2 --mem=100 'doze 3000 & while :; do
+		(for child in 1 2 3 4 5 6; do sleep 0.$child & done; exec sleep 0.8)
+	done' >/dev/null
+	for _ in {1..20}; do equal "$(findings pinfold audit) $(result '.jobs | length')" ' 1'; done
+	end_jobs
+}
+
+# A user gets such a process by starting sudo under that name.
+case_a_process_of_root_that_is_named_like_slurmstepd() {
+	cluster_up
+	ln -sf /bin/sleep /tmp/slurmstepd
+	bash -c 'exec -a "slurmstepd: [77.0]" /tmp/slurmstepd 3000' &
+	# shellcheck disable=SC2064 # the pid is meant as it is now
+	trap "kill $!" EXIT
+	await grep -qx slurmstepd /proc/$!/comm
+	equal "$(findings pinfold audit) $(result .jobs)" ' []'
+}
+
 case_passes_over_an_empty_freezer_group() {
 	local job=slurm_n1/uid_1000/job_77 group
 	[ "$CGROUP" = v1 ] || skip "v2 has no freezer hierarchy"
@@ -105,7 +133,7 @@ case_says_why_a_job_is_slow() {
 	as alice pinfold audit "$job" >/tmp/table || true
 	expect "$(</tmp/table)" "^job $job allocated +0,2,4,6 +200  /dev/gpu2  \(cores 0-1; user alice\)$"
 	expect "$(</tmp/table)" '^    4 thread\(s\) +0 +0 running$'
-	expect "$(</tmp/table)" "^the batch script of job $job runs on CPUs 0,2,4,6, away from /dev/gpu2 \[remote-task\]$"
+	expect "$(</tmp/table)" "^the batch script of job $job runs on CPUs 0,2,4,6 with /dev/gpu2 \(remote\) \[remote-task\]$"
 	expect "$(</tmp/table)" '^1 job\(s\), 1 finding\(s\), 2 note\(s\); not checked: device fences \(needs root\)$'
 }
 
@@ -171,7 +199,6 @@ slow_a_long_list_of_cores() {
 	equal "$(result '.jobs[0].allocated.cores')" "$(seq -s, 0 2 126)"
 }
 
-# With more than a few jobs, audit asks slurmctld for all of them at once.
 slow_many_jobs_and_a_second_node() {
 	local job
 	NODES='n[1-2]' SLURM_EXTRA='PartitionName=DEFAULT OverSubscribe=FORCE:4'
@@ -181,7 +208,7 @@ slow_many_jobs_and_a_second_node() {
 	start_step 12 -N2 -n2 -c2 --gres=gpu:1 '{ echo "$SLURMD_NODENAME $SLURM_JOB_ID $(probe)"; }'
 	for node in n1 n2; do
 		read -r _ job seen < <(grep "^$node" /tmp/step.out)
-		refute "$(findings pinfold audit --node $node)" 'wider|shared|leftover'
+		expect "$(findings pinfold audit --node $node)" '^(remote-task)?$'
 		equal "$(result '[(.jobs | length), .unknown_allocations]')" "[$([ $node = n1 ] && echo 10 || echo 2),[]]"
 		equal "$(result --argjson job "$job" '.jobs[] | select(.job == $job) | "\(.allocated.cpus) \(.allocated.devices[0][8:]) \(.steps[0].tres[:5])"')" \
 			"$(field cpus "$seen") $(field gpus "$seen") cpu=4"
@@ -194,7 +221,7 @@ slow_gpus_of_two_types() {
 	GRES_CONF=$'Name=gpu Type=a File=/dev/gpu[0-1]\nName=gpu Type=b File=/dev/gpu[2-3]'
 	cluster_up
 	start_step 1 -n1 -c2 --gres=gpu:a:1 probe
-	refute "$(findings pinfold audit)" wider
+	expect "$(findings pinfold audit)" '^(remote-task)?$'
 	equal "$(result '.jobs[0].allocated.devices[][8:]')" "$(field gpus "$(</tmp/step.out)")"
 }
 

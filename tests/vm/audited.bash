@@ -1,12 +1,17 @@
 # shellcheck shell=bash
 # For the suites that run `pinfold audit`.
 
-# findings [as USER] pinfold SUBCOMMAND...: the codes of the findings, which must agree with the exit status.
+# findings [as USER] pinfold SUBCOMMAND...: the codes of the findings, which must agree with the exit status. Callers
+# capture the output and lose the status, so a failure prints text that no test expects.
 findings() {
-	local status=0 codes
+	local status=0 codes expected=1
 	"$@" --json >/tmp/result || status=$?
-	codes=$(result '[.findings[].code] | unique | join(" ")')
-	equal "$status $codes" "$([ -z "$codes" ] && echo 0 || echo 1) $codes"
+	codes=$(result -e '[.findings[].code] | unique | join(" ")') || expected='a result'
+	[ -n "$codes" ] || [ "$expected" != 1 ] || expected=0
+	if [[ $status != "$expected" || ! -s /tmp/result ]]; then
+		echo "no valid result, and status $status"
+		fail "$* ended with status $status and printed: $(</tmp/result)"
+	fi
 	echo "$codes"
 }
 

@@ -153,6 +153,16 @@ slow_mig() {
 	cluster_up
 	holds_fences_and_pairing
 	holds_map_and_check
+
+	# Slurm lists a GPU's file only under its first instance, and lets the jobs of all instances open it.
+	for at in 1 2 3 4; do start_batch $at -c2 --gres=gpu:1 --gres-flags=enforce-binding 'exec doze 3000' >/dev/null; done
+	equal "$(findings pinfold audit)" ''
+	equal "$(result '.jobs[].allocated.devices | join(",")' | sort)" "$(printf '%s\n' "${!socket_of[@]}" | sort)"
+	equal "$(pinfold metrics | grep -c '^pinfold_gpu_jobs.* 1$')" 4
+	switch_to "$STOCK,task/affinity"
+	equal "$(findings pinfold audit) $(pinfold metrics | grep -c '^pinfold_gpu_jobs.* 1$')" ' 4'
+	end_jobs
+	switch_to "$PINFOLD,task/affinity"
 	holds_audit gpu:1
 }
 

@@ -91,7 +91,7 @@ case_metrics_reach_node_exporter() {
 	for line in 'node_textfile_scrape_error 0' 'pinfold_slurmd_up 1' 'pinfold_enforced{fence="devices"} 1' \
 		'pinfold_enforced{fence="swap"} 0' 'pinfold_steps_total{result="placed"} 3' 'pinfold_steps_total{result="refused"} 1' \
 		'pinfold_tasks_total{nearness="cache"} 3' 'pinfold_tasks_total{nearness="remote"} 2' \
-		'pinfold_running_tasks{nearness="cache"} 1' 'pinfold_leftover_processes 0'; do
+		'pinfold_running_tasks{nearness="cache"} 2' 'pinfold_leftover_processes 0'; do
 		grep -qxF "$line" <<<"$scraped" || fail "no '$line' in: $scraped"
 	done
 	equal "$(grep ^pinfold_gpu_jobs <<<"$scraped" | sed 's/.*gpu="\(.\)".* /\1:/' | xargs)" '0:1 1:0 2:0 3:0'
@@ -107,6 +107,62 @@ case_metrics_reach_node_exporter() {
 	promtool test rules /project/tests/data/alerts-test.yml
 	# An alert on a metric that nothing writes would never fire.
 	while read -r line; do expect "$scraped" "^$line\b"; done < <(grep -oE '\b(pinfold|node)_[a-z_]+' /usr/share/pinfold/alerts.yml)
+	end_jobs
+}
+
+# What slurmctld has counted so far: the requests about one job, and those about all jobs or about steps.
+requests() {
+	sdiag | awk '$1 ~ /^REQUEST_JOB_(STEP_)?INFO/ && match($0, /count:[0-9]+/) {
+		count[$1 == "REQUEST_JOB_INFO_SINGLE"] += substr($0, RSTART + 6, RLENGTH - 6) } END { print count[1] + 0, count[0] + 0 }'
+}
+
+# Writes the metrics to /tmp/metrics, and prints by how much both counts rose.
+requests_of_metrics() {
+	local before after
+	read -ra before < <(requests)
+	pinfold metrics /tmp/metrics
+	read -ra after < <(requests)
+	echo $((after[0] - before[0])) $((after[1] - before[1]))
+}
+
+case_metrics_ask_only_about_new_jobs() {
+	NODE='CPUs=16 Sockets=2 CoresPerSocket=8 ThreadsPerCore=1' GRES_CONF='' TASK_PLUGIN=task/none
+	SLURM_EXTRA=SlurmdParameters=config_overrides
+	cluster_up
+	start_batch 9 -a 1-9 'exec doze 3000' >/dev/null
+	equal "$(requests_of_metrics) / $(requests_of_metrics)" '9 0 / 0 0'
+	start_batch 10 'exec doze 3000' >/dev/null
+	equal "$(requests_of_metrics)" '1 0'
+	expect "$(</tmp/metrics)" '^pinfold_findings\{source="audit",code="memory-wider",severity="error"\} 10$'
+	equal "$(grep -c '^pinfold_collector_success.* 1$' /tmp/metrics)" 4
+
+	systemctl stop slurmctld
+	expect "$(pinfold metrics /tmp/metrics 2>&1)" 'slurmctld did not answer'
+	systemctl start slurmctld
+	await listening 6817
+	expect "$(</tmp/metrics)" '^pinfold_findings\{source="audit",code="memory-wider",severity="error"\} 10$'
+	equal "$(grep -oP '^pinfold_collector_success\{part="\K\w+(?=.* 0$)' /tmp/metrics | xargs)" 'audit slurmctld'
+	end_jobs
+}
+
+case_metrics_of_requeued_jobs_and_bare_allocations() {
+	local job
+	cluster_up
+	job=$(start_batch 1 -c2 'exec doze 3000')
+	equal "$(requests_of_metrics)" '1 0'
+	scontrol requeuehold "$job"
+	await sleeping 0
+	await no_steps
+	start_batch 1 -c2 'exec doze 3000' >/dev/null # takes the first job's core
+	await scontrol release "$job"
+	scontrol update JobId="$job" StartTime=now
+	await sleeping 2
+	allocate --gres=gpu:2 >/dev/null
+	equal "$(requests_of_metrics)" '2 0'
+	expect "$(</tmp/metrics)" '^pinfold_collector_success\{part="audit"\} 1$'
+	refute "$(</tmp/metrics)" 'source="audit"'
+	equal "$(grep -oP '^pinfold_gpu_jobs\{gpu="\K\d(?=.* 1$)' /tmp/metrics | paste -sd,)" \
+		"$(scontrol -d show job | grep -oP 'GRES=gpu:2\(IDX:\K[^)]*' | tr - ,)"
 	end_jobs
 }
 

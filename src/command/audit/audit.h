@@ -9,20 +9,20 @@
 #include "command/jobs/outsiders.h"
 #include "command/jobs/running.h"
 #include "command/slurmctld/allocation.h"
+#include "command/target/json.h"
+#include "command/target/target_node.h"
 #include "model/locality.h"
-#include "model/node_config.h"
-#include "rules/finding.h"
 
 namespace pinfold {
-
-struct TargetNode;
 
 struct AuditedJob {
   RunningJob running;
   std::optional<Allocation> allocation{};
-  std::string user{};   // the name; empty where unknown
-  std::string alias{};  // 12_3 or 12+1; empty for a plain job
-  std::map<std::string, std::string> step_tres{};
+  std::string user{};    // the name; empty where unknown
+  std::string answer{};  // slurmctld's
+
+  // 12_3 for a task of an array, 12+1 for a part of a heterogeneous job, and otherwise empty.
+  std::string alias() const { return value_after(answer, "alias=", ' ').value_or(""); }
 };
 
 struct Audit {
@@ -38,6 +38,10 @@ struct Audit {
   // may count otherwise, and cores too can only be counted.
   bool core_order_known = true;
   bool processes_hidden = false;  // by /proc, from this user
+  bool slurmctld_answered = true;
+  IdSet<unsigned> gpus_in_use{};  // by slurmctld's record of the node, also for jobs with no process here
+
+  Locality locality{machine, devices};
 };
 
 // A finding is a fault of the node's. A note may explain a slow job, and never changes the exit status.
@@ -47,49 +51,53 @@ struct Note {
   std::string text;
 };
 
+struct Conclusions {
+  Findings findings;
+  std::vector<Note> notes;
+};
+
+struct JudgedTask {
+  const RunningProcess* process;
+  Grants own_devices;                  // those that it is meant to use
+  std::optional<Proximity> proximity;  // absent for a task without devices
+};
+
 // gather.cpp
 
-Audit audit_this_node(const TargetNode& target);
+// What runs on a timer asks slurmctld only about new jobs, and leaves out what only the notes and the steps'
+// rows need.
+enum class Depth { full, routine };
+Audit audit_this_node(const TargetNode& target, Depth depth);
 
-// Fills in the jobs and the outsiders.
-using AskJobRecords = std::function<JobRecords(std::span<const std::uint32_t> jobs)>;
-void gather_jobs(Audit& audit, const std::string& cgroup_root, const std::string& node,
-                 const AskJobRecords& ask);
+using AskAboutJobs = std::function<JobAnswers(std::span<const std::uint32_t> jobs)>;
+// With a spool, it asks only about jobs whose answers are not noted there.
+void add_answers(std::vector<AuditedJob>& jobs, const AskAboutJobs& ask, const Spool* spool);
 
 // shares.cpp. Here and below there is no I/O, and an answer is absent where it is unknown.
 
 std::optional<CpuSet> allocated_cpus(const Audit& audit, const AuditedJob& job);
 std::optional<Grants> allocated_devices(const Audit& audit, const AuditedJob& job);
 std::optional<unsigned> allocated_gpu_count(const AuditedJob& job);
-
 // Those that are allocated. Where Slurm tells only how many GPUs, those that the job can open, if they are as
 // many.
 std::optional<Grants> held_devices(const Audit& audit, const AuditedJob& job);
-// A GPU counts where all of its files are granted, since the instances of a MIG GPU have some in common.
-unsigned count_gpus(std::span<const GresDevice> devices, const Grants& grants);
-
-// Each once, though the instances of a MIG GPU share some.
-std::vector<std::string> paths_of(std::span<const GresDevice> devices, const Grants& grants);
 
 // The widest that any of the processes has.
-Enforced widest_fence(const std::vector<RunningProcess>& processes);
-// Where any of the job's processes can run.
-std::optional<CpuSet> enforced_cpus(const RunningJob& job);
-// The threads of all of the processes, by affinity.
-std::vector<ThreadGroup> threads_by_affinity(const std::vector<RunningProcess>& processes);
-// The CPUs of the hardware cores that have any of these, core by core.
-std::vector<CpuSet> hardware_cores(const Topology& topology, const CpuSet& cpus);
+Enforced widest_fence(std::span<const RunningStep> steps);
+inline Enforced widest_fence(const RunningStep& step) { return widest_fence({&step, 1}); }
+std::vector<ThreadGroup> threads_by_affinity(const RunningStep& step);
+// How many of the hardware's cores have any of these CPUs.
+unsigned count_cores(const Topology& topology, const CpuSet& cpus);
 
-// The devices that a process can open. Where those are unknown, as without root, its job's.
-std::optional<Grants> devices_in_reach(const Audit& audit, const AuditedJob& job,
-                                       const RunningProcess& process);
-// Nothing for a process without devices.
-std::optional<Nearness> nearness_of_process(const Audit& audit, const Locality& locality,
-                                            const AuditedJob& job, const RunningProcess& process);
+std::vector<JudgedTask> judge_tasks(const Audit& audit, const AuditedJob& job, const RunningStep& step);
 
-// judge.cpp and notes.cpp
+// judge.cpp, notes.cpp and report.cpp
 
-Findings judge(const Audit& audit);
-std::vector<Note> take_notes(const Audit& audit);
+Conclusions judge(const Audit& audit);
+void take_notes(const Audit& audit, const AuditedJob& job, std::vector<Note>& notes);
+
+// As docs/audit.md describes it. `wanted` is empty for all jobs, or names one as Slurm does: 12, 12_3 or
+// 12+1. Throws Error where that is not here.
+Json audit_report(const Audit& audit, const std::string& wanted);
 
 }  // namespace pinfold

@@ -2,39 +2,27 @@
 #include <algorithm>
 
 #include "command/audit/audit.h"
-#include "command/target/target_node.h"
-#include "system/device_tree.h"
+#include "spool/notes.h"
+#include "system/root.h"
 
 namespace pinfold {
 namespace {
 
-// A GPU that Slurm does not know is given to no job, so it shows wherever it can be opened.
-void add_unlisted_gpus(std::vector<GresDevice>& devices, std::span<const PciGpu> gpus) {
-  unsigned next_index = 0;
-  for (const GresDevice& device : devices) {
-    if (device.name == "gpu") next_index = std::max(next_index, device.index + 1);
-  }
-  for (const PciGpu& gpu : gpus) {
-    for (const std::string& path : gpu.compute_files()) {
-      const auto id = device_id(path);
-      if (!id || std::ranges::count(devices, *id, &GresDevice::id) > 0) continue;
-      // Under MIG a GPU's own file gives nothing without an instance's capabilities.
-      const auto fences_instance = [&](const GresDevice& device) {
-        return device.location.pci == gpu.location.pci && device.path.find("nvidia-cap") != std::string::npos;
-      };
-      if (std::ranges::any_of(devices, fences_instance)) continue;
-      GresDevice& device = devices.emplace_back();
-      device.path = path;
-      device.id = *id;
-      device.name = "gpu";
-      device.location = gpu.location;
-      device.index = next_index++;
-    }
-  }
+constexpr const char* kJobsTopic = "jobs";
+
+// An answer holds while this stays the same. A requeued job keeps its id but has new slurmstepds, and a
+// resized one has another fence.
+std::string run_of(const RunningJob& job) {
+  const Enforced fence = widest_fence(job.steps);
+  std::string devices;
+  for (const bool opens : fence.devices.value_or(Grants())) devices += opens ? '1' : '0';
+  return formatted("{} {} {} {} {}", job.label(), job.first_stepd_start, fence.cpus.value_or(CpuSet()).list(),
+                   fence.memory.value_or(0), devices);
 }
 
-std::optional<uid_t> user_of_tasks(const RunningJob& job) {
-  for (const RunningStep& step : job.steps) {
+std::optional<uid_t> owner_of(const AuditedJob& job) {
+  if (const auto user = value_after(job.answer, "user=", ' ')) return to_number<uid_t>(*user);
+  for (const RunningStep& step : job.running.steps) {
     const auto task = std::ranges::find(step.processes, true, &RunningProcess::is_task);
     if (task != step.processes.end()) return task->user;
   }
@@ -43,52 +31,62 @@ std::optional<uid_t> user_of_tasks(const RunningJob& job) {
 
 }  // namespace
 
-void gather_jobs(Audit& audit, const std::string& cgroup_root, const std::string& node,
-                 const AskJobRecords& ask) {
-  const JobSearch search = search_jobs(cgroup_root, node);
-  audit.processes_hidden = search.partly_hidden;
-  std::vector<std::uint32_t> ids;
-  for (RunningJob& running : observe_jobs(search, cgroup_root, audit.devices)) {
-    if (running.id) ids.push_back(*running.id);
-    audit.jobs.push_back({std::move(running)});
+void add_answers(std::vector<AuditedJob>& jobs, const AskAboutJobs& ask, const Spool* spool) {
+  const Notes noted = spool == nullptr ? Notes() : read_notes(*spool, kJobsTopic, boot_id());
+  std::vector<std::uint32_t> new_jobs;
+  for (AuditedJob& job : jobs) {
+    const auto known = noted.find(run_of(job.running));
+    if (known != noted.end()) job.answer = known->second;
+    if (known == noted.end() && job.running.id) new_jobs.push_back(*job.running.id);
   }
-
-  const JobRecords records = ask(ids);
-  std::map<uid_t, std::string> names;
-  CpuSet cpus_of_jobs;
-  for (AuditedJob& job : audit.jobs) {
-    std::optional<uid_t> user = user_of_tasks(job.running);
-    if (const auto record = records.find(job.running.id.value_or(0)); record != records.end()) {
-      user = record->second.user;
-      job.allocation = record->second.allocation;
-      job.alias = record->second.alias;
-      job.step_tres = record->second.step_tres;
-    }
-    if (user && !names.contains(*user)) names[*user] = user_name(*user);
-    if (user) job.user = names[*user];
-    cpus_of_jobs |= enforced_cpus(job.running).value_or(CpuSet());
+  const JobAnswers answers = new_jobs.empty() ? JobAnswers() : ask(new_jobs);
+  Notes current;
+  for (AuditedJob& job : jobs) {
+    if (const auto fresh = answers.find(job.running.id.value_or(0)); fresh != answers.end())
+      job.answer = fresh->second;
+    if (!job.answer.empty()) current[run_of(job.running)] = job.answer;
+    job.allocation = allocation_in(job.answer);
+    if (const auto owner = owner_of(job)) job.user = user_name(*owner);
   }
-  audit.outsiders = find_outsiders(search, cpus_of_jobs);
+  if (spool != nullptr && current != noted) try_to_write_notes(*spool, kJobsTopic, boot_id(), current);
 }
 
-Audit audit_this_node(const TargetNode& target) {
+Audit audit_this_node(const TargetNode& target, Depth depth) {
   const ConfiguredNode& configured = target.configured.value();
   const HostFacts& facts = target.facts;
-  Audit audit{configured.config, target.machine(), {}};
-  audit.devices = target.devices(audit.machine);
-  audit.gpu_order_known = !facts.detected || facts.detected->from_slurmd;
-  // Where neither slurmd nor the driver says which GPUs AutoDetect found, none can be called unlisted.
-  if (audit.gpu_order_known || facts.detected->present) add_unlisted_gpus(audit.devices, facts.gpus);
-  if (facts.slurmctld && !target.hwloc.offline_cpus().empty()) {
-    audit.core_order_known = audit.machine.topology().cpus.size() == facts.slurmctld->geometry.threads();
-  }
+  const Machine machine = target.machine();
+  std::vector<GresDevice> devices = target.devices(machine);
+  const bool gpu_order_known = !facts.detected || facts.detected->from_slurmd;
+  // A GPU that Slurm does not know is given to no job, so it shows wherever it can be opened. Where neither
+  // slurmd nor the driver says which GPUs AutoDetect found, none can be called unlisted.
+  if (gpu_order_known || facts.detected->present) target.add_unlisted_gpus(devices);
+  Audit audit{configured.config, machine, std::move(devices), {}, {}, gpu_order_known};
 
+  const std::string cgroup_root = rooted(configured.cgroup_root());
+  const JobSearch search = search_jobs(cgroup_root, configured.node);
+  audit.processes_hidden = search.partly_hidden;
+  CpuSet cpus_of_jobs;
+  for (RunningJob& running : observe_jobs(search, cgroup_root, audit.devices)) {
+    cpus_of_jobs |= widest_fence(running.steps).cpus.value_or(CpuSet());
+    audit.jobs.push_back({std::move(running)});
+  }
+  if (depth == Depth::full) audit.outsiders = find_outsiders(search, cpus_of_jobs);
+
+  const std::optional<SlurmctldNode>& record = facts.slurmctld;
+  audit.slurmctld_answered = record.has_value();
+  if (!target.hwloc.offline_cpus().empty()) {
+    const Geometry& counted = record ? record->geometry : configured.config.geometry;
+    audit.core_order_known = machine.topology().cpus.size() == counted.threads();
+  }
   const auto ask = [&](std::span<const std::uint32_t> jobs) {
-    if (!facts.slurmctld) return JobRecords();  // it has just failed to answer
-    return ask_job_records(target.slurm_conf, configured.node, facts.slurmctld->geometry.threads_per_core,
-                           jobs);
+    if (!record) return JobAnswers();
+    const auto answers = ask_about_jobs(target.slurm_conf, configured.node, record->geometry.threads_per_core,
+                                        jobs, depth == Depth::full);
+    audit.slurmctld_answered = answers.has_value();
+    return answers.value_or(JobAnswers());
   };
-  gather_jobs(audit, rooted(configured.cgroup_root()), configured.node, ask);
+  const Spool spool = configured.spool();
+  add_answers(audit.jobs, ask, depth == Depth::routine ? &spool : nullptr);
   return audit;
 }
 

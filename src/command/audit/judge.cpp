@@ -11,8 +11,8 @@ namespace {
 
 class JobJudge {
  public:
-  JobJudge(const Audit& audit, const Locality& locality, const AuditedJob& job, Findings& findings)
-      : audit_(audit), locality_(locality), job_(job), findings_(findings) {}
+  JobJudge(const Audit& audit, const AuditedJob& job, Conclusions& conclusions)
+      : audit_(audit), job_(job), conclusions_(conclusions) {}
 
   void check_steps() {
     if (job_.running.steps.empty()) {
@@ -20,13 +20,12 @@ class JobJudge {
     }
     for (const RunningStep& step : job_.running.steps) {
       const std::string name = job_.running.label() + "." + step.name;
-      const Enforced fence = widest_fence(step.processes);
+      const Enforced fence = widest_fence(step);
       if (!step.has_stepd) report_leftovers(step);
       if (!report_moved_processes(step, name) && fence.cpus) check_cpus(*fence.cpus, name);
       if (fence.memory) check_memory(*fence.memory, name);
       if (fence.devices) check_devices(*fence.devices, name);
-      if (step.started_by_srun()) check_tasks(step, name);
-      if (step.name == "batch") check_batch_script(step);
+      check_tasks(step, name);
     }
   }
 
@@ -36,20 +35,24 @@ class JobJudge {
   void check_sharing(const CpuSet& own, std::span<const CpuSet> cpus) {
     CpuSet shared;
     std::vector<std::string> others;
+    std::vector<std::string> on_purpose;
     for (std::size_t at = 0; at < cpus.size(); ++at) {
       const AuditedJob& other = audit_.jobs[at];
       if (&other == &job_ || !own.meets(cpus[at])) continue;
-      CpuSet both = own & cpus[at];
-      if (job_.allocation && other.allocation) {
-        const CoreSet meant = job_.allocation->cores & other.allocation->cores;
-        if (!meant.empty() && !audit_.core_order_known) continue;
-        both -= audit_.machine.cpus_of(meant);
-      } else if (audit_.config.cgroup.constrain_cores) {
-        continue;
-      }
-      if (both.empty()) continue;
+      const bool known = job_.allocation && other.allocation;
+      const CoreSet meant = known ? job_.allocation->cores & other.allocation->cores : CoreSet();
+      const bool may_be_meant = known ? !meant.empty() : audit_.config.cgroup.constrain_cores;
+      if (may_be_meant) on_purpose.push_back(other.running.label());
+      const CpuSet both = (own & cpus[at]) - audit_.machine.cpus_of(meant);
+      if (both.empty() || (may_be_meant && !(known && audit_.core_order_known))) continue;
       shared |= both;
       others.push_back(other.running.label());
+    }
+    if (!on_purpose.empty()) {
+      conclusions_.notes.push_back(
+          {"overlapping-jobs", job_.running.id,
+           message("job {} has CPUs in common with job {}, as under OverSubscribe or preemption",
+                   job_.running.label(), join(on_purpose, ","))});
     }
     if (others.empty()) return;
     add("shared-cores", message("job {} shares cores {} (CPUs {}) with job {}", job_.running.label(),
@@ -58,7 +61,7 @@ class JobJudge {
 
  private:
   void add(const char* code, std::string text) {
-    Finding& finding = findings_.emplace_back();
+    Finding& finding = conclusions_.findings.emplace_back();
     finding.code = code;
     finding.about = Finding::About::running_job;
     finding.text = std::move(text);
@@ -102,7 +105,7 @@ class JobJudge {
                                 (enforced - *allocated).list()));
       return;
     }
-    const std::size_t cores = hardware_cores(audit_.machine.topology(), enforced).size();
+    const unsigned cores = count_cores(audit_.machine.topology(), enforced);
     if (cores <= job_.allocation->cores.size()) return;
     add("cpus-wider", message("step {} can run on {} cores (CPUs {}), and its job was given {}", name, cores,
                               enforced.list(), job_.allocation->cores.size()));
@@ -127,64 +130,47 @@ class JobJudge {
         extra[at] = open[at] && !granted_by_any_name(devices, *allocated, devices[at].id);
       }
       if (std::ranges::count(extra, true) == 0) return;
-      add("devices-wider", message("step {} can open {}, which its job was not given", name,
-                                   join(paths_of(devices, extra), ",")));
+      add("devices-wider",
+          message("step {} can open {}, which its job was not given", name, list_devices(devices, extra)));
     } else if (const auto given = allocated_gpu_count(job_)) {
-      const unsigned count = count_gpus(devices, open);
+      const std::size_t count = granted_gres(devices, open).size();
       if (count <= *given) return;
       add("devices-wider", message("step {} can open {} GPUs ({}), and its job was given {}", name, count,
-                                   join(paths_of(devices, open), ","), *given));
+                                   list_devices(devices, open), *given));
     }
   }
 
   void check_tasks(const RunningStep& step, const std::string& name) {
-    for (const RunningProcess& process : step.processes) {
-      if (!process.is_task || nearness_of_process(audit_, locality_, job_, process) != Nearness::remote)
-        continue;
-      const std::string task =
-          process.rank ? std::to_string(*process.rank) : formatted("with pid {}", process.pid);
-      const Grants devices = devices_in_reach(audit_, job_, process).value();
-      add("remote-task", message("task {} of step {} runs on CPUs {}, away from {}", task, name,
-                                 process.affinity.list(), join(paths_of(audit_.devices, devices), ",")));
+    for (const auto& [process, devices, proximity] : judge_tasks(audit_, job_, step)) {
+      if (!proximity || proximity->nearness != Nearness::remote) continue;
+      const std::string label =
+          process->rank ? std::to_string(*process->rank) : formatted("with pid {}", process->pid);
+      const std::string task = step.name == "batch" ? "the batch script of job " + job_.running.label()
+                                                    : formatted("task {} of step {}", label, name);
+      add("remote-task", message("{} runs on CPUs {} with {} ({})", task, process->affinity.list(),
+                                 list_devices(audit_.devices, devices), proximity->text()));
     }
   }
 
-  // A script may sit anywhere while srun does the work, and may span the sockets as its job does. But without
-  // srun, and with no CPU near any of its devices, all of the job's work is remote.
-  void check_batch_script(const RunningStep& step) {
-    if (std::ranges::any_of(job_.running.steps, &RunningStep::started_by_srun)) return;
-    const auto script = std::ranges::find(step.processes, true, &RunningProcess::is_task);
-    if (script == step.processes.end()) return;
-    const auto devices = devices_in_reach(audit_, job_, *script);
-    if (!devices) return;
-    const Reach reach = locality_.reach(*devices);
-    CpuSet cpus;
-    for (const RunningProcess& process : step.processes) cpus |= process.affinity;
-    if (!reach.known() || cpus.meets(reach.package)) return;
-    add("remote-task",
-        message("the batch script of job {} runs on CPUs {}, away from {}", job_.running.label(), cpus.list(),
-                join(paths_of(audit_.devices, *devices), ",")));
-  }
-
   const Audit& audit_;
-  const Locality& locality_;
   const AuditedJob& job_;
-  Findings& findings_;
+  Conclusions& conclusions_;
 };
 
 }  // namespace
 
-Findings judge(const Audit& audit) {
+Conclusions judge(const Audit& audit) {
   std::vector<CpuSet> cpus;
-  for (const AuditedJob& job : audit.jobs) cpus.push_back(enforced_cpus(job.running).value_or(CpuSet()));
-  const Locality locality(audit.machine, audit.devices);
-  Findings findings;
+  for (const AuditedJob& job : audit.jobs)
+    cpus.push_back(widest_fence(job.running.steps).cpus.value_or(CpuSet()));
+  Conclusions conclusions;
   for (std::size_t at = 0; at < audit.jobs.size(); ++at) {
-    JobJudge judge(audit, locality, audit.jobs[at], findings);
+    JobJudge judge(audit, audit.jobs[at], conclusions);
     judge.check_steps();
+    take_notes(audit, audit.jobs[at], conclusions.notes);
     judge.check_sharing(cpus[at], cpus);
   }
-  return findings;
+  return conclusions;
 }
 
 }  // namespace pinfold

@@ -21,9 +21,9 @@ class NoteTaker {
     for (const RunningStep& step : job_.running.steps) {
       if (!step.has_stepd || step.processes.empty()) continue;
       const std::string name = job_.running.label() + "." + step.name;
-      CpuSet available = widest_fence(step.processes).cpus.value_or(CpuSet());
+      CpuSet available = widest_fence(step).cpus.value_or(CpuSet());
       if (allocated) available &= *allocated;
-      std::vector<ThreadGroup> threads = threads_by_affinity(step.processes);
+      std::vector<ThreadGroup> threads = threads_by_affinity(step);
       // One note to a step is enough, and the narrowest affinity says the most.
       std::ranges::stable_sort(threads, {}, [](const ThreadGroup& group) { return group.cpus.size(); });
       for (const ThreadGroup& group : threads) {
@@ -31,24 +31,8 @@ class NoteTaker {
       }
       note_remote_memory(step, name, threads);
     }
-    const CpuSet enforced = enforced_cpus(job_.running).value_or(CpuSet());
+    const CpuSet enforced = widest_fence(job_.running.steps).cpus.value_or(CpuSet());
     note_outsiders(allocated.value_or(enforced));
-  }
-
-  // `cpus` has those of each job. A finding covers the cases where more is known.
-  void note_overlap(const CpuSet& own, std::span<const CpuSet> cpus) {
-    std::vector<std::string> others;
-    for (std::size_t at = 0; at < cpus.size(); ++at) {
-      const AuditedJob& other = audit_.jobs[at];
-      if (&other == &job_ || !own.meets(cpus[at])) continue;
-      const bool known = job_.allocation && other.allocation;
-      const bool meant = known && job_.allocation->cores.meets(other.allocation->cores);
-      if (meant || (!known && audit_.config.cgroup.constrain_cores)) others.push_back(other.running.label());
-    }
-    if (others.empty()) return;
-    add("overlapping-jobs",
-        message("job {} has CPUs in common with job {}, as under OverSubscribe or preemption",
-                job_.running.label(), join(others, ",")));
   }
 
  private:
@@ -73,7 +57,7 @@ class NoteTaker {
     const auto workers = static_cast<unsigned>(std::ranges::count_if(step.processes, is_worker));
     if (workers <= cpus.size() || workers < kFewestCrowdedWorkers) return false;
     const Topology& topology = audit_.machine.topology();
-    if (hardware_cores(topology, available).size() <= hardware_cores(topology, cpus).size()) return false;
+    if (count_cores(topology, available) <= count_cores(topology, cpus)) return false;
     add("crowded-cpus", message("step {} has {} processes that are confined to CPUs {}, of its {}", name,
                                 workers, cpus.list(), available.list()));
     return true;
@@ -115,16 +99,8 @@ class NoteTaker {
 
 }  // namespace
 
-std::vector<Note> take_notes(const Audit& audit) {
-  std::vector<CpuSet> cpus;
-  for (const AuditedJob& job : audit.jobs) cpus.push_back(enforced_cpus(job.running).value_or(CpuSet()));
-  std::vector<Note> notes;
-  for (std::size_t at = 0; at < audit.jobs.size(); ++at) {
-    NoteTaker taker(audit, audit.jobs[at], notes);
-    taker.run();
-    taker.note_overlap(cpus[at], cpus);
-  }
-  return notes;
+void take_notes(const Audit& audit, const AuditedJob& job, std::vector<Note>& notes) {
+  NoteTaker(audit, job, notes).run();
 }
 
 }  // namespace pinfold

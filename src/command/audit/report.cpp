@@ -1,10 +1,8 @@
-// Null stands for unknown throughout.
-#include "command/audit/report.h"
-
+// An audit as JSON, from which the table for people is drawn too. Null stands for unknown throughout.
 #include <algorithm>
 #include <set>
 
-#include "plan/gpu_shares.h"
+#include "command/audit/audit.h"
 
 namespace pinfold {
 namespace {
@@ -14,7 +12,13 @@ Json unless_empty(const std::string& text) { return text.empty() ? Json(nullptr)
 Json cpus_json(const std::optional<CpuSet>& cpus) { return cpus ? Json(cpus->list()) : Json(nullptr); }
 
 Json devices_json(const Audit& audit, const std::optional<Grants>& grants) {
-  return grants ? Json(paths_of(audit.devices, *grants)) : Json(nullptr);
+  if (!grants) return nullptr;
+  std::vector<std::string> paths;
+  for (std::size_t at = 0; at < grants->size(); ++at) {
+    const std::string& path = audit.devices[at].path;  // shards may name a GPU's file again
+    if ((*grants)[at] && std::ranges::count(paths, path) == 0) paths.push_back(path);
+  }
+  return paths;
 }
 
 Json fence_json(const Audit& audit, const Enforced& fence) {
@@ -36,63 +40,54 @@ Json threads_json(std::span<const ThreadGroup> groups) {
 
 // slurmctld counts only what srun starts. Every other step has all of its job's share of the node.
 Json tres_json(const AuditedJob& job, const RunningStep& step) {
-  if (const auto tres = job.step_tres.find(step.name); tres != job.step_tres.end()) return tres->second;
-  if (step.started_by_srun() || !job.allocation) return nullptr;
+  if (step.started_by_srun()) return or_null(value_after(job.answer, "step_" + step.name + "=", ' '));
+  if (!job.allocation) return nullptr;
   std::string tres = formatted("cpu={}", job.allocation->cpus);
   if (job.allocation->memory_mib > 0) tres += formatted(",mem={}M", job.allocation->memory_mib);
   tres += ",node=1";
-  if (job.allocation->gres) {
-    for (const auto& [kind, indexes] : *job.allocation->gres)
-      tres += formatted(",gres/{}={}", kind, indexes.size());
+  for (const auto& [kind, indexes] : job.allocation->gres.value_or(GresIndexes())) {
+    tres += formatted(",gres/{}={}", kind, indexes.size());
   }
   return tres;
 }
 
-const char* place_word(std::optional<Nearness> nearness) {
-  if (!nearness) return "";
-  const bool is_local = nearness != Nearness::remote && nearness != Nearness::unknown;
-  return is_local ? "local" : nearness_name(*nearness);
-}
-
-Json task_json(const Audit& audit, const Locality& locality, const AuditedJob& job,
-               const RunningProcess& task) {
-  const auto nearness = nearness_of_process(audit, locality, job, task);
-  Json json{{"rank", or_null(task.rank)},    {"pid", task.pid},
-            {"cpus", task.affinity.list()},  {"devices", devices_json(audit, task.fence.devices)},
-            {"place", place_word(nearness)}, {"nearness", nullptr},
+Json task_json(const Audit& audit, const JudgedTask& task) {
+  const auto& [process, own_devices, proximity] = task;
+  Json json{{"rank", or_null(process->rank)},
+            {"pid", process->pid},
+            {"cpus", process->affinity.list()},
+            {"devices", devices_json(audit, process->fence.devices)},
+            {"place", ""},
+            {"nearness", nullptr},
             {"remote_gpus", nullptr}};
-  if (!nearness || nearness == Nearness::unknown) return json;
-  const Grants devices = devices_in_reach(audit, job, task).value();
-  json["nearness"] = nearness_name(*nearness);
-  json["remote_gpus"] = count_remote_gpus(audit.machine, audit.devices, devices, task.affinity);
+  if (!proximity) return json;
+  json["place"] = proximity->local() ? "local" : nearness_name(proximity->nearness);
+  if (proximity->nearness == Nearness::unknown) return json;
+  json["nearness"] = nearness_name(proximity->nearness);
+  json["remote_gpus"] = proximity->remote_gpus;
   return json;
 }
 
-Json step_json(const Audit& audit, const Locality& locality, const AuditedJob& job, const RunningStep& step) {
-  Json tasks = Json::array();
-  Json processes = Json::array();
+Json step_json(const Audit& audit, const AuditedJob& job, const RunningStep& step) {
+  Json json{{"step", step.name},
+            {"tres", tres_json(job, step)},
+            {"enforced", fence_json(audit, widest_fence(step))},
+            {"tasks", Json::array()},
+            {"threads", threads_json(threads_by_affinity(step))},
+            {"processes", Json::array()},
+            {"numa_memory_mib", nullptr}};
+  for (const JudgedTask& task : judge_tasks(audit, job, step))
+    json["tasks"].push_back(task_json(audit, task));
   for (const RunningProcess& process : step.processes) {
-    processes.push_back(
+    json["processes"].push_back(
         {{"pid", process.pid}, {"name", process.name}, {"threads", threads_json(process.threads)}});
-    if (!process.is_task) continue;
-    tasks.push_back(task_json(audit, locality, job, process));
   }
-  Json memory = nullptr;
-  for (const auto& [node, bytes] : step.memory) memory[std::to_string(node)] = bytes >> 20U;
-
-  Json json;
-  json["step"] = step.name;
-  json["tres"] = tres_json(job, step);
-  json["enforced"] = fence_json(audit, widest_fence(step.processes));
-  json["tasks"] = std::move(tasks);
-  json["threads"] = threads_json(threads_by_affinity(step.processes));
-  json["processes"] = std::move(processes);
-  json["numa_memory_mib"] = std::move(memory);
+  for (const auto& [node, bytes] : step.memory) json["numa_memory_mib"][std::to_string(node)] = bytes >> 20U;
   return json;
 }
 
-Json job_json(const Audit& audit, const Locality& locality, const AuditedJob& job) {
-  Json json{{"job", or_null(job.running.id)}, {"alias", unless_empty(job.alias)},
+Json job_json(const Audit& audit, const AuditedJob& job) {
+  Json json{{"job", or_null(job.running.id)}, {"alias", unless_empty(job.alias())},
             {"user", unless_empty(job.user)}, {"cgroup", job.running.cgroup},
             {"allocated", nullptr},           {"steps", Json::array()}};
   if (job.allocation) {
@@ -102,8 +97,7 @@ Json job_json(const Audit& audit, const Locality& locality, const AuditedJob& jo
                          {"devices", devices_json(audit, allocated_devices(audit, job))},
                          {"gpus", or_null(allocated_gpu_count(job))}};
   }
-  for (const RunningStep& step : job.running.steps)
-    json["steps"].push_back(step_json(audit, locality, job, step));
+  for (const RunningStep& step : job.running.steps) json["steps"].push_back(step_json(audit, job, step));
   return json;
 }
 
@@ -113,8 +107,9 @@ std::vector<const AuditedJob*> choose_jobs(const Audit& audit, const std::string
   std::vector<const AuditedJob*> exact;
   std::vector<const AuditedJob*> parts;
   for (const AuditedJob& job : audit.jobs) {
-    if (wanted.empty() || job.alias == wanted || (id && job.running.id == id)) exact.push_back(&job);
-    if (job.alias.starts_with(wanted + "_") || job.alias.starts_with(wanted + "+")) parts.push_back(&job);
+    const std::string alias = job.alias();
+    if (wanted.empty() || alias == wanted || (id && job.running.id == id)) exact.push_back(&job);
+    if (alias.starts_with(wanted + "_") || alias.starts_with(wanted + "+")) parts.push_back(&job);
   }
   if (wanted.empty() || !exact.empty()) return exact;
   if (parts.empty()) throw Error("job {} has nothing running on this node", wanted);
@@ -134,7 +129,7 @@ std::set<std::string> gaps_in(const Audit& audit, std::span<const AuditedJob* co
     }
     for (const RunningStep& step : job->running.steps) {
       if (step.processes.empty()) continue;
-      const Enforced fence = widest_fence(step.processes);
+      const Enforced fence = widest_fence(step);
       if (!fence.cpus) gaps.insert("CPU fences (no cpuset controller)");
       if (!fence.memory) gaps.insert("memory fences (no memory cgroup)");
       if (!fence.devices) gaps.insert("device fences (needs root)");
@@ -152,21 +147,21 @@ Json audit_report(const Audit& audit, const std::string& wanted) {
               {"notes", Json::array()},
               {"unknown_allocations", Json::array()},
               {"not_checked", gaps_in(audit, jobs)}};
-  const Locality locality(audit.machine, audit.devices);
   std::set<std::optional<std::uint32_t>> ids;
   for (const AuditedJob* job : jobs) {
     ids.insert(job->running.id);
-    report["jobs"].push_back(job_json(audit, locality, *job));
+    report["jobs"].push_back(job_json(audit, *job));
     if (!job->allocation) report["unknown_allocations"].push_back(or_null(job->running.id));
   }
-  for (const Finding& finding : judge(audit)) {
+  const auto [findings, notes] = judge(audit);
+  for (const Finding& finding : findings) {
     if (!ids.contains(finding.job)) continue;
     report["findings"].push_back({{"code", finding.code},
                                   {"severity", severity_name(finding.severity)},
                                   {"job", or_null(finding.job)},
                                   {"text", finding.text}});
   }
-  for (const Note& note : take_notes(audit)) {
+  for (const Note& note : notes) {
     if (!ids.contains(note.job)) continue;
     report["notes"].push_back({{"code", note.code}, {"job", or_null(note.job)}, {"text", note.text}});
   }

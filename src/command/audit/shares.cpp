@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "command/audit/audit.h"
+#include "plan/gpu_shares.h"
 
 namespace pinfold {
 namespace {
@@ -11,6 +12,13 @@ template <typename Value>
 void widen(std::optional<Value>& widest, const std::optional<Value>& other, const auto& combine) {
   if (!other) widest.reset();
   if (widest) combine(*widest, *other);
+}
+
+// slurmstepd forks a step's tasks in order. Once some have ended, the positions of the rest say nothing.
+bool are_all_there(std::span<const JudgedTask> tasks) {
+  return std::ranges::all_of(tasks, [&](const JudgedTask& task) {
+    return task.process->tasks_on_node.value_or(tasks.size()) == tasks.size();
+  });
 }
 
 }  // namespace
@@ -30,111 +38,83 @@ std::optional<Grants> allocated_devices(const Audit& audit, const AuditedJob& jo
   const auto gpu_count = allocated_gpu_count(job);
   if (!gpu_count || (*gpu_count > 0 && !audit.gpu_order_known)) return std::nullopt;
   const GresIndexes& held = *job.allocation->gres;
-  Grants grants;
-  for (const GresDevice& device : audit.devices) {
-    const auto indexes = held.find(device.name);
-    grants.push_back(indexes != held.end() && indexes->second.has(device.index));
+  Grants grants(audit.devices.size());
+  for (const Gres& gres : group_gres(audit.devices)) {
+    const GresDevice& device = gres.device(audit.devices);
+    if (held.contains(device.name) && held.at(device.name).has(device.index)) gres.grant(grants);
   }
   return grants;
 }
 
 std::optional<Grants> held_devices(const Audit& audit, const AuditedJob& job) {
   if (auto allocated = allocated_devices(audit, job)) return allocated;
-  Grants open(audit.devices.size());
-  for (const RunningStep& step : job.running.steps) {
-    const auto fence = widest_fence(step.processes).devices;
-    for (std::size_t at = 0; fence && at < open.size(); ++at) open[at] = open[at] || (*fence)[at];
-  }
-  if (allocated_gpu_count(job) != count_gpus(audit.devices, open)) return std::nullopt;
+  auto open = widest_fence(job.running.steps).devices;
+  if (!open || allocated_gpu_count(job) != granted_gres(audit.devices, *open).size()) return std::nullopt;
   return open;
 }
 
-unsigned count_gpus(std::span<const GresDevice> devices, const Grants& grants) {
-  IdSet<unsigned> all;
-  IdSet<unsigned> denied;
-  for (std::size_t at = 0; at < devices.size(); ++at) {
-    if (devices[at].name != "gpu") continue;
-    all.add(devices[at].index);
-    if (!grants[at]) denied.add(devices[at].index);
-  }
-  return (all - denied).size();
-}
-
-std::vector<std::string> paths_of(std::span<const GresDevice> devices, const Grants& grants) {
-  std::vector<std::string> paths;
-  for (std::size_t at = 0; at < devices.size(); ++at) {
-    if (grants[at] && std::ranges::count(paths, devices[at].path) == 0) paths.push_back(devices[at].path);
-  }
-  return paths;
-}
-
-Enforced widest_fence(const std::vector<RunningProcess>& processes) {
-  if (processes.empty()) return {};
-  Enforced widest = processes.front().fence;
-  for (const RunningProcess& process : processes) {
-    widen(widest.cpus, process.fence.cpus, [](CpuSet& cpus, const CpuSet& more) { cpus |= more; });
-    widen(widest.memory, process.fence.memory,
-          [](std::uint64_t& limit, std::uint64_t other) { limit = std::max(limit, other); });
-    widen(widest.devices, process.fence.devices, [](Grants& grants, const Grants& more) {
-      for (std::size_t at = 0; at < grants.size(); ++at) grants[at] = grants[at] || more[at];
-    });
-  }
-  return widest;
-}
-
-std::optional<CpuSet> enforced_cpus(const RunningJob& job) {
-  std::optional<CpuSet> cpus;
-  for (const RunningStep& step : job.steps) {
+Enforced widest_fence(std::span<const RunningStep> steps) {
+  std::optional<Enforced> widest;
+  for (const RunningStep& step : steps) {
     for (const RunningProcess& process : step.processes) {
-      if (!process.fence.cpus) continue;
-      if (!cpus) cpus.emplace();
-      *cpus |= *process.fence.cpus;
+      if (!widest) widest = process.fence;
+      widen(widest->cpus, process.fence.cpus, [](CpuSet& cpus, const CpuSet& more) { cpus |= more; });
+      widen(widest->memory, process.fence.memory,
+            [](std::uint64_t& limit, std::uint64_t other) { limit = std::max(limit, other); });
+      widen(widest->devices, process.fence.devices, [](Grants& grants, const Grants& more) {
+        for (std::size_t at = 0; at < grants.size(); ++at) grants[at] = grants[at] || more[at];
+      });
     }
   }
-  return cpus;
+  return widest.value_or(Enforced());
 }
 
-std::vector<ThreadGroup> threads_by_affinity(const std::vector<RunningProcess>& processes) {
+std::vector<ThreadGroup> threads_by_affinity(const RunningStep& step) {
   std::vector<ThreadGroup> all;
-  for (const RunningProcess& process : processes) {
-    for (const ThreadGroup& own : process.threads) {
-      const auto same = std::ranges::find(all, own.cpus, &ThreadGroup::cpus);
-      ThreadGroup& group = same == all.end() ? all.emplace_back(ThreadGroup{own.cpus}) : *same;
-      group.count += own.count;
-      group.running += own.running;
-    }
+  for (const RunningProcess& process : step.processes) {
+    for (const ThreadGroup& own : process.threads) add_threads(all, own);
   }
   return all;
 }
 
-std::vector<CpuSet> hardware_cores(const Topology& topology, const CpuSet& cpus) {
-  std::vector<CpuSet> cores;
+unsigned count_cores(const Topology& topology, const CpuSet& cpus) {
+  unsigned count = 0;
   for (unsigned core = 0; core < topology.core_count(); ++core) {
-    const std::span<const Cpu> threads = topology.threads_of(core);
-    if (std::ranges::none_of(threads, [&](Cpu cpu) { return cpus.has(cpu); })) continue;
-    CpuSet& own = cores.emplace_back();
-    for (const Cpu cpu : threads) own.add(cpu);
+    if (std::ranges::any_of(topology.threads_of(core), [&](Cpu cpu) { return cpus.has(cpu); })) ++count;
   }
-  return cores;
+  return count;
 }
 
-std::optional<Grants> devices_in_reach(const Audit& audit, const AuditedJob& job,
-                                       const RunningProcess& process) {
-  if (process.fence.devices) return process.fence.devices;
-  return allocated_devices(audit, job);
-}
+std::vector<JudgedTask> judge_tasks(const Audit& audit, const AuditedJob& job, const RunningStep& step) {
+  // Without a fence that this user can see and that holds, srun's tasks have some of their job's devices.
+  const auto open = widest_fence(step).devices;
+  const bool is_fenced =
+      open && audit.config.cgroup.constrain_devices &&
+      granted_gres(audit.devices, *open).size() <= allocated_gpu_count(job).value_or(UINT32_MAX);
+  const auto of_job = is_fenced ? std::nullopt : allocated_devices(audit, job);
+  std::vector<JudgedTask> tasks;
+  for (const RunningProcess& process : step.processes) {
+    if (process.is_task)
+      tasks.push_back(
+          {&process, (is_fenced ? process.fence.devices : of_job).value_or(Grants()), Proximity()});
+  }
+  if (tasks.empty() || (!is_fenced && !of_job)) return tasks;
 
-std::optional<Nearness> nearness_of_process(const Audit& audit, const Locality& locality,
-                                            const AuditedJob& job, const RunningProcess& process) {
-  const auto devices = devices_in_reach(audit, job, process);
-  if (!devices) return Nearness::unknown;
-  if (std::ranges::count(*devices, true) == 0) return std::nullopt;
-  const Reach reach = locality.reach(*devices);
-  const Nearness nearness = reach.nearness(process.affinity);
-  // Near one of the job's devices need not be near the task's own, unless they are all on one socket.
-  const bool on_one_socket = std::ranges::count(audit.machine.topology().packages, reach.package) > 0;
-  const bool is_sure = nearness == Nearness::remote || process.fence.devices || on_one_socket;
-  return is_sure ? nearness : Nearness::unknown;
+  const Grants first = tasks[0].own_devices;
+  const bool all_alike = std::ranges::count(tasks, first, &JudgedTask::own_devices) == std::ssize(tasks);
+  const bool is_unsure = step.started_by_srun() && (!is_fenced || (all_alike && !are_all_there(tasks)));
+  const std::vector<GpuFiles> gpus = gpus_in_runtime_order(audit.devices, first, {});
+  for (std::size_t at = 0; at < tasks.size(); ++at) {
+    JudgedTask& task = tasks[at];
+    if (all_alike && !is_unsure && !gpus.empty()) {
+      task.own_devices = limited_to_share(first, gpus, share_of(at, tasks.size(), gpus.size()));
+    }
+    task.proximity = audit.locality.judge(task.own_devices, task.process->affinity);
+    if (!is_unsure || !task.proximity || task.proximity->remote_gpus == task.proximity->gpus) continue;
+    const CpuSet sockets = audit.locality.reach(task.own_devices).package;
+    if (std::ranges::count(audit.machine.topology().packages, sockets) == 0) task.proximity = Proximity();
+  }
+  return tasks;
 }
 
 }  // namespace pinfold

@@ -1,2 +1,2 @@
-add_folder(pinfold_monitor config_changes.cpp exposition.cpp loaded_programs.cpp metrics.cpp status.cpp
+add_folder(pinfold_monitor config_changes.cpp loaded_programs.cpp metrics.cpp status.cpp
            USES pinfold_audit pinfold_check)

@@ -66,14 +66,6 @@ std::set<std::string> files_changed_after(const TargetNode& target, Moment momen
   return names;
 }
 
-void note_config(const ConfiguredNode& configured, const std::string& occasion) try {
-  Notes notes = config_hashes(configured);
-  notes[kFencesKey] = "=" + join(configured.config.fences(), ",");  // a note is never empty
-  write_notes(configured.spool(), kLoadedTopic, occasion, notes);
-} catch (const Error&) {
-  return;  // later calls are then less sure
-}
-
 }  // namespace
 
 ConfigChanges config_changes(const TargetNode& target, const RunningSlurmd& slurmd) {
@@ -86,7 +78,9 @@ ConfigChanges config_changes(const TargetNode& target, const RunningSlurmd& slur
   if (!noted.contains(kFencesKey) || is_slurmds_own_copy(target.slurm_conf)) {
     changes.unsure = files_changed_after(target, std::max(start_of(slurmd), pid_file_time));
     if (!changes.unsure.empty()) return changes;
-    note_config(configured, occasion);
+    noted = config_hashes(configured);
+    noted[kFencesKey] = "=" + join(configured.config.fences(), ",");  // a note is never empty
+    try_to_write_notes(configured.spool(), kLoadedTopic, occasion, noted);
     changes.fences = configured.config.fences();
     return changes;
   }

@@ -1,26 +1,52 @@
 #include "command/monitor/metrics.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
+#include <utility>
 
 #include "command/check/waivers.h"
-#include "command/monitor/exposition.h"
 #include "command/slurmconf/release.h"
-#include "plan/gpu_shares.h"
 
 namespace pinfold {
 namespace {
 
-std::vector<const char*> nearness_labels() {
-  std::vector<const char*> labels{kNoDevices};
-  for (const Nearness nearness : {Nearness::cache, Nearness::numa_node, Nearness::socket, Nearness::partial,
-                                  Nearness::remote, Nearness::unknown}) {
-    labels.push_back(nearness_name(nearness));
+using Labels = std::vector<std::pair<const char*, std::string>>;
+
+// Prometheus's text format.
+class Exposition {
+ public:
+  // Begins a metric, to which the next samples belong.
+  void begin(std::string name, const char* help) {
+    const char* type = name.ends_with("_total") ? "counter" : "gauge";
+    heading_ = formatted("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
+    name_ = std::move(name);
   }
-  return labels;
-}
+
+  // An absent value is NaN.
+  void sample(const Labels& labels, std::optional<std::uint64_t> value) {
+    std::vector<std::string> pairs;
+    for (const auto& [label, text] : labels) pairs.push_back(formatted("{}=\"{}\"", label, escaped(text)));
+    text_ += std::exchange(heading_, "") + name_;
+    if (!pairs.empty()) text_ += "{" + join(pairs, ",") + "}";
+    text_ += formatted(" {}\n", value ? std::to_string(*value) : "NaN");
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  // printable() leaves one line of valid UTF-8. For anything else node_exporter would drop the whole file.
+  static std::string escaped(std::string_view value) {
+    std::string text;
+    for (const char letter : printable(value)) {
+      if (letter == '"' || letter == '\\') text += '\\';
+      text += letter;
+    }
+    return text;
+  }
+
+  std::string name_;
+  std::string heading_;  // held back until the metric has a sample
+  std::string text_;
+};
 
 void expose_status(const NodeStatus& status, Exposition& out) {
   out.begin("pinfold_info", "Versions and task plugins. All but the first are those of the running slurmd.");
@@ -52,90 +78,80 @@ void expose_findings(const char* source, const Findings& findings, Exposition& o
   }
 }
 
-void expose_counters(const StepCounts& counts, Exposition& out) {
-  out.begin("pinfold_steps_total", "Steps that the task plugin has placed or refused.");
-  out.sample({{"result", "placed"}}, counts.placed);
-  out.sample({{"result", "refused"}}, counts.refused);
-  out.begin("pinfold_tasks_total", "Tasks of srun that it has placed, by their nearness to their devices.");
+void expose_tasks(const StepCounts& counts, Exposition& out) {
   for (unsigned at = 0; at < kNearnessCount; ++at) {
     out.sample({{"nearness", nearness_name(static_cast<Nearness>(at))}}, counts.tasks.at(at));
   }
   out.sample({{"nearness", kNoDevices}}, counts.tasks_without_devices);
 }
 
-void expose_running_tasks(const Audit& audit, Exposition& out) {
-  const Locality locality(audit.machine, audit.devices);
-  std::map<std::string, std::uint64_t> counts;
+void expose_counters(const StepCounts& counts, Exposition& out) {
+  out.begin("pinfold_steps_total", "Steps that the task plugin has placed or refused.");
+  out.sample({{"result", "placed"}}, counts.placed);
+  out.sample({{"result", "refused"}}, counts.refused);
+  out.begin("pinfold_tasks_total", "Tasks that it has placed, by their nearness to their GPUs.");
+  expose_tasks(counts, out);
+}
+
+void expose_jobs(const Audit& audit, Exposition& out) {
+  StepCounts running;
+  std::uint64_t leftover_processes = 0;
+  std::uint64_t leftover_cgroups = 0;
   for (const AuditedJob& job : audit.jobs) {
+    if (job.running.steps.empty()) ++leftover_cgroups;
     for (const RunningStep& step : job.running.steps) {
-      if (!step.started_by_srun()) continue;
-      for (const RunningProcess& process : step.processes) {
-        if (!process.is_task) continue;
-        const auto nearness = nearness_of_process(audit, locality, job, process);
-        ++counts[nearness ? nearness_name(*nearness) : kNoDevices];
+      for (const JudgedTask& task : judge_tasks(audit, job, step)) {
+        ++(task.proximity ? running.tasks.at(number(task.proximity->nearness))
+                          : running.tasks_without_devices);
       }
+      if (step.has_stepd) continue;
+      ++leftover_cgroups;
+      leftover_processes += step.processes.size();
     }
   }
   out.begin("pinfold_running_tasks",
-            "Tasks of srun that run now, by their nearness to the devices that they can open.");
-  for (const char* label : nearness_labels()) out.sample({{"nearness", label}}, counts[label]);
-}
-
-void expose_leftovers(const Audit& audit, Exposition& out) {
-  std::uint64_t processes = 0;
-  std::uint64_t cgroups = 0;
-  for (const AuditedJob& job : audit.jobs) {
-    if (job.running.steps.empty()) ++cgroups;
-    for (const RunningStep& step : job.running.steps) {
-      if (step.has_stepd) continue;
-      ++cgroups;
-      processes += step.processes.size();
-    }
-  }
+            "Tasks and batch scripts that run now, by their nearness to their GPUs.");
+  expose_tasks(running, out);
   out.begin("pinfold_leftover_processes", "Processes that have outlived the slurmstepd of their step.");
-  out.sample({}, processes);
+  out.sample({}, leftover_processes);
   out.begin("pinfold_leftover_cgroups", "Cgroups of jobs and steps that have outlived their slurmstepd.");
-  out.sample({}, cgroups);
+  out.sample({}, leftover_cgroups);
 }
 
 // Several jobs have one GPU under shard, mps or OverSubscribe.
-struct GpuUse {
-  std::vector<std::string> jobs;
-  std::vector<std::string> users;
-  bool is_known = true;
-};
-
-GpuUse use_of(const GpuFiles& gpu, const Audit& audit, std::span<const std::optional<Grants>> held) {
-  GpuUse use;
-  for (std::size_t at = 0; at < audit.jobs.size(); ++at) {
-    const AuditedJob& job = audit.jobs[at];
-    if (std::ranges::none_of(job.running.steps, &RunningStep::has_stepd)) continue;
-    if (!held[at]) {
-      use.is_known = false;
-    } else if (std::ranges::all_of(gpu, [&](std::size_t file) { return (*held[at])[file]; })) {
-      use.jobs.push_back(job.running.label());
-      use.users.push_back(job.user);
-    }
-  }
-  return use;
-}
-
 void expose_gpus(const Audit& audit, JobLabels job_labels, Exposition& out) {
-  std::vector<std::optional<Grants>> held;
-  for (const AuditedJob& job : audit.jobs) held.push_back(held_devices(audit, job));
-  out.begin("pinfold_gpu_jobs",
-            "How many of the running jobs were given this GPU. NaN where that is unknown.");
-  for (const GpuFiles& gpu : granted_gpus(audit.devices, Grants(audit.devices.size(), true))) {
-    const GresDevice& device = audit.devices[gpu.front()];
-    const GpuUse use = use_of(gpu, audit, held);
-    Labels labels{
-        {"gpu", std::to_string(device.index)}, {"device", device.path}, {"pci", device.location.pci}};
-    if (job_labels == JobLabels::included) {
-      labels.emplace_back("slurm_job", join(use.jobs, ","));  // "job" is Prometheus's own
-      labels.emplace_back("user", join(use.users, ","));
+  out.begin("pinfold_gpu_jobs", "How many jobs hold this GPU. NaN where that is unknown.");
+  std::vector<std::pair<const AuditedJob*, Grants>> holders;
+  unsigned gpus_of_holders = 0;
+  bool all_are_known = audit.slurmctld_answered;
+  for (const AuditedJob& job : audit.jobs) {
+    if (std::ranges::none_of(job.running.steps, &RunningStep::has_stepd)) continue;
+    const auto held = held_devices(audit, job);
+    if (held) holders.emplace_back(&job, *held);
+    if (!held) all_are_known = false;
+    gpus_of_holders += allocated_gpu_count(job).value_or(0);
+  }
+  if (!audit.gpu_order_known && audit.gpus_in_use.size() > gpus_of_holders) all_are_known = false;
+  for (const Gres& gpu : granted_gres(audit.devices, Grants(audit.devices.size(), true))) {
+    const GresDevice& device = audit.devices[gpu.files.front()];
+    const unsigned index = gpu.device(audit.devices).index;
+    std::vector<std::string> jobs;
+    std::vector<std::string> users;
+    for (const auto& [job, held] : holders) {
+      if (!gpu.granted(held)) continue;
+      jobs.push_back(job->running.label());
+      users.push_back(job->user);
     }
-    const bool is_counted = use.is_known || !use.jobs.empty();
-    out.sample(labels, is_counted ? std::optional<std::uint64_t>(use.jobs.size()) : std::nullopt);
+    Labels labels{{"gpu", std::to_string(index)}, {"device", device.path}, {"pci", device.location.pci}};
+    if (job_labels == JobLabels::included) {
+      labels.emplace_back("slurm_job", join(jobs, ","));  // "job" is Prometheus's own
+      labels.emplace_back("user", join(users, ","));
+    }
+    // A job of `salloc --no-shell` has no process here, so only slurmctld knows of it.
+    std::optional<std::uint64_t> count = jobs.size();
+    if (jobs.empty() && !all_are_known) count.reset();
+    if (jobs.empty() && audit.gpu_order_known && audit.gpus_in_use.has(index)) count = 1;
+    out.sample(labels, count);
   }
 }
 
@@ -165,7 +181,7 @@ Readings take_readings(const LiveNode& node) {
     readings.config_findings = std::move(result.findings);
   });
   attempt([&] {
-    readings.job_findings = judge(readings.audit.emplace(audit_this_node(target)));
+    readings.job_findings = judge(readings.audit.emplace(audit_this_node(target, Depth::routine))).findings;
     std::erase_if(readings.job_findings,
                   [&](const Finding& finding) { return waived.contains(finding.code); });
   });
@@ -176,9 +192,11 @@ Readings take_readings(const LiveNode& node) {
 std::string metrics_text(const Readings& readings, JobLabels job_labels) {
   Exposition out;
   expose_status(readings.status, out);
-  out.begin("pinfold_collector_success", "Whether this part could be read. If not, its metrics are absent.");
+  out.begin("pinfold_collector_success", "Whether this part could be read in full.");
+  const bool slurmctld_answered = readings.audit && readings.audit->slurmctld_answered;
   out.sample({{"part", "check"}}, readings.config_findings.has_value());
-  out.sample({{"part", "audit"}}, readings.audit.has_value());
+  out.sample({{"part", "audit"}}, slurmctld_answered);
+  if (readings.audit) out.sample({{"part", "slurmctld"}}, slurmctld_answered);
   out.sample({{"part", "counters"}}, readings.counters.has_value());
 
   out.begin("pinfold_findings",
@@ -187,8 +205,7 @@ std::string metrics_text(const Readings& readings, JobLabels job_labels) {
   expose_findings("audit", readings.job_findings, out);
   if (readings.counters) expose_counters(*readings.counters, out);
   if (readings.audit) {
-    expose_running_tasks(*readings.audit, out);
-    expose_leftovers(*readings.audit, out);
+    expose_jobs(*readings.audit, out);
     expose_gpus(*readings.audit, job_labels, out);
   }
   return out.text();

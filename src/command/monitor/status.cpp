@@ -40,12 +40,6 @@ void drop_fences_without_controller(std::vector<std::string>& fences, const Host
   });
 }
 
-void add_programs(const LoadedPrograms& loaded, NodeStatus& status) {
-  status.slurm_version = loaded.slurm_version;
-  status.task_plugins = loaded.task_plugins;
-  status.replaced_programs = loaded.replaced;
-}
-
 void add_config(const TargetNode& target, const RunningSlurmd& slurmd, NodeStatus& status) {
   const ConfiguredNode& configured = target.configured.value();
   ConfigChanges changes = config_changes(target, slurmd);
@@ -93,7 +87,11 @@ NodeStatus node_status(const LiveNode& node) {
   status.config_error = node.config_error;
   status.slurmd_runs = node.slurmd.has_value();
   if (!node.slurmd) return status;
-  if (const auto loaded = loaded_programs(*node.slurmd)) add_programs(*loaded, status);
+  if (const auto loaded = loaded_programs(*node.slurmd)) {
+    status.slurm_version = loaded->slurm_version;
+    status.task_plugins = loaded->task_plugins;
+    status.replaced_programs = loaded->replaced;
+  }
   if (node.target) add_config(*node.target, *node.slurmd, status);
   if (status.task_plugins && !fences_jobs(*status.task_plugins)) status.fences.emplace();
   return status;

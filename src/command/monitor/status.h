@@ -14,7 +14,7 @@ namespace pinfold {
 struct LiveNode {
   std::optional<RunningSlurmd> slurmd;
   std::optional<TargetNode> target;
-  std::string config_error;  // why there is no subject
+  std::string config_error;  // why there is no target
 };
 
 enum class Slurmctld { not_asked, asked };

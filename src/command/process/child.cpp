@@ -14,18 +14,15 @@
 namespace pinfold {
 namespace {
 
-constexpr unsigned kPatienceSeconds = 5;
-
 [[noreturn]] void run_child(int output, const std::function<bool()>& work) noexcept {
-  alarm(kPatienceSeconds);
+  alarm(kChildSeconds);
   dup2(output, STDOUT_FILENO);
   dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
   try {
-    if (work() && std::fflush(stdout) == 0) _exit(0);
+    _exit(work() && std::fflush(stdout) == 0 ? 0 : 1);
   } catch (const std::exception&) {
     _exit(1);
   }
-  _exit(1);
 }
 
 }  // namespace
@@ -50,19 +47,6 @@ std::optional<std::string> output_of(const std::function<bool()>& work) {
   TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
   if (status != 0) return std::nullopt;
   return output;
-}
-
-std::optional<std::string> output_of_program(std::vector<std::string> arguments,
-                                             const std::string& slurm_conf) {
-  return output_of([&] {
-    std::vector<char*> pointers;
-    pointers.reserve(arguments.size() + 1);
-    for (std::string& argument : arguments) pointers.push_back(argument.data());
-    pointers.push_back(nullptr);
-    setenv("SLURM_CONF", slurm_conf.c_str(), 1);
-    execvp(pointers.front(), pointers.data());
-    return false;
-  });
 }
 
 }  // namespace pinfold

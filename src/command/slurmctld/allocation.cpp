@@ -1,5 +1,8 @@
 #include "command/slurmctld/allocation.h"
 
+#include <slurm/slurm.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "command/process/child.h"
@@ -14,12 +17,9 @@ namespace {
 bool may_be_cut(std::string_view list) { return list.size() >= 127; }
 
 // Which devices the brackets after a GRES name: "IDX:0,3", or for shares "0/4,2/4", with a pair for each GPU.
-std::optional<IdSet<unsigned>> indexes_in(std::string_view detail) {
-  if (detail.starts_with("IDX:")) {
-    const std::string_view list = detail.substr(4);
-    if (may_be_cut(list)) return std::nullopt;
-    return IdSet<unsigned>::parse(list);
-  }
+std::optional<IdSet<unsigned>> indexes_in(std::string_view detail) try {
+  if (detail.starts_with("IDX:") && may_be_cut(detail.substr(4))) return std::nullopt;
+  if (detail.starts_with("IDX:")) return IdSet<unsigned>::parse(detail.substr(4));
   if (detail.find('/') == std::string_view::npos) return std::nullopt;
   IdSet<unsigned> indexes;
   unsigned index = 0;
@@ -28,6 +28,8 @@ std::optional<IdSet<unsigned>> indexes_in(std::string_view detail) {
     ++index;
   }
   return indexes;
+} catch (const Error&) {
+  return std::nullopt;  // as for "IDX:N/A"
 }
 
 // "gpu:a100:2(IDX:0,3),shard:2(0/4,2/4),bandwidth(CNT:5)"
@@ -53,68 +55,77 @@ Number number_field(std::string_view line, std::string_view key) {
   return to_number<Number>(value_after(line, key, ' ').value_or("")).value_or(0);
 }
 
-std::optional<Allocation> allocation_in(std::string_view line) {
-  const auto cores = value_after(line, "cores=", ' ');
-  if (!cores) return std::nullopt;
-  Allocation allocation{CoreSet::parse(*cores), number_field<std::uint64_t>(line, "memory=")};
-  allocation.cpus = number_field<unsigned>(line, "cpus=");
-  if (const auto gres = value_after(line, "gres=", ' ')) allocation.gres = parse_gres_detail(*gres);
-  return allocation;
+std::string ask_scontrol(const std::string& slurm_conf, const std::string& job) {
+  const auto details = output_of([&] {
+    setenv("SLURM_CONF", slurm_conf.c_str(), 1);
+    return execlp("scontrol", "scontrol", "--details", "show", "job", job.c_str(), nullptr) == 0;
+  });
+  return details.value_or("");
 }
 
 }  // namespace
 
-JobRecords parse_job_records(std::string_view lines) {
-  JobRecords records;
-  for (const std::string_view line : split(lines, "\n")) {
-    const auto job = number_field<std::uint32_t>(line, "job=");
-    const auto step = value_after(line, "step=", ' ');
-    if (!step) {
-      const std::string alias = value_after(line, "alias=", ' ').value_or("");
-      records[job] = {number_field<uid_t>(line, "user="), alias, allocation_in(line), {}};
-    } else if (records.contains(job)) {
-      records[job].step_tres[*step] = value_after(line, "tres=", ' ').value_or("");
-    }
-  }
-  return records;
+std::optional<Allocation> allocation_in(std::string_view answer) {
+  const auto cores = value_after(answer, "cores=", ' ');
+  if (!cores) return std::nullopt;
+  Allocation allocation{CoreSet::parse(*cores), number_field<std::uint64_t>(answer, "memory=")};
+  allocation.cpus = number_field<unsigned>(answer, "cpus=");
+  if (const auto gres = value_after(answer, "gres=", ' ')) allocation.gres = parse_gres_detail(*gres);
+  return allocation;
 }
 
-std::optional<Allocation> parse_scontrol_details(std::string_view details, const std::string& node,
-                                                 unsigned threads_per_core) try {
-  std::optional<Allocation> found;
+std::string fields_from_scontrol(std::string_view details, const std::string& node,
+                                 unsigned threads_per_core) try {
+  std::string fields;
   for (const std::string_view line : split(details, "\n")) {
     const auto field = [&](std::string_view key) { return value_after(line, key, ' ').value_or(""); };
     if (!trim(line).starts_with("Nodes=") || !find_host(field("Nodes="), node)) continue;
-    if (found || may_be_cut(field("CPU_IDs="))) return std::nullopt;
+    if (!fields.empty() || may_be_cut(field("CPU_IDs="))) return "";
     const ThreadSet threads = ThreadSet::parse(field("CPU_IDs="));
-    found = {
-        {}, number_field<std::uint64_t>(line, "Mem="), parse_gres_detail(field("GRES=")), threads.size()};
-    for (const Thread thread : threads)
-      found->cores.add(Core{number(thread) / std::max(1U, threads_per_core)});
+    CoreSet cores;
+    for (const Thread thread : threads) cores.add(Core{number(thread) / std::max(1U, threads_per_core)});
+    fields = formatted(" cpus={} memory={} cores={} gres={}", threads.size(), field("Mem="), cores.list(),
+                       field("GRES="));
   }
-  return found;
+  return fields;
 } catch (const Error&) {
-  return std::nullopt;
+  return "";
 }
 
-JobRecords ask_job_records(const std::string& slurm_conf, const std::string& node, unsigned threads_per_core,
-                           std::span<const std::uint32_t> jobs) {
-  if (jobs.empty()) return {};
-  const auto allocations = output_of(
-      [&] { return pinfold_print_allocations(slurm_conf.c_str(), node.c_str(), jobs.data(), jobs.size()); });
-  if (!allocations) return {};
-  const auto steps =
-      output_of([&] { return pinfold_print_steps(slurm_conf.c_str(), jobs.data(), jobs.size()); });
-  JobRecords records = parse_job_records(*allocations + steps.value_or(""));
-
-  for (auto& [job, record] : records) {
-    if (record.allocation || std::ranges::count(jobs, job) == 0) continue;
+std::optional<JobAnswers> ask_about_jobs(const std::string& slurm_conf, const std::string& node,
+                                         unsigned threads_per_core, std::span<const std::uint32_t> jobs,
+                                         bool with_steps) {
+  const auto lines = output_of([&] {
+    slurm_init(slurm_conf.c_str());
+    for (const std::uint32_t job : jobs) {
+      alarm(kChildSeconds);  // each job has that long
+      print_to(stdout, "\njob={}", job);
+      if (!pinfold_print_allocation(node.c_str(), job)) return false;
+      if (with_steps) pinfold_print_steps(job);
+    }
+    return true;
+  });
+  if (!lines) return std::nullopt;
+  JobAnswers answers;
+  for (const std::string_view line : split(*lines, "\n")) {
+    const auto job = number_field<std::uint32_t>(line, "job=");
+    answers[job] = line;
+    if (!value_after(line, "user=", ' ') || allocation_in(line)) continue;
     // By its plain id, the first job of an array would bring all the others.
-    const std::string name = record.alias.empty() ? std::to_string(job) : record.alias;
-    const auto details = output_of_program({"scontrol", "--details", "show", "job", name}, slurm_conf);
-    record.allocation = parse_scontrol_details(details.value_or(""), node, threads_per_core);
+    const std::string name = value_after(line, "alias=", ' ').value_or(std::to_string(job));
+    answers[job] += fields_from_scontrol(ask_scontrol(slurm_conf, name), node, threads_per_core);
   }
-  return records;
+  return answers;
+}
+
+IdSet<unsigned> gpus_in_use(std::string_view gres_used) {
+  IdSet<unsigned> gpus;
+  for (std::size_t at = 0; (at = gres_used.find("(IDX:", at + 1)) != std::string_view::npos;) {
+    const std::string_view name = gres_used.substr(gres_used.rfind(',', at) + 1);
+    const std::string_view detail = gres_used.substr(at + 1, gres_used.find(')', at) - at - 1);
+    if (name.starts_with("gpu:")) gpus |= indexes_in(detail).value_or(IdSet<unsigned>());
+  }
+  return gpus;
 }
 
 }  // namespace pinfold

@@ -1,8 +1,6 @@
 // What Slurm gave each job on one node.
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -24,26 +22,23 @@ struct Allocation {
   unsigned cpus = 0;                  // as Slurm counts them
 };
 
-// A job as slurmctld knows it.
-struct JobRecord {
-  uid_t user = 0;
-  std::string alias;  // 12_3 for a task of an array, 12+1 for a part of a heterogeneous job
-  std::optional<Allocation> allocation;
-  std::map<std::string, std::string> step_tres;  // of each step that srun started, over all of its nodes
-};
+// For each job, a line of the fields that pinfold/allocations.h describes.
+using JobAnswers = std::map<std::uint32_t, std::string>;
 
-using JobRecords = std::map<std::uint32_t, JobRecord>;
+// One request for each job, and with `with_steps` two. Nothing where slurmctld does not answer.
+// `threads_per_core` is slurmctld's.
+std::optional<JobAnswers> ask_about_jobs(const std::string& slurm_conf, const std::string& node,
+                                         unsigned threads_per_core, std::span<const std::uint32_t> jobs,
+                                         bool with_steps);
 
-// Leaves out a job that has ended, or that slurmctld hides from this user. `threads_per_core` is slurmctld's.
-JobRecords ask_job_records(const std::string& slurm_conf, const std::string& node, unsigned threads_per_core,
-                           std::span<const std::uint32_t> jobs);
+std::optional<Allocation> allocation_in(std::string_view answer);
 
-// Reads what the calls of pinfold/allocations.h print.
-JobRecords parse_job_records(std::string_view lines);
+// The same fields from `scontrol --details show job`, for a build without Slurm's source tree. None where a
+// job's name or comment imitates this node's line, or where scontrol may have cut the list of CPUs.
+std::string fields_from_scontrol(std::string_view details, const std::string& node,
+                                 unsigned threads_per_core);
 
-// Reads `scontrol --details show job`, for a build that cannot read slurmctld's record itself. Nothing where
-// a job's name or comment imitates this node's line, or where scontrol may have cut the list of CPUs.
-std::optional<Allocation> parse_scontrol_details(std::string_view details, const std::string& node,
-                                                 unsigned threads_per_core);
+// The GPUs that a node's GresUsed names, as in "gpu:(null):2(IDX:0,3),nic:(null):0(IDX:N/A)".
+IdSet<unsigned> gpus_in_use(std::string_view gres_used);
 
 }  // namespace pinfold

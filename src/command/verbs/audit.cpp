@@ -1,5 +1,5 @@
 // pinfold audit: the report as JSON, or as a table.
-#include "command/audit/report.h"
+#include "command/audit/audit.h"
 #include "command/verbs/verbs.h"
 
 namespace pinfold {
@@ -97,10 +97,10 @@ void print_table(const Json& report) {
 }  // namespace
 
 ExitStatus run_audit(const Arguments& arguments) {
-  const Audit audit = audit_this_node(load_target_with_slurmctld(arguments.sources));
+  const Audit audit = audit_this_node(load_target_with_slurmctld(arguments.sources), Depth::full);
   const Json report = audit_report(audit, arguments.job);
   if (arguments.json) {
-    print_to(stdout, "{}", json_text(report));
+    print_json(report);
   } else {
     print_table(report);
   }

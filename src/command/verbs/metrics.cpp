@@ -32,6 +32,10 @@ ExitStatus run_metrics(const Arguments& arguments) {
     replace_file(path, text, 0644);
   }
   for (const std::string& error : readings.errors) print_to(stderr, "pinfold: {}\n", printable(error));
+  if (readings.audit && !readings.audit->slurmctld_answered) {
+    print_to(stderr, "pinfold: {}\n",
+             message("slurmctld did not answer, so new jobs were not compared with their allocations"));
+  }
   return readings.errors.empty() ? kClean : kCouldNotRun;
 }
 
