@@ -1,2 +1,1 @@
-add_folder(pinfold_rules config_rules.cpp geometry_rules.cpp gres_rules.cpp
-           USES pinfold_model)
+add_folder(pinfold_rules catalog.cpp config_rules.cpp geometry_rules.cpp gres_rules.cpp USES pinfold_model)

@@ -8,28 +8,23 @@ namespace pinfold {
 Findings check_fences(const NodeConfig& config, bool has_device_files) {
   const CgroupConfig& cgroup = config.cgroup;
   Findings findings;
-  const auto switched_off = [&](const char* code, std::string text, const char* remedy) {
-    findings.push_back(as_draining_warning({code, Finding::About::cgroup_conf, std::move(text), remedy}));
+  const auto switched_off = [&](Code code, const char* key, const char* effect) {
+    findings.push_back(
+        {code, message("{} is off, so a job can {}", key, effect), Setting{key, "yes"}, Severity::warning});
   };
-  if (!cgroup.constrain_cores) {
-    switched_off("cores-unfenced", message("ConstrainCores is off, so a job can use every CPU"),
-                 "ConstrainCores=yes");
-  }
+  if (!cgroup.constrain_cores) switched_off(Code::cores_unfenced, "ConstrainCores", "use every CPU");
   const bool asks_for_limits = cgroup.constrain_ram || cgroup.constrain_swap;
   if (!asks_for_limits && config.schedules_memory) {
-    switched_off("memory-unfenced", message("ConstrainRAMSpace is off, so a job can use all of the memory"),
-                 "ConstrainRAMSpace=yes");
+    switched_off(Code::memory_unfenced, "ConstrainRAMSpace", "use all of the memory");
   }
   if (asks_for_limits && !config.limits_memory()) {
-    findings.push_back({"memory-unscheduled", Finding::About::slurm_conf,
+    findings.push_back({Code::memory_unscheduled,
                         message("SelectTypeParameters does not schedule memory, so ConstrainRAMSpace and "
                                 "ConstrainSwapSpace limit nothing"),
-                        "SelectTypeParameters=CR_Core_Memory"});
+                        Setting{"SelectTypeParameters", "CR_Core_Memory"}});
   }
   if (has_device_files && !cgroup.constrain_devices) {
-    switched_off("devices-unfenced",
-                 message("ConstrainDevices is off, so a job can open every device in gres.conf"),
-                 "ConstrainDevices=yes");
+    switched_off(Code::devices_unfenced, "ConstrainDevices", "open every device in gres.conf");
   }
   return findings;
 }
@@ -44,12 +39,11 @@ Findings check_reservation(const Machine& machine, const Reservation& reservatio
   const CoreSet meant = machine.cores_of(as_cpus);
   if (machine.cpus_of(meant) != as_cpus) return {};
   const std::string for_kernel_cpus = machine.threads_of(meant).list();
-  return {as_advice(
-      {"reservation-in-kernel-numbers", Finding::About::node_line,
-       message("CpuSpecList={} reserves cores {}, which are kernel CPUs {}. If it is meant as kernel CPU "
-               "numbers, write CpuSpecList={}",
-               listed.list(), reserved.list(), machine.cpus_of(reserved).list(), for_kernel_cpus),
-       "CpuSpecList=" + for_kernel_cpus})};
+  return {{Code::reservation_in_kernel_numbers,
+           message("CpuSpecList={} reserves cores {}, which are kernel CPUs {}. If it is meant as kernel CPU "
+                   "numbers, write CpuSpecList={}",
+                   listed.list(), reserved.list(), machine.cpus_of(reserved).list(), for_kernel_cpus),
+           Setting{"CpuSpecList", for_kernel_cpus}, Severity::advice}};
 }
 
 Findings check_at_start(const Machine& machine, const NodeConfig& config, std::span<const GresDevice> devices,

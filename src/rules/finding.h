@@ -6,12 +6,47 @@
 #include <string>
 #include <vector>
 
+#include "rules/catalog.h"
+
 namespace pinfold {
 
 enum class Severity {
   error,    // jobs fail, or escape a fence that the config asks for
   warning,  // jobs run, but hardly as the admin means
   advice,   // the config may well be meant as it is
+};
+
+struct Setting {
+  std::string key;
+  std::string value;
+};
+using Settings = std::vector<Setting>;
+
+// "Key=value Key=value", for a message.
+inline std::string settings_text(const Settings& settings) {
+  std::string text;
+  for (const Setting& setting : settings) text += " " + setting.key + "=" + setting.value;
+  return text.erase(0, 1);
+}
+
+// Settings to write, or else an instruction.
+struct Remedy : std::string {
+  Remedy() = default;
+  Remedy(std::string words) : std::string(std::move(words)) {}
+  Remedy(Settings right) : std::string(settings_text(right)), settings(std::move(right)) {}
+  Remedy(Setting right) : Remedy(Settings{std::move(right)}) {}
+
+  std::string text() const { return *this; }
+
+  Settings settings;
+};
+
+// For the callers that still give and read a code as text.
+struct CodeText : std::string {
+  CodeText() = default;
+  CodeText(Code code) : std::string(code_name(code)) {}
+  CodeText(const char* name) : std::string(name) {}
+  operator Code() const { return code_named(*this); }
 };
 
 // New text for some lines of a config file. Past the file's last line, it is appended.
@@ -23,44 +58,25 @@ struct Edit {
 };
 
 struct Finding {
-  enum class About { slurm_conf, node_line, cgroup_conf, gres_conf, running_job };
+  enum class About { running_job };
 
-  std::string code;  // stable, for scripts
-  About about = About::slurm_conf;
-  std::string text;                  // what is wrong, and what it does to jobs
-  std::string remedy{};              // the right settings, as Key=value, or what else to do
+  CodeText code;
+  std::string text;  // what is wrong, and what it does to jobs
+  Remedy remedy{};
+  Severity severity = Severity::error;
   std::optional<unsigned> record{};  // which of the node's lines in gres.conf
   std::optional<std::uint32_t> job{};
-  Severity severity = Severity::error;
-  bool drains = true;  // under `pinfold check --drain`
+  About about{};
 
   // Only the command knows these, since slurmd does not keep its config's text.
   std::string file{};
   std::size_t line = 0;
-  std::vector<Edit> edits{};  // all that the remedy takes; none where it is an action
-
-  bool remedy_is_setting() const { return remedy.find('=') < remedy.find(' '); }
+  std::vector<Edit> edits{};  // all that the remedy takes; none where it is an instruction
 };
 
 using Findings = std::vector<Finding>;
 
-inline Finding as_warning(Finding finding) {
-  finding.severity = Severity::warning;
-  finding.drains = false;
-  return finding;
-}
-
-// The list of these is closed: sites that run `check --drain` count on what it drains for.
-inline Finding as_draining_warning(Finding finding) {
-  finding.severity = Severity::warning;
-  return finding;
-}
-
-inline Finding as_advice(Finding finding) {
-  finding.severity = Severity::advice;
-  finding.drains = false;
-  return finding;
-}
+inline Severity error_if(bool jobs_fail) { return jobs_fail ? Severity::error : Severity::warning; }
 
 inline const char* severity_name(Severity severity) {
   if (severity == Severity::error) return "error";

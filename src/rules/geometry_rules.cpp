@@ -21,17 +21,19 @@ bool misdescribes(const Topology& topology, const Geometry& line) {
   return line.sockets > 1 && line.cores_per_socket != hardware.cores_per_socket;
 }
 
-}  // namespace
-
 std::string shape_text(const Geometry& geometry) {
   return formatted("{}x{}x{}", geometry.sockets, geometry.cores_per_socket, geometry.threads_per_core);
 }
 
-std::string geometry_settings(const Geometry& geometry) {
+}  // namespace
+
+Settings node_line_settings(const Geometry& geometry) {
   const bool counts_cores = geometry.cpus == geometry.cores();
-  return formatted("CPUs={} Boards=1 SocketsPerBoard={} CoresPerSocket={} ThreadsPerCore={}",
-                   counts_cores ? geometry.cores() : geometry.threads(), geometry.sockets,
-                   geometry.cores_per_socket, geometry.threads_per_core);
+  return {{"CPUs", std::to_string(counts_cores ? geometry.cores() : geometry.threads())},
+          {"Boards", "1"},
+          {"SocketsPerBoard", std::to_string(geometry.sockets)},
+          {"CoresPerSocket", std::to_string(geometry.cores_per_socket)},
+          {"ThreadsPerCore", std::to_string(geometry.threads_per_core)}};
 }
 
 Geometry effective_geometry(const Topology& topology, const Geometry& line, bool overrides) {
@@ -41,13 +43,12 @@ Geometry effective_geometry(const Topology& topology, const Geometry& line, bool
 
 Findings check_geometry(const Topology& topology, const CpuSet& offline, const Geometry& line,
                         bool overrides) {
-  constexpr auto kAbout = Finding::About::node_line;
   const Geometry hardware = topology.detected();
-  const std::string settings = geometry_settings(hardware);
+  const Settings settings = node_line_settings(hardware);
   const bool too_large = line.threads() > hardware.cpus;
   const bool one_thread_a_core = hardware.cpus == topology.core_count();
   if (too_large && one_thread_a_core && line.cores() == hardware.cpus) {
-    return {{"smt-off", kAbout,
+    return {{Code::smt_off,
              message("the line has {} threads a core, but SMT is off, so Slurm drains the node or lets jobs "
                      "share cores. Turn SMT on, or correct this node's line",
                      line.threads_per_core),
@@ -56,18 +57,17 @@ Findings check_geometry(const Topology& topology, const CpuSet& offline, const G
   // With SMT off, the kernel lists the other threads of every core as offline.
   const bool only_smt_is_offline = !too_large && one_thread_a_core && offline.size() % hardware.cpus == 0;
   if (!offline.empty() && !only_smt_is_offline && line.threads() != hardware.cpus) {
-    return {{"cpus-offline", kAbout,
+    return {{Code::cpus_offline,
              message("CPUs {} are offline, so jobs that are given them lose CPUs or fail", offline.list()),
-             message("bring them online and restart slurmd, or give the node {}", settings)}};
+             message("bring them online and restart slurmd, or give the node {}", settings_text(settings))}};
   }
   if (too_large && overrides) return {};
   if (!too_large && !misdescribes(topology, line)) return {};
-  Finding finding{"wrong-geometry", kAbout,
-                  message("the line describes {} (sockets x cores x threads) and the hardware is {}, so jobs "
-                          "get other cores and sockets than Slurm means, or the node drains",
-                          shape_text(line), shape_text(hardware)),
-                  settings};
-  return {too_large ? finding : as_draining_warning(finding)};
+  return {{Code::wrong_geometry,
+           message("the line describes {} (sockets x cores x threads) and the hardware is {}, so jobs "
+                   "get other cores and sockets than Slurm means, or the node drains",
+                   shape_text(line), shape_text(hardware)),
+           settings, error_if(too_large)}};
 }
 
 Findings check_unused_threads(const Topology& topology, const Geometry& line, const Numbering& numbering) {
@@ -77,18 +77,18 @@ Findings check_unused_threads(const Topology& topology, const Geometry& line, co
   if (line.threads_per_core >= hardware.threads_per_core) return {};
   if (line.threads_per_core == 1) hardware.cpus = hardware.cores();  // it stays one CPU a core
   const unsigned used_cores = line.threads() / hardware.threads_per_core;
-  return {as_warning({"wrong-geometry", Finding::About::node_line,
-                      message("the line has ThreadsPerCore={} and the hardware has {}, so this release of "
-                              "Slurm puts all jobs on the first {} of the {} cores",
-                              line.threads_per_core, hardware.threads_per_core, used_cores, hardware.cores()),
-                      geometry_settings(hardware)})};
+  return {{Code::wrong_geometry,
+           message("the line has ThreadsPerCore={} and the hardware has {}, so this release of "
+                   "Slurm puts all jobs on the first {} of the {} cores",
+                   line.threads_per_core, hardware.threads_per_core, used_cores, hardware.cores()),
+           node_line_settings(hardware), Severity::warning}};
 }
 
 Findings check_slurmctld(const Machine& machine, const Geometry& line, const Reservation& reservation,
                          const SlurmctldNode& slurmctld) {
   const Geometry& theirs = slurmctld.geometry;
   if (theirs.cores() != line.cores() || theirs.threads_per_core != line.threads_per_core) {
-    return {{"stale-geometry", Finding::About::node_line,
+    return {{Code::stale_geometry,
              message("slurmctld has this node as {} (sockets x cores x threads) and the line says {}, so "
                      "jobs fail or share cores",
                      shape_text(theirs), shape_text(line)),
@@ -97,12 +97,11 @@ Findings check_slurmctld(const Machine& machine, const Geometry& line, const Res
   const CoreSet kept = slurmctld.reservation.cores(machine);
   const CoreSet wanted = reservation.cores(machine);
   if (kept == wanted) return {};
-  return {as_draining_warning(
-      {"stale-reservation", Finding::About::node_line,
-       message("slurmctld reserves cores '{}' and the line reserves '{}', so jobs lose cores or get "
-               "reserved ones",
-               kept.list(), wanted.list()),
-       message("restart slurmd and then slurmctld")})};
+  return {{Code::stale_reservation,
+           message("slurmctld reserves cores '{}' and the line reserves '{}', so jobs lose cores or get "
+                   "reserved ones",
+                   kept.list(), wanted.list()),
+           message("restart slurmd and then slurmctld"), Severity::warning}};
 }
 
 }  // namespace pinfold

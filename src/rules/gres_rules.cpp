@@ -34,29 +34,25 @@ std::string wrong_cores_text(const Machine& machine, const GresDevice& device, c
 std::optional<Finding> judge_cores(const Machine& machine, const pinfold_release& release,
                                    const GresDevice& device, const std::string& paths, bool guessed) {
   const bool taken = slurm_takes_cores(machine, release, device.cores);
-  const auto finding = [&](const char* code, std::string text) {
-    Finding found{code, Finding::About::gres_conf, std::move(text),
-                  "Cores=" + cores_to_write(machine, release, device).list(), device.record};
-    return taken ? as_draining_warning(std::move(found)) : found;
+  const auto finding = [&](Code code, std::string text) {
+    const Setting right{"Cores", cores_to_write(machine, release, device).list()};
+    return Finding{code, std::move(text), right, error_if(!taken), device.record};
   };
   if (!device.cores.within(machine.all_cores())) {
-    return finding("cores-out-of-range", message("Cores={} for {} goes beyond this node's cores {}, so Slurm "
-                                                 "rejects it. It takes abstract core ids, not CPU numbers",
-                                                 device.cores.list(), paths, machine.all_cores().list()));
+    return finding(Code::cores_out_of_range,
+                   message("Cores={} for {} goes beyond this node's cores {}, so Slurm "
+                           "rejects it. It takes abstract core ids, not CPU numbers",
+                           device.cores.list(), paths, machine.all_cores().list()));
   }
   if (cores_are_wrong(machine, device)) {
-    return finding("wrong-cores", wrong_cores_text(machine, device, paths, guessed));
+    return finding(Code::wrong_cores, wrong_cores_text(machine, device, paths, guessed));
   }
   if (taken) return std::nullopt;
-  if (machine.whole_sockets(device.cores) == device.cores) {
-    return finding("cores-split-socket", message("Cores={} for {} is neither one socket nor all of them, so "
-                                                 "this release of Slurm marks the node invalid",
-                                                 device.cores.list(), paths));
-  }
+  const bool is_whole = machine.whole_sockets(device.cores) == device.cores;
   return finding(
-      "cores-split-socket",
-      message("Cores={} for {} is not whole sockets, so this release of Slurm marks the node invalid",
-              device.cores.list(), paths));
+      Code::cores_split_socket,
+      message("Cores={} for {} is {}, so this release of Slurm marks the node invalid", device.cores.list(),
+              paths, is_whole ? "neither one socket nor all of them" : "not whole sockets"));
 }
 
 }  // namespace
@@ -98,7 +94,7 @@ Findings check_open_gpus(std::span<const PciGpu> gpus, std::span<const GresDevic
   Findings findings;
   for (const PciGpu& gpu : unlisted_gpus(gpus, devices)) {
     const std::string file = gpu.file.empty() ? "its device file" : gpu.file;
-    findings.push_back({"gpu-unlisted", Finding::About::gres_conf,
+    findings.push_back({Code::gpu_unlisted,
                         message("no File= in gres.conf leads to the GPU at PCI {}, so every job can open it",
                                 gpu.location.pci),
                         message("list {} in gres.conf, as 'pinfold map --gres' shows", file)});

@@ -26,9 +26,10 @@ Findings check_gres_cores(const Machine& machine, const pinfold_release& release
                           std::span<const GresDevice> devices, bool locations_are_guessed = false);
 Findings check_open_gpus(std::span<const PciGpu> gpus, std::span<const GresDevice> devices);
 
-// "2x16x2", and the settings of a node line for that.
-std::string shape_text(const Geometry& geometry);
-std::string geometry_settings(const Geometry& geometry);
+Settings node_line_settings(const Geometry& geometry);
+inline std::string geometry_settings(const Geometry& geometry) {
+  return settings_text(node_line_settings(geometry));
+}
 // The node line against the hardware. One that gives its CPUs alone, or fewer than there are, is right.
 Findings check_geometry(const Topology& topology, const CpuSet& offline, const Geometry& line,
                         bool overrides);
@@ -41,6 +42,7 @@ Geometry effective_geometry(const Topology& topology, const Geometry& line, bool
 struct SlurmctldNode {
   Geometry geometry;
   Reservation reservation;
+  std::string gres_used{};  // as in `scontrol --details show node`
 };
 Findings check_slurmctld(const Machine& machine, const Geometry& line, const Reservation& reservation,
                          const SlurmctldNode& slurmctld);

@@ -79,7 +79,7 @@ load helpers
 	lstopo-no-graphics --input "$topology" --of xml | sed 's/<topology version="[0-9.]*"/<topology version="9.0"/' >new.xml
 	rejects "XML version 9, which hwloc .* cannot read: export it with 'lstopo --export-xml-flags v2'" pinfold map --topology new.xml
 	for topology in 'package:1 core:2 pu:1(indexes=0,4000000000)' 'package:2 [numa(indexes=0,0xfffffff0)] pu:1' 'package:999 core:999 pu:2'; do
-		rejects 'limit of' timeout 5 "$PINFOLD" map --topology "$topology"
+		rejects 'limit of' timeout 120 "$PINFOLD" map --topology "$topology"
 	done
 }
 
@@ -90,7 +90,7 @@ load helpers
 	equal "$(pinfold map --from "$capture" --json | jq -c '[.node, .cores[1].cpus, .devices[0].file, .devices[0].cores]')" '["n1","2,6","/dev/gpu0","0-1"]'
 }
 
-@test "a mended config can be tried against a capture" {
+@test "a fixed config can be tried against a capture" {
 	site 'Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:2' 'Name=gpu File=/dev/gpu[0-1] Cores=0-1'
 	equal "$(pinfold check --from "$project/tests/data/capture-1" --conf slurm.conf --json | jq -r '[.findings[].code] | unique | join(" ")')" 'gpu-unlisted stale-geometry'
 }

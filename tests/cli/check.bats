@@ -170,7 +170,7 @@ NodeName=gpu007 NodeAddr=10.0.0.7 Port=7007 SocketsPerBoard=2 CoresPerSocket=2 T
 }
 
 @test "every code in the source is explained, and no other" {
-	written=$(cd "$project/src" && cat rules/*.cpp command/check/*[^g].cpp command/audit/*.cpp | grep -oE '"[a-z]+(-[a-z]+)+"' | tr -d '"' | grep -vx nvidia-cap | sort -u)
+	written=$(grep -rhoP --exclude=catalog.cpp '\bCode::\K\w+' "$project/src" | tr _ - | cat - <(grep -ohP '"\K[a-z]+(-[a-z]+)+(?=",)' "$project"/src/command/audit/*) | sort -u)
 	equal "$(pinfold explain --json | jq -r '.codes[].code' | sort)" "$written"
 	equal "$(pinfold explain wrong-cores | grep -oE '^  [a-z]+:' | xargs)" 'cause: effect: remedy:'
 	rejects "there is no code 'nonsense'" pinfold explain nonsense

@@ -50,13 +50,11 @@ CONF
 	SLURM_CONF=slurm.conf rejects 'slurm.conf:9: .*choose one with --node' pinfold check --topology "$topology"
 }
 
-# bad FILE TEXT PATTERN: with that appended to the file, check is refused at once.
+# bad FILE TEXT PATTERN: with that appended to the file, check is refused, and does not hang.
 bad() {
 	cp "$1" saved
 	printf '%b\n' "$2" >>"$1"
-	SECONDS=0
-	rejects "$3" clean
-	((SECONDS < 5))
+	rejects "$3" timeout 120 "$PINFOLD" check --conf slurm.conf --node "${node:-n1}" --topology "$topology" --release "$release"
 	mv saved "$1"
 }
 

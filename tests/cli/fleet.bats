@@ -122,7 +122,7 @@ found() {
 	equal "$(found pinfold check --conf slurm.conf --node n01,n02) $(jq -r '.without_hardware[]' result)" ' n[01-02]'
 	node='n[19-21]'
 	rejects "defines node 'n21'" on_node check
-	rejects 'are for one node' pinfold check --conf slurm.conf --node n01,n02 --drain
+	rejects 'are for one node' pinfold check --conf slurm.conf --node n01,n02 --node-faults
 	rejects 'are for one node' check_all --node-faults
 }
 

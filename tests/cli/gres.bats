@@ -22,9 +22,9 @@ one_socket() {
 @test "Cores in thread ids, and in kernel numbers beyond the cores" {
 	topology='package:2 [numa] core:16 pu:2(indexes=2*32:1*2)' release=23.02
 	for pair in "$(seq -s, 0 2 30) warning:wrong-cores 0-15" "$(seq -s, 32 2 62) error:cores-out-of-range 16-31" '16-31,48-63 cores-out-of-range 16-31'; do
-		read -r written code mended <<<"$pair"
+		read -r written code fixed <<<"$pair"
 		site 'Sockets=2 CoresPerSocket=16 ThreadsPerCore=2 Gres=gpu:1' "Name=gpu File=/dev/nvidia0 CPUs=$written"
-		finds "$code" gres.conf:1 "Name=gpu File=/dev/nvidia0 Cores=$mended"
+		finds "$code" gres.conf:1 "Name=gpu File=/dev/nvidia0 Cores=$fixed"
 	done
 }
 
@@ -111,7 +111,7 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	site "$full Gres=gpu:4" 'Name=gpu Count=4'
 	finds gres-count slurm.conf:8
 	site "$full Gres=gpu:1" 'Name=gpu File=/dev/nvidia0 Cores=0-1 Links=-1,0'
-	finds gres-count gres.conf:1 'Name=gpu File=/dev/nvidia0 Cores=0-1'
+	finds bad-links gres.conf:1 'Name=gpu File=/dev/nvidia0 Cores=0-1'
 }
 
 @test "Links that are too long, wherever slurmctld reads them" {
@@ -119,17 +119,17 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	site "$full Gres=gpu:2" "$long"$'\nName=gpu File=/dev/nvidia1'
 	clean
 	sed -i '2s/$/ Cores=0-1/' gres.conf
-	finds error:gres-count gres.conf:1 'Name=gpu File=/dev/nvidia0'
+	finds error:bad-links gres.conf:1 'Name=gpu File=/dev/nvidia0'
 	site "$full Gres=gpu:1,shard:2" "$long"
 	set_key slurm.conf GresTypes=gpu,shard
 	clean
 	release=24.11
-	finds error:gres-count gres.conf:1 'Name=gpu File=/dev/nvidia0'
+	finds error:bad-links gres.conf:1 'Name=gpu File=/dev/nvidia0'
 }
 
 @test "Links that are too long, where Gres= has a type" {
 	site "$full Gres=gpu:t4:1" 'Name=gpu Type=t4 File=/dev/nvidia0 Links=-1,0'
-	finds error:gres-count gres.conf:1 'Name=gpu Type=t4 File=/dev/nvidia0'
+	finds error:bad-links gres.conf:1 'Name=gpu Type=t4 File=/dev/nvidia0'
 	site "$full Gres=gpu:1" 'Name=gpu Type=t4 File=/dev/nvidia0 Links=-1,0'
 	clean
 }
@@ -140,9 +140,9 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	clean
 	site "$full Gres=gpu:4" "$right Links=-1,0,0,0"
 	release=24.11 clean
-	finds error:gres-count gres.conf:2 'Name=gpu File=/dev/nvidia[2-3] Cores=2-3'
+	finds error:bad-links gres.conf:2 'Name=gpu File=/dev/nvidia[2-3] Cores=2-3'
 	site "$full Gres=gpu:4" "${right/\[2-3\]/2} Links=-1,0,0,0"$'\nName=gpu File=/dev/nvidia3 Cores=2-3'
-	finds error:gres-count gres.conf:2 'Name=gpu File=/dev/nvidia2 Cores=2-3'
+	finds error:bad-links gres.conf:2 'Name=gpu File=/dev/nvidia2 Cores=2-3'
 }
 
 @test "Links whose -1 marks another GPU of the same socket" {
@@ -153,7 +153,7 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	clean
 	for release in 22.05 24.11; do
 		site "$full Gres=gpu:4" "$right Links=0,0,0,-1"
-		finds error:gres-count gres.conf:2 'Name=gpu File=/dev/nvidia[2-3] Cores=2-3'
+		finds error:bad-links gres.conf:2 'Name=gpu File=/dev/nvidia[2-3] Cores=2-3'
 		says 'GPU 2 has its -1 for GPU 3'
 	done
 }

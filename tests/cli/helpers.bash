@@ -9,7 +9,26 @@ full='Sockets=2 CoresPerSocket=2 ThreadsPerCore=2'
 # shellcheck source=tests/cli/edits.bash
 . "$BATS_TEST_DIRNAME/edits.bash"
 
-pinfold() { "${PINFOLD:?}" "$@"; }
+# A crash fails the test, even inside a pipe or a $(...).
+pinfold() {
+	local status=0
+	"${PINFOLD:?}" "$@" || status=$?
+	((status <= 2 || status == 141)) || echo "pinfold $* ended with status $status" >>"$BATS_TEST_TMPDIR.crashes"
+	return $status
+}
+
+teardown() { [ ! -e "$BATS_TEST_TMPDIR.crashes" ] || { cat "$BATS_TEST_TMPDIR.crashes" && false; }; }
+
+# codes_of COMMAND...: the codes of its findings, if its exit status agrees with them.
+codes_of() {
+	local status=0 codes
+	"$@" --json >result || status=$?
+	codes=$(jq -r '[.findings[].code] | join(" ")' result) || status=unreadable
+	case $status:$codes in
+	0: | 1:?*) echo "$codes" ;;
+	*) echo "status $status with $(<result)" ;;
+	esac
+}
 
 needs_machines() { [ -d "$machines" ] || skip "no real topologies in ../shared/machines"; }
 
@@ -57,8 +76,8 @@ equal() { [ "$1" = "$2" ] || { echo "expected '$2', got '$1'" && return 1; }; }
 
 clean() { on_node check; }
 
-# mends_to [CORRECTED]: the edits of the first finding write those lines, and leave no finding.
-mends_to() {
+# fixes_to [CORRECTED]: the edits of the first finding write those lines, and leave no finding.
+fixes_to() {
 	equal "$(jq -r '.findings[0].edits[].corrected_lines[]' result)" "${1:-}"
 	[ -n "${1:-}" ] || return 0
 	apply_edits result
@@ -72,14 +91,14 @@ finds() {
 	[[ $1 != *:* ]] || shown='\(.severity):\(.code)'
 	on_node check --json >result || status=$?
 	equal "$status $(jq -r "[.findings[] | \"$shown \\(.file):\\(.line)\"] | join(\", \")" result)" "1 $1 $2"
-	mends_to "${3:-}"
+	fixes_to "${3:-}"
 }
 
 # finds_first CODE FILE:LINE CORRECTED: the same, where other findings follow from that one.
 finds_first() {
 	on_node check --json >result || true
 	equal "$(jq -r '.findings[0] | "\(.severity):\(.code) \(.file):\(.line)"' result)" "$1 $2"
-	mends_to "$3"
+	fixes_to "$3"
 }
 
 # says PATTERN: the last result has it in a text or a remedy.

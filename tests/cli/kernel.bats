@@ -18,10 +18,7 @@ here() {
 	group '' 0-7
 }
 
-codes() {
-	{ HWLOC_XMLFILE=machine.xml pinfold check --conf slurm.conf --node n1 --release 25.11 --json --ignore gpu-unlisted || true; } >result
-	jq -r '[.findings[].code] | join(" ")' result
-}
+codes() { HWLOC_XMLFILE=machine.xml codes_of pinfold check --conf slurm.conf --node n1 --release 25.11 --ignore gpu-unlisted; }
 
 @test "a cgroup above Slurm's that withholds a whole core, unless that is reserved" {
 	here
@@ -93,7 +90,7 @@ codes() {
 		HWLOC_XMLFILE=machine.xml pinfold capture saved --conf slurm.conf --node n1 --release 22.05 >/dev/null
 		jq '(.. | select(type == "object" and has("plugins")).plugins) = $ARGS.positional' saved/capture.json --args "$@" >edited
 		mv edited saved/capture.json
-		{ pinfold check --from saved --json --ignore gpu-unlisted || true; } | jq -r '[.findings[].code] | join(" ")'
+		codes_of pinfold check --from saved --ignore gpu-unlisted
 	}
 	equal "$(with_plugins cgroup/v1 cgroup/v2)" ''
 	equal "$(with_plugins cgroup/v1)" unknown-plugin

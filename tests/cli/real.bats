@@ -36,14 +36,15 @@ load helpers
 	done
 }
 
+in_folder() { (cd "$1" && "${@:2}"); }
+
 @test "each reported config gets its verdict" {
 	configs=$machines/../configs
 	[ -d "$configs" ] || skip "no reported configs in ../shared/configs"
 	while read -r name findings advice; do
 		read -ra words < <(sed -n "s/^run: pinfold //; s/'\(.*\) \(.*\) \(.*\)'/\1_\2_\3/; /^check/p" "$configs/$name/case")
 		for at in "${!words[@]}"; do words[at]=${words[at]//_/ }; done
-		(cd "$configs/$name" && pinfold "${words[@]}" --json || true) >result
-		equal "$name $(jq -r '[.findings[].code] | join(",")' result)" "$name ${findings#-}"
+		equal "$name $(codes_of in_folder "$configs/$name" pinfold "${words[@]}")" "$name ${findings#-}"
 		jq -e --arg code "$advice" '$code == "" or any(.advice[]; .code == $code)' result
 	done <<'CASES'
 all-gpus-on-socket-0 wrong-cores

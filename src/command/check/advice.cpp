@@ -22,12 +22,11 @@ std::size_t gpu_groups(const CheckContext& node, const Machine& machine) {
 void advise_on_swap(CheckContext& node) {
   const bool swap_may_matter = node.facts.has_swap != false && node.facts.accounts_swap != false;
   if (!node.config.limits_memory() || node.config.cgroup.constrain_swap || !swap_may_matter) return;
-  node.add_on_key(
-      as_advice({"swap-unfenced", About::cgroup_conf,
-                 message("ConstrainSwapSpace is off, so on a node with swap a job over its memory "
-                         "swaps without limit"),
-                 "ConstrainSwapSpace=yes"}),
-      node.configured.cgroup);
+  node.add_on_key({Code::swap_unfenced,
+                   message("ConstrainSwapSpace is off, so on a node with swap a job over its memory "
+                           "swaps without limit"),
+                   Setting{"ConstrainSwapSpace", "yes"}, Severity::advice},
+                  node.configured.cgroup);
 }
 
 void advise_on_size(CheckContext& node) {
@@ -38,18 +37,18 @@ void advise_on_size(CheckContext& node) {
     if (std::ranges::any_of(topology.threads_of(core), [&](Cpu cpu) { return given.has(cpu); })) ++used_cores;
   }
   if (used_cores * 2 <= topology.core_count()) {
-    node.add_on_node_line(as_advice(
-        {"line-far-smaller", About::node_line,
-         message("the line gives jobs {} of the machine's {} {}", given.size(), topology.cpus.size(), "CPUs"),
-         geometry_settings(topology.detected())}));
+    node.add_on_node_line(
+        {Code::line_far_smaller,
+         message("the line gives jobs {} of the machine's {} CPUs", given.size(), topology.cpus.size()),
+         node_line_settings(topology.detected()), Severity::advice});
   }
   const auto& memory = node.facts.memory_mib;
-  if (memory && node.config.schedules_memory && !node.has_found("memory-unset") &&
+  if (memory && node.config.schedules_memory && !node.has_found(Code::memory_unset) &&
       node.config.memory_mib <= *memory / 2) {
-    node.add_on_node_line(as_advice(
-        {"line-far-smaller", About::node_line,
-         message("the line gives jobs {} of the machine's {} {}", node.config.memory_mib, *memory, "MiB"),
-         formatted("RealMemory={}", safe_real_memory(*memory))}));
+    node.add_on_node_line(
+        {Code::line_far_smaller,
+         message("the line gives jobs {} of the machine's {} MiB", node.config.memory_mib, *memory),
+         safe_real_memory(*memory), Severity::advice});
   }
 }
 
@@ -59,31 +58,31 @@ bool advise_on_sockets(CheckContext& node) {
   const Geometry hardware = node.machine.topology().detected();
   if (line.cores_per_socket == 1 && hardware.cores_per_socket > 1 && hardware.sockets > 1) {
     Finding finding{
-        "sockets-hidden", About::node_line,
+        Code::sockets_hidden,
         message("the line gives CPUs alone, so the scheduler cannot see the {} sockets, nor keep a job "
                 "beside its GPUs",
                 hardware.sockets),
-        geometry_settings(hardware)};
+        node_line_settings(hardware), Severity::advice};
     const bool renumbers_cores =
         std::ranges::any_of(node.configured.gres, [](const GresLine& each) { return !each.cores.empty(); });
     if (renumbers_cores)
-      finding.remedy = message("give the node {}, and gres.conf the Cores= for that", finding.remedy);
-    node.add_on_node_line(as_advice(finding));
+      finding.remedy = message("give the node {}, and gres.conf the Cores= for that", finding.remedy.text());
+    node.add_on_node_line(finding);
     return true;
   }
-  if (node.has_found("autodetect-splits-socket") || node.has_found("sockets-redrawn")) return true;
+  if (node.has_found(Code::autodetect_splits_socket) || node.has_found(Code::sockets_redrawn)) return true;
   if (gpus_match_sockets(node, node.registered)) return false;
   for (const SocketChoice& choice : socket_choices(node)) {
     if (!gpus_match_sockets(node, choice.machine)) continue;
     if (gpu_groups(node, choice.machine) <= gpu_groups(node, node.registered)) continue;
-    Finding finding{
-        "sockets-too-wide", About::node_line,
-        message("GPUs on one socket are beside different cores, which the scheduler sees only with {}",
-                choice.parameter)};
     // Each Cores= would have to change with the sockets, so this is not one edit.
-    finding.remedy = message("add that to SlurmdParameters, give the node {}, and run 'pinfold map --gres'",
-                             geometry_settings(choice.machine.geometry()));
-    node.add_on_node_line(as_advice(finding));
+    node.add_on_node_line(
+        {Code::sockets_too_wide,
+         message("GPUs on one socket are beside different cores, which the scheduler sees only with {}",
+                 choice.parameter),
+         message("add that to SlurmdParameters, give the node {}, and run 'pinfold map --gres'",
+                 settings_text(node_line_settings(choice.machine.geometry()))),
+         Severity::advice});
     break;
   }
   return false;
@@ -99,13 +98,13 @@ void advise_on_absent_cores(CheckContext& node) {
   }
   if (rewrites.empty()) return;
   Finding finding{
-      "cores-unset", About::gres_conf,
+      Code::cores_unset,
       message("the GPUs are on different sockets and the line has no Cores=, so the scheduler picks "
               "cores blindly"),
-      message("add Cores=, as 'pinfold map --gres' shows on the node")};
+      message("add Cores=, as 'pinfold map --gres' shows on the node"), Severity::advice};
   // From a topology they would be a guess.
   Edits edits = node.facts.topology_only ? Edits{} : rewrite_gres_for_node(configured, rewrites);
-  node.add(as_advice(finding), rewrites.front().old, std::move(edits));
+  node.add(finding, rewrites.front().old, std::move(edits));
 }
 
 void advise_on_unlikely_cores(CheckContext& node) {
@@ -123,10 +122,10 @@ void advise_on_unlikely_cores(CheckContext& node) {
       continue;
     reported.insert(device.record);
     const std::string cores = node.registered.cores_of(beside).list();
-    Finding finding{"cores-unlikely", About::gres_conf,
+    Finding finding{Code::cores_unlikely,
                     message("Cores={} is on the socket of {}, but has none of cores {}, which are beside it",
                             device.cores.list(), device.path, cores),
-                    message("name the socket that has those")};
+                    message("name the socket that has those"), Severity::advice};
     if (guessed) {
       finding.text = message(
           "Cores={} is right for {} only if the driver does not number its files in the order "
@@ -134,7 +133,7 @@ void advise_on_unlikely_cores(CheckContext& node) {
           device.cores.list(), device.path, cores);
       finding.remedy = message("run 'pinfold check' on the node");
     }
-    node.add(as_advice(finding), node.configured.gres[device.record].line);
+    node.add(finding, node.configured.gres[device.record].line);
   }
 }
 
@@ -150,12 +149,11 @@ void advise_on_enforce_binding(CheckContext& node) {
   const std::string written = configured.slurm.has("SelectTypeParameters")
                                   ? configured.slurm.value("SelectTypeParameters")
                                   : "CR_Core_Memory";
-  node.add_on_key(
-      as_advice({"enforce-binding-off", About::slurm_conf,
-                 message("a job without --gres-flags=enforce-binding may get cores on another socket "
-                         "than its GPUs. As the site's default, it makes jobs wait for near ones"),
-                 formatted("SelectTypeParameters={},{}", written, word)}),
-      configured.slurm);
+  node.add_on_key({Code::enforce_binding_off,
+                   message("a job without --gres-flags=enforce-binding may get cores on another socket "
+                           "than its GPUs. As the site's default, it makes jobs wait for near ones"),
+                   Setting{"SelectTypeParameters", written + "," + word}, Severity::advice},
+                  configured.slurm);
 }
 
 }  // namespace

@@ -12,43 +12,39 @@ bool has_devices_of(const ConfiguredNode& configured, std::string_view name) {
          std::ranges::count(configured.gres, name, &GresLine::name) > 0;
 }
 
-Finding unallocated(const CheckContext& node, About about, std::string_view cause, std::string_view name,
-                    std::string remedy) {
-  const Finding finding{
-      "gres-unallocated", about,
+Finding unallocated(const CheckContext& node, std::string_view cause, std::string_view name, Remedy remedy) {
+  return {
+      Code::gres_unallocated,
       message("with {}, Slurm gives no job a device of GRES {}, so under ConstrainDevices none can open one",
               cause, name),
-      std::move(remedy)};
-  return node.config.cgroup.constrain_devices ? finding : as_warning(finding);
+      std::move(remedy), error_if(node.config.cgroup.constrain_devices)};
 }
 
 // On one item, the word holds for all of that name.
 void check_no_consume(CheckContext& node) {
   const std::string written = node.configured.node_line.find("Gres").value_or("");
-  std::vector<std::string> mended;
+  std::vector<std::string> corrected;
   std::string unconsumed;
   for (const std::string_view item : split(written, ",")) {
     const std::string_view name = item.substr(0, item.find(':'));
     const std::size_t word = lower(item).find(kNoConsume);
-    mended.emplace_back(item);
+    corrected.emplace_back(item);
     if (word == std::string::npos || !has_devices_of(node.configured, name)) continue;
-    mended.back().erase(word, kNoConsume.size());
+    corrected.back().erase(word, kNoConsume.size());
     unconsumed = name;
   }
   if (unconsumed.empty()) return;
-  node.add_on_node_line(
-      unallocated(node, About::node_line, "no_consume", unconsumed, "Gres=" + join(mended, ",")));
+  node.add_on_node_line(unallocated(node, "no_consume", unconsumed, Setting{"Gres", join(corrected, ",")}));
 }
 
 // No edit, since another select plugin changes how every node is shared.
 void check_whole_nodes(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   if (!configured.selects_whole_nodes() || !has_devices_of(configured, "gpu")) return;
-  if (node.has_error("settings-conflict")) return;  // its remedy is select/cons_tres already
+  if (node.has_error(Code::settings_conflict)) return;  // its remedy is select/cons_tres already
   const std::string remedy =
       message("use select/cons_tres, and OverSubscribe=EXCLUSIVE on partitions that give out whole nodes");
-  node.add(unallocated(node, About::slurm_conf, configured.allocator, "gpu", remedy),
-           configured.slurm.line("SelectType"));
+  node.add(unallocated(node, configured.allocator, "gpu", remedy), configured.slurm.line("SelectType"));
 }
 
 }  // namespace

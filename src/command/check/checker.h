@@ -1,6 +1,7 @@
 // pinfold check: all that is wrong with a node's config, each with its line and its remedy.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,12 +15,13 @@ struct CheckResult {
   Findings advice;
   Findings ignored;  // of either list
   std::vector<std::string> not_checked;
+  std::set<Code> undecided;  // node faults that this check could not rule out
 };
 
 // What keeps Slurm from reading the config at all. It is the same for every node, and takes as long as the
 // config is.
 Findings check_cluster(const Cluster& cluster, const HostFacts& facts);
-// The rest. The subject must have a site.
+// The rest. The target must have a config.
 CheckResult check_node(const TargetNode& target);
 // Both.
 CheckResult check(const TargetNode& target);

@@ -9,9 +9,7 @@
 
 namespace pinfold {
 
-using About = Finding::About;
-
-// The finding with its line, and with the edits that mend it.
+// The finding with its line, and with the edits that fix it.
 inline Finding found_at(Finding finding, const Line& line, Edits edits = {}) {
   finding.file = line.file;
   finding.line = line.number;
@@ -36,26 +34,31 @@ struct CheckContext {
   // A remedy that is settings goes into the line of this node alone.
   void add_on_node_line(Finding finding) {
     Edits edits;
-    if (finding.remedy_is_setting()) edits = set_for_node(configured, parse_settings(finding.remedy));
+    if (!finding.remedy.settings.empty()) edits = set_for_node(configured, finding.remedy.settings);
     add(std::move(finding), configured.node_line.line, std::move(edits));
   }
   // The remedy must be one setting, of a key in these.
   void add_on_key(Finding finding, const Keys& keys) {
-    const Setting setting = parse_settings(finding.remedy).at(0);
+    const Setting setting = finding.remedy.settings.at(0);
     add(std::move(finding), keys.line(setting.key), {set_key(keys, setting)});
   }
-  void skip(std::string what) { result.not_checked.push_back(std::move(what)); }
-  bool has_found(std::string_view code) const {
-    return std::ranges::find(result.findings, code, &Finding::code) != result.findings.end();
+  // These node faults may be there without a finding: their check did not run, or another fault hides them.
+  void leave_open(std::initializer_list<Code> codes) { result.undecided.insert(codes); }
+  void skip(std::string what, std::initializer_list<Code> node_faults = {}) {
+    result.not_checked.push_back(std::move(what));
+    leave_open(node_faults);
+  }
+  bool has_found(Code code) const {
+    return std::ranges::any_of(result.findings, [&](const Finding& finding) { return finding.code == code; });
   }
   // A warning must not keep a later check from finding an error.
-  bool has_error(std::string_view code) const {
+  bool has_error(Code code) const {
     return std::ranges::any_of(result.findings, [&](const Finding& finding) {
       return finding.code == code && finding.severity == Severity::error;
     });
   }
-  // Core ids and sockets mean little until the node line is mended.
-  bool has_wrong_shape() const { return has_found("wrong-geometry") || has_found("smt-off"); }
+  // Core ids and sockets mean little until the node line is fixed.
+  bool has_wrong_shape() const { return has_found(Code::wrong_geometry) || has_found(Code::smt_off); }
 };
 
 // For check_cluster.
@@ -86,11 +89,12 @@ std::vector<SocketChoice> socket_choices(const CheckContext& node);
 // Whether each GPU is beside whole sockets, and no more, as Slurm wants of its Cores=.
 bool gpus_match_sockets(const CheckContext& node, const Machine& machine);
 // Adds the finding with that word as its remedy, and with these settings for the node line.
-void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* word,
-                               const std::string& settings);
+void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* word, Settings settings = {});
 
 // A RealMemory= that leaves room for the next kernel, which will find a little less.
-inline std::uint64_t safe_real_memory(std::uint64_t found_mib) { return found_mib - found_mib / 100; }
+inline Setting safe_real_memory(std::uint64_t found_mib) {
+  return {"RealMemory", std::to_string(found_mib - found_mib / 100)};
+}
 
 // Whether slurmctld keeps a record for each line of gres.conf with this name. Otherwise it keeps only a
 // count.

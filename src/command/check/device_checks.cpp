@@ -12,11 +12,8 @@ const Line& line_of(const ConfiguredNode& configured, unsigned record) {
 }
 
 // An open GPU breaks a fence only where the config asks for one.
-Finding weighed_by_fence(const CheckContext& node, Finding finding) {
-  const bool asked = node.config.cgroup.constrain_devices && node.configured.declared_count("gpu") > 0;
-  if (asked) return finding;
-  return node.configured.autodetects ? as_warning(std::move(finding))
-                                     : as_draining_warning(std::move(finding));
+Severity severity_of_open_gpu(const CheckContext& node) {
+  return error_if(node.config.cgroup.constrain_devices && node.configured.declared_count("gpu") > 0);
 }
 
 void check_device_files(CheckContext& node) {
@@ -24,30 +21,31 @@ void check_device_files(CheckContext& node) {
   for (const GresDevice& device : node.devices) {
     const auto file = node.facts.files.find(device.path);
     if (file == node.facts.files.end()) continue;
-    if (device.record == kNoRecord && node.has_found("gpu-missing")) continue;
+    if (device.record == kNoRecord && node.has_found(Code::gpu_missing)) continue;
     const Line& line = line_of(node.configured, device.record);
-    const std::string rename = message("name the device's own file, as 'pinfold map --gres' shows");
     if (!file->second.id) {
+      node.leave_open({Code::file_no_gpu, Code::file_remade});
       node.add(
-          {"file-no-device", About::gres_conf,
+          {Code::file_no_device,
            message("{} is missing or no device, so nothing fences the device that was meant", device.path),
-           rename},
+           message("see with dmesg that the device's driver is loaded. If the path is wrong, 'pinfold map "
+                   "--gres' shows the right one")},
           line);
     } else if (device.name == "gpu" && device.location.pci.empty() && device.record != kNoRecord) {
-      node.add(
-          {"file-no-gpu", About::gres_conf,
-           message("{} belongs to no GPU, so the fence is around the wrong device", device.path), rename},
-          line);
+      node.leave_open({Code::file_remade});
+      node.add({Code::file_no_gpu,
+                message("{} belongs to no GPU, so the fence is around the wrong device", device.path),
+                message("look for the GPU with lspci and dmesg. If the path is wrong, 'pinfold map --gres' "
+                        "shows the right one")},
+               line);
     } else if (file->second.remade) {
-      const Finding finding{"file-remade", About::gres_conf,
-                            message("{} has other numbers than earlier in this run of slurmd, so task/cgroup "
-                                    "fences the old ones and leaves it open",
-                                    device.path),
-                            message("restart slurmd")};
       // pinfold's plugin reads the numbers anew for each step.
-      node.add(
-          node.configured.has_task_plugin("task/cgroup_pinfold") ? as_draining_warning(finding) : finding,
-          line);
+      node.add({Code::file_remade,
+                message("{} has other numbers than earlier in this run of slurmd, so task/cgroup "
+                        "fences the old ones and leaves it open",
+                        device.path),
+                message("restart slurmd"), error_if(!node.configured.has_task_plugin("task/cgroup_pinfold"))},
+               line);
     }
   }
 }
@@ -64,11 +62,11 @@ void check_straddling(CheckContext& node, unsigned record) {
   });
   if (is_located || gres.cores.empty() || on_one_package) return;
   if (machine.cores_of(packages) == gres.cores) return;
-  node.add(as_warning({"wrong-cores", About::gres_conf,
-                       message("Cores={} straddles sockets, so some jobs get remote cores. Which socket the "
-                               "device is on is unknown, as the topology does not have it",
-                               gres.cores.list()),
-                       message("run 'pinfold map --gres' on the node")}),
+  node.add({Code::wrong_cores,
+            message("Cores={} straddles sockets, so some jobs get remote cores. Which socket the "
+                    "device is on is unknown, as the topology does not have it",
+                    gres.cores.list()),
+            message("run 'pinfold map --gres' on the node"), Severity::warning},
            gres.line);
 }
 
@@ -78,13 +76,13 @@ void weigh_wrong_shape(CheckContext& node) {
     return !slurm_takes_cores(node.registered, node.config.release, line.cores);
   });
   for (Finding& finding : node.result.findings) {
-    if (rejects_cores && finding.code == "wrong-geometry") finding.severity = Severity::error;
+    if (rejects_cores && finding.code == Code::wrong_geometry) finding.severity = Severity::error;
   }
 }
 
 void check_cores(CheckContext& node) {
   weigh_wrong_shape(node);
-  if (node.has_wrong_shape() || node.has_found("sockets-redrawn")) return node.skip("Cores=");
+  if (node.has_wrong_shape() || node.has_found(Code::sockets_redrawn)) return node.skip("Cores=");
   const ConfiguredNode& configured = node.configured;
   std::vector<GresDevice> written = node.devices;
   std::erase_if(written, [&](const GresDevice& device) {
@@ -128,14 +126,13 @@ void check_restricted_cores(CheckContext& node) {
   if (has_cores && has_enough) return;
   const Line& source = configured.node_line.source("RestrictedCoresPerGPU");
   if (!has_cores && slurmctld_records_lines(configured, "gpu")) {
-    return node.add(
-        as_warning({"bad-reservation", About::node_line,
-                    message("no GPU has Cores= in gres.conf, so Slurm ignores RestrictedCoresPerGPU="),
-                    message("run 'pinfold map --gres' on the node")}),
-        source);
+    return node.add({Code::bad_reservation,
+                     message("no GPU has Cores= in gres.conf, so Slurm ignores RestrictedCoresPerGPU="),
+                     message("run 'pinfold map --gres' on the node"), Severity::warning},
+                    source);
   }
   node.add(
-      {"bad-reservation", About::node_line,
+      {Code::bad_reservation,
        message("RestrictedCoresPerGPU={} is more than Cores= in gres.conf leaves for each GPU, so slurmctld "
                "marks the node invalid",
                each),
@@ -154,14 +151,15 @@ void report_missing_gpus(CheckContext& node, std::uint64_t declared, std::uint64
   const bool counts_partitions = node.facts.detected && node.facts.detected->present;
   if (!counts_partitions && present > 0 &&
       (declared % present == 0 || names_mig_instances(node.configured))) {
-    return node.add_on_node_line(as_advice(
-        {"gpus-partitioned", About::node_line,
+    return node.add_on_node_line(
+        {Code::gpus_partitioned,
          message("the line has {} GPUs and the machine has {}, which is right only if they are partitioned",
                  declared, present),
-         message("run 'pinfold check' on the node")}));
+         message("run 'pinfold check' on the node"), Severity::advice});
   }
+  node.leave_open({Code::gpu_unlisted, Code::file_no_device, Code::file_remade});
   node.add_on_node_line(
-      {"gpu-missing", About::node_line,
+      {Code::gpu_missing,
        message("the line has {} GPUs and the machine has {}, so jobs fail or the node is invalid", declared,
                present),
        message("look for the GPU with lspci and dmesg, or correct Gres=")});
@@ -171,21 +169,21 @@ void check_detected_gpus(CheckContext& node, std::uint64_t declared, std::option
   const auto& detected = node.facts.detected;
   const bool from_slurmd = detected && detected->from_slurmd;
   if (present > declared) {
-    Finding finding{"gpu-unlisted", About::node_line,
+    Finding finding{Code::gpu_unlisted,
                     message("the machine has {} GPUs and the line has {}, so every job can open the rest",
                             *present, declared),
-                    message("count them all in Gres=")};
+                    message("count them all in Gres="), severity_of_open_gpu(node)};
     const auto& items = node.configured.declared_gres;
     if (items.size() == 1 && items.front().name == "gpu") {
-      const std::string& type = items.front().type;
-      finding.remedy = formatted("Gres=gpu:{}{}{}", type, type.empty() ? "" : ":", *present);
+      finding.remedy = Setting{"Gres", formatted("{}:{}", items.front().kind(), *present)};
     }
     // A topology does not say which of its GPUs the library of AutoDetect knows.
-    return node.add_on_node_line(detected ? weighed_by_fence(node, finding) : as_warning(finding));
+    if (!detected) finding.severity = Severity::warning;
+    return node.add_on_node_line(finding);
   }
   if (from_slurmd && count_gres(detected->devices) < declared) {
     node.add_on_node_line(
-        {"gres-count", About::node_line,
+        {Code::gres_count,
          message("the line has {} GPUs and slurmd found {} of their types at its start, so the "
                  "node is invalid",
                  declared, count_gres(detected->devices)),
@@ -199,45 +197,53 @@ void check_detected_gpus(CheckContext& node, std::uint64_t declared, std::option
 void check_listed_gpus(CheckContext& node) {
   const HostFacts& facts = node.facts;
   const Line& end = node.configured.gres_end;
+  const Remedy list_them = message("list them in gres.conf, as 'pinfold map --gres' shows");
   std::uint64_t listed = 0;
   for (const GresLine& line : node.configured.gres) listed += line.name == "gpu" ? line.count() : 0;
   if (facts.topology_only && listed < facts.gpus.size()) {
-    return node.add(
-        weighed_by_fence(
-            node, {"gpu-unlisted", About::gres_conf,
-                   message("the machine has {} GPUs and gres.conf lists {}, so every job can open the rest",
-                           facts.gpus.size(), listed),
-                   message("list {} in gres.conf, as 'pinfold map --gres' shows", "them all")}),
-        end);
+    return node.add({Code::gpu_unlisted,
+                     message("the machine has {} GPUs and gres.conf lists {}, so every job can open the rest",
+                             facts.gpus.size(), listed),
+                     list_them, severity_of_open_gpu(node)},
+                    end);
   }
   if (facts.topology_only && listed > facts.gpus.size()) return;  // which file is which is unknown
 
   const std::vector<PciGpu> unlisted = unlisted_gpus(facts.gpus, node.devices);
-  for (Finding& finding : check_open_gpus(unlisted, {}))
-    node.add(weighed_by_fence(node, std::move(finding)), end);
+  // A GPU whose file has vanished is listed all the same.
+  const auto missing_files =
+      static_cast<std::size_t>(std::ranges::count_if(node.devices, [](const GresDevice& device) {
+        return device.name == "gpu" && device.id == DeviceId{};
+      }));
+  if (node.has_found(Code::file_no_device) && unlisted.size() <= missing_files)
+    return node.leave_open({Code::gpu_unlisted});
+  for (Finding& finding : check_open_gpus(unlisted, {})) {
+    finding.severity = severity_of_open_gpu(node);
+    node.add(std::move(finding), end);
+  }
   std::vector<std::string> open;
   for (const PciGpu& gpu : open_gpu_files(facts, node.devices)) {
     const auto is_this = [&](const PciGpu& other) { return other.location.pci == gpu.location.pci; };
     if (std::ranges::none_of(unlisted, is_this)) open.push_back(gpu.file);
   }
   if (open.empty()) return;
-  const Finding finding{
-      "gpu-unlisted", About::gres_conf,
-      message("gres.conf lists other files of the GPUs than {}, through which every job can "
-              "compute on them",
-              compress_hosts(open)),
-      message("list {} in gres.conf, as 'pinfold map --gres' shows", "those")};
-  node.add(node.config.cgroup.constrain_devices ? finding : as_warning(finding), end);
+  node.add({Code::gpu_unlisted,
+            message("gres.conf lists other files of the GPUs than {}, through which every job can "
+                    "compute on them",
+                    compress_hosts(open)),
+            list_them, error_if(node.config.cgroup.constrain_devices)},
+           end);
 }
 
 void check_gpu_count(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   const std::uint64_t declared = configured.declared_count("gpu");
   const auto present = gpus_present(node);
-  if (!present && declared > 0) node.skip("how many GPUs there are, and where");
+  if (!present && declared > 0)
+    node.skip("how many GPUs there are, and where", {Code::gpu_missing, Code::gpu_unlisted});
   // On a live node, each file of gres.conf is looked at instead.
   const bool is_counted =
-      configured.autodetects || (node.facts.topology_only && !node.has_found("gres-count"));
+      configured.autodetects || (node.facts.topology_only && !node.has_found(Code::gres_count));
   if (is_counted && present && *present < declared) {
     report_missing_gpus(node, declared, *present);
   } else if (configured.autodetects) {

@@ -81,7 +81,7 @@ Edit set_key(const Keys& keys, const Setting& setting) {
   return replace_line(line, {line.with({setting})});
 }
 
-Edits set_for_node(const ConfiguredNode& configured, const std::vector<Setting>& settings) {
+Edits set_for_node(const ConfiguredNode& configured, const Settings& settings) {
   if (configured.dynamic) return {};
   const Line& line = configured.node_line.line;
   Line own = line.with(settings);

@@ -17,7 +17,7 @@ Edit replace_line(const Line& old, const std::vector<Line>& fresh);
 Edit set_key(const Keys& keys, const Setting& setting);
 
 // None for a dynamic node, which has no line.
-Edits set_for_node(const ConfiguredNode& configured, const std::vector<Setting>& settings);
+Edits set_for_node(const ConfiguredNode& configured, const Settings& settings);
 
 struct Rewrite {
   Line old;

@@ -8,25 +8,25 @@
 namespace pinfold {
 namespace {
 
-std::string kind_text(const DeclaredGres& item) {
-  return item.type.empty() ? item.name : item.name + ":" + item.type;
-}
-
 bool is_standard_gres(std::string_view name) {
   return name == "gpu" || name == "nic" || name == "mps" || name == "shard";
 }
 
+Remedy make_counts_agree() {
+  return message("make Gres= and gres.conf agree, then restart slurmctld and slurmd");
+}
+
 // Gres= with these items in place of all that it has of that name.
-std::string gres_with(const ConfiguredNode& configured, const std::string& name,
-                      const std::vector<DeclaredGres>& items) {
+Setting gres_with(const ConfiguredNode& configured, const std::string& name,
+                  const std::vector<DeclaredGres>& items) {
   std::vector<std::string> words;
   words.reserve(items.size());
-  for (const DeclaredGres& item : items) words.push_back(formatted("{}:{}", kind_text(item), item.count));
+  for (const DeclaredGres& item : items) words.push_back(formatted("{}:{}", item.kind(), item.count));
   const std::string written = configured.node_line.find("Gres").value_or("");
   for (const std::string_view word : split(written, ",")) {
     if (word.substr(0, word.find(':')) != name) words.emplace_back(word);
   }
-  return "Gres=" + join(words, ",");
+  return {"Gres", join(words, ",")};
 }
 
 // The name has a slip in it, and `right` is in GresTypes.
@@ -41,7 +41,7 @@ Edits renamed(const ConfiguredNode& configured, const std::string& name, const s
   }
   if (items.empty() || configured.dynamic) return edits;
   const Line& line = configured.node_line.line;
-  edits.push_back(replace_line(line, {line.with(parse_settings(gres_with(configured, name, items)))}));
+  edits.push_back(replace_line(line, {line.with({gres_with(configured, name, items)})}));
   return edits;
 }
 
@@ -54,7 +54,7 @@ void report_unlisted_type(CheckContext& node, const std::string& name) {
   const ConfiguredNode& configured = node.configured;
   std::vector<std::string> types = configured.slurm.words("GresTypes");
   Finding finding{
-      "grestypes-missing", About::slurm_conf,
+      Code::grestypes_missing,
       message("GresTypes lacks {}, so Slurm neither hands out that GRES nor fences its devices", name)};
   const auto similar =
       std::ranges::find_if(types, [&](const std::string& type) { return resembles(name, type); });
@@ -63,13 +63,14 @@ void report_unlisted_type(CheckContext& node, const std::string& name) {
   if (similar != types.end() && is_standard_gres(*similar) && !is_standard_gres(name)) {
     finding.remedy = message("write {} in place of {}", *similar, name);
     const Line& where = line == configured.all_gres.end() ? configured.node_line.line : line->line;
-    if (!is_declared && slurm_does_without(*line, *similar)) finding = as_warning(finding);
+    if (!is_declared && slurm_does_without(*line, *similar)) finding.severity = Severity::warning;
     return node.add(finding, where, renamed(configured, name, *similar));
   }
   if (!is_declared && line->files.empty()) return;  // a count that this node does not claim
   types.insert(name == "gpu" ? types.begin() : types.end(), name);
-  finding.remedy = "GresTypes=" + join(types, ",");
-  node.add_on_key(is_declared || name == "gpu" ? finding : as_warning(finding), configured.slurm);
+  finding.remedy = Setting{"GresTypes", join(types, ",")};
+  finding.severity = error_if(is_declared || name == "gpu");
+  node.add_on_key(finding, configured.slurm);
 }
 
 std::set<std::string> names_in_use(const ConfiguredNode& configured) {
@@ -81,7 +82,7 @@ std::set<std::string> names_in_use(const ConfiguredNode& configured) {
   return names;
 }
 
-// That has its own finding, and no GPU can be counted until it is mended.
+// That has its own finding, and no GPU can be counted until it is fixed.
 bool has_unknown_autodetect(const ConfiguredNode& configured) {
   const std::string value = configured.autodetect_line.find("AutoDetect").value_or("off");
   return configured.gres.empty() && autodetect_word(value, configured.config.release.version).empty();
@@ -107,7 +108,7 @@ class CountChecker {
     const auto untyped = std::ranges::find(declared_, "", &DeclaredGres::type);
     if (typed_ && untyped != declared_.end() && untyped->count > 0) {
       node_.add_on_node_line(
-          {"settings-conflict", About::node_line,
+          {Code::settings_conflict,
            message("Gres= has {} both with and without a type, so slurmd does not start", name_),
            message("give all of them one")});
     } else if (is_shared_gres(name_)) {
@@ -151,10 +152,10 @@ class CountChecker {
       }
       if (rewrites.empty()) continue;
       const Line& first = rewrites.front().old;
-      node_.add({"gres-count", About::gres_conf,
+      node_.add({Code::gres_count,
                  message("Type={} differs in case from {} of Gres=, so the node is invalid or jobs fail",
-                         first.find("Type").value_or(""), kind_text(item)),
-                 "Type=" + item.type},
+                         first.find("Type").value_or(""), item.kind()),
+                 Setting{"Type", item.type}},
                 first, rewrite_gres_for_node(configured_, rewrites));
       return true;
     }
@@ -169,7 +170,7 @@ class CountChecker {
       const std::uint64_t listed = count_in(listed_, item.type);
       if (listed < item.count) return report(item, item.count, listed);
     }
-    if (node_.has_found("gres-rejected")) return;  // a file that is listed twice counts twice
+    if (node_.has_found(Code::gres_rejected)) return;  // a file that is listed twice counts twice
     for (const DeclaredGres& item : listed_) {
       const std::uint64_t declared = count_in(declared_, item.type);
       if (declared < item.count) return report(item, declared, item.count);
@@ -178,12 +179,12 @@ class CountChecker {
 
   void report(const DeclaredGres& item, std::uint64_t declared, std::uint64_t listed) {
     Finding finding{
-        "gres-count", About::node_line,
+        Code::gres_count,
         message("the line has {} of GRES {} and gres.conf has files for {}, so the node drains or "
                 "devices go unfenced",
-                declared, kind_text(item), listed),
-        message("make Gres= and gres.conf agree, then restart slurmctld and slurmd")};
-    if (listed > declared && !node_.config.cgroup.constrain_devices) finding = as_draining_warning(finding);
+                declared, item.kind(), listed),
+        make_counts_agree()};
+    if (listed > declared && !node_.config.cgroup.constrain_devices) finding.severity = Severity::warning;
     std::uint64_t files = 0;
     for (const DeclaredGres& sum : listed_) files += sum.count;
 
@@ -193,7 +194,7 @@ class CountChecker {
       for (const GresLine* line : lines_) {
         rewrites.push_back({line->line, {line->line.with({{"Type", declared_.front().type}})}});
       }
-      finding.remedy = "Type=" + declared_.front().type;
+      finding.remedy = Setting{"Type", declared_.front().type};
       return node_.add(finding, lines_.front()->line, rewrite_gres_for_node(configured_, rewrites));
     }
     const auto present = name_ == "gpu" ? gpus_present(node_) : std::nullopt;
@@ -208,9 +209,8 @@ class CountChecker {
     if (declared == 0) return;
     if (configured_.declared_count("gpu") == 0) {
       return node_.add_on_node_line(
-          {"gres-count", About::node_line,
-           message("the line has {} and no gpu to share, so slurmd does not start", name_),
-           message("make Gres= and gres.conf agree, then restart slurmctld and slurmd")});
+          {Code::gres_count, message("the line has {} and no gpu to share, so slurmd does not start", name_),
+           make_counts_agree()});
     }
     std::uint64_t listed = 0;
     for (const GresLine* line : lines_) {
@@ -229,11 +229,11 @@ class CountChecker {
         listed == 0 && std::ranges::all_of(lines_, [](const auto* line) { return line->files.empty(); });
     if (is_spread || listed >= declared) return;
     Finding finding{
-        "gres-count", About::node_line,
+        Code::gres_count,
         message("the line has {} of GRES {} and gres.conf has {}, so slurmd does not start or the node "
                 "is invalid",
                 declared, name_, listed),
-        message("make Gres= and gres.conf agree, then restart slurmctld and slurmd")};
+        make_counts_agree()};
     if (listed > 0 && !typed_) finding.remedy = gres_with(configured_, name_, {{name_, "", listed}});
     node_.add_on_node_line(finding);
   }
@@ -266,22 +266,22 @@ void check_gres_counts(CheckContext& node) {
   const std::set<std::string> names = names_in_use(configured);
   const auto is_listed = [&](const std::string& name) { return std::ranges::count(types, name) > 0; };
   if (std::ranges::any_of(types, is_shared_gres) && !is_listed("gpu")) {
-    return node.add_on_key({"settings-conflict", About::slurm_conf,
-                            message("{} does not go with {}, so slurmd or slurmctld does not start",
-                                    "mps or shard", "a GresTypes without gpu"),
-                            "GresTypes=gpu," + join(types, ",")},
-                           configured.slurm);
+    return node.add_on_key(
+        {Code::settings_conflict,
+         message("GresTypes has mps or shard but not gpu, so slurmd or slurmctld does not start"),
+         Setting{"GresTypes", "gpu," + join(types, ",")}},
+        configured.slurm);
   }
   for (const std::string& name : names) {
-    if (!is_listed(name) && !node.has_error("grestypes-missing")) report_unlisted_type(node, name);
+    if (!is_listed(name) && !node.has_error(Code::grestypes_missing)) report_unlisted_type(node, name);
   }
-  if (node.has_error("grestypes-missing") || node.has_error("gres-rejected") ||
+  if (node.has_error(Code::grestypes_missing) || node.has_error(Code::gres_rejected) ||
       has_unknown_autodetect(configured))
     return;
   for (const std::string& name : names) {
-    if (is_listed(name) && !node.has_error("gres-count")) CountChecker(node, name).run();
+    if (is_listed(name) && !node.has_error(Code::gres_count)) CountChecker(node, name).run();
   }
-  if (!node.has_error("gres-count")) check_links(node);
+  if (!node.has_error(Code::gres_count)) check_links(node);
 }
 
 }  // namespace pinfold

@@ -11,15 +11,14 @@ namespace {
 using Siblings = std::vector<const GresLine*>;  // the node's lines of one name, in Slurm's order
 
 Finding rejection(std::string_view cause, std::string remedy) {
-  return {"gres-rejected", About::gres_conf, message("slurmd does not start, as {}", cause),
-          std::move(remedy)};
+  return {Code::gres_rejected, message("slurmd does not start, as {}", cause), std::move(remedy)};
 }
 
 // These hold for every node of the line, and so do their remedies.
 void check_alone(CheckContext& node, const GresLine& gres) {
   const Line& line = gres.line;
-  const auto reject = [&](const std::string& cause, std::string remedy, const Line& mended) {
-    node.add(rejection(cause, std::move(remedy)), line, {replace_line(line, {mended})});
+  const auto reject = [&](const std::string& cause, std::string remedy, const Line& corrected) {
+    node.add(rejection(cause, std::move(remedy)), line, {replace_line(line, {corrected})});
   };
   const auto count = gres.stated_count();
   const bool counts_files = !gres.files.empty() && !is_shared_gres(gres.name);
@@ -157,7 +156,7 @@ void check_repeats(CheckContext& node, const Siblings& lines) {
     Finding finding = rejection(cause, message("list it once"));
     if (repeat >= used || is_shared_gres(line->name)) {
       finding.text = cause;
-      finding = as_warning(finding);
+      finding.severity = Severity::warning;
     }
     Rewrite rewrite{line->line, {}};
     if (!fresh.empty()) rewrite.fresh = {line->line.without("Count").with({{"File", compress_hosts(fresh)}})};
@@ -181,16 +180,17 @@ void check_autodetect(CheckContext& node) {
   // Lines with files stand without it.
   const bool is_needed = configured.declared_count("gpu") > 0 &&
                          std::ranges::count(configured.gres, "gpu", &GresLine::name) == 0;
-  const auto weighed = [&](const Finding& finding) { return is_needed ? finding : as_warning(finding); };
+
   if (autodetect_word(value, release).empty()) {
     Finding finding{
-        "bad-value", About::gres_conf,
+        Code::bad_value,
         message("Slurm {} has no AutoDetect={}, so it detects no GPU", series_text(release), value),
-        message("name a library that it has, or list the GPUs as 'pinfold map --gres' shows")};
+        message("name a library that it has, or list the GPUs as 'pinfold map --gres' shows"),
+        error_if(is_needed)};
     const auto right = nearest_term(Vocabulary::autodetect_values, value, release);
-    if (!right) return node.add(weighed(finding), line);
-    finding.remedy = "AutoDetect=" + *right;
-    return node.add(weighed(finding), line, {replace_line(line, {line.with({{"AutoDetect", *right}})})});
+    if (!right) return node.add(finding, line);
+    finding.remedy = Setting{"AutoDetect", *right};
+    return node.add(finding, line, {replace_line(line, {line.with({{"AutoDetect", *right}})})});
   }
   const HostFacts& facts = node.facts;
   const bool has_detected = facts.detected && facts.detected->from_slurmd && !facts.detected->devices.empty();
@@ -198,7 +198,7 @@ void check_autodetect(CheckContext& node) {
       !is_needed)
     return;
   if (std::ranges::count(*facts.plugins, "gpu/" + configured.autodetect) > 0) return;
-  node.add({"unknown-plugin", About::gres_conf,
+  node.add({Code::unknown_plugin,
             message("this Slurm lacks the plugin gpu/{}, so AutoDetect finds no GPU and the node is invalid",
                     configured.autodetect),
             message("install that plugin, or list the GPUs in gres.conf")},
@@ -218,7 +218,7 @@ void check_gres_lines(CheckContext& node) {
     for (const GresLine& line : configured.all_gres) {
       if (line.name == name) lines.push_back(&line);
     }
-    if (node.has_error("gres-rejected")) return;
+    if (node.has_error(Code::gres_rejected)) return;
     if (!lines.empty() && check_types_and_files(node, lines)) check_repeats(node, lines);
   }
 }

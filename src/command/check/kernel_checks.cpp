@@ -10,10 +10,10 @@ void check_cgroup_version(CheckContext& node) {
   if (!version || !is_any(written, {"cgroup/v1", "cgroup/v2"})) return;
   if (written == formatted("cgroup/v{}", *version)) return;
   node.add_on_key(
-      {"bad-value", About::cgroup_conf,
+      {Code::bad_value,
        message("CgroupPlugin={} does not fit this node's cgroup v{}, so slurmd or its jobs do not start",
                written, *version),
-       "CgroupPlugin=autodetect"},
+       Setting{"CgroupPlugin", "autodetect"}},
       node.configured.cgroup);
 }
 
@@ -24,7 +24,7 @@ void check_cgroup_plugin(CheckContext& node) {
   const std::string needed = formatted("cgroup/v{}", *node.facts.cgroup_version);
   if (!lacks_plugin(node.facts, needed)) return;
   node.add(
-      {"unknown-plugin", About::cgroup_conf,
+      {Code::unknown_plugin,
        message("this Slurm lacks the plugin {}, which this node's cgroups need, so slurmd does not start",
                needed),
        message("build Slurm with that plugin")},
@@ -35,7 +35,7 @@ void check_controllers(CheckContext& node) {
   const CgroupConfig& cgroup = node.config.cgroup;
   const auto require = [&](const char* controller, const char* key, bool needed) {
     if (!needed || std::ranges::count(*node.facts.cgroup_controllers, controller) > 0) return;
-    node.add({"controller-missing", About::cgroup_conf,
+    node.add({Code::controller_missing,
               message("the {} cgroup controller does not reach Slurm's cgroups, so jobs run unfenced under "
                       "task/cgroup and are refused under pinfold",
                       controller),
@@ -49,7 +49,7 @@ void check_controllers(CheckContext& node) {
 
   if (cgroup.constrain_swap && node.facts.accounts_swap == false) {
     node.add(
-        {"swap-unaccounted", About::cgroup_conf,
+        {Code::swap_unaccounted,
          message(
              "ConstrainSwapSpace is on and the kernel does not account for swap, so slurmd does not start"),
          message("boot with swapaccount=1, or turn the key off")},
@@ -58,13 +58,14 @@ void check_controllers(CheckContext& node) {
 }
 
 void check_withheld_cpus(CheckContext& node) {
-  if (!node.facts.cgroup_cpus) return;
+  if (node.facts.cgroup_version == 1U) return;
+  if (!node.facts.cgroup_cpus) return node.leave_open({Code::cpus_withheld});
   const Machine& machine = node.machine;
   const CoreSet reserved = node.config.reservation.cores(machine);
   const CoreSet withheld = machine.all_cores() - machine.cores_of(*node.facts.cgroup_cpus) - reserved;
   if (withheld.empty()) return;
   node.add_on_node_line(
-      {"cpus-withheld", About::node_line,
+      {Code::cpus_withheld,
        message("cgroup {} withholds kernel CPUs {}, so a job that is given only cores {} fails",
                node.facts.limiting_cgroup, machine.cpus_of(withheld).list(), withheld.list()),
        message("lift that limit, such as systemd's AllowedCPUs, or give the node CpuSpecList={}",
@@ -82,9 +83,9 @@ void check_kernel(CheckContext& node) {
     check_withheld_cpus(node);
     return;
   }
-  node.skip("cgroups");
+  node.skip("cgroups", {Code::controller_missing, Code::cpus_withheld});
   if (!node.facts.topology_only && cgroup.has("CgroupMountpoint") && !cgroup.is_on("CgroupAutomount")) {
-    node.add({"bad-value", About::cgroup_conf,
+    node.add({Code::bad_value,
               message("CgroupMountpoint={} has no cgroups, so slurmd does not start",
                       cgroup.value("CgroupMountpoint")),
               message("name the directory where they are mounted, which is usually /sys/fs/cgroup")},

@@ -7,7 +7,7 @@ namespace {
 
 void report_links(CheckContext& node, const GresLine& gres, std::string text, std::string remedy) {
   const Rewrite rewrite{gres.line, {gres.line.without("Links").without("Link")}};
-  node.add({"gres-count", About::gres_conf, std::move(text), std::move(remedy)}, gres.line,
+  node.add({Code::bad_links, std::move(text), std::move(remedy)}, gres.line,
            rewrite_gres_for_node(node.configured, {rewrite}));
 }
 

@@ -18,8 +18,8 @@ bool report_efficiency_cores(CheckContext& node, const Finding& wrong) {
   finding.text = message(
       "the line counts {} efficiency cores that Slurm leaves out, so the node drains or jobs share cores. "
       "Without them it is {}",
-      left_out, wrong.remedy);
-  add_with_slurmd_parameter(node, std::move(finding), "allow_ecores", "");
+      left_out, wrong.remedy.text());
+  add_with_slurmd_parameter(node, std::move(finding), "allow_ecores");
   return true;
 }
 
@@ -29,8 +29,9 @@ void check_shape(CheckContext& node) {
   Findings findings =
       check_geometry(topology, node.target.hwloc.offline_cpus(), line, node.configured.overrides);
   if (findings.empty()) findings = check_unused_threads(topology, line, node.config.numbering);
+  if (!findings.empty()) node.leave_open({Code::smt_off, Code::cpus_offline, Code::wrong_geometry});
   for (Finding& finding : findings) {
-    if (finding.code == "wrong-geometry" && report_efficiency_cores(node, finding)) continue;
+    if (finding.code == Code::wrong_geometry && report_efficiency_cores(node, finding)) continue;
     node.add_on_node_line(std::move(finding));
   }
 
@@ -40,9 +41,9 @@ void check_shape(CheckContext& node) {
     const Line& source = node.configured.node_line.line;
     const Setting right{"CPUs", std::to_string(line.threads())};
     node.add(
-        {"settings-conflict", About::node_line,
+        {Code::settings_conflict,
          message("CPUs={} counts neither the cores nor the threads, so slurmctld does not start", line.cpus),
-         "CPUs=" + right.value},
+         right},
         source, {replace_line(source, {source.with({right})})});
   }
 }
@@ -59,39 +60,38 @@ double required_share(const ConfiguredNode& configured) {
 void check_memory(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   const auto& found = node.facts.memory_mib;
-  std::string remedy = message("give the line a RealMemory=, as 'slurmd -C' prints it");
-  if (found) remedy = formatted("RealMemory={}", safe_real_memory(*found));
-  if (!found) node.skip("memory");
+  Remedy remedy = message("give the line a RealMemory=, as 'slurmd -C' prints it");
+  if (found) remedy = safe_real_memory(*found);
+  if (!found) node.skip("memory", {Code::memory_too_high});
 
   if (node.config.schedules_memory && node.config.memory_mib <= 1 && !configured.dynamic) {
-    const Finding finding{
-        "memory-unset", About::node_line,
-        message("memory is scheduled and the line has no RealMemory=, so the node has 1 MiB "
-                "to give its jobs"),
-        remedy};
     const bool jobs_fail = node.config.limits_memory() || configured.slurm.has("DefMemPerCPU");
-    node.add_on_node_line(jobs_fail ? finding : as_warning(finding));
+    node.add_on_node_line(
+        {Code::memory_unset,
+         message("memory is scheduled and the line has no RealMemory=, so the node has 1 MiB "
+                 "to give its jobs"),
+         remedy, error_if(jobs_fail)});
   }
   // slurmctld does not heed a node's own config_overrides.
   if (configured.slurm.mentions("SlurmdParameters", "config_override")) return;
   if (found && static_cast<double>(*found) <
                    static_cast<double>(node.config.memory_mib) * required_share(configured)) {
     node.add_on_node_line(
-        {"memory-too-high", About::node_line,
+        {Code::memory_too_high,
          message("the line has RealMemory={} and the machine has {} MiB, so slurmctld marks "
                  "the node invalid",
                  node.config.memory_mib, *found),
          remedy});
   }
   const std::uint64_t disk = configured.node_line.number("TmpDisk").value_or(0);
-  if (disk > 0 && !node.facts.tmp_disk_mib) node.skip("TmpDisk");
+  if (disk > 0 && !node.facts.tmp_disk_mib) node.skip("TmpDisk", {Code::tmpdisk_too_high});
   if (node.facts.tmp_disk_mib && disk > *node.facts.tmp_disk_mib) {
     node.add_on_node_line(
-        {"tmpdisk-too-high", About::node_line,
+        {Code::tmpdisk_too_high,
          message("the line has TmpDisk={} and TmpFS has {} MiB, so slurmctld marks the node "
                  "invalid",
                  disk, *node.facts.tmp_disk_mib),
-         formatted("TmpDisk={}", *node.facts.tmp_disk_mib)});
+         Setting{"TmpDisk", std::to_string(*node.facts.tmp_disk_mib)}});
   }
 }
 
@@ -119,8 +119,7 @@ void check_written_reservation(CheckContext& node) {
   const CoreSet kept = kept_from_jobs(node, reserved);
   const char* reserving_key = written.threads.empty() ? "CoreSpecCount" : "CpuSpecList";
   const auto report = [&](Severity severity, const char* key, std::string text, std::string remedy) {
-    const Finding finding{"bad-reservation", About::node_line, std::move(text), std::move(remedy)};
-    node.add(severity == Severity::error ? finding : as_warning(finding),
+    node.add({Code::bad_reservation, std::move(text), std::move(remedy), severity},
              node.configured.node_line.source(key));
   };
   const std::string reserve_fewer = message("reserve fewer cores");
@@ -131,8 +130,7 @@ void check_written_reservation(CheckContext& node) {
                 written.threads.list(), line.cpus),
         message("write abstract CPU ids, as 'pinfold map --cpus LIST --json' gives them"));
   } else if (written.threads.empty() && written.core_count >= line.cores()) {
-    const Severity severity = line.cores() == 1 ? Severity::error : Severity::warning;
-    report(severity, "CoreSpecCount",
+    report(error_if(line.cores() == 1), "CoreSpecCount",
            message("CoreSpecCount={} leaves none of the {} cores, so Slurm reserves one", written.core_count,
                    line.cores()),
            reserve_fewer);
@@ -144,7 +142,7 @@ void check_written_reservation(CheckContext& node) {
   } else if (const GresDevice* gpu = stranded_gpu(node, reserved, kept)) {
     // On 24.11 it depends on more than the reservation.
     const bool is_sure = node.config.release.version < release_number(23, 2);
-    report(is_sure ? Severity::error : Severity::warning, reserving_key,
+    report(error_if(is_sure), reserving_key,
            message("under CR_Socket, reserved cores {} keep the socket of {} from jobs, so Slurm may refuse "
                    "those that ask for a GPU",
                    reserved.list(), gpu->path),

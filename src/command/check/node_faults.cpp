@@ -1,8 +1,8 @@
 #include "command/check/node_faults.h"
 
-#include <algorithm>
+#include <sys/vfs.h>
 
-#include "command/check/catalog.h"
+#include "command/check/context.h"
 #include "command/jobs/leftovers.h"
 #include "command/slurmconf/essence.h"
 #include "command/slurmctld/slurmctld.h"
@@ -12,98 +12,113 @@ namespace pinfold {
 namespace {
 
 constexpr const char* kPassedTopic = "passed";
-constexpr const char* kReportedTopic = "reported";
+constexpr const char* kHeldTopic = "held";
 constexpr const char* kAnyConfig = "any config";
-constexpr const char* kLeftovers = "leftover-processes";
-// It ends each reason, and so marks the drains that are this mode's to undo.
+// It ends each reason, and so marks the drains that --resume may undo.
 constexpr std::string_view kSignature = " (pinfold node-health)";
 
 // Changes with anything in the config, or in the rules, that could make a healthy node fail a check.
-std::string config_fingerprint(const ConfiguredNode& configured) {
+std::string config_fingerprint(const ConfiguredNode& configured, const Waivers& waivers) {
   std::string text = formatted("{} {}", PINFOLD_VERSION, configured.config.release.version);
   for (const auto& [file, hash] : config_hashes(configured)) text += " " + hash;
+  for (const auto& code : waivers.codes_in_file(configured.node)) text += " " + code;
   return text;
 }
 
-bool has_code(const Findings& findings, std::string_view code) {
-  return std::ranges::find(findings, code, &Finding::code) != findings.end();
+// A dataset of ZFS shrinks as others in its pool fill up, and any user can mount with FUSE.
+bool users_can_shrink(const std::string& path) {
+  constexpr long kZfs = 0x2fc12fc1;
+  constexpr long kFuse = 0x65735546;
+  struct statfs status {};
+  return statfs(path.c_str(), &status) == 0 && (status.f_type == kZfs || status.f_type == kFuse);
 }
 
-const Finding* first_fault(const Findings& findings, const Notes& passed) {
-  const auto fault = std::ranges::find_if(findings, [&](const Finding& finding) {
-    return finding.severity == Severity::error &&
-           (finding.code == kLeftovers || passed.contains(finding.code));
-  });
-  return fault == findings.end() ? nullptr : &*fault;
-}
-
-void note_passed(const ConfiguredNode& configured, const CheckResult& result, Notes passed) {
-  const std::size_t known = passed.size();
-  for (const Explanation& entry : catalog()) {
-    const bool is_found = has_code(result.findings, entry.code) || has_code(result.ignored, entry.code);
-    if (entry.is_node_fault && !is_found) passed.emplace(entry.code, "passed");
+// On cgroup v1 a job's owner can rename and make its cgroups, and a task epilog can outlive its step. An ssh
+// session can join the extern step as that ends. All other leftovers take a slurmstepd that was killed.
+void add_leftovers(const TargetNode& target, CheckResult& result) {
+  for (const Leftover& leftover : find_leftovers(target.configured.value())) {
+    result.undecided.insert(Code::leftover_processes);
+    if (target.facts.cgroup_version != 2U || leftover.step == "extern") continue;
+    result.findings.push_back(
+        found_at({Code::leftover_processes, leftover_text(leftover), message("end those processes")},
+                 target.configured->node_line.line));
   }
-  if (passed.size() > known)
-    write_notes(configured.spool(), kPassedTopic, config_fingerprint(configured), passed);
-}
-
-std::string reason_for(const Finding& fault) {
-  return formatted("{}: {}", fault.code, printable(fault.text));
-}
-
-bool resume_if_mended(const TargetNode& target, const CheckResult& result) {
-  const auto reason = ask_drain_reason(target.slurm_conf, result.node);
-  if (!reason || !reason->ends_with(kSignature)) return false;
-  if (has_code(result.findings, reason->substr(0, reason->find(':')))) return false;
-  undrain(target.slurm_conf, result.node);
-  return true;
 }
 
 }  // namespace
 
-Findings check_leftovers(const ConfiguredNode& configured) {
-  Findings findings;
-  for (const Leftover& leftover : find_leftovers(configured)) {
-    if (leftover.pids.empty()) continue;
-    Finding& finding = findings.emplace_back(Finding{
-        kLeftovers, Finding::About::running_job, leftover_text(leftover), message("end those processes")});
-    finding.file = configured.node_line.line.file;
-    finding.line = configured.node_line.line.number;
-  }
-  return findings;
-}
-
-StateChange act_on_node_faults(const TargetNode& target, const CheckResult& result, bool may_resume) {
+NodeHealth judge_health(const TargetNode& target, CheckResult& result, const Waivers& waivers) {
   const ConfiguredNode& configured = target.configured.value();
-  const Notes passed = read_notes(configured.spool(), kPassedTopic, config_fingerprint(configured));
-  StateChange change;
-  if (const Finding* fault = first_fault(result.findings, passed)) {
-    change.drained =
-        drain(target.slurm_conf, configured.node, formatted("{}{}", reason_for(*fault), kSignature));
-  } else if (may_resume) {
-    change.resumed = resume_if_mended(target, result);
+  const Codes waived = waivers.codes_for(configured.node);
+  add_leftovers(target, result);
+  waive(result, waived);
+
+  const std::string fingerprint = config_fingerprint(configured, waivers);
+  const Notes passed_before = read_notes(configured.spool(), kPassedTopic, fingerprint);
+  const Notes held_before = read_notes(configured.spool(), kHeldTopic, kAnyConfig);
+  Notes passed = passed_before;
+  Notes held;
+  NodeHealth health;
+
+  std::map<Code, std::string> open;  // the checks that have not passed, each with what to say of it
+  std::set<Code> unexplained;
+  for (const Finding& finding : result.findings) {
+    if (!explanation_of(finding.code).is_node_fault) continue;
+    const std::string name = code_name(finding.code);
+    const std::string reason = formatted("{}: {}", name, printable(finding.text));
+    open.emplace(finding.code, reason);
+    if (finding.severity != Severity::error) continue;
+    if (finding.code == Code::tmpdisk_too_high && users_can_shrink(configured.tmp_directory())) {
+      health.not_drained.push_back(
+          message("not drained for {}: users can change the size of that file system", name));
+    } else if (passed.contains(name) || held_before.contains(name) ||
+               finding.code == Code::leftover_processes) {
+      held[name] = "held";
+      if (!std::exchange(health.is_confirmed, true)) health.fault = reason;
+    } else if (unexplained.insert(finding.code).second) {
+      health.not_drained.push_back(
+          message("not drained for {}: no earlier run passed this check under the present config, so the "
+                  "cause may be in a file that all nodes share",
+                  name));
+    }
   }
-  note_passed(configured, result, passed);
-  return change;
+  for (const Code code : result.undecided) {
+    if (waived.contains(code_name(code))) continue;
+    open.emplace(code, message("{}: this fault cannot be ruled out now", code_name(code)));
+  }
+
+  // An upgrade, or a boot without the spool, loses the notes. slurmctld still knows why the node is drained.
+  std::string drain_reason;
+  if (!health.fault && !open.empty())
+    drain_reason = ask_drain_reason(target.slurm_conf, configured.node).value_or("");
+  for (const auto& [code, reason] : open) {
+    const std::string name = code_name(code);
+    if (held_before.contains(name)) held[name] = "held";
+    const bool holds = held.contains(name) || drain_reason.find(name + ": ") != std::string::npos;
+    if (holds && !health.fault) health.fault = reason;
+  }
+
+  for (const Explanation& entry : catalog()) {
+    const bool has_passed =
+        entry.is_node_fault && !open.contains(entry.code) && !waived.contains(code_name(entry.code));
+    if (has_passed) passed.emplace(entry.name, "passed");
+  }
+  try {
+    if (held != held_before) write_notes(configured.spool(), kHeldTopic, kAnyConfig, held);
+    if (passed != passed_before) write_notes(configured.spool(), kPassedTopic, fingerprint, passed);
+  } catch (const Error&) {
+    if (!health.fault) throw;  // a full disk must not hide a fault
+  }
+  return health;
 }
 
-// Such a checker resumes the node once it hears of no fault. So one that was reported still counts after the
-// config has changed, for as long as it lasts.
-std::optional<std::string> report_node_fault(const ConfiguredNode& configured, const CheckResult& result) {
-  const Notes passed = read_notes(configured.spool(), kPassedTopic, config_fingerprint(configured));
-  const Notes reported = read_notes(configured.spool(), kReportedTopic, kAnyConfig);
-  const Finding* fault = first_fault(result.findings, reported);
-  if (fault == nullptr) fault = first_fault(result.findings, passed);
-  Notes now;
-  if (fault != nullptr) now.emplace(fault->code, "reported");
-  try {
-    if (now != reported) write_notes(configured.spool(), kReportedTopic, kAnyConfig, now);
-    note_passed(configured, result, passed);
-  } catch (const Error&) {
-    if (fault == nullptr) throw;  // a full disk must not hide a fault
-  }
-  if (fault == nullptr) return std::nullopt;
-  return reason_for(*fault);
+void drain_or_resume(const TargetNode& target, NodeHealth& health, bool may_resume) {
+  const std::string& node = target.configured.value().node;
+  if (health.is_confirmed)
+    health.drained = drain(target.slurm_conf, node, formatted("{}{}", *health.fault, kSignature));
+  if (health.fault || !may_resume) return;
+  health.resumed = ask_drain_reason(target.slurm_conf, node).value_or("").ends_with(kSignature);
+  if (health.resumed) undrain(target.slurm_conf, node);
 }
 
 }  // namespace pinfold

@@ -1,23 +1,24 @@
-// pinfold check --node-faults: drains a node only for what has gone wrong on that very node.
+// The health check: a node leaves service only for what has gone wrong on that very node.
 #pragma once
 
-#include "command/check/checker.h"
+#include "command/check/waivers.h"
 
 namespace pinfold {
 
-struct StateChange {
+struct NodeHealth {
+  std::optional<std::string> fault;      // the reason for the node to be out of service
+  bool is_confirmed = false;             // if not, the fault drains no node, and only keeps one from resuming
+  std::vector<std::string> not_drained;  // why each other error of a node's kind is no reason
   bool drained = false;
   bool resumed = false;
 };
 
-// Processes that have outlived their step, which no check of the config finds.
-Findings check_leftovers(const ConfiguredNode& configured);
+// An error drains only if its check passed before under the same config. Otherwise the config may be to
+// blame, and would drain every node that shares it. A fault that has drained holds until its check passes.
+// This adds leftover processes to the findings, and notes in the spool which checks passed.
+NodeHealth judge_health(const TargetNode& target, CheckResult& result, const Waivers& waivers);
 
-// A fault counts only if the node was once without it under the same config. Otherwise the config may be to
-// blame, and would drain every node that shares it. Throws Error where slurmctld does not take the request.
-StateChange act_on_node_faults(const TargetNode& target, const CheckResult& result, bool may_resume);
-
-// For a health checker that drains the node itself: the reason for such a fault, if there is one.
-std::optional<std::string> report_node_fault(const ConfiguredNode& configured, const CheckResult& result);
+// Throws Error where slurmctld does not take the request.
+void drain_or_resume(const TargetNode& target, NodeHealth& health, bool may_resume);
 
 }  // namespace pinfold

@@ -39,9 +39,8 @@ std::string fitting_unit(const ConfiguredNode& configured, bool with_memory) {
 
 void report_conflict(CheckContext& node, const Keys& keys, std::string_view one, std::string_view other,
                      const Setting& right) {
-  const std::string remedy =
-      right.value.empty() ? message("take {} out", right.key) : formatted("{}={}", right.key, right.value);
-  node.add({"settings-conflict", About::slurm_conf,
+  const Remedy remedy = right.value.empty() ? Remedy(message("take {} out", right.key)) : right;
+  node.add({Code::settings_conflict,
             message("{} does not go with {}, so slurmd or slurmctld does not start", one, other), remedy},
            keys.line(right.key), {set_key(keys, right)});
 }
@@ -119,12 +118,12 @@ void check_installed(CheckContext& node) {
   const std::string remedy =
       message("install pinfold, built for Slurm {}", release_text(*facts.slurm_plugin_version));
   if (!facts.pinfold_plugin_version) {
-    node.add({"plugin-not-installed", About::slurm_conf,
+    node.add({Code::plugin_not_installed,
               message("task_cgroup_pinfold.so is not in Slurm's plugin directory, so slurmd will not start"),
               remedy},
              line);
   } else if (facts.pinfold_plugin_version != facts.slurm_plugin_version) {
-    node.add({"plugin-for-other-slurm", About::slurm_conf,
+    node.add({Code::plugin_for_other_slurm,
               message("task_cgroup_pinfold.so was built for Slurm {}, so this slurmd will not start",
                       release_text(*facts.pinfold_plugin_version)),
               remedy},
@@ -138,15 +137,15 @@ void report_missing_task_plugin(CheckContext& node) {
   const bool pinfold_would_load = node.facts.pinfold_plugin_version == node.facts.slurm_plugin_version;
   const Setting right{"TaskPlugin", formatted("{},task/affinity", pinfold_would_load ? kPinfold : kStock)};
   Finding finding{
-      "task-plugin-missing", About::slurm_conf,
+      Code::task_plugin_missing,
       message("TaskPlugin fences nothing, so every job can use all CPUs, memory and GPUs, whatever "
               "cgroup.conf says"),
-      "TaskPlugin=" + right.value};
+      right};
   const bool asks_for_fences =
       cgroup.constrain_cores || cgroup.constrain_devices || cgroup.constrain_ram || cgroup.constrain_swap;
   const bool needs_the_plugin =
       configured.overrides_reservation() || configured.slurm.mentions("TaskPluginParam", "OOMKillStep");
-  if (!asks_for_fences && !needs_the_plugin) finding = as_draining_warning(finding);
+  if (!asks_for_fences && !needs_the_plugin) finding.severity = Severity::warning;
   Edits edits{set_key(configured.slurm, right)};
   if (configured.cgroup.value("CgroupPlugin") == "disabled")
     edits.push_back(set_key(configured.cgroup, {"CgroupPlugin", ""}));
@@ -164,10 +163,10 @@ void check_task_plugins(CheckContext& node) {
   if (configured.has_task_plugin(kPinfold) && configured.has_task_plugin(kStock)) {
     Words others = configured.task_plugins;
     std::erase(others, kStock);
-    node.add_on_key(as_warning({"settings-conflict", About::slurm_conf,
-                                message("TaskPlugin has both task/cgroup and task/cgroup_pinfold, so each "
-                                        "overwrites the other's fences"),
-                                "TaskPlugin=" + join(others, ",")}),
+    node.add_on_key({Code::settings_conflict,
+                     message("TaskPlugin has both task/cgroup and task/cgroup_pinfold, so each "
+                             "overwrites the other's fences"),
+                     Setting{"TaskPlugin", join(others, ",")}, Severity::warning},
                     configured.slurm);
   }
 
@@ -185,18 +184,17 @@ void check_task_plugins(CheckContext& node) {
 void report_unscheduled_memory(CheckContext& node, Finding finding) {
   const ConfiguredNode& configured = node.configured;
   const Setting right = selection_with(configured, fitting_unit(configured, true));
-  finding.remedy = formatted("{}={}", right.key, right.value);
+  finding.remedy = right;
   Edits edits{set_key(configured.slurm, right)};
 
   const Words& lacking = configured.cluster->lists_without_memory();
   if (lacking == Words{configured.node} && node.facts.memory_mib) {
-    const Setting memory{"RealMemory", std::to_string(safe_real_memory(*node.facts.memory_mib))};
-    edits.push_back(set_for_node(configured, {memory}).at(0));
+    edits.push_back(set_for_node(configured, {safe_real_memory(*node.facts.memory_mib)}).at(0));
   } else if (!lacking.empty()) {
     edits.clear();
     finding.remedy =
         message("give {} a RealMemory=, as 'slurmd -C' prints it, and then write {}",
-                lacking.size() > kMostNamedLists ? "each node" : join(lacking, ","), finding.remedy);
+                lacking.size() > kMostNamedLists ? "each node" : join(lacking, ","), finding.remedy.text());
   }
   node.add(std::move(finding), configured.slurm.line(kSelection), std::move(edits));
 }
@@ -219,10 +217,10 @@ void check_cgroup_keys(CheckContext& node) {
   const bool has_devices =
       !node.devices.empty() || (node.configured.autodetects && node.configured.declared_count("gpu") > 0);
   for (Finding& finding : check_fences(node.config, has_devices)) {
-    if (finding.code == "memory-unscheduled") {
+    if (finding.code == Code::memory_unscheduled) {
       report_unscheduled_memory(node, std::move(finding));
-    } else if (finding.code == "devices-unfenced" && node.has_found("gres-unallocated")) {
-      finding.remedy = message("mend gres-unallocated first, and then write {}", finding.remedy);
+    } else if (finding.code == Code::devices_unfenced && node.has_found(Code::gres_unallocated)) {
+      finding.remedy = message("fix gres-unallocated first, and then write {}", finding.remedy.text());
       node.add(std::move(finding), node.configured.cgroup.line("ConstrainDevices"));
     } else {
       node.add_on_key(std::move(finding), node.configured.cgroup);

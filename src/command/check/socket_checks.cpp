@@ -23,14 +23,14 @@ void check_redrawn_sockets(CheckContext& node) {
   });
   if (!breaks_cores) return;
   const Finding finding{
-      "sockets-redrawn", About::node_line,
+      Code::sockets_redrawn,
       message("the line has {} sockets and slurmd reports the {} that it finds, so Cores= is not "
               "whole sockets and slurmctld marks the node invalid",
               line.sockets, reported.sockets),
-      geometry_settings(reported)};
+      node_line_settings(reported)};
   for (const SocketChoice& choice : socket_choices(node)) {
     if (choice.machine.geometry().sockets != line.sockets) continue;
-    return add_with_slurmd_parameter(node, finding, choice.parameter, "");
+    return add_with_slurmd_parameter(node, finding, choice.parameter);
   }
   node.add_on_node_line(finding);
 }
@@ -52,16 +52,16 @@ void check_detected_cores(CheckContext& node) {
   if (split == beside.end()) return;
 
   Finding finding{
-      "autodetect-splits-socket", About::node_line,
+      Code::autodetect_splits_socket,
       message("a GPU is beside cores {}, which is not one whole socket, so slurmctld marks the node "
               "invalid if AutoDetect reports the same",
               split->list()),
-      message("turn AutoDetect off, and list the GPUs as 'pinfold map --gres' then shows")};
-  if (!is_known) finding = as_warning(finding);
+      message("turn AutoDetect off, and list the GPUs as 'pinfold map --gres' then shows"),
+      error_if(is_known)};
   for (const SocketChoice& choice : socket_choices(node)) {
     if (!gpus_match_sockets(node, choice.machine)) continue;
     return add_with_slurmd_parameter(node, finding, choice.parameter,
-                                     geometry_settings(choice.machine.geometry()));
+                                     node_line_settings(choice.machine.geometry()));
   }
   node.add(finding, node.configured.autodetect_line);
 }
@@ -81,9 +81,9 @@ void check_without_hwloc(CheckContext& node) {
   if (node.facts.slurmd_has_hwloc != false) return;
   const ConfiguredNode& configured = node.configured;
   const auto report = [&](std::string text, const Line& line) {
-    node.add(as_warning({"slurm-without-hwloc", About::slurm_conf, std::move(text),
-                         message("build Slurm with hwloc")}),
-             line);
+    node.add(
+        {Code::slurm_without_hwloc, std::move(text), message("build Slurm with hwloc"), Severity::warning},
+        line);
   };
   for (const char* word : {"l3cache_as_socket", "numa_node_as_socket"}) {
     if (!configured.has_slurmd_parameter(word)) continue;
@@ -122,26 +122,25 @@ bool gpus_match_sockets(const CheckContext& node, const Machine& machine) {
   });
 }
 
-void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* word,
-                               const std::string& settings) {
+void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* word, Settings settings) {
   const ConfiguredNode& configured = node.configured;
   const auto with_word = [&](const std::string& words) { return words.empty() ? word : words + "," + word; };
-  const std::string separator = settings.empty() ? "" : " ";
   if (is_known(Vocabulary::node_keys, "Parameters", node.config.release.version)) {
-    finding.remedy = "Parameters=" + with_word(configured.node_line.find("Parameters").value_or("")) +
-                     separator + settings;
+    settings.insert(settings.begin(),
+                    {"Parameters", with_word(configured.node_line.find("Parameters").value_or(""))});
+    finding.remedy = settings;
     return node.add_on_node_line(std::move(finding));
   }
   const Setting parameters{"SlurmdParameters", with_word(configured.slurm.value("SlurmdParameters"))};
   const Line& line = configured.slurm.line(parameters.key);
   if (configured.cluster->node_names().size() > 1 || configured.cluster->takes_dynamic_nodes()) {
     finding.remedy = message("write SlurmdParameters={}, once every node's line fits it{}", parameters.value,
-                             settings.empty() ? "" : ", and give this node " + settings);
+                             settings.empty() ? "" : ", and give this node " + settings_text(settings));
     return node.add(std::move(finding), line);
   }
-  finding.remedy = "SlurmdParameters=" + parameters.value;
+  finding.remedy = parameters;
   Edits edits{set_key(configured.slurm, parameters)};
-  if (!settings.empty()) edits.push_back(set_for_node(configured, parse_settings(settings)).at(0));
+  if (!settings.empty()) edits.push_back(set_for_node(configured, settings).at(0));
   node.add(std::move(finding), line, std::move(edits));
 }
 
@@ -149,7 +148,7 @@ void check_sockets(CheckContext& node) {
   check_without_hwloc(node);
   if (node.has_wrong_shape()) return;
   check_redrawn_sockets(node);
-  if (!node.has_found("sockets-redrawn")) check_detected_cores(node);
+  if (!node.has_found(Code::sockets_redrawn)) check_detected_cores(node);
 }
 
 }  // namespace pinfold

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "command/check/catalog.h"
 #include "command/slurmconf/hosts.h"
 
 namespace pinfold {
@@ -15,7 +14,7 @@ Waivers::Waivers(const WaiverOptions& options, ConfigFiles& files, const std::st
   if (is_named && content == nullptr) throw Error("cannot open {}: {}", path, errno_text(ENOENT));
   if (content != nullptr) read(path, *content);
   for (const std::string& list : options.lists) {
-    for (const std::string_view code : split(list, ",")) for_all_.emplace(explanation_of(code).code);
+    for (const std::string_view code : split(list, ",")) from_options_.insert(code_name(code_named(code)));
   }
 }
 
@@ -30,7 +29,7 @@ void Waivers::read(const std::string& path, std::string_view content) {
     const auto words = split(text.substr(0, text.find('#')), kBlanks);
     if (words.empty()) continue;
     line.blame([&] {
-      const std::string code(explanation_of(words.front()).code);
+      const std::string code = code_name(code_named(words.front()));
       if (words.size() > 2) throw Error("expected a code and one list of nodes, with any reason after a #");
       if (words.size() == 1) {
         for_all_.insert(code);
@@ -44,15 +43,21 @@ void Waivers::read(const std::string& path, std::string_view content) {
   }
 }
 
-std::set<std::string> Waivers::codes_for(const std::string& node) const {
-  std::set<std::string> codes = for_all_;
+Codes Waivers::codes_for(const std::string& node) const {
+  Codes codes = codes_in_file(node);
+  codes.insert(from_options_.begin(), from_options_.end());
+  return codes;
+}
+
+Codes Waivers::codes_in_file(const std::string& node) const {
+  Codes codes = for_all_;
   for (const auto& [code, nodes] : nodes_of_code_) {
     if (nodes.contains(node)) codes.insert(code);
   }
   return codes;
 }
 
-void waive(CheckResult& result, const std::set<std::string>& codes) {
+void waive(CheckResult& result, const Codes& codes) {
   const auto is_waived = [&](const Finding& finding) { return codes.contains(finding.code); };
   for (Findings* list : {&result.findings, &result.advice}) {
     std::ranges::copy_if(*list, std::back_inserter(result.ignored), is_waived);

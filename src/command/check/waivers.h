@@ -11,6 +11,8 @@
 
 namespace pinfold {
 
+using Codes = std::set<std::string>;
+
 struct WaiverOptions {
   std::vector<std::string> lists;  // each a code, or several with commas
   std::string file;                // by default, the one beside slurm.conf if it is there
@@ -21,16 +23,19 @@ class Waivers {
   // Throws Error for a code that does not exist.
   Waivers(const WaiverOptions& options, ConfigFiles& files, const std::string& slurm_conf);
 
-  std::set<std::string> codes_for(const std::string& node) const;
+  Codes codes_for(const std::string& node) const;
+  // The same without those of --ignore.
+  Codes codes_in_file(const std::string& node) const;
 
  private:
   void read(const std::string& path, std::string_view content);
 
-  std::set<std::string> for_all_;
+  Codes from_options_;
+  Codes for_all_;
   std::map<std::string, std::unordered_set<std::string>> nodes_of_code_;
 };
 
 // Moves the findings and advice with these codes to `ignored`.
-void waive(CheckResult& result, const std::set<std::string>& codes);
+void waive(CheckResult& result, const Codes& codes);
 
 }  // namespace pinfold

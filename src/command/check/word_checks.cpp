@@ -52,17 +52,17 @@ class WordChecker {
 
   void report_key(const Line& line, std::size_t position, const std::optional<std::string>& right) {
     const std::string& key = line.settings[position].key;
-    Line mended = line;
+    Line corrected = line;
     if (right) {
-      mended.settings[position].key = *right;
+      corrected.settings[position].key = *right;
     } else {
-      mended = line.without(key);
+      corrected = line.without(key);
     }
     findings_.push_back(found_at(
-        {"unknown-key", About::slurm_conf,
+        {Code::unknown_key,
          message("Slurm {} has no key {} here, so its daemons do not start", series_text(release_), key),
          replacement(key, right)},
-        line, {replace_line(line, {mended})}));
+        line, {replace_line(line, {corrected})}));
   }
 
   // Only the first on a line, since each remedy rewrites the line.
@@ -81,7 +81,7 @@ class WordChecker {
     const std::string& key = line.settings.front().key;
     if (const auto right = meant(Vocabulary::slurm_keys, key)) report_key(line, 0, right);
     if (lower(key).starts_with("constrain") && find_term(Vocabulary::cgroup_keys, key) != nullptr) {
-      Finding finding{"unknown-key", About::slurm_conf,
+      Finding finding{Code::unknown_key,
                       message("{} is a key of cgroup.conf, and in slurm.conf it stops Slurm's daemons", key),
                       message("move it to cgroup.conf")};
       Edits edits{replace_line(line, {}), set_key(cluster_.cgroup(), line.settings.front())};
@@ -95,31 +95,31 @@ class WordChecker {
     if (!state || !is_wrong(Vocabulary::node_states, *state)) return;
     const auto right = meant(Vocabulary::node_states, *state);
     // Not with ?:, in which GCC 16 takes the list for a dangling pointer.
-    Line mended = line.without("State");
-    if (right) mended = line.with({{"State", *right}});
-    findings_.push_back(found_at(bad_word("State", *state, right), line, {replace_line(line, {mended})}));
+    Line corrected = line.without("State");
+    if (right) corrected = line.with({{"State", *right}});
+    findings_.push_back(found_at(bad_word("State", *state, right), line, {replace_line(line, {corrected})}));
   }
 
   void check_gres_keys(const Line& line) {
     if (!check_keys(line, Vocabulary::gres_keys)) return;
     if (line.starts_with("Name") || line.starts_with("NodeName")) return;
     if (line.starts_with("AutoDetect") && line.settings.size() == 1) return;
-    Line mended = line;
+    Line corrected = line;
     for (const char* key : {"Name", "NodeName"}) {
-      std::stable_partition(mended.settings.begin(), mended.settings.end(),
+      std::stable_partition(corrected.settings.begin(), corrected.settings.end(),
                             [&](const Setting& each) { return same_word(each.key, key); });
     }
     Edits edits;
-    if (line.find("Name") || line.find("NodeName")) edits.push_back(replace_line(line, {mended}));
+    if (line.find("Name") || line.find("NodeName")) edits.push_back(replace_line(line, {corrected}));
     findings_.push_back(
-        found_at({"gres-rejected", About::gres_conf,
+        found_at({Code::gres_rejected,
                   message("the line starts with {}=, so slurmd does not start", line.settings.front().key),
                   message("start it with NodeName= or Name=")},
                  line, std::move(edits)));
   }
 
   Finding bad_word(const char* key, const std::string& word, const std::optional<std::string>& right) const {
-    return {"bad-value", About::slurm_conf,
+    return {Code::bad_value,
             message("Slurm {} does not take {} in {}, so its daemons do not start", series_text(release_),
                     word, key),
             replacement(word, right)};
@@ -152,10 +152,9 @@ class WordChecker {
       for (const char* right :
            {"allow_ecores", "config_override", "l3cache_as_socket", "numa_node_as_socket"}) {
         if (!resembles(word, right) || keys.mentions(key, right)) continue;
-        const Finding finding{"bad-value", About::slurm_conf, message("Slurm ignores {} in {}", word, key),
-                              replacement(word, right)};
-        findings_.push_back(
-            found_at(as_warning(finding), keys.line(key), {with_word_replaced(keys, key, word, right)}));
+        const Finding finding{Code::bad_value, message("Slurm ignores {} in {}", word, key),
+                              replacement(word, right), Severity::warning};
+        findings_.push_back(found_at(finding, keys.line(key), {with_word_replaced(keys, key, word, right)}));
       }
     }
   }
@@ -187,7 +186,7 @@ class WordChecker {
     const Line& line = keys.line(key);
     if (facts_.plugins || right || is_of_another_release) {
       findings_.push_back(
-          found_at({"unknown-plugin", About::slurm_conf,
+          found_at({Code::unknown_plugin,
                     message("Slurm {} has no plugin {}, so slurmd or slurmctld does not start",
                             series_text(release_), word),
                     replacement(word, right)},
@@ -195,10 +194,9 @@ class WordChecker {
       return;
     }
     findings_.push_back(found_at(
-        as_warning(
-            {"unknown-plugin", About::slurm_conf,
-             message("{} is no plugin of Slurm's, so slurmd starts only if the site has installed it", word),
-             message("correct the name, or check on the node")}),
+        {Code::unknown_plugin,
+         message("{} is no plugin of Slurm's, so slurmd starts only if the site has installed it", word),
+         message("correct the name, or check on the node"), Severity::warning},
         line));
   }
 

@@ -28,7 +28,7 @@ struct HardwareChoice {
 struct Group {
   std::size_t kind = 0;
   HardwareChoice hardware;
-  std::set<std::string> waived;
+  Codes waived;
   std::vector<NodeIndex> nodes{};
   CheckResult result{};
 };
@@ -131,7 +131,7 @@ class FleetChecker {
   }
 
   void form_groups(const std::vector<NodeIndex>& nodes, const Waivers& waivers) {
-    std::map<std::tuple<std::size_t, std::optional<std::size_t>, std::set<std::string>>, std::size_t> indexes;
+    std::map<std::tuple<std::size_t, std::optional<std::size_t>, Codes>, std::size_t> indexes;
     for (const NodeIndex node : nodes) {
       const std::string& name = cluster_.node_names()[node];
       Group group{kinds_.kind_of(node), {folder_.entry_for(node), ""}, waivers.codes_for(name)};

@@ -4,8 +4,8 @@ namespace pinfold {
 
 void MergedFindings::add(const Finding& finding, const std::vector<NodeIndex>& nodes,
                          const LineNumbers& lines) {
-  const std::string words = formatted("{}\n{}\n{}\n{}", finding.code, severity_name(finding.severity),
-                                      finding.text, finding.remedy);
+  const std::string words = formatted("{}\n{}\n{}\n{}", code_name(finding.code),
+                                      severity_name(finding.severity), finding.text, finding.remedy.text());
   const auto [known, is_new] = index_of_words_.emplace(words, merged_.size());
   if (is_new) merged_.push_back({finding});
   Merged& merged = merged_[known->second];

@@ -19,8 +19,7 @@ struct Leftover {
   std::vector<pid_t> pids;
 };
 
-// Only those that are reason to drain the node. So none unless Slurm tracks processes by cgroup: otherwise
-// any user can leave one behind.
+// None unless Slurm tracks processes by cgroup, since otherwise it does not try to end them all.
 std::vector<Leftover> find_leftovers(const ConfiguredNode& configured);
 
 // The text of the finding `leftover-processes`.

@@ -137,6 +137,8 @@ std::string ConfiguredNode::cgroup_root() const {
   return cgroup.has("CgroupMountpoint") ? cgroup.value("CgroupMountpoint") : "/sys/fs/cgroup";
 }
 
+std::string ConfiguredNode::tmp_directory() const { return path_for_node(*this, "TmpFS", "/tmp"); }
+
 std::string ConfiguredNode::pid_file() const {
   return path_for_node(*this, "SlurmdPidFile", "/var/run/slurmd.pid");
 }

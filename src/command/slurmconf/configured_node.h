@@ -53,9 +53,10 @@ struct ConfiguredNode {
   Spool spool() const;
   std::string pid_file() const;
   std::string cgroup_root() const;
+  std::string tmp_directory() const;
 };
 
-// Fills in the second half of a site from the first.
+// Fills in the second half from the first.
 void interpret(ConfiguredNode& configured);
 
 struct NodeChoice {

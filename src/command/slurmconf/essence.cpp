@@ -25,8 +25,9 @@ std::string essence_of_gres_line(const Line& line) {
 
 std::map<std::string, std::string> config_hashes(const ConfiguredNode& configured) {
   std::string slurm = essence_of(configured.node_line);
-  for (const char* key : {"GresTypes", "PluginDir", "ProctrackType", "SelectType", "SelectTypeParameters",
-                          "SlurmctldParameters", "SlurmdParameters", "TaskPlugin", "TaskPluginParam"}) {
+  for (const char* key :
+       {"GresTypes", "PluginDir", "ProctrackType", "SelectType", "SelectTypeParameters",
+        "SlurmctldParameters", "SlurmdParameters", "TaskPlugin", "TaskPluginParam", "TmpFS"}) {
     slurm += configured.slurm.value(key) + "\n";
   }
   if (configured.config.reservation.from_first) slurm += "spec_cores_first";

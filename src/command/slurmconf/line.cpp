@@ -68,9 +68,9 @@ bool is_any(std::string_view word, std::initializer_list<std::string_view> words
   return std::ranges::any_of(words, [&](std::string_view each) { return same_word(word, each); });
 }
 
-std::vector<Setting> parse_settings(std::string_view text) {
+Settings parse_settings(std::string_view text) {
   constexpr std::string_view kOperators = "-*+/";  // as in +=
-  std::vector<Setting> settings;
+  Settings settings;
   for (skip_blanks(text); !text.empty(); skip_blanks(text)) {
     const std::string_view start = text.substr(0, 40);
     const std::string_view key = take_while(text, is_key_letter);
@@ -96,7 +96,7 @@ bool Line::starts_with(std::string_view key) const {
   return !settings.empty() && same_word(settings.front().key, key);
 }
 
-Line Line::with(const std::vector<Setting>& changes) const {
+Line Line::with(const Settings& changes) const {
   const bool in_gres_conf = find("Name").has_value();
   Line changed = *this;
   for (const Setting& change : changes) {

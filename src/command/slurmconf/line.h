@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "rules/finding.h"
 
 namespace pinfold {
 
@@ -18,18 +19,13 @@ bool is_any(std::string_view word, std::initializer_list<std::string_view> words
 inline constexpr std::string_view kBlanks = " \t\r\n\v\f";
 inline bool is_blank(char letter) { return kBlanks.find(letter) != std::string_view::npos; }
 
-struct Setting {
-  std::string key;
-  std::string value;
-};
-
-std::vector<Setting> parse_settings(std::string_view text);
+Settings parse_settings(std::string_view text);
 
 // A line with its continuations joined. One without settings stands for the end of its file.
 struct Line {
   std::string file;
   std::size_t number = 0;
-  std::vector<Setting> settings;
+  Settings settings;
   std::size_t continuations = 0;  // how many more lines of the file it takes
 
   // The last value for the key, in any case.
@@ -38,7 +34,7 @@ struct Line {
   bool is_at(const Line& other) const { return number == other.number && file == other.file; }
 
   // With these settings in place of those that mean the same, or else added.
-  Line with(const std::vector<Setting>& changes) const;
+  Line with(const Settings& changes) const;
   Line without(std::string_view key) const;
   std::string text() const;
 

@@ -15,6 +15,8 @@ struct DeclaredGres {
   std::string name;
   std::string type;  // may be empty
   std::uint64_t count = 0;
+
+  std::string kind() const { return type.empty() ? name : name + ":" + type; }
 };
 
 // "4" or "2G". Nothing for any other text.

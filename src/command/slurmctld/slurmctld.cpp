@@ -4,6 +4,7 @@
 #include <slurm/slurm.h>
 
 #include "command/process/child.h"
+#include "pinfold/drain.h"
 
 namespace pinfold {
 namespace {
@@ -13,7 +14,7 @@ std::string text_of(const char* field) { return field == nullptr ? "" : field; }
 const node_info_t* load_node(const std::string& slurm_conf, std::string node) {
   slurm_init(slurm_conf.c_str());
   node_info_msg_t* nodes = nullptr;
-  const bool found = slurm_load_node_single(&nodes, node.data(), SHOW_ALL) == SLURM_SUCCESS &&
+  const bool found = slurm_load_node_single(&nodes, node.data(), SHOW_ALL | SHOW_DETAIL) == SLURM_SUCCESS &&
                      nodes->record_count == 1 && nodes->node_array->name != nullptr;
   return found ? nodes->node_array : nullptr;
 }
@@ -28,36 +29,23 @@ const node_info_t* load_node_of_host(std::string_view host) {
   return nullptr;
 }
 
-bool is_down_or_failing(const node_info_t& node) {
-  return (node.node_state & NODE_STATE_FAIL) != 0 || (node.node_state & NODE_STATE_BASE) == NODE_STATE_DOWN;
-}
-
-bool is_drained(const node_info_t& node) { return (node.node_state & NODE_STATE_DRAIN) != 0; }
-
-bool set_state(const node_info_t& node, std::uint32_t state, std::string reason) {
-  update_node_msg_t update;
-  slurm_init_update_node_msg(&update);
-  update.node_names = node.name;
-  update.node_state = state;
-  if (!reason.empty()) update.reason = reason.data();
-  return slurm_update_node(&update) == SLURM_SUCCESS;
-}
-
 }  // namespace
 
 std::optional<SlurmctldNode> ask_slurmctld(const std::string& slurm_conf, const std::string& node) {
   const auto answer = output_of([&] {
     const node_info_t* record = load_node(slurm_conf, node);
     if (record == nullptr) return false;
-    // The comma makes a field of an empty list.
-    print_to(stdout, "{} {} {} {} {} {},", record->sockets, record->cores, record->threads, record->cpus,
-             record->core_spec_cnt, text_of(record->cpu_spec_list));
+    // The commas make fields of empty lists.
+    print_to(stdout, "{} {} {} {} {} {}, {},", record->sockets, record->cores, record->threads, record->cpus,
+             record->core_spec_cnt, text_of(record->cpu_spec_list), text_of(record->gres_used));
     return true;
   });
   if (!answer) return std::nullopt;
   const auto fields = split(*answer, " ");
   const auto count = [&](std::size_t at) { return to_number<unsigned>(fields.at(at)).value_or(0); };
-  return SlurmctldNode{{count(0), count(1), count(2), count(3)}, {count(4), ThreadSet::parse(fields.at(5))}};
+  return SlurmctldNode{{count(0), count(1), count(2), count(3)},
+                       {count(4), ThreadSet::parse(fields.at(5))},
+                       std::string(fields.at(6))};
 }
 
 std::optional<std::string> ask_node_line(const std::string& slurm_conf, const std::string& name) {
@@ -81,7 +69,8 @@ std::optional<std::string> ask_node_line(const std::string& slurm_conf, const st
 std::optional<std::string> ask_drain_reason(const std::string& slurm_conf, const std::string& node) {
   return output_of([&] {
     const node_info_t* record = load_node(slurm_conf, node);
-    if (record == nullptr || !is_drained(*record) || is_down_or_failing(*record)) return false;
+    if (record == nullptr || (record->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN) return false;
+    if ((record->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL)) != NODE_STATE_DRAIN) return false;
     print_to(stdout, "{}", text_of(record->reason));
     return true;
   });
@@ -89,11 +78,10 @@ std::optional<std::string> ask_drain_reason(const std::string& slurm_conf, const
 
 bool drain(const std::string& slurm_conf, const std::string& node, const std::string& reason) {
   const auto answer = output_of([&] {
-    const node_info_t* record = load_node(slurm_conf, node);
-    if (record == nullptr) return false;
-    if (is_drained(*record) || is_down_or_failing(*record)) return true;
-    print_to(stdout, "drained");
-    return set_state(*record, NODE_STATE_DRAIN, reason);
+    slurm_init(slurm_conf.c_str());
+    const pinfold_drain_result result = pinfold_drain(node.c_str(), reason.c_str());
+    if (result == PINFOLD_DRAINED) print_to(stdout, "drained");
+    return result != PINFOLD_NOT_DRAINED;
   });
   if (!answer) throw Error("slurmctld did not take the request to drain the node");
   return !answer->empty();
@@ -102,7 +90,12 @@ bool drain(const std::string& slurm_conf, const std::string& node, const std::st
 void undrain(const std::string& slurm_conf, const std::string& node) {
   const auto answer = output_of([&] {
     const node_info_t* record = load_node(slurm_conf, node);
-    return record != nullptr && set_state(*record, NODE_STATE_UNDRAIN, "");
+    if (record == nullptr) return false;
+    update_node_msg_t update;
+    slurm_init_update_node_msg(&update);
+    update.node_names = record->name;
+    update.node_state = NODE_STATE_UNDRAIN;
+    return slurm_update_node(&update) == SLURM_SUCCESS;
   });
   if (!answer) throw Error("slurmctld did not take the request to resume the node");
 }

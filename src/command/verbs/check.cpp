@@ -1,9 +1,5 @@
 // pinfold check, for one node
-#include <algorithm>
-
-#include "command/check/catalog.h"
 #include "command/check/node_faults.h"
-#include "command/slurmctld/slurmctld.h"
 #include "command/verbs/finding_output.h"
 #include "command/verbs/verbs.h"
 
@@ -16,14 +12,15 @@ Json findings_json(const Findings& findings) {
   return list;
 }
 
-Json check_json(const CheckResult& result, const StateChange& change) {
+Json check_json(const CheckResult& result, const NodeHealth& health) {
   return {{"node", result.node},
           {"findings", findings_json(result.findings)},
           {"advice", findings_json(result.advice)},
           {"ignored", findings_json(result.ignored)},
           {"not_checked", result.not_checked},
-          {"drained", change.drained},
-          {"resumed", change.resumed}};
+          {"drained", health.drained},
+          {"resumed", health.resumed},
+          {"not_drained", health.not_drained}};
 }
 
 // What follows the number of findings.
@@ -34,19 +31,19 @@ std::string summary_remarks(const CheckResult& result) {
   return more;
 }
 
-void print_check(const CheckResult& result, const StateChange& change) {
+void print_check(const CheckResult& result, const NodeHealth& health) {
   for (const Findings* list : {&result.findings, &result.advice}) {
     for (const Finding& finding : *list) {
       print_finding(finding);
       print_remedy(finding);
     }
   }
-  if (change.drained) {
-    print_line(message("drained {}; resume it with scontrol once this is mended", result.node), Tint::yellow);
-  }
-  if (change.resumed) {
-    print_line(message("resumed {}, as the fault that drained it is gone", result.node), Tint::green);
-  }
+  for (const std::string& why : health.not_drained) print_line(why, Tint::yellow);
+  if (health.fault && !health.is_confirmed)
+    print_line(message("not fit to resume: {}", *health.fault), Tint::yellow);
+  if (health.drained)
+    print_line(message("drained {}; resume it once this is fixed", result.node), Tint::yellow);
+  if (health.resumed) print_line(message("resumed {}, as its fault is gone", result.node), Tint::green);
   print_line(message("{}: {} finding(s){}", result.node, result.findings.size(), summary_remarks(result)),
              Tint::bold);
 }
@@ -54,31 +51,26 @@ void print_check(const CheckResult& result, const StateChange& change) {
 // Without a name, a line or a number of the node's own, so that like nodes print the same.
 void print_brief(const CheckResult& result) {
   std::set<std::pair<Severity, std::string>> kinds;
-  for (const Finding& finding : result.findings) kinds.emplace(finding.severity, finding.code);
+  for (const Finding& finding : result.findings) kinds.emplace(finding.severity, code_name(finding.code));
   for (const auto& [severity, code] : kinds) {
-    print_line(formatted("{}: {} [{}]", severity_name(severity), explanation_of(code).cause, code),
-               tint_of(severity));
+    print_line(
+        formatted("{}: {} [{}]", severity_name(severity), explanation_of(code_named(code)).cause, code),
+        tint_of(severity));
   }
   print_line(message("{} kind(s) of finding{}", kinds.size(), summary_remarks(result)), Tint::bold);
 }
 
-StateChange change_state(const TargetNode& target, const CheckResult& result, const CheckOptions& options) {
-  if (options.node_faults) return act_on_node_faults(target, result, options.resume);
-  const auto cause = std::ranges::find(result.findings, true, &Finding::drains);
-  if (!options.drain || cause == result.findings.end()) return {};
-  return {.drained = drain(target.slurm_conf, result.node, printable("pinfold: " + cause->text))};
-}
-
-ExitStatus print_node_fault(const ConfiguredNode& configured, const CheckResult& result, bool as_json) {
-  const auto reason = report_node_fault(configured, result);
+// For a health checker that drains the node itself.
+ExitStatus print_node_fault(const CheckResult& result, const NodeHealth& health, bool as_json) {
+  for (const std::string& why : health.not_drained) print_to(stderr, "{}\n", why);
   if (as_json) {
-    Json json = check_json(result, {});
-    json["node_fault"] = reason ? Json(*reason) : Json(nullptr);
+    Json json = check_json(result, health);
+    json["node_fault"] = or_null(health.fault);
     print_json(json);
-  } else if (reason) {
-    print_line(*reason);
+  } else if (health.fault) {
+    print_line(*health.fault);
   }
-  return reason ? kFindings : kClean;
+  return health.fault ? kFindings : kClean;
 }
 
 bool is_for_many_nodes(const Arguments& arguments) {
@@ -96,25 +88,25 @@ ExitStatus run_check(const Arguments& arguments) {
       options.no_drain ? load_target(arguments.sources, true) : load_target_with_slurmctld(arguments.sources);
   const ConfiguredNode& configured = target.configured.value();
   CheckResult result = check(target);
-  if (options.node_faults)
-    std::ranges::move(check_leftovers(configured), std::back_inserter(result.findings));
-  waive(result, Waivers(options.waivers, target.files, target.slurm_conf).codes_for(configured.node));
+  const Waivers waivers(options.waivers, target.files, target.slurm_conf);
+  waive(result, waivers.codes_for(configured.node));
   if (arguments.sources.live()) note_device_numbers(configured, target.facts);
-  if (options.no_drain) return print_node_fault(configured, result, arguments.json);
 
-  StateChange change;
+  NodeHealth health;
   try {
-    change = change_state(target, result, options);
+    if (options.node_faults) health = judge_health(target, result, waivers);
+    if (options.no_drain) return print_node_fault(result, health, arguments.json);
+    if (options.node_faults) drain_or_resume(target, health, options.resume);
   } catch (const Error&) {
-    if (!arguments.json) print_check(result, {});
+    if (!arguments.json && !options.no_drain) print_check(result, health);
     throw;
   }
   if (arguments.json) {
-    print_json(check_json(result, change));
+    print_json(check_json(result, health));
   } else if (options.brief) {
     print_brief(result);
   } else {
-    print_check(result, change);
+    print_check(result, health);
   }
   return result.findings.empty() ? kClean : kFindings;
 }

@@ -73,8 +73,8 @@ void print_fleet(const FleetResult& result) {
 
 ExitStatus run_fleet_check(const Arguments& arguments) {
   const CheckOptions& options = arguments.check;
-  if (options.drain || options.node_faults || options.brief) {
-    throw Error("--drain, --node-faults and --brief are for one node: run them on each, as with clush");
+  if (options.node_faults || options.brief) {
+    throw Error("--node-faults and --brief are for one node: run them on each, as with clush");
   }
   const FleetResult result = check_fleet(arguments.sources, options.hardware, options.waivers);
   if (arguments.json) {

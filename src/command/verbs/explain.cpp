@@ -1,12 +1,12 @@
 // pinfold explain
-#include "command/check/catalog.h"
 #include "command/verbs/verbs.h"
+#include "rules/catalog.h"
 
 namespace pinfold {
 namespace {
 
 Json explanation_json(const Explanation& entry) {
-  return {{"code", std::string(entry.code)},
+  return {{"code", code_name(entry.code)},
           {"cause", entry.cause},
           {"effect", entry.effect},
           {"remedy", entry.remedy},
@@ -17,7 +17,7 @@ void list_codes(bool as_json) {
   Json all = Json::array();
   for (const Explanation& entry : catalog()) {
     all.push_back(explanation_json(entry));
-    if (!as_json) print_line(formatted("{:<30} {}", entry.code, entry.cause));
+    if (!as_json) print_line(formatted("{:<30} {}", entry.name, entry.cause));
   }
   if (as_json) print_json({{"codes", all}});
 }
@@ -29,12 +29,12 @@ ExitStatus run_explain(const Arguments& arguments) {
     list_codes(arguments.json);
     return kClean;
   }
-  const Explanation& entry = explanation_of(arguments.code);
+  const Explanation& entry = explanation_of(code_named(arguments.code));
   if (arguments.json) {
     print_json(explanation_json(entry));
     return kClean;
   }
-  print_line(entry.code, Tint::bold);
+  print_line(entry.name, Tint::bold);
   print_line(formatted("  cause:  {}", entry.cause));
   print_line(formatted("  effect: {}", entry.effect));
   print_line(formatted("  remedy: {}", entry.remedy));

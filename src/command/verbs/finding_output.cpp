@@ -10,12 +10,12 @@ bool is_on_its_line(const Finding& finding, const Edit& edit) {
 }  // namespace
 
 Json finding_json(const Finding& finding) {
-  Json json{{"code", finding.code},
+  Json json{{"code", code_name(finding.code)},
             {"severity", severity_name(finding.severity)},
             {"file", finding.file},
             {"line", finding.line},
             {"text", finding.text},
-            {"remedy", finding.remedy},
+            {"remedy", finding.remedy.text()},
             {"corrected_lines", Json::array()},
             {"edits", Json::array()}};
   for (const Edit& edit : finding.edits) {
@@ -31,14 +31,15 @@ Json finding_json(const Finding& finding) {
 void print_finding(const Finding& finding, const std::string& nodes) {
   const std::string where =
       formatted("{}:{}{}{}", finding.file, finding.line, nodes.empty() ? "" : ": ", nodes);
-  print_line(formatted("{}: {}: {} [{}]", where, severity_name(finding.severity), finding.text, finding.code),
+  print_line(formatted("{}: {}: {} [{}]", where, severity_name(finding.severity), finding.text,
+                       code_name(finding.code)),
              tint_of(finding.severity));
 }
 
 void print_remedy(const Finding& finding) {
   const bool one_line_says_it =
       finding.edits.size() == 1 && finding.edits.front().corrected_lines.size() == 1;
-  if (!one_line_says_it) print_line("  fix: " + finding.remedy, Tint::green);
+  if (!one_line_says_it) print_line("  fix: " + finding.remedy.text(), Tint::green);
   for (const Edit& edit : finding.edits) {
     const std::string where =
         is_on_its_line(finding, edit) ? "" : formatted(" at {}:{}", edit.file, edit.line);
