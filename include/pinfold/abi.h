@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "pinfold/release.h"
+#include "pinfold/settings.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -39,16 +40,13 @@ struct pinfold_node {
   uint64_t memory_mib;
   bool schedules_memory, enforces_binding_by_default, accounts_by_cgroup, logs_devices;
   struct pinfold_cgroup_config cgroup;
+  struct pinfold_settings settings;
 };
 
-/* What the SPANK plugin hands over. All false where it is not loaded. */
+/* The user's options of the SPANK plugin. */
 struct pinfold_options {
-  bool show_binding, no_pairing, enforce_binding_warns;
-};
-
-struct pinfold_word_lists {
-  const char* asked; /* --pinfold or else SLURM_PINFOLD, as the user typed it; NULL without either */
-  unsigned sites;    /* the default of plugstack.conf, as a set of pinfold_word */
+  bool show_binding; /* or --accel-bind=v */
+  const char* words; /* --pinfold or else SLURM_PINFOLD, as the user typed it; NULL without either */
 };
 
 enum pinfold_step_kind {
@@ -84,9 +82,7 @@ struct pinfold_step {
   bool binds_closest;         /* --accel-bind=g or n, where device_bind does not say so */
   bool shares_devices;        /* --gres-flags=allow-task-sharing */
   bool needs_task_cgroups;    /* Slurm itself watches each task's cgroup */
-  bool shows_binding;         /* --accel-bind=v */
   struct pinfold_options options;
-  struct pinfold_word_lists words;
 };
 
 struct pinfold_device {
@@ -115,6 +111,9 @@ enum pinfold_gres_flag {
   PINFOLD_ENFORCE_BINDING,
   PINFOLD_DISABLE_BINDING
 };
+
+/* "JOB:FLAG", where srun has asked slurmctld once for all of a step's nodes. */
+#define PINFOLD_GRES_FLAG_VARIABLE "SLURM_PINFOLD_GRES_FLAG"
 
 /* What the core asks of Slurm. A task is named by its index on this node. */
 struct pinfold_host {

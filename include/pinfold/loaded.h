@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define PINFOLD_OPTIONS_SYMBOL "pinfold_spank_options"
-#define PINFOLD_WORDS_SYMBOL "pinfold_spank_words"
+#define PINFOLD_SETTINGS_SYMBOL "pinfold_spank_settings"
 
 struct loaded_search {
   const char *file_name, *path;

@@ -44,6 +44,12 @@ class Error : public std::runtime_error {
       : std::runtime_error(run_format(format, fmt::make_format_args(args...))) {}
 };
 
+// An Error from a lasting fault of the node, which drains it. Any other Error only refuses the step.
+class NodeFault : public Error {
+ public:
+  using Error::Error;
+};
+
 // A failure shows in ferror() or at the next fflush().
 template <typename... Args>
 void print_to(std::FILE* stream, Format<Args...> format, Args&&... args) {

@@ -37,6 +37,7 @@ struct Proximity {
   unsigned local_cpus = 0;  // on the socket of one of the GPUs
 
   bool local() const { return nearness <= Nearness::socket; }
+  bool far() const { return nearness == Nearness::partial || nearness == Nearness::remote; }
   // "numa", "partial: 4 of 5 CPUs are local", "remote", or "remote: 2 of 4 GPUs".
   std::string text() const;
   bool operator==(const Proximity&) const = default;

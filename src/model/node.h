@@ -21,6 +21,7 @@ struct Node {
   std::vector<GresDevice> devices{};     // under the numbers that their files have now
   std::vector<DeviceId> ids_at_start{};  // the numbers that slurmd found for each of them
 
+  pinfold_settings settings{};
   bool cgroup_v1 = false;
   bool accounts_by_cgroup = false;  // jobacct_gather/cgroup, which reads each task's usage from its cgroup
   bool logs_devices = false;        // DebugFlags=Gres

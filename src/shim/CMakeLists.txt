@@ -12,7 +12,8 @@ file(CONFIGURE OUTPUT slurm-config/config.h CONTENT "")
 
 # add_task_plugin(TARGET libcgroup|plain)
 function(add_task_plugin target control_files)
-  add_plugin(${target} task_plugin.map describe.c environment.c epilog.c gres.c host.c masks.c slurmctld.c task_plugin.c)
+  add_plugin(${target} task_plugin.map describe.c environment.c epilog.c gres.c gres_flag.c host.c masks.c
+             slurmctld.c task_plugin.c)
   target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/slurm-config ${SLURM_SOURCE})
   target_compile_definitions(${target} PRIVATE NDEBUG)
   target_link_libraries(${target} PRIVATE pinfold_slurmd pinfold_stepd pinfold_control_${control_files} pinfold_release

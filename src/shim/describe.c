@@ -41,7 +41,18 @@ static const char* reserved_threads(void) {
   return node && node->config_ptr->cpu_spec_list ? node->config_ptr->cpu_spec_list : conf->cpu_spec_list;
 }
 
+/* NULL where the SPANK plugin is not loaded. It stays loaded for as long as the daemon runs. */
+static const void* spank_symbol(const char* name) {
+  const char* path = loaded_path("spank_pinfold.so");
+  void* spank = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  if (!spank) return NULL;
+  const void* symbol = dlsym(spank, name);
+  dlclose(spank);
+  return symbol;
+}
+
 struct pinfold_node describe_node(void) {
+  const struct pinfold_settings* settings = spank_symbol(PINFOLD_SETTINGS_SYMBOL);
   return (struct pinfold_node){
       .release = pinfold_release_of(SLURM_VERSION_NUMBER),
       .name = conf->node_name,
@@ -68,6 +79,7 @@ struct pinfold_node describe_node(void) {
       .accounts_by_cgroup = xstrstr(slurm_conf.job_acct_gather_type, "cgroup") != NULL,
       .logs_devices = (slurm_conf.debug_flags & DEBUG_FLAG_GRES) != 0,
       .cgroup = describe_cgroup_conf(),
+      .settings = settings ? *settings : (struct pinfold_settings){0},
   };
 }
 
@@ -122,17 +134,6 @@ static char* v1_cgroup(void) {
 
 static const char* or_null(const char* text) { return text && *text ? text : NULL; }
 
-static void add_spank_options(struct pinfold_step* described) {
-  const char* path = loaded_path("spank_pinfold.so");
-  void* spank = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-  if (!spank) return;
-  const struct pinfold_options* options = dlsym(spank, PINFOLD_OPTIONS_SYMBOL);
-  const struct pinfold_word_lists* words = dlsym(spank, PINFOLD_WORDS_SYMBOL);
-  if (options) described->options = *options;
-  if (words) described->words = *words;
-  dlclose(spank);
-}
-
 static const char* asked_mem_bind(void) {
   const unsigned type = this_step->mem_bind_type;
   if (type & MEM_BIND_NONE) return "none";
@@ -185,9 +186,10 @@ struct pinfold_step describe_step(void) {
       .binds_closest = (step->accel_bind_type & (ACCEL_BIND_CLOSEST_GPU | ACCEL_BIND_CLOSEST_NIC)) != 0,
       .shares_devices = (step->flags & LAUNCH_GRES_ALLOW_TASK_SHARING) != 0,
       .needs_task_cgroups = (step->flags & LAUNCH_WAIT_FOR_CHILDREN) != 0,
-      .shows_binding = step->msg && (step->msg->accel_bind_type & ACCEL_BIND_VERBOSE),
   };
-  add_spank_options(&described);
-  if (!described.words.asked) described.words.asked = or_null(job_variable(PINFOLD_WORDS_VARIABLE));
+  const struct pinfold_options* options = spank_symbol(PINFOLD_OPTIONS_SYMBOL);
+  if (options) described.options = *options;
+  if (step->msg && (step->msg->accel_bind_type & ACCEL_BIND_VERBOSE)) described.options.show_binding = true;
+  if (!described.options.words) described.options.words = or_null(job_variable(PINFOLD_WORDS_VARIABLE));
   return described;
 }

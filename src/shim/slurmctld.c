@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "pinfold/drain.h"
+#include "pinfold/gres_flag.h"
 #include "shim.h"
 
 enum { FLAG_TIMEOUT_MS = 2000, DRAIN_TIMEOUT_MS = 10000 };
@@ -37,20 +38,7 @@ static unsigned char with_timeout(unsigned char (*call)(const char*), const char
 }
 
 static unsigned char load_gres_flag(const char* unused) {
-  job_info_msg_t* jobs = NULL;
-#if SLURM_SINCE(26, 5)
-  if (slurm_load_job(&jobs, this_step->step_id, SHOW_ALL) != SLURM_SUCCESS) return PINFOLD_NO_ANSWER;
-#else
-  if (slurm_load_job(&jobs, this_step->step_id.job_id, SHOW_ALL) != SLURM_SUCCESS) return PINFOLD_NO_ANSWER;
-#endif
-  /* The id of an array or a heterogeneous job brings all of its parts. */
-  for (uint32_t at = 0; at < jobs->record_count; at++) {
-    const slurm_job_info_t* job = &jobs->job_array[at];
-    if (job->job_id != this_step->step_id.job_id) continue;
-    if (job->bitflags & GRES_DISABLE_BIND) return PINFOLD_DISABLE_BINDING;
-    return job->bitflags & GRES_ENFORCE_BIND ? PINFOLD_ENFORCE_BINDING : PINFOLD_NO_FLAG;
-  }
-  return PINFOLD_NO_ANSWER;
+  return pinfold_ask_gres_flag(this_step->step_id.job_id);
 }
 
 enum pinfold_gres_flag ask_gres_flag(void) { return with_timeout(load_gres_flag, NULL, FLAG_TIMEOUT_MS); }

@@ -1,1 +1,1 @@
-add_plugin(spank_pinfold spank_plugin.map spank_plugin.c)
+add_plugin(spank_pinfold spank_plugin.map spank_plugin.c ../shim/gres_flag.c)

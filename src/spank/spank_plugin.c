@@ -1,16 +1,18 @@
 /* The SPANK plugin: takes the user's options and the site's arguments, for the task plugin to read. */
 #include <ctype.h>
 #include <slurm/spank.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "pinfold/abi.h"
+#include "pinfold/gres_flag.h"
 #include "pinfold/loaded.h"
 #include "pinfold/words.h"
 
 SPANK_PLUGIN(pinfold, 1)
 
 struct pinfold_options pinfold_spank_options;
-struct pinfold_word_lists pinfold_spank_words;
+struct pinfold_settings pinfold_spank_settings;
 
 static int show_binding(int value, const char* argument, int remote) {
   pinfold_spank_options.show_binding = true;
@@ -36,33 +38,8 @@ static int take_words(int value, const char* argument, int remote) {
   static char* copy;
   free(copy);
   copy = strdup(argument ? argument : "");
-  pinfold_spank_words.asked = copy;
+  pinfold_spank_options.words = copy;
   return remote || (copy && check_words(copy, "--pinfold")) ? 0 : -1;
-}
-
-static bool read_argument(const char* argument, bool quietly) {
-  const char* const default_key = "default=";
-  if (strncasecmp(argument, default_key, strlen(default_key)) == 0) {
-    const char* list = argument + strlen(default_key);
-    pinfold_spank_words.sites = pinfold_read_words(list).set;
-    if (!quietly) check_words(list, "plugstack.conf");
-    return true;
-  }
-  const struct {
-    const char* text;
-    bool *setting, value;
-  } known[] = {
-      {"pairing=on", &pinfold_spank_options.no_pairing, false},
-      {"pairing=off", &pinfold_spank_options.no_pairing, true},
-      {"enforce-binding=refuse", &pinfold_spank_options.enforce_binding_warns, false},
-      {"enforce-binding=warn", &pinfold_spank_options.enforce_binding_warns, true},
-  };
-  for (size_t at = 0; at < sizeof known / sizeof *known; at++) {
-    if (strcasecmp(argument, known[at].text) != 0) continue;
-    *known[at].setting = known[at].value;
-    return true;
-  }
-  return false;
 }
 
 static bool pinfold_is_loaded(void) { return loaded_path("task_cgroup_pinfold.so") != NULL; }
@@ -82,11 +59,13 @@ static int register_options(spank_t spank) {
 int slurm_spank_init(spank_t spank, int count, char** arguments) {
   const bool in_step = spank_remote(spank) == 1;
   for (int at = 0; at < count; at++) {
-    if (read_argument(arguments[at], in_step) || in_step) continue;
-    slurm_error(
-        "pinfold: ignoring '%s' in plugstack.conf: the arguments are pairing=on|off, "
-        "enforce-binding=refuse|warn and default=WORD,...",
-        arguments[at]);
+    const bool known = pinfold_read_setting(arguments[at], &pinfold_spank_settings);
+    if (in_step) continue;
+    const char* words = pinfold_value_of(arguments[at], "default");
+    if (words) check_words(words, "plugstack.conf");
+    if (!known)
+      slurm_error("pinfold: ignoring '%s' in plugstack.conf: the arguments are %s", arguments[at],
+                  PINFOLD_GOOD_SETTINGS);
   }
   if (spank_context() != S_CTX_SLURMD) return register_options(spank);
 
@@ -103,8 +82,21 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
 int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
   const bool submits = spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
   const char* list = getenv(PINFOLD_WORDS_VARIABLE);
-  if (!submits || !list || pinfold_spank_words.asked) return 0;
+  if (!submits || !list || pinfold_spank_options.words) return 0;
   if (!check_words(list, PINFOLD_WORDS_VARIABLE)) exit(1); /* Slurm ignores what an optional plugin returns */
+  return 0;
+}
+
+/* In srun, before the launch. Without this, each node of a large step might ask slurmctld at the same moment.
+ */
+int slurm_spank_local_user_init(spank_t spank, int count, char** arguments) {
+  uint32_t job = 0;
+  uint32_t nodes = 0;
+  if (spank_get_item(spank, S_JOB_ID, &job) || spank_get_item(spank, S_JOB_NNODES, &nodes)) return 0;
+  if (nodes < 2) return 0;
+  char answer[32];
+  (void)snprintf(answer, sizeof answer, "%u:%d", job, (int)pinfold_ask_gres_flag(job));
+  setenv(PINFOLD_GRES_FLAG_VARIABLE, answer, 1);
   return 0;
 }
 
@@ -113,7 +105,7 @@ int slurm_spank_user_init(spank_t spank, int count, char** arguments) {
   if (pinfold_spank_options.show_binding) {
     slurm_error("pinfold: --show-binding has no effect, as TaskPlugin lacks task/cgroup_pinfold");
   }
-  if (pinfold_spank_words.asked && pinfold_read_words(pinfold_spank_words.asked).set != 0) {
+  if (pinfold_spank_options.words && pinfold_read_words(pinfold_spank_options.words).set != 0) {
     slurm_error("pinfold: --pinfold has no effect, as TaskPlugin lacks task/cgroup_pinfold");
   }
   return 0;

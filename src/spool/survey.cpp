@@ -31,7 +31,7 @@ void fields(Archive& archive, Data& data) {
     archive(data.cpus, data.core_ends, data.packages, data.numa_nodes, data.caches);
     archive(data.pci_functions, data.nics, data.sockets, data.online);
   } else {
-    archive(data.topology, data.devices, data.slurmctld_cores);
+    archive(data.topology, data.devices, data.slurmctld_cores, data.cgroup_roots);
   }
 }
 

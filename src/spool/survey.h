@@ -10,16 +10,18 @@
 #include "model/gres.h"
 #include "model/topology.h"
 #include "spool/spool.h"
+#include "system/membership.h"
 
 namespace pinfold {
 
 // Raise it when the file's layout changes, so that a step never misreads what an older slurmd wrote.
-inline constexpr int kSurveyLayout = 2;
+inline constexpr int kSurveyLayout = 3;
 
 struct Survey {
   Topology topology;
   std::vector<GresDevice> devices;
   unsigned slurmctld_cores = 0;  // as the latest launch counted them; a batch step is not told
+  MountRoots cgroup_roots{};
 };
 
 // `key` tells one slurmd's numbering from another's. A file with another key, or a damaged one, gives

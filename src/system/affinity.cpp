@@ -21,15 +21,14 @@ CpuSet to_cpus(const KernelMask& mask) {
 [[gnu::hot]] KernelMask own_affinity() {
   KernelMask mask{};
   if (sched_getaffinity(0, sizeof mask, reinterpret_cast<cpu_set_t*>(mask.data())) != 0) {
-    throw Error("cannot read {}: {}", "the task's affinity", errno_text(errno));
+    throw Error("cannot read the task's affinity: {}", errno_text(errno));
   }
   return mask;
 }
 
-void set_own_affinity(const CpuSet& cpus) {
-  const KernelMask mask = to_kernel_mask(cpus);
+[[gnu::hot]] void set_own_affinity(const KernelMask& mask) {
   if (sched_setaffinity(0, sizeof mask, reinterpret_cast<const cpu_set_t*>(mask.data())) != 0) {
-    throw Error("cannot write '{}' to {}: {}", cpus.list(), "the task's affinity", errno_text(errno));
+    throw Error("cannot bind the task to CPUs {}: {}", to_cpus(mask).list(), errno_text(errno));
   }
 }
 

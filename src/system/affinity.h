@@ -13,8 +13,8 @@ using KernelMask = std::array<unsigned long, 8192 / (8 * sizeof(unsigned long))>
 KernelMask to_kernel_mask(const CpuSet& cpus);
 CpuSet to_cpus(const KernelMask& mask);
 
-// Allocates nothing.
+// These allocate nothing, unless they throw Error.
 KernelMask own_affinity();
-void set_own_affinity(const CpuSet& cpus);
+void set_own_affinity(const KernelMask& mask);
 
 }  // namespace pinfold

@@ -5,6 +5,7 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "pinfold/abi.h"
 
@@ -12,22 +13,23 @@ namespace pinfold {
 
 const char* controller_name(pinfold_controller controller);
 
-// Where a process is, from /proc/PID/cgroup.
+// For each controller, the cgroup that is mounted. It is empty for "/", and another one in some containers.
+using MountRoots = std::vector<std::string>;
+MountRoots read_mount_roots(std::string_view mount_directory);
+
+// Where a process is, from /proc/PID/cgroup, counted from the mount.
 class Membership {
  public:
-  explicit Membership(std::string_view text);
-  static Membership of(pid_t pid);
+  explicit Membership(std::string_view text, const MountRoots& roots = {});
+  static Membership of(pid_t pid, const MountRoots& roots);
 
   bool v1() const { return v1_; }
-  const std::string& group(pinfold_controller controller) const {
-    return v1_ ? groups_.at(controller) : unified_;
-  }
+  const std::string& group(pinfold_controller controller) const { return groups_.at(controller); }
   bool inside(pinfold_controller controller, std::string_view ancestor) const;
 
  private:
   bool v1_ = false;
   std::array<std::string, 3> groups_;
-  std::string unified_;
 };
 
 }  // namespace pinfold

@@ -1,7 +1,7 @@
 #include <benchmark/benchmark.h>
 
 #include "../unit/support.h"
-#include "plan/masks.h"
+#include "fence/masks.h"
 #include "spool/survey.h"
 
 namespace pinfold {
@@ -31,7 +31,9 @@ void pair_512_tasks_on_16_gpus(benchmark::State& state) {
 
   for ([[maybe_unused]] auto round : state) {
     request.masks = parse_masks(PINFOLD_BIND_MASKS, stock);
-    if (plan_for(node, request).new_masks.empty()) state.SkipWithError("nothing was paired");
+    const Placement placement = placement_for(node, request);
+    benchmark::DoNotOptimize(print_masks(placement.masks()));
+    if (!placement.moves_tasks()) state.SkipWithError("nothing was paired");
   }
 }
 BENCHMARK(pair_512_tasks_on_16_gpus)->Unit(benchmark::kMicrosecond);
@@ -50,7 +52,7 @@ void place_512_tasks_on_16_gpus(benchmark::State& state) {
   request.gpu_variables = {{"CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15"}};
   request.asked_words = "all";
   for ([[maybe_unused]] auto round : state) {
-    if (plan_for(node, request).placement != Placement::laid_out) state.SkipWithError("nothing was laid out");
+    if (placement_for(node, request).reason != Reason::laid_out) state.SkipWithError("nothing was laid out");
   }
 }
 BENCHMARK(place_512_tasks_on_16_gpus)->Unit(benchmark::kMicrosecond);
@@ -67,7 +69,7 @@ void plan_one_step_by_threads(benchmark::State& state) {
     Node node{fenced_node(), Machine(std::move(survey.topology), topology.detected(), {}), topology.cpus,
               topology.online};
     node.devices = std::move(survey.devices);
-    benchmark::DoNotOptimize(plan_for(node, request));
+    benchmark::DoNotOptimize(placement_for(node, request));
   }
 }
 BENCHMARK(plan_one_step_by_threads)->Arg(8)->Arg(384)->Unit(benchmark::kMicrosecond);

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "plan/masks.h"
+#include "fence/masks.h"
 #include "plugin/host/host.h"
 
 namespace pinfold {

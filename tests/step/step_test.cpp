@@ -64,7 +64,7 @@ TEST_P(WholeStep, HasEachFenceThatIsOnAndNoOther) {
 
 TEST_P(WholeStep, PairsTasksAndLogsWhereTheyWent) {
   slurm.ask_for_a_gpu_each();
-  slurm.step.shows_binding = slurm.node.logs_devices = true;
+  slurm.step.options.show_binding = slurm.node.logs_devices = true;
   EXPECT_THAT(launch(), ElementsAre("cpus=0,4 mem=100 gpus=0", "cpus=2,6 mem=100 gpus=1",
                                     "cpus=1,5 mem=100 gpus=2", "cpus=3,7 mem=100 gpus=3"));
   EXPECT_THAT(slurm.log, HasSubstr("1 on CPUs 2,6 with " + slurm.kernel.gpu_file(1)));
@@ -87,7 +87,7 @@ TEST_P(WholeStep, ClaimsNothingOfSharedDevicesThatSlurmMayMixUp) {
   slurm.step.tasks = 2;
   slurm.step.cpu_bind = "0x22,0x11";
   slurm.job_gpus = slurm.step_gpus = {1, 2};
-  slurm.step.shares_devices = slurm.step.shows_binding = true;
+  slurm.step.shares_devices = slurm.step.options.show_binding = true;
   EXPECT_THAT(launch(), ElementsAre("cpus=1,5 mem=100 gpus=12", "cpus=0,4 mem=100 gpus=12"));
   EXPECT_THAT(told, AllOf(HasSubstr("devices unknown"), Not(HasSubstr("local"))));
 }
@@ -95,7 +95,7 @@ TEST_P(WholeStep, ClaimsNothingOfSharedDevicesThatSlurmMayMixUp) {
 TEST_P(WholeStep, LeavesTasksWhoseDevicesFollowTheirCpus) {
   slurm.ask_for_a_gpu_each();
   slurm.step.device_bind = "gres/gpu:verbose,SINGLE:1";
-  slurm.step.shows_binding = true;
+  slurm.step.options.show_binding = true;
   EXPECT_EQ(launch().at(1), "cpus=1,5 mem=100 gpus=1");
   EXPECT_THAT(slurm.log, HasSubstr("tasks 1-2 have CPUs on another socket"));
   EXPECT_THAT(told, HasSubstr("gpu1, remote"));
@@ -106,6 +106,16 @@ TEST_P(WholeStep, KeepsSlurmsPlacementWithoutAnAnswer) {
   slurm.slurmctld_answers = false;
   EXPECT_EQ(launch().at(1), "cpus=1,5 mem=100 gpus=1");
   EXPECT_THAT(slurm.log, HasSubstr("did not give the job's --gres-flags"));
+}
+
+TEST_P(WholeStep, TakesTheGresFlagFromSrunOnlyForItsOwnJob) {
+  slurm.ask_for_a_gpu_each();
+  slurm.job_variables[PINFOLD_GRES_FLAG_VARIABLE] = formatted("7:{}", number(PINFOLD_DISABLE_BINDING));
+  EXPECT_EQ(launch().at(1), "cpus=1,5 mem=100 gpus=1");
+  EXPECT_EQ(slurm.gres_flag_requests, 0);
+  slurm.job_variables[PINFOLD_GRES_FLAG_VARIABLE] = formatted("6:{}", number(PINFOLD_DISABLE_BINDING));
+  EXPECT_EQ(launch().at(1), "cpus=2,6 mem=100 gpus=1");
+  EXPECT_EQ(slurm.gres_flag_requests, 1);
 }
 
 TEST_P(WholeStep, NarrowsTasksThatHaveOneMaskForAll) {
@@ -151,7 +161,7 @@ TEST_P(WholeStep, IsRefusedOnceForAllTasksUnderEnforceBinding) {
   EXPECT_EQ(std::ranges::count(told, '\n'), 1);
   EXPECT_THAT(told, HasSubstr("step refused: --gres-flags=enforce-binding cannot be met"));
   EXPECT_EQ(slurm.drain_reason, "");
-  slurm.step.options.enforce_binding_warns = true;
+  slurm.node.settings.enforce_binding_warns = true;
   EXPECT_EQ(launch().size(), 2);
   EXPECT_THAT(told, HasSubstr("The step runs, as this site only warns"));
 }

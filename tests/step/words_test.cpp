@@ -21,13 +21,13 @@ class Words : public testing::Test {
   Words() {
     slurm.ask_for_a_gpu_each();
     slurm.step.device_bind = nullptr;
-    slurm.step.shows_binding = true;
+    slurm.step.options.show_binding = true;
     slurm.gpu_variables = {{"CUDA_VISIBLE_DEVICES", "0,1,2,3"}};
   }
 
   // Each task's CPUs.
   std::string launch(const char* words) {
-    slurm.step.words.asked = words;
+    slurm.step.options.words = words;
     slurm.kernel.user_stderr.clear();
     slurm.start_slurmd();
     std::vector<std::string> lists;
@@ -47,7 +47,7 @@ TEST_F(Words, WithoutAnyTheReportSaysWhoIsRemoteAndWhatToChange) {
   EXPECT_THAT(
       told,
       HasSubstr("task 1 of step 7.0: not on the socket of " + slurm.kernel.gpu_file(1) +
-                " (its share by rank); 2 of 4 GPUs remote; memory default; the tasks share their GPUs"));
+                " (its share by rank); 1 of 1 GPUs remote; memory default; the tasks share their GPUs"));
   EXPECT_THAT(slurm.log,
               AllOf(HasSubstr("tasks 1-2 have CPUs on another socket"), HasSubstr("add --pinfold=cpu")));
   EXPECT_THAT(variables(1), IsEmpty());
@@ -63,16 +63,16 @@ TEST_F(Words, EachSetsItsOwnThingAndTheFenceStaysTheSteps) {
   EXPECT_THAT(variables(2), ElementsAre(Pair("OMP_NUM_THREADS", "1"), Pair("OMP_PLACES", "cores"),
                                         Pair("OMP_PROC_BIND", "spread")));
   EXPECT_EQ(launch("cpu, mem"), laid_out);
-  EXPECT_THAT(told, HasSubstr("gpu2 (its share by rank); 2 of 4 GPUs remote; memory prefers NUMA node 1\n"));
+  EXPECT_THAT(told, HasSubstr("gpu2 (its share by rank); memory prefers NUMA node 1\n"));
 }
 
-TEST_F(Words, TheUsersReplaceTheSitesAndABadOneIsRefused) {
-  slurm.step.words.sites = PINFOLD_ALL_WORDS;
+TEST_F(Words, TheUsersReplaceTheSitesAndABadOneLeavesSlurmsPlacement) {
+  slurm.node.settings.default_words = PINFOLD_ALL_WORDS;
   EXPECT_EQ(launch(nullptr), laid_out);
   EXPECT_THAT(told, Not(HasSubstr("warning")));
   EXPECT_EQ(launch("omp"), stock);
   EXPECT_EQ(launch("all,off"), stock);
-  EXPECT_EQ(launch("cpu,gpus\n"), "");
+  EXPECT_EQ(launch("cpu,gpus\n"), stock);
   EXPECT_THAT(told, HasSubstr("'gpus\\x0a' in --pinfold or SLURM_PINFOLD is not one of the words cpu, gpu, "
                               "nic, mem, omp, all and off"));
   EXPECT_EQ(slurm.drain_reason, "");

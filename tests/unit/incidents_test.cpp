@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "plan/misbinding.h"
 #include "rules/rules.h"
 #include "support.h"
 
@@ -36,10 +35,10 @@ TEST(IncidentB, TheExclusiveJobRunsAndAnyOtherDrainsTheNode) {
   const Node node = node_of(machine_of(synthetic(2, 16, 2)));
   StepRequest request = request_for("0-63");
   request.slurmctld_cores = 64;
-  const StepPlan plan = plan_for(node, request);
-  EXPECT_EQ(plan.cpus.step.list(), "0-63");
-  EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("counts 64 cores on this node and slurmd counts 32")));
-  EXPECT_EQ(plan_for(node, request_for("0-63", "40")).cpus.step.list(), "0-63");
+  const Fence fence = fence_for(node, request);
+  EXPECT_EQ(fence.cpus.step.list(), "0-63");
+  EXPECT_THAT(fence.warnings, ElementsAre(HasSubstr("counts 64 cores on this node and slurmd counts 32")));
+  EXPECT_EQ(fence_for(node, request_for("0-63", "40")).cpus.step.list(), "0-63");
 
   request.job_cores = request.step_cores = cores("31-32");
   const Refusal refusal = refusal_of(node, request);
@@ -57,11 +56,11 @@ TEST_F(IncidentC, ReservedCoresAreLoggedInBothNumberingsAndComeBack) {
   config.reservation.core_count = 1;
   EXPECT_THAT(describe_node(machine, config, {}),
               testing::Contains("reserved: abstract cores 35, abstract CPUs 70-71, kernel CPUs 35,71"));
-  const StepPlan plan = plan_for(node_of(machine, config), request_for("0-35"));
-  EXPECT_EQ(plan.cpus.step.list(), "0-34,36-70");
-  EXPECT_EQ(plan.cpus.job.list(), "0-71");
+  const Fence fence = fence_for(node_of(machine, config), request_for("0-35"));
+  EXPECT_EQ(fence.cpus.step.list(), "0-34,36-70");
+  EXPECT_EQ(fence.cpus.job.list(), "0-71");
   config.reservation.core_count = 0;
-  EXPECT_EQ(plan_for(node_of(machine, config), request_for("0-35")).cpus.step.list(), "0-71");
+  EXPECT_EQ(fence_for(node_of(machine, config), request_for("0-35")).cpus.step.list(), "0-71");
   EXPECT_THAT(check_slurmctld(machine, machine.geometry(), config.reservation,
                               {machine.geometry(), {0, ThreadSet::parse("70-71")}}),
               ElementsAre(Field(&Finding::code, "stale-reservation")));
@@ -77,11 +76,11 @@ TEST_F(IncidentC, AStepKeepsReservedCoresThatItAskedForOrCannotDoWithout) {
   Node node = node_of(machine, config);
   StepRequest request = request_for("34-35", "", 2);
   bind(node, request, {cpus("34,70"), cpus("35,71")});
-  EXPECT_THAT(plan_for(node, request).notes, ElementsAre(HasSubstr("cannot run without them")));
+  EXPECT_THAT(fence_for(node, request).notes, ElementsAre(HasSubstr("cannot run without them")));
   request.masks.clear();
-  EXPECT_EQ(plan_for(node, request).cpus.step.list(), "34,70");
+  EXPECT_EQ(fence_for(node, request).cpus.step.list(), "34,70");
   request.own_core_spec = true;
-  EXPECT_EQ(plan_for(node, request).cpus.step.list(), "34-35,70-71");
+  EXPECT_EQ(fence_for(node, request).cpus.step.list(), "34-35,70-71");
 }
 
 TEST_F(IncidentC, AListInKernelNumbersGetsTheRightOne) {
@@ -94,10 +93,10 @@ TEST_F(IncidentC, AListInKernelNumbersGetsTheRightOne) {
 TEST(IncidentD, ADeviceOffTheBusTakesItsPlaceFromCores) {
   const Machine machine = machine_of(synthetic(2, 12, 2));
   const std::vector<GresDevice> devices{{"/dev/tty0", {false, 4, 0}, "gpu", 0, cores("0,1"), {}}};
-  const StepPlan plan = plan_for(node_of(machine), request_for("0"));
-  EXPECT_EQ(plan.cpus.step.mask(), "0x1000001");
+  const Fence fence = fence_for(node_of(machine), request_for("0"));
+  EXPECT_EQ(fence.cpus.step.mask(), "0x1000001");
   const Reach reach = Locality(machine, devices).reach({true});
-  EXPECT_TRUE(reach.local(plan.cpus.step));
+  EXPECT_TRUE(reach.local(fence.cpus.step));
   EXPECT_FALSE(reach.local(machine.cpus_of(cores("12"))));
   EXPECT_TRUE(check_gres_cores(machine, {}, devices).empty());
 }
@@ -125,24 +124,34 @@ TEST_F(IncidentE, ThreadIdsAreCorrected) {
 }
 
 TEST_F(IncidentE, OnlyCoresThatTheWrongLineGaveCount) {
-  EXPECT_THAT(find_misbinding(machine, devices, {true, false}, cores(copied)).value_or(""),
-              AllOf(HasSubstr("cores 10,12,14,16,18 (CPUs 1,5,9,13,17)"), HasSubstr("/dev/nvidia0"),
-                    HasSubstr("gres.conf")));
-  EXPECT_FALSE(find_misbinding(machine, devices, {true, true}, cores("0,2")));
-  EXPECT_FALSE(find_misbinding(machine, devices, {true, true}, cores("11")));
-  EXPECT_FALSE(find_misbinding(machine, devices, {false, false}, cores(copied)));
+  const auto notes = [&](const Grants& grants, const char* step_cores) {
+    StepRequest request = request_for(step_cores);
+    request.job_grants = request.step_grants = grants;
+    return join(fence_for(node_of(machine, fenced_node(), devices), request).notes, "");
+  };
+  EXPECT_THAT(notes({true, false}, copied), AllOf(HasSubstr("cores 10,12,14,16,18 (CPUs 1,5,9,13,17)"),
+                                                  HasSubstr("/dev/nvidia0"), HasSubstr("gres.conf")));
+  EXPECT_EQ(notes({true, true}, "0,2") + notes({true, true}, "11") + notes({false, false}, copied), "");
 }
 
 TEST_F(IncidentE, EnforceBindingRefusesUnlessExcused) {
-  NodeConfig config = fenced_node();
-  EXPECT_THROW(judge_misbinding("", PINFOLD_ENFORCE_BINDING, config, {}, false), Error);
-  EXPECT_FALSE(judge_misbinding("", PINFOLD_NO_FLAG, config, {}, false));
-  EXPECT_FALSE(judge_misbinding("", PINFOLD_DISABLE_BINDING, config, {}, false));
-  EXPECT_TRUE(judge_misbinding("", PINFOLD_ENFORCE_BINDING, config, {}, true));
-  EXPECT_TRUE(judge_misbinding("", PINFOLD_NO_ANSWER, config, {}, false));
-  EXPECT_TRUE(judge_misbinding("", PINFOLD_ENFORCE_BINDING, config, {.enforce_binding_warns = true}, false));
-  config.enforces_binding_by_default = true;
-  EXPECT_TRUE(judge_misbinding("", PINFOLD_ENFORCE_BINDING, config, {}, false));
+  Node node = node_of(machine, fenced_node(), devices);
+  const auto warnings = [&](pinfold_gres_flag flag, const char* job_cores = "10") {
+    StepRequest request = request_for(job_cores);
+    request.job_grants = request.step_grants = {true, true};
+    request.flag = flag;
+    return fence_for(node, request).warnings.size();
+  };
+  EXPECT_THROW(warnings(PINFOLD_ENFORCE_BINDING), Error);
+  EXPECT_EQ(warnings(PINFOLD_NO_FLAG), 0);
+  EXPECT_EQ(warnings(PINFOLD_DISABLE_BINDING), 0);
+  EXPECT_EQ(warnings(PINFOLD_ENFORCE_BINDING, "0-19"), 1);
+  EXPECT_EQ(warnings(PINFOLD_NO_ANSWER), 1);
+  node.settings.enforce_binding_warns = true;
+  EXPECT_EQ(warnings(PINFOLD_ENFORCE_BINDING), 1);
+  node.settings.enforce_binding_warns = false;
+  node.config.enforces_binding_by_default = true;
+  EXPECT_EQ(warnings(PINFOLD_ENFORCE_BINDING), 1);
 }
 
 }  // namespace

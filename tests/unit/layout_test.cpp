@@ -5,8 +5,8 @@
 #include <bit>
 
 #include "command/target/host_facts.h"
-#include "plan/gpu_shares.h"
-#include "plan/nics.h"
+#include "place/gpu_shares.h"
+#include "place/nics.h"
 #include "support.h"
 
 namespace pinfold {
@@ -74,9 +74,9 @@ DrawnStep draw_step(Dice& dice) {
 std::array<Bits, 4> rings_of(const DrawnStep& step, std::size_t task) {
   const Topology& topology = step.node.machine.topology();
   const std::size_t gpus = step.node.devices.size();
-  const std::size_t first = task * gpus / step.request.tasks();
+  const std::size_t first = task * gpus / step.request.tasks;
   std::array<Bits, 4> rings{0, 0, 0, ~0U};
-  for (std::size_t at = first; at < std::max(first + 1, (task + 1) * gpus / step.request.tasks()); ++at) {
+  for (std::size_t at = first; at < std::max(first + 1, (task + 1) * gpus / step.request.tasks); ++at) {
     const CpuSet& beside = step.node.devices[at].location.cpus;
     for (const CpuSet& cache : topology.caches) rings[0] |= beside.within(cache) ? bits_of(cache) : 0;
     for (const NumaNode& node : topology.numa_nodes)
@@ -105,12 +105,12 @@ TEST(LayoutProperty, NoTaskCouldBeNearerAndNoCoreIsShared) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     const DrawnStep step = draw_step(dice);
-    const StepPlan plan = plan_for(step.node, step.request);
+    const Placement plan = placement_for(step.node, step.request);
     std::vector<std::array<Bits, 4>> rings;
     std::vector<std::size_t> reached;
     std::vector<Bits> targets;
     Bits used = 0;
-    for (const TaskPlan& task : plan.tasks) {
+    for (const TaskPlacement& task : plan.tasks) {
       const Bits own = bits_of(task.cpus);
       rings.push_back(rings_of(step, rings.size()));
       ASSERT_EQ(std::popcount(own), step.size);
@@ -130,7 +130,7 @@ TEST(LayoutProperty, NoTaskCouldBeNearerAndNoCoreIsShared) {
     }
     if (std::ranges::max(reached) > 1) ++with_a_far_task;
     // With one GPU a task, no other layout has more tasks in a cache, a NUMA node or a socket either.
-    for (std::size_t ring = 0; ring < 3 && step.request.tasks() >= step.node.devices.size(); ++ring) {
+    for (std::size_t ring = 0; ring < 3 && step.request.tasks >= step.node.devices.size(); ++ring) {
       ASSERT_EQ(std::ranges::count_if(reached, [&](std::size_t own) { return own <= ring; }),
                 most_inside(rings, ring, step.size));
     }
@@ -139,13 +139,13 @@ TEST(LayoutProperty, NoTaskCouldBeNearerAndNoCoreIsShared) {
 }
 
 // How many tasks fit into each domain that has their GPU, and how many are there.
-void expect_domains_filled(const Node& node, const StepPlan& plan, const std::vector<CpuSet>& domains,
+void expect_domains_filled(const Node& node, const Placement& plan, const std::vector<CpuSet>& domains,
                            unsigned size) {
   for (const CpuSet& domain : domains) {
     unsigned wanting = 0;
     unsigned inside = 0;
-    for (const TaskPlan& task : plan.tasks) {
-      const GresDevice& own = node.devices[granted_gpus(node.devices, task.meant_devices).front().front()];
+    for (const TaskPlacement& task : plan.tasks) {
+      const GresDevice& own = granted_gres(node.devices, task.target_devices).front().device(node.devices);
       if (!own.location.cpus.within(domain)) continue;
       ++wanting;
       if (task.cpus.within(domain)) ++inside;
@@ -164,13 +164,13 @@ void expect_good_layouts(const Node& node) {
     StepRequest request = request_for(node.machine.all_cores().list(), "", tasks);
     request.job_grants = request.step_grants = Grants(node.devices.size(), true);
     request.asked_words = "cpu";
-    const StepPlan plan = plan_for(node, request);
+    const Placement plan = placement_for(node, request);
     CpuSet used;
     std::vector<unsigned> users(node.devices.size());
-    for (const TaskPlan& task : plan.tasks) {
+    for (const TaskPlacement& task : plan.tasks) {
       ASSERT_FALSE(task.cpus.meets(used));
       used |= task.cpus;
-      for (const GpuFiles& files : granted_gpus(node.devices, task.meant_devices)) ++users[files.front()];
+      for (const Gres& own : granted_gres(node.devices, task.target_devices)) ++users[own.files.front()];
     }
     const unsigned size = topology.core_count() / tasks;
     const CoreSet used_cores = node.machine.cores_of(used);
@@ -209,7 +209,8 @@ std::string laid_out(const char* machine, const char* step_cores, unsigned tasks
   request.gave_cpus_per_task = cpus_per_task != 0;
   request.cpus_per_task = cpus_per_task;
   request.threads_per_core = threads_per_core;
-  return cpus_of_tasks(plan_for(node_of(machine_of(Hwloc::of_synthetic(machine).topology({}))), request));
+  return cpus_of_tasks(
+      placement_for(node_of(machine_of(Hwloc::of_synthetic(machine).topology({}))), request));
 }
 
 TEST(Layout, SpreadsTasksWithoutGpusEvenlyAndKeepsEachTogether) {
@@ -229,9 +230,9 @@ TEST(Layout, SendsATaskThatCannotBeNearToTheNextNumaNode) {
   request.asked_words = "cpu";
   request.gave_cpus_per_task = true;
   request.job_grants = request.step_grants = {true};
-  EXPECT_EQ(
-      cpus_of_tasks(plan_for(node_of(machine_of(topology), fenced_node(), {gpu(0, cpus("0"))}), request)),
-      "2");
+  EXPECT_EQ(cpus_of_tasks(
+                placement_for(node_of(machine_of(topology), fenced_node(), {gpu(0, cpus("0"))}), request)),
+            "2");
 }
 
 TEST(Layout, GivesWholeCoresWhileThereAreEnough) {
@@ -250,8 +251,8 @@ TEST(GpuShares, FollowTheRuntimesOrderAndNotSlurms) {
     StepRequest request;
     request.gpu_variables = {{"CUDA_VISIBLE_DEVICES", variable}};
     std::string text;
-    for (const GpuFiles& files : gpus_in_runtime_order(devices, Grants(3, true), request))
-      text += join(files, "+") + " ";
+    for (const Gres& each : gpus_in_runtime_order(devices, Grants(3, true), request.gpu_variables))
+      text += join(each.files, "+") + " ";
     return text;
   };
   EXPECT_EQ(order("0,1,2"), "1 2 0 ");
@@ -286,8 +287,8 @@ TEST(Nics, TakeTurnsUnlessOneIsOnTheGpusSwitchOrAnotherJobs) {
     request.asked_words = "nic";
     request.job_grants = request.step_grants = grants;
     std::string text;
-    for (const TaskPlan& task :
-         plan_for(node_of(machine_of(topology), fenced_node(), devices), request).tasks)
+    for (const TaskPlacement& task :
+         placement_for(node_of(machine_of(topology), fenced_node(), devices), request).tasks)
       text += join(task.nics, "+");
     return text;
   };

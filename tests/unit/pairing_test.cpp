@@ -4,7 +4,7 @@
 #include <bit>
 #include <numeric>
 
-#include "plan/pairing.h"
+#include "place/pairing.h"
 #include "support.h"
 
 namespace pinfold {
@@ -151,36 +151,82 @@ TEST(Pairing, LeavesUnboundTasksAllTheirCpusUnderTaskAffinity) {
   Node node = two_sockets_with_a_gpu_each();
   StepRequest request = request_for("0-7", "", 2);
   bind_devices(node, request, {{0}, {0}});
-  EXPECT_EQ(cpus_of_tasks(plan_for(node, request)), "0-3 0-3");
+  EXPECT_EQ(cpus_of_tasks(placement_for(node, request)), "0-3 0-3");
   bind(node, request, {cpus("0-7")});
-  EXPECT_EQ(cpus_of_tasks(plan_for(node, request)), "0-7 0-7");
+  EXPECT_EQ(cpus_of_tasks(placement_for(node, request)), "0-7 0-7");
   bind_devices(node, request, {{1}, {0}});
-  EXPECT_EQ(cpus_of_tasks(plan_for(node, request)), "4-7 0-3");
+  EXPECT_EQ(cpus_of_tasks(placement_for(node, request)), "4-7 0-3");
 }
 
 TEST(Pairing, StandsBackWhereTheUserOrTheSiteHasChosenAndSaysWhy) {
-  const Node node = two_sockets_with_a_gpu_each();
+  Node node = two_sockets_with_a_gpu_each();
   const auto with = [&](const auto& change) {
     StepRequest request = request_for("0-7", "", 2);
     bind_devices(node, request, {{1}, {0}});
     change(request);
-    const StepPlan plan = plan_for(node, request);
-    EXPECT_EQ(cpus_of_tasks(plan), plan.placement == Placement::paired ? "4-7 0-3" : "0-7 0-7");
-    return plan.placement;
+    const Placement plan = placement_for(node, request);
+    EXPECT_EQ(cpus_of_tasks(plan), plan.reason == Reason::paired ? "4-7 0-3" : "0-7 0-7");
+    return plan.reason;
   };
-  EXPECT_EQ(with([](StepRequest&) {}), Placement::paired);
-  EXPECT_EQ(with([](StepRequest& step) { step.asked_cpu_bind = "cores"; }), Placement::paired);
-  EXPECT_EQ(with([](StepRequest& step) { step.asked_mem_bind = "local"; }), Placement::paired);
-  EXPECT_EQ(with([](StepRequest& step) { step.asked_words = "off"; }), Placement::paired);
-  EXPECT_EQ(with([](StepRequest& step) { step.asked_cpu_bind = "mask_cpu:"; }), Placement::chosen_by_user);
-  EXPECT_EQ(with([](StepRequest& step) { step.asked_placement = true; }), Placement::chosen_by_user);
+  EXPECT_EQ(with([](StepRequest&) {}), Reason::paired);
+  EXPECT_EQ(with([](StepRequest& step) { step.asked_cpu_bind = "cores"; }), Reason::paired);
+  EXPECT_EQ(with([](StepRequest& step) { step.asked_mem_bind = "local"; }), Reason::paired);
+  EXPECT_EQ(with([](StepRequest& step) { step.asked_words = "off"; }), Reason::paired);
+  EXPECT_EQ(with([](StepRequest& step) { step.asked_cpu_bind = "mask_cpu:"; }), Reason::chosen_by_user);
+  EXPECT_EQ(with([](StepRequest& step) { step.asked_placement = true; }), Reason::chosen_by_user);
   EXPECT_EQ(with([](StepRequest& step) { step.device_binding = DeviceBinding::follows_cpus; }),
-            Placement::devices_follow_cpus);
-  EXPECT_EQ(with([](StepRequest& step) { step.kind = PINFOLD_LAUNCHER; }), Placement::not_srun);
-  EXPECT_EQ(with([](StepRequest& step) { step.options.no_pairing = true; }), Placement::disabled_by_site);
-  EXPECT_EQ(with([](StepRequest& step) { step.gres_flag = PINFOLD_DISABLE_BINDING; }),
-            Placement::disabled_by_job);
-  EXPECT_EQ(with([](StepRequest& step) { step.gres_flag = PINFOLD_NO_ANSWER; }), Placement::no_answer);
+            Reason::devices_follow_cpus);
+  EXPECT_EQ(with([](StepRequest& step) { step.kind = PINFOLD_LAUNCHER; }), Reason::not_srun);
+  EXPECT_EQ(with([](StepRequest& step) { step.flag = PINFOLD_DISABLE_BINDING; }), Reason::disabled_by_job);
+  EXPECT_EQ(with([](StepRequest& step) { step.flag = PINFOLD_NO_ANSWER; }), Reason::no_answer);
+  node.settings.no_pairing = true;
+  EXPECT_EQ(with([](StepRequest&) {}), Reason::disabled_by_site);
+}
+
+TEST(Placement, ThatWouldLeaveTheFenceIsGivenUp) {
+  Node node = two_sockets_with_a_gpu_each();
+  StepRequest request = request_for("0,4", "", 2);
+  bind_devices(node, request, {{1}, {0}});
+  bind(node, request, {cpus("0"), cpus("4-5")});
+  const Placement placement = placement_for(node, request);
+  EXPECT_EQ(cpus_of_tasks(placement), "0 4-5");
+  EXPECT_THAT(placement.warnings, testing::ElementsAre(testing::HasSubstr("would get CPUs '4-5'")));
+}
+
+TEST(Locality, JudgesByTheWorstServedGpu) {
+  const Machine machine = numa_machine(2, 2, 2);
+  const std::vector devices{gpu(0, cpus("0-1")), gpu(1, cpus("2-3")), gpu(2, cpus("4-5")), gpu(3, {})};
+  const auto verdict = [&](const Grants& grants, const char* list) {
+    const auto proximity = Locality(machine, devices).judge(grants, cpus(list));
+    return proximity ? proximity->text() : "none";
+  };
+  EXPECT_EQ(verdict({true, false, false, false}, "0"), "numa");
+  EXPECT_EQ(verdict({true, false, false, false}, "0,2"), "socket");
+  EXPECT_EQ(verdict({true, true, false, false}, "0-1"), "socket");
+  EXPECT_EQ(verdict({true, false, true, false}, "0,4"), "numa");
+  EXPECT_EQ(verdict({true, false, false, false}, "0-4"), "partial: 4 of 5 CPUs are local");
+  EXPECT_EQ(verdict({true, true, true, false}, "4"), "remote: 2 of 3 GPUs");
+  EXPECT_EQ(verdict({true, false, false, false}, "4"), "remote");
+  EXPECT_EQ(verdict({true, false, false, true}, "0"), "unknown");
+  EXPECT_EQ(verdict({true, false, false, true}, "4"), "remote: 1 of 2 GPUs");
+  EXPECT_EQ(verdict({false, false, false, false}, "0"), "none");
+}
+
+// As Slurm lists one GPU with three MIG instances, the last two in one GPU instance.
+TEST(Gres, AMigInstanceIsOneGpuWhicheverFilesItShares) {
+  std::vector<GresDevice> devices;
+  for (const auto& [file, index] : {std::pair{"nvidia0", 0U},
+                                    {"nvidia-cap12", 0U},
+                                    {"nvidia-cap13", 0U},
+                                    {"nvidia-cap21", 1U},
+                                    {"nvidia-cap22", 1U},
+                                    {"nvidia-cap23", 2U}}) {
+    devices.push_back({.path = formatted("/dev/{}", file), .name = "gpu", .index = index});
+  }
+  Grants grants(devices.size());
+  group_gres(devices).at(2).grant(grants);
+  EXPECT_EQ(list_devices(devices, grants), "/dev/nvidia0,/dev/nvidia-cap21,/dev/nvidia-cap23");
+  EXPECT_EQ(granted_gres(devices, grants).size(), 1);
 }
 
 TEST(Locality, ANicNarrowsTheReachAndAGpuDecides) {

@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "model/locality.h"
-#include "plan/plan_step.h"
+#include "place/placement.h"
 #include "system/device_tree.h"
 #include "system/hwloc.h"
 
@@ -67,13 +67,16 @@ inline Node node_of(const Machine& machine, const NodeConfig& config = fenced_no
   return node;
 }
 
+// All that a step asks for, as one value that a test can change.
+struct StepRequest : StepAllocation, PlacementRequest {
+  pinfold_gres_flag flag = PINFOLD_NO_FLAG;
+};
+
 inline StepRequest request_for(std::string_view job, std::string_view step = "", unsigned tasks = 1) {
   StepRequest request;
   request.job_cores = cores(job);
   request.step_cores = cores(step.empty() ? job : step);
-  request.ranks.resize(tasks);
-  std::iota(request.ranks.begin(), request.ranks.end(), 0);
-  request.gres_flag = PINFOLD_NO_FLAG;
+  request.tasks = tasks;
   return request;
 }
 
@@ -89,28 +92,41 @@ inline void bind_devices(const Node& node, StepRequest& request,
                          const std::vector<std::vector<unsigned>>& of_tasks) {
   request.job_grants = request.step_grants = Grants(node.devices.size(), true);
   request.device_binding = DeviceBinding::by_rank;
-  request.task_devices.clear();
+  request.task_grants.clear();
   for (const std::vector<unsigned>& own : of_tasks) {
-    Grants grants(node.devices.size());
+    Grants& grants = request.task_grants.emplace_back(node.devices.size());
     for (const unsigned device : own) grants[device] = true;
-    request.task_devices.push_back({grants, grants});
   }
 }
 
-// Throws where the step is refused.
-inline StepPlan plan_for(const Node& node, const StepRequest& request) {
-  return std::get<StepPlan>(plan_step(node, request));
+// These two throw where the step is refused.
+inline Fence fence_for(const Node& node, const StepRequest& request) {
+  return plan_fence(node, request, [&] { return request.flag; });
 }
 
-inline Refusal refusal_of(const Node& node, const StepRequest& request) {
-  return std::get<Refusal>(plan_step(node, request));
+inline Placement placement_for(const Node& node, const StepRequest& request) {
+  PlacementRequest asked = request;
+  asked.gres_flag = [&] { return request.flag; };
+  return place({node, fence_for(node, request), asked});
+}
+
+struct Refusal {
+  std::string reason;
+  bool drains_node = false;
+};
+
+inline Refusal refusal_of(const Node& node, const StepRequest& request) try {
+  fence_for(node, request);
+  throw std::logic_error("the step was not refused");
+} catch (const Error& cause) {
+  return {cause.what(), dynamic_cast<const NodeFault*>(&cause) != nullptr};
 }
 
 // "0,4 2,6" for two tasks.
-inline std::string cpus_of_tasks(const StepPlan& plan) {
+inline std::string cpus_of_tasks(const Placement& placement) {
   std::vector<std::string> lists;
-  lists.reserve(plan.tasks.size());
-  for (const TaskPlan& task : plan.tasks) lists.push_back(task.cpus.list());
+  lists.reserve(placement.tasks.size());
+  for (const TaskPlacement& task : placement.tasks) lists.push_back(task.cpus.list());
   return join(lists, " ");
 }
 

@@ -4,11 +4,10 @@
 
 #include "command/verbs/plan_drawing.h"
 #include "command/verbs/verbs.h"
-#include "model/locality.h"
-#include "plan/gpu_shares.h"
-#include "plan/masks.h"
-#include "plan/plan_step.h"
-#include "plan/report.h"
+#include "fence/masks.h"
+#include "place/gpu_shares.h"
+#include "place/placement.h"
+#include "report/binding.h"
 
 namespace pinfold {
 namespace {
@@ -45,34 +44,34 @@ CoreSet step_cores(const Node& node, const PlanOptions& options) {
   return cores;
 }
 
-StepRequest request_from(const Node& node, const PlanOptions& options) {
-  StepRequest request;
-  request.job_cores = request.step_cores = step_cores(node, options);
-  request.own_core_spec = true;  // the cores are as the user named them
-  request.job_grants = request.step_grants = Grants(node.devices.size(), true);
-  request.gres_flag = PINFOLD_NO_FLAG;
-  request.asked_words = options.words;
+Fence fence_from(const Node& node, const PlanOptions& options) {
+  StepAllocation allocation;
+  allocation.job_cores = allocation.step_cores = step_cores(node, options);
+  allocation.own_core_spec = true;  // the cores are as the user named them
+  allocation.job_grants = allocation.step_grants = Grants(node.devices.size(), true);
+  const auto gpus = static_cast<unsigned>(group_gres(node.devices).size());
+  allocation.tasks = options.tasks != 0 ? options.tasks : std::max(1U, gpus);
+  allocation.cpus_per_task = std::max(1U, options.cpus_per_task);
+  return plan_fence(node, std::move(allocation), [] { return PINFOLD_NO_FLAG; });
+}
 
-  std::vector<unsigned> gpu_numbers(granted_gpus(node.devices, request.step_grants).size());
+PlacementRequest request_from(const Node& node, const PlanOptions& options) {
+  PlacementRequest request;
+  request.asked_words = options.words;
+  request.gave_cpus_per_task = options.cpus_per_task != 0;
+  request.threads_per_core = options.threads_per_core;
+  std::vector<unsigned> gpu_numbers(group_gres(node.devices).size());
   std::iota(gpu_numbers.begin(), gpu_numbers.end(), 0);
   if (!gpu_numbers.empty()) {
     const bool has_render_nodes = node.devices.front().path.starts_with("/dev/dri/");
     request.gpu_variables = {
         {has_render_nodes ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES", join(gpu_numbers, ",")}};
   }
-
-  request.ranks.resize(options.tasks != 0 ? options.tasks : std::max<std::size_t>(1, gpu_numbers.size()));
-  std::iota(request.ranks.begin(), request.ranks.end(), 0);
-  request.gave_cpus_per_task = options.cpus_per_task != 0;
-  request.cpus_per_task = std::max(1U, options.cpus_per_task);
-  request.threads_per_core = options.threads_per_core;
   return request;
 }
 
-std::string cpu_bind_argument(const StepPlan& plan) {
-  std::vector<CpuSet> masks(plan.tasks.size());
-  std::ranges::transform(plan.tasks, masks.begin(), &TaskPlan::cpus);
-  return "--cpu-bind=mask_cpu:" + print_masks(masks);
+std::string cpu_bind_argument(const Placement& plan) {
+  return "--cpu-bind=mask_cpu:" + print_masks(plan.masks());
 }
 
 // What is shown of one task.
@@ -84,35 +83,37 @@ struct TaskRow {
   const char* nearness = "none";
 };
 
-std::vector<TaskRow> rows_of(const Node& node, const StepPlan& plan) {
-  const Locality locality(node.machine, node.devices);
-  const std::vector<GpuFiles> gpus = gpus_in_runtime_order(node.devices, plan.devices.step.grants, {});
+std::vector<TaskRow> rows_of(const Node& node, const Placement& plan) {
+  const Proximities proximities = judge_tasks(node, plan.tasks);
+  const std::vector<Gres> gpus = gpus_in_runtime_order(node.devices, Grants(node.devices.size(), true));
   std::vector<TaskRow> rows;
-  for (const TaskPlan& task : plan.tasks) {
+  for (const TaskPlacement& task : plan.tasks) {
     TaskRow& row = rows.emplace_back();
     for (std::size_t at = 0; at < gpus.size(); ++at) {
-      if (!task.meant_devices[gpus[at].front()]) continue;
+      if (!gpus[at].granted(task.target_devices)) continue;
       row.gpu_numbers.push_back(at);
-      row.gpu_addresses.push_back(node.devices[gpus[at].front()].location.pci);
+      row.gpu_addresses.push_back(gpus[at].device(node.devices).location.pci);
     }
     for (const std::size_t at : task.nics) {
       const Nic& nic = node.machine.topology().nics[at];
       row.nic_names.push_back(nic_name(nic));
       row.nic_addresses.push_back(nic.pci.address);
     }
-    if (!gpus.empty()) row.nearness = nearness_name(locality.reach(task.meant_devices).nearness(task.cpus));
+    if (const auto& proximity = proximities[rows.size() - 1])
+      row.nearness = nearness_name(proximity->nearness);
   }
   return rows;
 }
 
-Json plan_json(const Node& node, const StepPlan& plan) {
+Json plan_json(const Node& node, const Placement& plan) {
   const std::vector<TaskRow> rows = rows_of(node, plan);
   Json tasks = Json::array();
-  for (const TaskPlan& task : plan.tasks) {
-    const TaskRow& row = rows[task.rank];
+  for (std::size_t rank = 0; rank < rows.size(); ++rank) {
+    const TaskPlacement& task = plan.tasks[rank];
+    const TaskRow& row = rows[rank];
     Json environment = Json::object();
     for (const Variable& variable : task.variables) environment[variable.name] = variable.value;
-    tasks.push_back({{"rank", task.rank},
+    tasks.push_back({{"rank", rank},
                      {"cpus", task.cpus.list()},
                      {"cores", node.machine.cores_of(task.cpus).list()},
                      {"gpus", row.gpu_addresses},
@@ -124,15 +125,16 @@ Json plan_json(const Node& node, const StepPlan& plan) {
   return {{"tasks", tasks}, {"cpu_bind", cpu_bind_argument(plan)}, {"warnings", plan.warnings}};
 }
 
-void print_tasks(const Node& node, const StepPlan& plan) {
+void print_tasks(const Node& node, const Placement& plan) {
   const auto cell = [](const auto& items) { return items.empty() ? std::string("-") : join(items, ","); };
   const std::vector<TaskRow> rows = rows_of(node, plan);
   std::vector<std::array<std::string, 6>> table{
       {"task", "kernel CPUs", "GPUs", "nearness", "NICs", "memory on"}};
-  for (const TaskPlan& task : plan.tasks) {
-    const TaskRow& row = rows[task.rank];
+  for (std::size_t rank = 0; rank < rows.size(); ++rank) {
+    const TaskPlacement& task = plan.tasks[rank];
+    const TaskRow& row = rows[rank];
     const std::string shared = row.gpu_numbers.empty() ? "-" : row.nearness;
-    table.push_back({std::to_string(task.rank), task.cpus.list(), cell(row.gpu_numbers), shared,
+    table.push_back({std::to_string(rank), task.cpus.list(), cell(row.gpu_numbers), shared,
                      cell(row.nic_names), cell(task.memory_nodes)});
   }
   std::array<std::size_t, 6> widths{};
@@ -151,16 +153,16 @@ void print_tasks(const Node& node, const StepPlan& plan) {
 
 ExitStatus run_plan(const Arguments& arguments) {
   const Node node = node_to_plan_on(load_target(arguments.sources, false));
-  const auto outcome = plan_step(node, request_from(node, arguments.plan));
-  if (const auto* refusal = std::get_if<Refusal>(&outcome)) throw Error("{}", refusal->reason);
-  const auto& plan = std::get<StepPlan>(outcome);
+  const Fence fence = fence_from(node, arguments.plan);
+  const Placement plan = place({node, fence, request_from(node, arguments.plan)});
+  if (plan.reason == Reason::failed) throw Error("{}", plan.warnings.front());
 
   if (arguments.json) {
     print_json(plan_json(node, plan));
   } else if (arguments.plan.mask) {
     print_line(cpu_bind_argument(plan));
   } else {
-    draw_node(node, plan);
+    draw_node(node, fence.cpus.step, plan);
     print_line("");
     print_tasks(node, plan);
     for (const std::string& warning : plan.warnings) print_line("warning: " + warning, Tint::yellow);

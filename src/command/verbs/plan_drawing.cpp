@@ -2,10 +2,10 @@
 
 #include "command/verbs/output.h"
 #include "model/locality.h"
-#include "plan/cells.h"
-#include "plan/gpu_shares.h"
-#include "plan/nics.h"
-#include "plan/report.h"
+#include "place/cells.h"
+#include "place/gpu_shares.h"
+#include "place/nics.h"
+#include "report/binding.h"
 
 namespace pinfold {
 namespace {
@@ -17,11 +17,11 @@ struct Label {
   CpuSet beside;
 };
 
-std::vector<Label> device_labels(const Node& node, const StepPlan& plan) {
+std::vector<Label> device_labels(const Node& node) {
   std::vector<Label> labels;
-  for (const GpuFiles& files : gpus_in_runtime_order(node.devices, plan.devices.step.grants, {})) {
+  for (const Gres& gpu : gpus_in_runtime_order(node.devices, Grants(node.devices.size(), true))) {
     labels.push_back(
-        {formatted("GPU {}", labels.size()), cpus_beside(node.machine, node.devices[files.front()])});
+        {formatted("GPU {}", labels.size()), cpus_beside(node.machine, gpu.device(node.devices))});
   }
   const Topology& topology = node.machine.topology();
   for (const std::size_t at : fast_nics(topology)) {
@@ -41,27 +41,27 @@ std::string take_labels(std::vector<Label>& labels, const CpuSet& cpus) {
   return taken.empty() ? "" : "   " + join(taken, ", ");
 }
 
-std::string occupant(const StepPlan& plan, const CpuSet& core) {
-  std::string shown = core.meets(plan.cpus.step) ? "." : "-";
+std::string occupant(const CpuSet& step_cpus, const Placement& plan, const CpuSet& core) {
+  std::string shown = core.meets(step_cpus) ? "." : "-";
   bool taken = false;
-  for (const TaskPlan& task : plan.tasks) {
+  for (const TaskPlacement& task : plan.tasks) {
     if (!task.cpus.meets(core)) continue;
     if (std::exchange(taken, true)) return "+";
-    shown = std::to_string(task.rank);
+    shown = std::to_string(&task - plan.tasks.data());
   }
   return shown;
 }
 
-std::vector<std::string> draw_cell(const Node& node, const StepPlan& plan, const Cell& cell,
-                                   std::vector<Label>& labels) {
+std::vector<std::string> draw_cell(const Node& node, const CpuSet& step_cpus, const Placement& plan,
+                                   const Cell& cell, std::vector<Label>& labels) {
   const std::size_t width = std::to_string(plan.tasks.size() - 1).size() + 1;
   std::vector<std::string> rows;
-  for (std::size_t at = 0; at < cell.seats.size(); ++at) {
+  for (std::size_t at = 0; at < cell.slots.size(); ++at) {
     if (at % kCoresInRow == 0) {
       const std::string cores = at == 0 ? "cores " + node.machine.cores_of(cell.cpus).list() : "";
       rows.push_back(formatted("    {:<14}", cores));
     }
-    rows.back() += formatted("{:>{}}", occupant(plan, cell.seats[at]), width);
+    rows.back() += formatted("{:>{}}", occupant(step_cpus, plan, cell.slots[at]), width);
   }
   rows.front() += take_labels(labels, cell.cpus);
   return rows;
@@ -69,16 +69,16 @@ std::vector<std::string> draw_cell(const Node& node, const StepPlan& plan, const
 
 }  // namespace
 
-void draw_node(const Node& node, const StepPlan& plan) {
+void draw_node(const Node& node, const CpuSet& step_cpus, const Placement& plan) {
   const Topology& topology = node.machine.topology();
   const std::vector<Cell> cells =
-      cut_into_seats(topology, node.machine.cpus_of(node.machine.all_cores()), {}).cells;
-  std::vector<Label> labels = device_labels(node, plan);
+      cut_into_slots(topology, node.machine.cpus_of(node.machine.all_cores()), {}).cells;
+  std::vector<Label> labels = device_labels(node);
 
   // A device is named in the smallest part of the node that has all of its CPUs, so the rows choose first.
   std::vector<std::vector<std::string>> rows;
   rows.reserve(cells.size());
-  for (const Cell& cell : cells) rows.push_back(draw_cell(node, plan, cell, labels));
+  for (const Cell& cell : cells) rows.push_back(draw_cell(node, step_cpus, plan, cell, labels));
   std::vector<std::string> numa_headings;
   for (const NumaNode& home : topology.numa_nodes) {
     numa_headings.push_back(formatted("  NUMA node {}{}", home.id, take_labels(labels, home.cpus)));

@@ -1,12 +1,11 @@
-// A StepPlan as a picture of the node.
+// A placement as a picture of the node.
 #pragma once
 
-#include "model/node.h"
-#include "plan/step_plan.h"
+#include "place/placement.h"
 
 namespace pinfold {
 
 // Each core with the task that is on it, beside the GPUs and NICs there.
-void draw_node(const Node& node, const StepPlan& plan);
+void draw_node(const Node& node, const CpuSet& step_cpus, const Placement& plan);
 
 }  // namespace pinfold

@@ -1,2 +1,2 @@
-add_folder(pinfold_host slurm_node.cpp spool.cpp
-           USES pinfold_plan pinfold_spool)
+add_folder(pinfold_host slurm_node.cpp surveying.cpp
+           USES pinfold_fence pinfold_spool)

@@ -1,6 +1,8 @@
 // Calling Slurm from C++, and being called by it.
 #pragma once
 
+#include <unistd.h>
+
 #include <exception>
 #include <string_view>
 
@@ -13,6 +15,14 @@ inline std::string_view or_empty(const char* text) { return text == nullptr ? ""
 
 inline void log(const pinfold_host& host, pinfold_severity severity, std::string_view text) {
   host.log(severity, printable(text).c_str());
+}
+
+// In a task. It is one write, so that the lines of several tasks do not mix.
+inline void tell_user(std::string_view node_name, const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines)
+    text += printable(formatted("pinfold: {}: {}", node_name, line)) + "\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
 }
 
 // Runs `work` so that no exception reaches Slurm. False, after `on_error`, if it threw.

@@ -1,6 +1,7 @@
 #include "plugin/host/slurm_node.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "plugin/host/host.h"
 
@@ -52,25 +53,36 @@ std::span<const pinfold_device> slurm_devices(const pinfold_host& host, pinfold_
   return {devices, count};
 }
 
-Inventory take_inventory(const pinfold_host& host, const pinfold_node& node) {
-  Inventory inventory;
+Grants grants_in(std::span<const pinfold_device> devices) {
+  Grants grants;
+  for (const pinfold_device& device : devices) grants.push_back(device.allocated);
+  return grants;
+}
+
+// Slurm reads these words in any case.
+bool binds_by(const pinfold_step& step, const char* word) {
+  return step.device_bind != nullptr && strcasestr(step.device_bind, word) != nullptr;
+}
+
+SlurmGres list_slurm_gres(const pinfold_host& host, const pinfold_node& node) {
+  SlurmGres gres;
   const pinfold_gres_record* records = nullptr;
   const std::size_t count = host.gres_records(&records);
   for (const std::string_view type : split(or_empty(node.gres_types), ",")) {
     for (const pinfold_gres_record& record : std::span(records, count)) {
       if (type != record.name) continue;
-      inventory.records.push_back(
+      gres.records.push_back(
           {record.name, parse_or_none<CoreSet>(record.cores), record.count, record.multiple_files});
     }
   }
   for (const pinfold_device& listed : slurm_devices(host, PINFOLD_NODE)) {
-    GresDevice& device = inventory.devices.emplace_back();
+    GresDevice& device = gres.devices.emplace_back();
     device.path = listed.path;
     device.id = {listed.block, listed.major, listed.minor};
     device.index = listed.index;
   }
-  inventory.missing = match_records(inventory.devices, inventory.records);
-  return inventory;
+  gres.missing = match_records(gres.devices, gres.records);
+  return gres;
 }
 
 }  // namespace pinfold

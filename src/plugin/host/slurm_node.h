@@ -18,12 +18,17 @@ std::vector<Cpu> slurmd_table(const pinfold_node& node);
 std::span<const pinfold_device> slurm_devices(const pinfold_host& host, pinfold_level level,
                                               unsigned task = 0);
 
+Grants grants_in(std::span<const pinfold_device> devices);
+
+// Whether the step's --gpu-bind, or its kin, has this word.
+bool binds_by(const pinfold_step& step, const char* word);
+
 // The node's GRES, with the device numbers that slurmd found at its start and without locations.
-struct Inventory {
+struct SlurmGres {
   std::vector<GresRecord> records;
   std::vector<GresDevice> devices;
   std::optional<unsigned> missing;  // as from match_records
 };
-Inventory take_inventory(const pinfold_host& host, const pinfold_node& node);
+SlurmGres list_slurm_gres(const pinfold_host& host, const pinfold_node& node);
 
 }  // namespace pinfold

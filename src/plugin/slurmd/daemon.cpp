@@ -11,15 +11,15 @@ namespace pinfold {
 namespace {
 
 // Changes whenever the report would.
-std::string fingerprint(const pinfold_node& node, const Inventory& inventory) {
+std::string fingerprint(const pinfold_node& node, const SlurmGres& gres) {
   const CgroupConfig& cgroup = node.cgroup;
   std::string text =
       formatted("{} {} {} {} ", node.sockets, node.cores_per_socket, node.threads_per_core, node.cpus);
   text += formatted("{} {} ", node.reserved_core_count, or_empty(node.reserved_threads));
   text += formatted("{} {} {} {} ", cgroup.constrain_cores, cgroup.constrain_devices, cgroup.constrain_ram,
                     cgroup.constrain_swap);
-  for (const GresRecord& record : inventory.records) text += record.cores.mask();
-  for (const GresDevice& device : inventory.devices) text += device.path + device.id.text();
+  for (const GresRecord& record : gres.records) text += record.cores.mask();
+  for (const GresDevice& device : gres.devices) text += device.path + device.id.text();
   return text;
 }
 
@@ -49,12 +49,12 @@ void Daemon::survey_if_changed(const pinfold_node& node) {
   const std::string key = survey_key(node) + formatted("{} {} ", node.l3_as_socket, node.numa_as_socket);
   if (key != key_) topology_ = survey_topology(node);
   key_ = key;
-  Inventory inventory = take_inventory(host_, node);
-  std::string now = key + fingerprint(node, inventory);
+  SlurmGres gres = list_slurm_gres(host_, node);
+  std::string now = key + fingerprint(node, gres);
   if (now == fingerprint_) return;
-  report_inventory(inventory);
-  const bool has_device_files = !inventory.devices.empty() || inventory.missing > 0U;
-  survey_ = make_survey(topology_, std::move(inventory));
+  report_gres(gres);
+  const bool has_device_files = !gres.devices.empty() || gres.missing > 0U;
+  survey_ = make_survey(node, topology_, std::move(gres));
   encoded_survey_.clear();
   fingerprint_ = std::move(now);
   report(node, has_device_files);
@@ -74,17 +74,17 @@ void Daemon::leave_files(const pinfold_node& node, unsigned slurmctld_cores) {
       [&](const std::exception& error) { log(host_, PINFOLD_WARNING, error.what()); });
 }
 
-void Daemon::report_inventory(const Inventory& inventory) const {
-  if (inventory.missing > 0U) {
+void Daemon::report_gres(const SlurmGres& gres) const {
+  if (gres.missing > 0U) {
     log(host_, PINFOLD_WARNING,
         message("gres.conf has {} File= that is no device, so nothing fences the device that was meant. "
                 "slurmd's error above has the path",
-                *inventory.missing));
+                *gres.missing));
   }
   // Without records there is no telling whether gres.conf has a Cores=.
   const auto has_cores = [](const GresRecord& record) { return !record.cores.empty(); };
-  const bool may_have_cores = inventory.records.empty() || std::ranges::any_of(inventory.records, has_cores);
-  if (!inventory.missing && may_have_cores) {
+  const bool may_have_cores = gres.records.empty() || std::ranges::any_of(gres.records, has_cores);
+  if (!gres.missing && may_have_cores) {
     log(host_, PINFOLD_WARNING,
         message(
             "Slurm's GRES records do not line up with its device files, so pinfold ignores Cores= and goes "

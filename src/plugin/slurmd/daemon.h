@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "plugin/host/spool.h"
+#include "plugin/host/surveying.h"
 #include "spool/slurmd_state.h"
 
 namespace pinfold {
@@ -23,7 +23,7 @@ class Daemon {
  private:
   void survey_if_changed(const pinfold_node& node);
   void report(const pinfold_node& node, bool has_device_files);
-  void report_inventory(const Inventory& inventory) const;
+  void report_gres(const SlurmGres& gres) const;
   void report_freed_cores(const NodeConfig& config, const Machine& machine);
   void leave_files(const pinfold_node& node, unsigned slurmctld_cores);
 

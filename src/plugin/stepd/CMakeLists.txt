@@ -1,2 +1,2 @@
 add_folder(pinfold_stepd cgroups.cpp entry.cpp gather.cpp limit_writer.cpp oom_watch.cpp step.cpp
-           USES pinfold_host pinfold_task)
+           USES pinfold_placing pinfold_task)

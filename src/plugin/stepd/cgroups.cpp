@@ -6,9 +6,8 @@
 #include <utility>
 
 #include "base/files.h"
-#include "plan/step_plan.h"
 #include "plugin/host/host.h"
-#include "system/membership.h"
+#include "system/root.h"
 
 namespace pinfold {
 namespace {
@@ -25,13 +24,19 @@ Error outside(pid_t pid, const std::string& actual, const std::string& wanted) {
 
 }  // namespace
 
-void StepCgroups::create(const NodeConfig& config, const std::string& v1_step_group) {
+void StepCgroups::create(const NodeConfig& config, const std::string& v1_step_group, MountRoots roots) {
+  roots_ = std::move(roots);
   if (config.cgroup.constrain_cores) controllers_.push_back(PINFOLD_CPUSET);
   if (config.limits_memory()) controllers_.push_back(PINFOLD_MEMORY);
   if (config.cgroup.constrain_devices) controllers_.push_back(PINFOLD_DEVICES);
   if (controllers_.empty()) return;
   for (const pinfold_controller controller : controllers_) {
-    if (!host_.open_controller(controller)) throw missing(controller);
+    if (host_.open_controller(controller)) continue;
+    // On v1 that call also makes a cgroup, which can fail for a passing reason.
+    const std::string v1_file =
+        formatted("{}/{}/cgroup.procs", rooted(mount_.directory), controller_name(controller));
+    if (access(v1_file.c_str(), F_OK) == 0) throw slurm_could_not("make the step's cgroups");
+    throw missing(controller);
   }
 
   // proctrack/cgroup has often made the v2 groups already, and removes them after the last hook.
@@ -45,13 +50,13 @@ void StepCgroups::create(const NodeConfig& config, const std::string& v1_step_gr
     step_ = v1_step_group;
     job_ = parent_of(step_);
   } else if (!find_v2_groups(step_name)) {
-    throw outside(getpid(), Membership::of(getpid()).group(PINFOLD_CPUSET), "its step");
+    throw outside(getpid(), membership_of(getpid()).group(PINFOLD_CPUSET), "its step");
   }
 }
 
 // Once the groups exist, slurmstepd is in JOB/step_N/slurm, and the limits belong on JOB/step_N/user.
 bool StepCgroups::find_v2_groups(const std::string& step_name) {
-  const Membership own = Membership::of(getpid());
+  const Membership own = membership_of(getpid());
   mount_.v1 = own.v1();
   if (v1()) return false;
   controllers_.resize(1);
@@ -92,12 +97,12 @@ void StepCgroups::explain_missing(pinfold_controller controller) const {
 
 void StepCgroups::admit(pid_t pid) {
   if (controllers_.empty()) return;
-  Membership membership = Membership::of(pid);
+  Membership membership = membership_of(pid);
   for (const pinfold_controller controller : controllers_) {
     if (membership.inside(controller, step_)) continue;
     // On v2 Slurm reports success for a move that failed, so only the kernel's word counts.
     host_.move_to_step(controller, pid);
-    membership = Membership::of(pid);
+    membership = membership_of(pid);
     if (!membership.inside(controller, step_)) throw outside(pid, membership.group(controller), step_);
   }
 }
@@ -108,7 +113,7 @@ void StepCgroups::admit_task(pid_t pid, bool is_only_task) {
   if (controllers_.empty()) return;
   bool in_common_group = !expected_in_common_group_.empty();
   if (std::exchange(is_first_task_, false) && !is_only_task && !v1()) {
-    in_common_group = Membership::of(pid).group(PINFOLD_CPUSET) == common_group();
+    in_common_group = membership_of(pid).group(PINFOLD_CPUSET) == common_group();
   }
   if (in_common_group) {
     expected_in_common_group_.push_back(pid);
@@ -125,7 +130,7 @@ void StepCgroups::check_admitted() const {
   for (const pid_t pid : expected_in_common_group_) {
     if (std::ranges::binary_search(members, std::string_view(std::to_string(pid)))) continue;
     // It is too late to move the task: that could undo the affinity that it has been given since.
-    const Membership membership = Membership::of(pid);
+    const Membership membership = membership_of(pid);
     if (!membership.inside(PINFOLD_CPUSET, step_))
       throw outside(pid, membership.group(PINFOLD_CPUSET), step_);
   }
@@ -140,7 +145,7 @@ void StepCgroups::admit_to_task_group(unsigned owner, pid_t pid) {
   }
   host_.move_to_task(controller, owner, pid);
   const std::string wanted = task_group(owner);
-  const Membership membership = Membership::of(pid);
+  const Membership membership = membership_of(pid);
   if (membership.inside(controller, wanted)) return;
   // Slurm has just forgotten the common group, which the process is still in. This call reminds it, so
   // that it removes the group at the step's end.

@@ -8,6 +8,7 @@
 #include "base/ids.h"
 #include "model/node_config.h"
 #include "system/control_file.h"
+#include "system/membership.h"
 
 namespace pinfold {
 
@@ -17,7 +18,7 @@ class StepCgroups {
       : host_(host), mount_{std::move(mount_directory)} {}
 
   // Has Slurm make the job's and the step's cgroups, for the controllers that the config uses.
-  void create(const NodeConfig& config, const std::string& v1_step_group);
+  void create(const NodeConfig& config, const std::string& v1_step_group, MountRoots roots);
   bool destroy();
 
   bool v1() const { return mount_.v1; }
@@ -43,12 +44,14 @@ class StepCgroups {
   void admit_to_task_group(unsigned owner, pid_t pid);
 
  private:
+  Membership membership_of(pid_t pid) const { return Membership::of(pid, roots_); }
   bool find_v2_groups(const std::string& step_name);
   // Where proctrack/cgroup puts all tasks on v2.
   std::string common_group() const { return step_ + "/task_special"; }
 
   const pinfold_host& host_;
   CgroupMount mount_;
+  MountRoots roots_;
   std::vector<pinfold_controller> controllers_;  // on v2 only one, which stands for all
   std::vector<pinfold_controller> created_;
   std::string job_;

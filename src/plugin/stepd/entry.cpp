@@ -11,7 +11,7 @@ Step* the_step = nullptr;
 
 bool or_refuse(const auto& work) {
   if (the_step == nullptr || the_step->refused()) return false;
-  return guarded(work, [](const std::exception& cause) { the_step->refuse(refusal_for(cause)); });
+  return guarded(work, [](const std::exception& cause) { the_step->refuse(cause); });
 }
 
 bool or_log(const auto& work) {
@@ -43,8 +43,7 @@ bool pinfold_step_fence_tasks() {
 // The only one that runs as the user.
 [[gnu::hot]] bool pinfold_task_may_start(unsigned task) {
   bool may = false;
-  const bool ran = or_log([&] { may = the_step->gate().may_start(task); });
-  if (!ran && the_step != nullptr) the_step->gate().verdict().note_failed_proof();
+  or_log([&] { may = the_step->may_start(task); });
   return may;
 }
 

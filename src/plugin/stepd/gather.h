@@ -1,10 +1,9 @@
-// Gathers what plan_step needs from Slurm and from the node. Nothing here changes a cgroup.
+// Gathers what plan_fence needs from Slurm and from the node. Nothing here changes a cgroup.
 #pragma once
 
 #include <vector>
 
-#include "model/node.h"
-#include "plan/step_request.h"
+#include "fence/fence.h"
 #include "plugin/stepd/cgroups.h"
 #include "spool/survey.h"
 
@@ -16,9 +15,12 @@ Survey load_survey(const pinfold_host& host, const pinfold_node& node);
 Node gather_node(const pinfold_host& host, const pinfold_node& described, Survey survey,
                  const StepCgroups& cgroups);
 
-StepRequest gather_request(const pinfold_host& host, const Node& node, const pinfold_step& step);
+StepAllocation gather_allocation(const pinfold_host& host, const Node& node, const pinfold_step& step);
 
 // For DeviceBinding::follows_cpus, once each task has its affinity.
-std::vector<TaskDevices> ask_task_devices(const pinfold_host& host, unsigned tasks);
+std::vector<Grants> ask_task_grants(const pinfold_host& host, unsigned tasks);
+
+// From srun, or else from slurmctld, which the node asks at most once for a job.
+pinfold_gres_flag ask_gres_flag(const pinfold_host& host, const Spool& spool, std::uint32_t job_id);
 
 }  // namespace pinfold

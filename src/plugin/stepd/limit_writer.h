@@ -1,10 +1,10 @@
-// Writes a StepPlan's limits to the step's cgroups, and reads them back. Every method throws Error where the
+// Writes a Fence's limits to the step's cgroups, and reads them back. Every method throws Error where the
 // kernel is not seen to have done as asked.
 #pragma once
 
 #include <string>
 
-#include "plan/step_plan.h"
+#include "fence/fence.h"
 #include "plugin/stepd/cgroups.h"
 
 namespace pinfold {

@@ -1,15 +1,13 @@
-// A step's life in slurmstepd, as root: gather, plan, enforce, report. It decides nothing itself.
-// Methods throw Error, which the caller turns into a refusal or a line in the log.
+// A step's life in slurmstepd, as root: its fence is gathered, planned, enforced and proved. It decides
+// nothing itself. Methods throw Error, which the caller turns into a refusal or a line in the log.
 #pragma once
 
 #include <optional>
 
-#include "plan/log_lines.h"
-#include "plan/plan_step.h"
+#include "plugin/placing/placed_step.h"
 #include "plugin/stepd/limit_writer.h"
 #include "plugin/stepd/oom_watch.h"
 #include "plugin/task/task_gate.h"
-#include "spool/step_records.h"
 
 namespace pinfold {
 
@@ -22,7 +20,8 @@ class Step {
   // After the fork, while the tasks wait.
   void admit_task(unsigned task, pid_t pid);
   void fence_tasks();
-  TaskGate& gate() { return gate_; }
+  // In the task.
+  bool may_start(unsigned task);
 
   // While the step runs, and at its end.
   void adopt(pid_t pid);
@@ -30,20 +29,18 @@ class Step {
   bool ended_in_oom(unsigned task, bool failed) { return oom_.ended_in_oom(task, failed); }
   bool finish();
 
-  // Keeps every task from starting, logs why, and drains the node if the refusal says so.
-  void refuse(const Refusal& refusal);
+  // Keeps every task from starting, logs why, and drains the node for a NodeFault.
+  void refuse(const std::exception& cause);
   bool refused() const { return refused_; }
 
   const pinfold_host& host() const { return host_; }
 
  private:
-  void make_plan();
-  void enforce_plan();
+  void enforce();
   void require_fence() const;
-  void write_log(const std::vector<LogLine>& lines) const;
-  void count_placed(const TaskNearness& nearness) const;
   void count_refused();
-  void count(const StepCounts& more) const;
+  // For placement and reports, which must not cost the step.
+  void or_warn(const auto& work) const;
 
   const pinfold_host& host_;
   StepCgroups cgroups_;
@@ -53,8 +50,9 @@ class Step {
   Spool spool_;
 
   std::optional<Node> node_;
-  StepRequest request_;
-  StepPlan plan_;
+  std::optional<const Fence> fence_;
+  std::optional<PlacedStep> placed_;
+  JobAndStep<std::uint64_t> memory_mib_{};  // less than the allocation after a resize
   bool prepared_ = false;
   unsigned admitted_ = 0;
   bool refused_ = false;

@@ -1,2 +1,2 @@
-add_folder(pinfold_task proof.cpp task_gate.cpp verdict.cpp
+add_folder(pinfold_task approval.cpp proof.cpp task_gate.cpp
            USES pinfold_host)

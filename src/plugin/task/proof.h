@@ -13,7 +13,7 @@
 
 namespace pinfold {
 
-// Throws Error where this process may run on other CPUs.
+// Throws Error where the cpuset lets this process run on other CPUs.
 void prove_cpus(const KernelMask& allowed);
 
 // Throws Error where this process may open a denied device. Where something else than the cgroup

@@ -4,8 +4,7 @@
 
 #include <string>
 
-#include "model/node.h"
-#include "plugin/task/verdict.h"
+#include "plugin/task/approval.h"
 #include "system/affinity.h"
 
 namespace pinfold {
@@ -13,25 +12,21 @@ namespace pinfold {
 class TaskGate {
  public:
   TaskGate(const pinfold_host& host, std::string node_name, unsigned tasks, std::size_t devices)
-      : host_(host), node_name_(std::move(node_name)), verdict_(tasks, devices) {}
+      : host_(host), node_name_(std::move(node_name)), approval_(tasks, devices) {}
 
   // In slurmstepd, before the fork. Both must outlive the gate.
-  void follow(const Node& node, const StepPlan& plan);
-  Verdict& verdict() { return verdict_; }
+  void follow(const Node& node, const Fence& fence);
+  Approval& approval() { return approval_; }
 
   // In the task. Throws Error where the fence does not hold.
   bool may_start(unsigned task);
 
  private:
-  void apply_settings(const TaskPlan& task) const;
-  void tell_user(const std::vector<std::string>& lines) const;
-  void show_binding(unsigned task) const;
-
   const pinfold_host& host_;
   std::string node_name_;
-  Verdict verdict_;
+  Approval approval_;
   const Node* node_ = nullptr;
-  const StepPlan* plan_ = nullptr;
+  const Fence* fence_ = nullptr;
   KernelMask step_cpus_{};
 };
 

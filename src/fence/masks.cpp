@@ -1,0 +1,26 @@
+#include "fence/masks.h"
+
+#include <algorithm>
+
+namespace pinfold {
+
+std::vector<CpuSet> parse_masks(pinfold_cpu_bind kind, std::string_view text) {
+  std::vector<CpuSet> masks;
+  if (kind != PINFOLD_BIND_MASKS && kind != PINFOLD_BIND_CPUS) return masks;
+  try {
+    for (const std::string_view item : split(text, ",")) {
+      masks.push_back(kind == PINFOLD_BIND_MASKS ? CpuSet::parse_mask(item) : CpuSet::parse(item));
+    }
+  } catch (const Error&) {
+    masks.clear();  // the cpuset holds whatever task/affinity makes of it
+  }
+  return masks;
+}
+
+std::string print_masks(std::span<const CpuSet> masks) {
+  std::vector<std::string> texts(masks.size());
+  std::ranges::transform(masks, texts.begin(), &CpuSet::mask);
+  return join(texts, ",");
+}
+
+}  // namespace pinfold

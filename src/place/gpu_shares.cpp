@@ -1,0 +1,48 @@
+#include "place/gpu_shares.h"
+
+#include <algorithm>
+
+namespace pinfold {
+
+// Slurm's variables hold plain numbers, which a runtime applies to the GPUs that it can open. CUDA counts
+// GPUs of one model along the PCI bus, and ROCm by their render nodes. Only names, as of MIG instances,
+// are counted in the variable's own order.
+std::vector<Gres> gpus_in_runtime_order(std::span<const GresDevice> devices, const Grants& grants,
+                                        std::span<const Variable> gpu_variables) {
+  constexpr unsigned kRenderNodeMajor = 226;
+  std::vector<Gres> gpus = granted_gres(devices, grants);
+  const bool by_name = std::ranges::any_of(gpu_variables, [](const Variable& variable) {
+    return variable.value.find_first_not_of("0123456789,") != std::string::npos;
+  });
+  const bool on_the_bus =
+      std::ranges::all_of(gpus, [&](const Gres& gpu) { return !gpu.device(devices).location.pci.empty(); });
+  if (by_name || !on_the_bus) return gpus;
+
+  std::ranges::stable_sort(gpus, {}, [&](const Gres& gpu) {
+    const GresDevice& device = gpu.device(devices);
+    const unsigned render_node = device.id.major == kRenderNodeMajor ? device.id.minor : 0;
+    return std::pair(render_node, std::string_view(device.location.pci));
+  });
+  return gpus;
+}
+
+GpuShare share_of(std::size_t task, std::size_t tasks, std::size_t gpus) {
+  const std::size_t first = task * gpus / tasks;
+  const std::size_t next = (task + 1) * gpus / tasks;
+  return {first, std::max(next, first + 1)};
+}
+
+std::vector<Grants> shares_by_rank(const Grants& grants, std::span<const Gres> gpus, std::size_t tasks) {
+  Grants without_gpus = grants;
+  for (const Gres& gpu : gpus) {
+    for (const std::size_t file : gpu.files) without_gpus[file] = false;
+  }
+  std::vector<Grants> shares(tasks, without_gpus);
+  for (std::size_t task = 0; task < tasks && !gpus.empty(); ++task) {
+    const GpuShare share = share_of(task, tasks, gpus.size());
+    for (std::size_t at = share.first; at < share.end; ++at) gpus[at].grant(shares[task]);
+  }
+  return shares;
+}
+
+}  // namespace pinfold

@@ -1,0 +1,28 @@
+// Which of a step's GPUs a task is to use, where Slurm has given all of them to every task.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "model/gres.h"
+#include "place/variables.h"
+
+namespace pinfold {
+
+// The step's GPUs in the order in which CUDA or ROCm counts them inside the step.
+std::vector<Gres> gpus_in_runtime_order(std::span<const GresDevice> devices, const Grants& grants,
+                                        std::span<const Variable> gpu_variables = {});
+
+// Positions in that order.
+struct GpuShare {
+  std::size_t first;
+  std::size_t end;
+};
+
+// With as many tasks as GPUs, task r has GPU r. There must be a GPU.
+GpuShare share_of(std::size_t task, std::size_t tasks, std::size_t gpus);
+
+// For each task, `grants` without the GPUs outside its share.
+std::vector<Grants> shares_by_rank(const Grants& grants, std::span<const Gres> gpus, std::size_t tasks);
+
+}  // namespace pinfold

@@ -1,0 +1,75 @@
+// Which task runs on which of the step's CPUs, and what else it is given. Placement only reads the fence, and
+// stays inside it. Nothing in this folder does I/O.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fence/fence.h"
+#include "model/locality.h"
+#include "place/request.h"
+
+namespace pinfold {
+
+struct TaskPlacement {
+  CpuSet cpus;            // empty where task/affinity decides later, as for map_ldom
+  Grants own_devices;     // those that Slurm names in its variables; empty where unknown
+  Grants target_devices;  // the same, but only its share by rank of GPUs that all tasks have
+
+  // What the words of --pinfold give it.
+  std::vector<std::size_t> nics;       // in Topology::nics
+  std::vector<unsigned> memory_nodes;  // the NUMA nodes to prefer, by the kernel's numbers
+  std::vector<Variable> variables;
+};
+
+// Why the tasks are on the CPUs that they are on.
+enum class Reason {
+  paired,               // moved next to their devices
+  laid_out,             // by the word `cpu`
+  no_better,            // Slurm's is as near as the step's cores allow
+  not_srun,             // a batch script, a shell or a launcher
+  chosen_by_user,       // --cpu-bind and its kin
+  devices_follow_cpus,  // moving a task would change its devices
+  immovable,            // neither task/affinity nor ConstrainCores holds tasks in place
+  disabled_by_site,     // pairing=off
+  disabled_by_job,      // --gres-flags=disable-binding
+  no_answer,            // slurmctld did not give the job's --gres-flags
+  failed,               // pinfold's own placement went wrong
+};
+
+struct Placement {
+  std::vector<TaskPlacement> tasks;
+  Reason reason = Reason::no_better;
+  unsigned words = 0;  // those of --pinfold that apply, as a set of pinfold_word
+  bool narrows_gpu_variables = false;
+
+  std::vector<std::string> warnings;  // for the user and the log
+  std::vector<std::string> notes;     // for the log alone
+
+  bool moves_tasks() const { return reason == Reason::paired || reason == Reason::laid_out; }
+  std::vector<CpuSet> masks() const;
+};
+
+// What a placement is made from.
+struct FencedStep {
+  const Node& node;
+  const Fence& fence;
+  const PlacementRequest& request;
+
+  const StepAllocation& allocation() const { return fence.allocation; }
+  const Grants& grants() const { return fence.devices.step.grants; }
+  const Topology& topology() const { return node.machine.topology(); }
+};
+
+// On any failure this gives Slurm's own placement, with a warning that says why.
+Placement place(const FencedStep& step);
+
+// Gives the tasks the devices that Slurm has told only after the fork.
+void assign_devices(const FencedStep& step, const TaskFences& fences, Placement& placement);
+
+// How near each task is to its target devices. Nothing for one that has none.
+using Proximities = std::vector<std::optional<Proximity>>;
+Proximities judge_tasks(const Node& node, std::span<const TaskPlacement> tasks);
+
+}  // namespace pinfold

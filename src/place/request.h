@@ -1,0 +1,39 @@
+// What the user has asked of a step's placement. The site's settings are the Node's.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fence/allocation.h"
+#include "place/variables.h"
+
+namespace pinfold {
+
+struct PlacementRequest {
+  bool gave_cpus_per_task = false;
+  unsigned threads_per_core = 0;  // the most to use of each; 0 for all
+
+  // What task/affinity is going to do. Without that plugin, the tasks are unbound.
+  pinfold_cpu_bind cpu_bind_kind = PINFOLD_UNBOUND;
+  std::string asked_cpu_bind;    // the kind of --cpu-bind, if any
+  bool asked_placement = false;  // a --mem-bind that names NUMA nodes, or a second level of --distribution
+  std::string asked_mem_bind;    // the kind of --mem-bind, if any
+
+  // Under allow-task-sharing, the devices in each task's variables, or empty Grants where those are unknown.
+  std::vector<Grants> named_devices;
+  AskGresFlag gres_flag = [] { return PINFOLD_NO_FLAG; };
+
+  // The words of --pinfold, and what they need of the environment.
+  std::optional<std::string> asked_words;     // as the user typed them
+  std::vector<Variable> gpu_variables;        // as Slurm has set them for the step
+  std::vector<std::string> barred_variables;  // those that pinfold must not set, by kPrecedences
+
+  // Any --cpu-bind but those that only say how wide a task is to be, as --hint does too.
+  bool user_chose_cpus() const {
+    const auto has = [&](const char* word) { return asked_cpu_bind.find(word) != std::string::npos; };
+    return has("map") || has("mask") || has("rank") || has("none");
+  }
+};
+
+}  // namespace pinfold

@@ -1,0 +1,2 @@
+add_folder(pinfold_placing gather_request.cpp placed_step.cpp
+           USES pinfold_host pinfold_report)
