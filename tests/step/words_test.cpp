@@ -134,7 +134,7 @@ TEST_F(Words, ATaskWithGpusOnBothSocketsTakesWhatTheOthersLeave) {
   slurm.step.device_bind = "gres/gpu:mask_gpu:0x5,0x1,0x2,0x4";
   slurm.task_gpus = {{0, 2}, {0}, {1}, {2}};
   EXPECT_EQ(launch("cpu"), "1,5 0,4 2,6 3,7");
-  EXPECT_THAT(told, Not(HasSubstr(", remote")));
+  EXPECT_THAT(told, AllOf(HasSubstr("1 of 2 GPUs remote"), Not(HasSubstr("1 of 1 GPUs remote"))));
   slurm.task_gpus = {{0}, {0}, {1}, {2}};
   EXPECT_EQ(launch("cpu"), "0,4 2,6 3,7 1,5");
   EXPECT_THAT(told, HasSubstr("too few of the step's cores are beside the devices"));

@@ -50,7 +50,7 @@ case_extern_step() {
 	device_fault error=EPERM error=EPERM
 	refute "$(traced "${fault[@]}" -- as alice salloc --gres=gpu:1 srun probe 2>&1 || true)" '^task='
 	logged '\[1.extern\] error: pinfold: step refused'
-	# The extern step comes before slurmd can mend this file.
+	# The extern step comes before slurmd can rewrite this file.
 	rm /var/lib/slurm/slurmd/n1/pinfold-n1.survey
 	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
 	nothing_left
@@ -170,7 +170,7 @@ case_cpus_withheld_above_slurm() {
 	expect "$(sinfo -ho '%t %200E')" "^drain pinfold: a cgroup above Slurm's withholds CPUs 0,4"
 }
 
-# The extern step comes before slurmd can mend the survey, and hwloc now finds another machine.
+# The extern step comes before slurmd can rewrite the survey, and hwloc now finds another machine.
 case_survey_lost_while_a_cpu_is_offline() {
 	trap 'set_online 1 7' EXIT
 	SLURM_EXTRA=PrologFlags=Contain
@@ -293,9 +293,10 @@ case_nothing_that_a_user_controls_does_harm() {
 	equal "$(field mem "$(batch --mem=1 -J "$forged" probe)")" 30
 	cmp $survey /tmp/survey
 	ln -sf /etc/shadow $survey
-	equal "$(field gpus "$(run --gres=gpu:1 -J "$forged" --export="ALL,SLURM_CPU_BIND_TYPE=$forged,SLURM_CONF=/dev/null,HWLOC_SYNTHETIC=pu:1,CGROUP_LOGLEVEL=DEBUG" \
+	equal "$(field gpus "$(run --gres=gpu:1 -J "$forged" --export="ALL,SLURM_PINFOLD=$forged,SLURM_CONF=/dev/null,HWLOC_SYNTHETIC=pu:1,CGROUP_LOGLEVEL=DEBUG" \
 		--cpu-bind="mask_cpu:$(printf 'f%.0s' {1..300})" probe)")" 0
 	cmp $survey /tmp/survey
+	logged "'x.x0a.2000-01-01T00:00:00.000.' in --pinfold or SLURM_PINFOLD"
 	refute "$(<"$LOG")" $'^\\[2000|\e'
 	head -c 700 /dev/urandom >$survey
 	equal "$(field gpus "$(run -n2 --gres=gpu:2 --gpu-bind=mask_gpu:0xf,0xc probe)")" '0,1 0'
@@ -333,4 +334,84 @@ case_the_proof_raises_no_false_alarm() {
 	chmod 660 /dev/gpu3
 	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0,1
 	logged 'the fence around /dev/gpu3 is set but unproved: Permission denied'
+}
+
+# task/affinity binds the task to its own CPUs, which must not hide that the cpuset has been widened.
+case_cpuset_that_does_not_hold() {
+	cluster_with_tracer
+	{
+		await pgrep -U alice slurmstepd >/dev/null
+		find /sys/fs/cgroup/{cpuset,system.slice} -path '*/job_1*' -name cpuset.cpus 2>/dev/null | awk '{ print length, $0 }' | sort -n |
+			while read -r _ file; do echo 0-7 >"$file"; done || true
+	} &
+	expect "$(traced -e trace=setpgid -e inject=setpgid:delay_enter=5s:when=1 -- refused -c2 --cpu-bind=cores)" \
+		'the fence does not hold: the task can run on CPUs 0-7, and the step has 0,4'
+	equal "$(node_state)" idle
+}
+
+# Starts slurmd as a container runtime would, with the cgroup /box mounted in place of the root.
+slurmd_in_a_box() {
+	local mount mounts=(/sys/fs/cgroup)
+	[ "$CGROUP" = v2 ] || mounts=(/sys/fs/cgroup/{cpuset,memory,devices,freezer})
+	for mount in "${mounts[@]}"; do
+		mkdir -p "$mount/box/slurmd"
+		if [ "$CGROUP" = v2 ]; then
+			echo '+cpuset +cpu +memory' | tee "$mount"/{,box/}cgroup.subtree_control >/dev/null
+		elif [[ $mount == */cpuset ]]; then
+			tee "$mount"/box/{,slurmd/}cpuset.cpus <"$mount/cpuset.cpus" >/dev/null
+			tee "$mount"/box/{,slurmd/}cpuset.mems <"$mount/cpuset.mems" >/dev/null
+		fi
+	done
+	unshare --mount sh -ec 'for mount; do echo $$ >"$mount/box/slurmd/cgroup.procs"; mount --bind "$mount/box" "$mount"; done
+		ulimit -n 1024; exec slurmd' - "${mounts[@]}"
+	await listening 6818
+}
+
+stop_slurmd_in_a_box() {
+	listening 6818 || return 0
+	settle
+	kill "$(</run/slurmd-n1.pid)"
+	await eval '! listening 6818'
+}
+
+case_slurmd_in_a_container() {
+	local output
+	[ "$CGROUP" = v1 ] || since 24.11 || skip "this release's cgroup/v2 does not start there"
+	[ "$CGROUP" = v1 ] || CGROUP_CONF+=$'\nIgnoreSystemd=yes'
+	cluster_up
+	systemctl stop slurmd
+	trap stop_slurmd_in_a_box EXIT
+	for TASK_PLUGIN in "$STOCK" "$PINFOLD"; do
+		write_conf
+		slurmd_in_a_box
+		output=$(run -c2 --gres=gpu:1 sh -c 'probe; cat /proc/self/cgroup')
+		expect "$output" ':/box/.*job_'
+		equal "$TASK_PLUGIN $(field cpus "$output") $(field gpus "$output")" "$TASK_PLUGIN 0,4 0"
+		stop_slurmd_in_a_box
+	done
+}
+
+# Each launch tries to bring about one of the faults for which the plugin, or Slurm after a failed hook, drains.
+case_no_user_can_drain_the_node() {
+	local limit options
+	NODE+=' CoreSpecCount=1' SLURM_EXTRA=$'PrologFlags=Contain\nAllowSpecResourcesUsage=yes' CGROUP_CONF+=$'\nMinRAMSpace=0'
+	use_spank
+	cluster_up
+	# As where a site keeps its reserved core from Slurm's cgroups.
+	trap '[ "$CGROUP" = v1 ] || systemctl set-property --runtime system.slice AllowedCPUs=0-7' EXIT
+	[ "$CGROUP" = v1 ] || systemctl set-property --runtime system.slice AllowedCPUs=0-2,4-6
+	run -n4 -c2 --core-spec=0 sh -c '[ $SLURM_PROCID != 0 ] || srun --overlap -n1 -c2 --cpu-bind=map_cpu:3 true' >/dev/null || true
+	for options in --thread-spec=1 '--overcommit -n20 --cpu-bind=mask_cpu:0x100000000' \
+		--export=ALL,SLURM_PINFOLD=bad,SLURM_PINFOLD_GRES_FLAG=:9,HWLOC_XMLFILE=/dev/zero,HWLOC_FSROOT=/tmp; do
+		# shellcheck disable=SC2086 # several options
+		run $options true >/dev/null || true
+	done
+	for limit in '-n 16' '-f 0 -u 40'; do
+		as alice bash -c "ulimit $limit; exec sbatch -Q --propagate=ALL -o /dev/null --wrap true"
+	done
+	as alice salloc -Q --mem=1 true || true
+	logged '\.extern\] error: pinfold: step refused: no task can start'
+	settle
+	equal "$(sinfo -ho '%t %E')" 'idle none'
+	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
 }

@@ -25,6 +25,7 @@ case_try_it() {
 }
 
 case_switch_and_roll_back() {
+	local running queued
 	dpkg -r pinfold >/dev/null
 	trap 'dpkg -i /lab/pinfold.deb >/dev/null' EXIT
 	GRES_CONF=$(</project/etc/gres.conf) TASK_PLUGIN=$STOCK,task/affinity
@@ -52,10 +53,19 @@ case_switch_and_roll_back() {
 
 	systemctl -q enable pinfold-metrics.timer
 	echo HealthCheckProgram=/usr/share/pinfold/healthcheck >>/etc/slurm/slurm.conf
+	running=$(as alice sbatch --parsable -o /tmp/running --wrap 'until [ -e /tmp/rolled-back ]; do sleep 1; done; srun --pinfold=cpu probe')
+	queued=$(as alice sbatch --parsable -o /tmp/queued --hold --pinfold=cpu --wrap 'srun probe')
+	await test -e /tmp/running
 	bash -e <(block install.md roll-back) 2>/tmp/said
+	await listening 6818
+	touch /tmp/rolled-back
+	scontrol release "$queued"
+	await job_ended "$running,$queued"
+	equal "$(cat /tmp/running /tmp/queued | grep -c '^task=0')" 2
+	expect "$(</tmp/queued)" 'pinfold: --pinfold has no effect'
+	bash -e <(block install.md remove) 2>>/tmp/said
 	refute "$(cat /tmp/said /etc/slurm/*.conf | grep -v '^#\|^Removed')" pinfold
 	refute "$(find /etc/systemd)" pinfold
-	await listening 6818
 	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
 	logged 'task/cgroup: _memcg_initialize'
 	rm -r /tmp/before

@@ -130,6 +130,21 @@ case_asks_slurmctld_once_and_only_if_it_matters() {
 	equal "$(field cpus "$(batch "${launch[@]}" 'srun -c2 probe')")" "$paired"
 }
 
+case_srun_asks_once_for_all_nodes() {
+	local job calls launch=(-N2 -n8 -c2 --gpus-per-task=1)
+	NODES='n[1-2]'
+	use_spank
+	cluster_up
+	job=$(allocate "${launch[@]}")
+	calls=$(slurmctld_calls)
+	run --jobid="$job" "${launch[@]}" --cpu-bind=none true
+	equal "$(slurmctld_calls)" $((calls + 1))
+	equal "$(count_local "$(run --jobid="$job" "${launch[@]}" probe)")" 8
+	equal "$(slurmctld_calls)" $((calls + 2))
+	scancel "$job"
+	equal "$(count_local "$(run "${launch[@]}" --gres-flags=disable-binding probe)")" 4
+}
+
 # The prolog of srun runs once the step exists, and stops slurmctld before the node asks.
 case_silent_slurmctld() {
 	local slurmctld

@@ -118,7 +118,7 @@ case_who_decides_the_words() {
 
 	expect "$(refused --pinfold=cpu,gpus)" "'gpus' in --pinfold is not one of the words cpu, gpu, nic, mem, omp, all and off"
 	expect "$(SLURM_PINFOLD=cpus as alice sbatch --wrap true 2>&1 || echo failed)" '^failed'
-	expect "$(refused --export=ALL,SLURM_PINFOLD=cpus)" "step refused: 'cpus' in --pinfold or SLURM_PINFOLD"
+	expect "$(run --export=ALL,SLURM_PINFOLD=cpus true)" "warning: tasks stay where Slurm put them: 'cpus' in --pinfold or SLURM_PINFOLD"
 	settle
 	equal "$(node_state)" idle
 }

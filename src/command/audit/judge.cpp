@@ -4,7 +4,7 @@
 
 #include "command/audit/audit.h"
 #include "command/jobs/leftovers.h"
-#include "plan/memory.h"
+#include "fence/memory.h"
 
 namespace pinfold {
 namespace {

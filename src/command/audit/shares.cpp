@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "command/audit/audit.h"
-#include "plan/gpu_shares.h"
+#include "place/gpu_shares.h"
 
 namespace pinfold {
 namespace {
@@ -103,12 +103,11 @@ std::vector<JudgedTask> judge_tasks(const Audit& audit, const AuditedJob& job, c
   const Grants first = tasks[0].own_devices;
   const bool all_alike = std::ranges::count(tasks, first, &JudgedTask::own_devices) == std::ssize(tasks);
   const bool is_unsure = step.started_by_srun() && (!is_fenced || (all_alike && !are_all_there(tasks)));
-  const std::vector<GpuFiles> gpus = gpus_in_runtime_order(audit.devices, first, {});
+  const std::vector<Grants> shares =
+      shares_by_rank(first, gpus_in_runtime_order(audit.devices, first), tasks.size());
   for (std::size_t at = 0; at < tasks.size(); ++at) {
     JudgedTask& task = tasks[at];
-    if (all_alike && !is_unsure && !gpus.empty()) {
-      task.own_devices = limited_to_share(first, gpus, share_of(at, tasks.size(), gpus.size()));
-    }
+    if (all_alike && !is_unsure) task.own_devices = shares[at];
     task.proximity = audit.locality.judge(task.own_devices, task.process->affinity);
     if (!is_unsure || !task.proximity || task.proximity->remote_gpus == task.proximity->gpus) continue;
     const CpuSet sockets = audit.locality.reach(task.own_devices).package;

@@ -34,7 +34,7 @@ bool is_above_jobs(const std::string& cpuset) {
 class Observer {
  public:
   Observer(const JobSearch& search, const std::string& cgroup_root, std::span<const GresDevice> devices)
-      : search_(search), values_(cgroup_root) {
+      : search_(search), roots_(read_mount_roots(cgroup_root)), values_(cgroup_root) {
     for (const auto& [pid, process] : search.processes) parents_.insert(process.parent);
     for (const auto& [job_name, job] : search.jobs) {
       for (const auto& [step_name, step] : job.steps) read_memberships(step);
@@ -71,7 +71,7 @@ class Observer {
       // Between its fork and its exec, a task may not be fenced yet.
       if (!process.has_execed && process.name == "slurmstepd" && is_child_of_stepd(process)) continue;
       const auto text = read_process_file(pid, process.living_thread + "/cgroup");
-      if (text) memberships_.emplace(pid, *text);
+      if (text) memberships_.emplace(pid, Membership(*text, roots_));
     }
   }
 
@@ -101,6 +101,7 @@ class Observer {
   }
 
   const JobSearch& search_;
+  const MountRoots roots_;
   CgroupValues values_;
   std::set<pid_t> parents_;
   std::map<pid_t, Membership> memberships_;

@@ -12,24 +12,12 @@
 namespace pinfold {
 namespace {
 
-// Those that Slurm hands out, where the node has told them. Otherwise those on the bus.
-std::vector<GresDevice> gpus_of(const TargetNode& target, const Machine& machine) {
-  std::vector<GresDevice> gpus;
-  if (!target.facts.topology_only) gpus = target.devices(machine);
-  std::erase_if(gpus, [](const GresDevice& device) { return device.name != "gpu"; });
-  if (!gpus.empty()) return gpus;
-  for (const PciGpu& gpu : target.facts.gpus) {
-    gpus.push_back({gpu.file, {}, "gpu", 0, {}, gpu.location, static_cast<unsigned>(gpus.size())});
-  }
-  return gpus;
-}
-
 Node node_to_plan_on(const TargetNode& target) {
   Node node{{}, target.machine()};
   if (target.configured) node.config.reservation = target.configured->config.reservation;
   node.config.cgroup.constrain_cores = true;
   node.online = node.machine.topology().online;
-  node.devices = gpus_of(target, node.machine);
+  node.devices = target.gpus(node.machine);
   return node;
 }
 
