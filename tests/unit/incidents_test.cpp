@@ -13,7 +13,7 @@ using testing::ElementsAre;
 using testing::Field;
 using testing::HasSubstr;
 
-auto remedy(const char* text) { return Field(&Finding::remedy, text); }
+auto remedy(const char* text) { return Field(&Finding::remedy, testing::Property(&Remedy::text, text)); }
 
 TEST(IncidentA, EachFenceThatIsOffNamesItsKey) {
   NodeConfig config = fenced_node();
@@ -63,7 +63,7 @@ TEST_F(IncidentC, ReservedCoresAreLoggedInBothNumberingsAndComeBack) {
   EXPECT_EQ(fence_for(node_of(machine, config), request_for("0-35")).cpus.step.list(), "0-71");
   EXPECT_THAT(check_slurmctld(machine, machine.geometry(), config.reservation,
                               {machine.geometry(), {0, ThreadSet::parse("70-71")}}),
-              ElementsAre(Field(&Finding::code, "stale-reservation")));
+              ElementsAre(Field(&Finding::code, Code::stale_reservation)));
 }
 
 TEST_F(IncidentC, ReservedCoresAreTakenFromEachSocketInTurn) {

@@ -103,7 +103,7 @@ void Daemon::report(const pinfold_node& node, bool has_device_files) {
   }
   for (const Finding& finding :
        check_at_start(machine, config, survey_.devices, DeviceTree().gpus(), has_device_files)) {
-    log(host_, PINFOLD_WARNING, formatted("{}. Fix: {}", finding.text, finding.remedy));
+    log(host_, PINFOLD_WARNING, formatted("{}. Fix: {}", finding.text, finding.remedy.text()));
   }
   report_freed_cores(config, machine);
 }
