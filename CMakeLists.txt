@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.20)
-project(pinfold VERSION 0.1.0 LANGUAGES C CXX
+
+# The version is set in the spec file, as rpmbuild reads that before it unpacks any other.
+file(STRINGS etc/packaging/pinfold.spec version_line REGEX "^Version:")
+string(REGEX MATCH "[0-9.]+" release "${version_line}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS etc/packaging/pinfold.spec)
+project(pinfold VERSION ${release} LANGUAGES C CXX
         DESCRIPTION "CPU, memory and device fences for Slurm jobs, in place of task/cgroup")
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
@@ -10,7 +15,7 @@ endif()
 set(SLURM_SOURCE "" CACHE PATH "The source tree of the installed Slurm, which the task plugin needs")
 option(PINFOLD_WERROR "Treat compiler warnings as errors" OFF)
 option(PINFOLD_SANITIZE "Build with ASan and UBSan" OFF)
-option(BUILD_TESTING "Build the unit tests and benchmarks" OFF)
+option(BUILD_TESTING "Build the tests that ctest runs" OFF)
 option(PINFOLD_UNITY "Compile several files at a time, which is quicker from cold" ON)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -1,5 +1,5 @@
-# Build with `rpmbuild -ta pinfold-VERSION.tar.gz`, with slurm-devel installed and the tarball that it was
-# built from in the same folder.
+# Build with `rpmbuild -ta pinfold.tar.gz`, with slurm-devel installed and the tarball that it was built from
+# in the same folder.
 #
 # --define '...'            When
 # _prefix DIR               Slurm's own packages were built with it
@@ -17,11 +17,11 @@
 %undefine _auto_set_build_flags
 
 Name:           pinfold
-Version:        0.1.0
+Version:        0.2.0
 Release:        slurm%{slurm_version}%{?dist}
 Summary:        CPU, memory and device fences for Slurm jobs, in place of task/cgroup
 License:        GPL-2.0-or-later
-Source0:        pinfold-%{version}.tar.gz
+Source0:        pinfold.tar.gz
 Source1:        %{slurm_source}
 
 BuildRequires:  cmake >= 3.20, make, pkgconfig, slurm-devel, hwloc-devel >= 2.2, fmt-devel, cli11-devel
@@ -56,7 +56,7 @@ Summary:        The pinfold command alone
 The command alone, for login nodes and for checking a config before it is rolled out.
 
 %prep
-%setup -q
+%setup -q -n pinfold
 mkdir slurm
 tar -xf %{SOURCE1} -C slurm --strip-components=1
 

@@ -21,30 +21,25 @@ function(install_man_page section)
   endif()
 endfunction()
 
+# Installs etc/FILE.in with the full path of PLACE in VARIABLE. Only the install's own prefix settles that path.
+function(install_with_path file destination variable place)
+  cmake_path(GET file FILENAME name)
+  install(CODE "set(${variable} \"${place}\")
+    cmake_path(ABSOLUTE_PATH ${variable} BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+    configure_file(\"${PROJECT_SOURCE_DIR}/etc/${file}.in\" \"${PROJECT_BINARY_DIR}/${name}\" @ONLY)" ${ARGN})
+  install(FILES ${PROJECT_BINARY_DIR}/${name} DESTINATION ${destination} ${ARGN})
+endfunction()
+
 function(install_spank_plugin)
   install(TARGETS spank_pinfold LIBRARY DESTINATION ${SLURM_PLUGIN_DIR} ${ARGN})
-  # The fragment names the plugin by its full path, which only the install's own prefix settles.
-  install(CODE "set(PLUGIN_DIR \"${SLURM_PLUGIN_DIR}\")
-    cmake_path(ABSOLUTE_PATH PLUGIN_DIR BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
-    configure_file(\"${PROJECT_SOURCE_DIR}/etc/pinfold.conf.in\" \"${PROJECT_BINARY_DIR}/pinfold.conf\" @ONLY)"
-    ${ARGN})
-  install(FILES ${PROJECT_BINARY_DIR}/pinfold.conf LICENSE DESTINATION ${shared_dir} ${ARGN})
+  install_with_path(pinfold.conf ${shared_dir} PLUGIN_DIR ${SLURM_PLUGIN_DIR} ${ARGN})
+  install(FILES LICENSE DESTINATION ${shared_dir} ${ARGN})
 endfunction()
 
 function(install_command)
   install(TARGETS pinfold RUNTIME ${ARGN})
   install(FILES etc/pinfold.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME pinfold ${ARGN})
   install_man_page(1 ${ARGN})
-endfunction()
-
-# Nothing enables it.
-function(install_metrics_timer)
-  install(CODE "set(PINFOLD_COMMAND \"${CMAKE_INSTALL_BINDIR}/pinfold\")
-    cmake_path(ABSOLUTE_PATH PINFOLD_COMMAND BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
-    configure_file(\"${PROJECT_SOURCE_DIR}/etc/metrics/pinfold-metrics.service.in\"
-                   \"${PROJECT_BINARY_DIR}/pinfold-metrics.service\" @ONLY)")
-  install(FILES ${PROJECT_BINARY_DIR}/pinfold-metrics.service etc/metrics/pinfold-metrics.timer
-          DESTINATION lib/systemd/system)
 endfunction()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME node)
@@ -57,7 +52,8 @@ install_man_page(8)
 install(PROGRAMS etc/healthcheck etc/node-health DESTINATION ${shared_dir})
 install(FILES etc/pinfold.nhc etc/metrics/alerts.yml DESTINATION ${shared_dir})
 install(FILES etc/slurm.conf etc/cgroup.conf etc/gres.conf DESTINATION ${shared_dir}/examples)
-install_metrics_timer()
+install_with_path(metrics/pinfold-metrics.service lib/systemd/system PINFOLD_COMMAND ${CMAKE_INSTALL_BINDIR}/pinfold)
+install(FILES etc/metrics/pinfold-metrics.timer DESTINATION lib/systemd/system) # nothing enables it
 
 install_spank_plugin(COMPONENT spank EXCLUDE_FROM_ALL)
 

@@ -22,4 +22,4 @@ transcript() {
 }
 
 # Process ids, releases and the order of tasks' lines change from run to run.
-steady() { sed -E 's/pid [0-9]+ */pid /; s/Slurm [0-9]{2}\.[0-9.]+/Slurm X/' | sort; }
+steady() { sed -E 's/pid [0-9]+ */pid /; s/Slurm [0-9]{2}\.[0-9.]+/Slurm X/; s/(pinfold:? +)[0-9]+\.[0-9]+\.[0-9]+/\1X/' | sort; }
