@@ -2,8 +2,10 @@
 # Runs on the node. Each argument is SUITE or SUITE:CASE. A suite is a file here whose cases are its
 # functions named case_*; those named slow_* run only when asked for by name.
 
+# Inside $(...), exit ends only that subshell, so a file carries the failure to the case.
 fail() {
 	echo "FAILED at lines ${BASH_LINENO[*]:0:3}: $*" >&2
+	: >"$case_folder/failed"
 	exit 1
 }
 
@@ -16,13 +18,24 @@ since() { [[ ! $RELEASE < $1 ]]; }
 
 # Each takes the text first. Patterns are extended regular expressions.
 expect() { grep -qE -- "$2" <<<"$1" || fail "expected '$2' in:"$'\n'"$1"; }
-refute() { ! grep -qE -- "$2" <<<"$1" || fail "did not expect '$2' in:"$'\n'"$1"; }
-equal() { [ "$1" = "$2" ] || fail "expected '$2', got '$1'"; }
+
+# A command that fails may print nothing, which must not pass for "not there". So these two also want the last
+# $(...) in their arguments to succeed. Bash leaves its status in $?. Write `|| true` in it where it may fail.
+refute() {
+	(($? == 0)) || fail "the command failed, so its output proves nothing about '$2':"$'\n'"$1"
+	! grep -qE -- "$2" <<<"$1" || fail "did not expect '$2' in:"$'\n'"$1"
+}
+
+equal() {
+	local status=$?
+	[ "$1" = "$2" ] || fail "expected '$2', got '$1'"
+	[[ -n $2 || $status = 0 ]] || fail "the command printed nothing, as expected, but failed with status $status"
+}
 
 logged() { expect "$(<"$LOG")" "$1"; }
 not_logged() { refute "$(<"$LOG")" "$1"; }
 
-# field NAME TEXT: that field of each line from probe, by rank, separated by spaces.
+# field NAME TEXT: that field of each line from probe, by rank, separated by spaces. Fails without one.
 field() {
 	local line values=() sorted=()
 	while read -r line; do
@@ -32,6 +45,7 @@ field() {
 	done <<<"$2"
 	read -ra sorted <<<"${values[*]}"
 	echo "${sorted[*]}"
+	((${#values[@]} > 0))
 }
 
 # The hexadecimal mask of CPUs that are separated by commas.
@@ -58,33 +72,45 @@ leftover_cgroups() {
 no_cgroups() { [ -z "$(leftover_cgroups)" ]; }
 nothing_left() { settle && { await no_cgroups || fail "cgroups left: $(leftover_cgroups)"; }; }
 
+# With tests/lab/build-sanitized, any process that loads the task plugin may leave one.
+sanitizer_reports() { compgen -G '/run/sanitizer/*'; }
+
 run_case() {
-	local status started=$SECONDS
+	local status started=$SECONDS case_folder report
+	case_folder=$(mktemp -d)
 	# shellcheck source=/dev/null
 	(
 		set -eE
 		shopt -s inherit_errexit
 		trap 'echo "FAILED: line $LINENO: $BASH_COMMAND" >&2' ERR
-		. "/project/tests/vm/$1.sh"
+		. "$suite_folder/$1.sh"
 		"$2"
-	) >/tmp/case.out 2>&1 </dev/null
+		[ ! -d /run/sanitizer ] || cluster_down # so that the plugin's last calls count for this case
+	) >"$case_folder/out" 2>&1 </dev/null
 	status=$?
+	[ ! -e "$case_folder/failed" ] || status=1
+	for report in $(sanitizer_reports); do
+		status=1
+		head -n 25 "$report" >>"$case_folder/out"
+		rm "$report"
+	done
 	case $status in
-	0) echo "ok    $1:${2#*_} ($((SECONDS - started)) s)" && grep '^# ' /tmp/case.out ;;
-	77) echo "skip  $1:${2#*_}: $(tail -n 1 /tmp/case.out)" ;;
+	0) echo "ok    $1:${2#*_} ($((SECONDS - started)) s)" && grep '^# ' "$case_folder/out" ;;
+	77) echo "skip  $1:${2#*_}: $(tail -n 1 "$case_folder/out")" ;;
 	*)
 		echo "FAIL  $1:${2#*_}"
-		{ tail -n 60 /tmp/case.out && grep -v 'task/affinity\|[Pp][Mm][Ii]' "$LOG" | tail -n 15; } | sed 's/^/      /'
+		{ tail -n 60 "$case_folder/out" && grep -v 'task/affinity\|[Pp][Mm][Ii]' "$LOG" | tail -n 15; } | sed 's/^/      /'
 		failures=$((failures + 1))
 		;;
 	esac
 }
 
+suite_folder=${project:-/project}/tests/vm
 failures=0
 for wanted; do
 	suite=${wanted%%:*} pattern='case_[a-z0-9_]*'
 	[ "$suite" = "$wanted" ] || pattern="(case|slow)_${wanted#*:}"
-	cases=$(grep -oE "^$pattern\(\)" "/project/tests/vm/$suite.sh" | tr -d '()')
+	cases=$(grep -oE "^$pattern\(\)" "$suite_folder/$suite.sh" | tr -d '()')
 	[ -n "$cases" ] || { echo "FAIL  $wanted: no such case" && failures=$((failures + 1)); }
 	for name in $cases; do run_case "$suite" "$name"; done
 done
