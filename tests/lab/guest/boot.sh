@@ -29,6 +29,22 @@ install_pinfold() {
 		rpm -i --nodeps /lab/pinfold.rpm || return # Debian's packages are not in rpm's database
 	fi
 	[ -z "$plain" ] || install /lab/plain.so "$(dpkg -L pinfold | grep task_cgroup_pinfold.so)"
+	[ ! -d /lab/sanitized ] || install_sanitized_plugin
+}
+
+# The sanitizers must be loaded before Slurm's own code. slurmstepd inherits them from slurmd, and tasks do not.
+# Slurm never frees much of its memory. UBSan cannot write to ASan's files, so it aborts, which ASan reports.
+install_sanitized_plugin() {
+	install /lab/sanitized/task_cgroup_pinfold.so "$(dpkg -L pinfold | grep task_cgroup_pinfold.so)" || return
+	mkdir -m 1777 /run/sanitizer
+	install -D -m 644 /dev/stdin /etc/systemd/system/slurmd-.service.d/sanitized.conf <<-UNIT
+		[Service]
+		Environment=LD_PRELOAD=/lab/sanitized/libasan.so:/lab/sanitized/libubsan.so
+		Environment=ASAN_OPTIONS=log_path=/run/sanitizer/report:detect_leaks=0:handle_abort=1
+		Environment=UBSAN_OPTIONS=log_path=/run/sanitizer/report:abort_on_error=1
+	UNIT
+	cp /etc/systemd/system/{slurmd-.service.d/sanitized.conf,slurmd.service.d/}
+	systemctl daemon-reload
 }
 
 echo started >/dev/ttyS2
