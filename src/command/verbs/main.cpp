@@ -121,7 +121,7 @@ void add_fleet_options(CLI::App* check, Arguments& arguments) {
 
 void define_check(CLI::App& app, Arguments& arguments) {
   CLI::App* check =
-      add_command(app, arguments, "check", "Hold the config against the hardware, the kernel and slurmctld",
+      add_command(app, arguments, "check", "Compare the config with the hardware, the kernel and slurmctld",
                   {"pinfold check", "clush -ab pinfold check --brief",
                    "pinfold check --conf new/slurm.conf --node 'gpu[01-40]' --topology gpu07.xml",
                    "pinfold check --all --conf slurm.conf --hardware hw --include-root /etc/slurm"});
@@ -138,13 +138,10 @@ void define_check(CLI::App& app, Arguments& arguments) {
   add_fleet_options(check, arguments);
   CLI::Option* brief =
       check->add_flag("--brief", options.brief, "Print only what like nodes have in common, for clush -b");
-  CLI::Option* node_faults = check->add_flag("--node-faults", options.node_faults,
+  CLI::Option* node_faults = check->add_flag("--node-faults,--drain", options.node_faults,
                                              "Drain the node for a fault of its own, not of the config");
-  CLI::Option* drain =
-      check->add_flag("--drain", options.drain, "Drain the node for any error, and for a fence that is off");
-  for (CLI::Option* draining : {node_faults, drain}) draining->excludes("--topology")->excludes("--from");
-  drain->excludes(node_faults);
-  brief->excludes(drain)->excludes(node_faults)->excludes("--json");
+  node_faults->excludes("--topology")->excludes("--from");
+  brief->excludes(node_faults)->excludes("--json");
   check
       ->add_flag("--resume", options.resume,
                  "Resume a node that --node-faults drained, once its fault is gone")

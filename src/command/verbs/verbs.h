@@ -18,7 +18,6 @@ struct MapQuery {
 };
 
 struct CheckOptions {
-  bool drain = false;
   bool node_faults = false;
   bool resume = false;
   bool no_drain = false;
