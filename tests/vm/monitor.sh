@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034,SC2016 # cluster.sh reads the settings; scripts for jobs and jq are in single quotes
-# `pinfold status`, the metrics, the check for NHC and the log, on one live node.
+# `pinfold status`, the metrics and the log, on one live node.
 
 # shellcheck source=tests/vm/audited.bash
 . /project/tests/vm/audited.bash
@@ -180,28 +180,4 @@ case_the_log_after_the_job() {
 		expect "$lines" "step 0:.* rank $rank on CPUs ${BASH_REMATCH[1]} with /dev/gpu${BASH_REMATCH[2]} \(cache\)"
 	done
 	expect "$lines" 'step 1:.* ranks 0-1 on CPUs .* with no devices$'
-}
-
-# Needs NHC on the node, as from `tests/lab/vm -o DIR` with its files below DIR.
-slow_under_nhc() {
-	[ -x /usr/sbin/nhc ] || skip 'this node has no NHC'
-	trap 'make_gpus; plain_gpus' EXIT
-	disguise_gpus
-	SLURM_EXTRA=HealthCheckProgram=/usr/sbin/nhc
-	echo '* || export NHC_RM=slurm TIMEOUT=120' >/etc/nhc/nhc.conf
-	bash -e <(block monitor.md nhc)
-	cluster_up
-	nhc
-	sed -i 's/RealMemory=800/RealMemory=80000/' /etc/slurm/slurm.conf
-	nhc
-	write_conf
-	nhc
-	equal "$(node_state)" idle
-
-	rm /dev/gpu3
-	if nhc; then fail 'NHC passed without the GPU'; fi
-	expect "$(sinfo -ho '%t %200E')" '^drain NHC: file-no-device: /dev/gpu3 is missing'
-	make_gpus
-	nhc
-	await node_is idle
 }

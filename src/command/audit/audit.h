@@ -46,7 +46,7 @@ struct Audit {
 
 // A finding is a fault of the node's. A note may explain a slow job, and never changes the exit status.
 struct Note {
-  std::string code;
+  Code code;
   std::optional<std::uint32_t> job;
   std::string text;
 };

@@ -16,7 +16,7 @@ class JobJudge {
 
   void check_steps() {
     if (job_.running.steps.empty()) {
-      add("leftover-cgroup", message("cgroup {} has outlived its job", job_.running.cgroup));
+      add(Code::leftover_cgroup, message("cgroup {} has outlived its job", job_.running.cgroup));
     }
     for (const RunningStep& step : job_.running.steps) {
       const std::string name = job_.running.label() + "." + step.name;
@@ -50,33 +50,30 @@ class JobJudge {
     }
     if (!on_purpose.empty()) {
       conclusions_.notes.push_back(
-          {"overlapping-jobs", job_.running.id,
+          {Code::overlapping_jobs, job_.running.id,
            message("job {} has CPUs in common with job {}, as under OverSubscribe or preemption",
                    job_.running.label(), join(on_purpose, ","))});
     }
     if (others.empty()) return;
-    add("shared-cores", message("job {} shares cores {} (CPUs {}) with job {}", job_.running.label(),
-                                audit_.machine.cores_of(shared).list(), shared.list(), join(others, ",")));
+    add(Code::shared_cores,
+        message("job {} shares cores {} (CPUs {}) with job {}", job_.running.label(),
+                audit_.machine.cores_of(shared).list(), shared.list(), join(others, ",")));
   }
 
  private:
-  void add(const char* code, std::string text) {
-    Finding& finding = conclusions_.findings.emplace_back();
-    finding.code = code;
-    finding.about = Finding::About::running_job;
-    finding.text = std::move(text);
-    finding.job = job_.running.id;
-    const bool fences_hold = finding.code == "remote-task" || finding.code == "leftover-cgroup";
-    finding.severity = fences_hold ? Severity::warning : Severity::error;
+  void add(Code code, std::string text) {
+    const bool fences_hold = code == Code::remote_task || code == Code::leftover_cgroup;
+    conclusions_.findings.push_back(
+        {.code = code, .text = std::move(text), .severity = error_if(!fences_hold), .job = job_.running.id});
   }
 
   void report_leftovers(const RunningStep& step) {
     Leftover leftover{job_.running.id, step.name, job_.running.cgroup, {}};
     for (const RunningProcess& process : step.processes) leftover.pids.push_back(process.pid);
     if (leftover.pids.empty()) {
-      add("leftover-cgroup", message("cgroup {} has outlived its job", step.cgroup));
+      add(Code::leftover_cgroup, message("cgroup {} has outlived its job", step.cgroup));
     } else {
-      add("leftover-processes", leftover_text(leftover));
+      add(Code::leftover_processes, leftover_text(leftover));
     }
   }
 
@@ -89,7 +86,7 @@ class JobJudge {
       last = &process;
     }
     if (last == nullptr) return false;
-    add("cpus-wider",
+    add(Code::cpus_wider,
         message("processes {} of step {} have left their job's cpuset for {}, as happens when all "
                 "of its CPUs go offline, and can run on CPUs {}",
                 join(pids, ","), name, last->moved_to_cpuset,
@@ -101,14 +98,14 @@ class JobJudge {
     if (!job_.allocation) return;
     if (const auto allocated = allocated_cpus(audit_, job_)) {
       if (enforced.within(*allocated)) return;
-      add("cpus-wider", message("step {} can run on CPUs {}, which its job was not given", name,
-                                (enforced - *allocated).list()));
+      add(Code::cpus_wider, message("step {} can run on CPUs {}, which its job was not given", name,
+                                    (enforced - *allocated).list()));
       return;
     }
     const unsigned cores = count_cores(audit_.machine.topology(), enforced);
     if (cores <= job_.allocation->cores.size()) return;
-    add("cpus-wider", message("step {} can run on {} cores (CPUs {}), and its job was given {}", name, cores,
-                              enforced.list(), job_.allocation->cores.size()));
+    add(Code::cpus_wider, message("step {} can run on {} cores (CPUs {}), and its job was given {}", name,
+                                  cores, enforced.list(), job_.allocation->cores.size()));
   }
 
   void check_memory(std::uint64_t limit, const std::string& name) {
@@ -118,7 +115,7 @@ class JobJudge {
     if (!config.cgroup.constrain_swap) config.cgroup.constrain_ram = true;
     const std::uint64_t due = memory_limits(config, job_.allocation->memory_mib).hard;
     if (limit <= due) return;
-    add("memory-wider",
+    add(Code::memory_wider,
         message("step {} can use more than the {} MiB that its job is due", name, due >> 20U));
   }
 
@@ -130,13 +127,13 @@ class JobJudge {
         extra[at] = open[at] && !granted_by_any_name(devices, *allocated, devices[at].id);
       }
       if (std::ranges::count(extra, true) == 0) return;
-      add("devices-wider",
+      add(Code::devices_wider,
           message("step {} can open {}, which its job was not given", name, list_devices(devices, extra)));
     } else if (const auto given = allocated_gpu_count(job_)) {
       const std::size_t count = granted_gres(devices, open).size();
       if (count <= *given) return;
-      add("devices-wider", message("step {} can open {} GPUs ({}), and its job was given {}", name, count,
-                                   list_devices(devices, open), *given));
+      add(Code::devices_wider, message("step {} can open {} GPUs ({}), and its job was given {}", name, count,
+                                       list_devices(devices, open), *given));
     }
   }
 
@@ -147,8 +144,8 @@ class JobJudge {
           process->rank ? std::to_string(*process->rank) : formatted("with pid {}", process->pid);
       const std::string task = step.name == "batch" ? "the batch script of job " + job_.running.label()
                                                     : formatted("task {} of step {}", label, name);
-      add("remote-task", message("{} runs on CPUs {} with {} ({})", task, process->affinity.list(),
-                                 list_devices(audit_.devices, devices), proximity->text()));
+      add(Code::remote_task, message("{} runs on CPUs {} with {} ({})", task, process->affinity.list(),
+                                     list_devices(audit_.devices, devices), proximity->text()));
     }
   }
 

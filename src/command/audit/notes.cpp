@@ -36,7 +36,7 @@ class NoteTaker {
   }
 
  private:
-  void add(const char* code, std::string text) { notes_.push_back({code, job_.running.id, std::move(text)}); }
+  void add(Code code, std::string text) { notes_.push_back({code, job_.running.id, std::move(text)}); }
 
   // Whether more want these CPUs than they can serve. Workers often sleep at the moment of the audit, so a
   // process without children counts as one, where the step has other cores that it could have been given.
@@ -47,8 +47,9 @@ class NoteTaker {
       if (group.cpus.within(cpus)) running += group.running;
     }
     if (running > cpus.size()) {
-      add("crowded-cpus", message("step {} has {} running threads that are confined to CPUs {}, of its {}",
-                                  name, running, cpus.list(), (available | cpus).list()));
+      add(Code::crowded_cpus,
+          message("step {} has {} running threads that are confined to CPUs {}, of its {}", name, running,
+                  cpus.list(), (available | cpus).list()));
       return true;
     }
     const auto is_worker = [&](const RunningProcess& process) {
@@ -58,8 +59,8 @@ class NoteTaker {
     if (workers <= cpus.size() || workers < kFewestCrowdedWorkers) return false;
     const Topology& topology = audit_.machine.topology();
     if (count_cores(topology, available) <= count_cores(topology, cpus)) return false;
-    add("crowded-cpus", message("step {} has {} processes that are confined to CPUs {}, of its {}", name,
-                                workers, cpus.list(), available.list()));
+    add(Code::crowded_cpus, message("step {} has {} processes that are confined to CPUs {}, of its {}", name,
+                                    workers, cpus.list(), available.list()));
     return true;
   }
 
@@ -79,14 +80,14 @@ class NoteTaker {
       remote_nodes.add(node.id);
     }
     if (remote < kLeastRemoteMemory || remote < total / 4) return;
-    add("remote-memory", message("step {} has {} of its {} MiB on NUMA node {}, away from its CPUs {}", name,
-                                 remote >> 20U, total >> 20U, remote_nodes.list(), cpus.list()));
+    add(Code::remote_memory, message("step {} has {} of its {} MiB on NUMA node {}, away from its CPUs {}",
+                                     name, remote >> 20U, total >> 20U, remote_nodes.list(), cpus.list()));
   }
 
   void note_outsiders(const CpuSet& cpus) {
     for (const Outsider& outsider : audit_.outsiders) {
       if (!outsider.cpus.meets(cpus)) continue;
-      add("outside-process",
+      add(Code::outside_process,
           message("process {} ({}, of user {}) is in no job, and is busy on CPUs {} of job {}", outsider.pid,
                   outsider.name, outsider.user, (outsider.cpus & cpus).list(), job_.running.label()));
     }

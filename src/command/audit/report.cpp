@@ -156,14 +156,15 @@ Json audit_report(const Audit& audit, const std::string& wanted) {
   const auto [findings, notes] = judge(audit);
   for (const Finding& finding : findings) {
     if (!ids.contains(finding.job)) continue;
-    report["findings"].push_back({{"code", finding.code},
+    report["findings"].push_back({{"code", code_name(finding.code)},
                                   {"severity", severity_name(finding.severity)},
                                   {"job", or_null(finding.job)},
                                   {"text", finding.text}});
   }
   for (const Note& note : notes) {
     if (!ids.contains(note.job)) continue;
-    report["notes"].push_back({{"code", note.code}, {"job", or_null(note.job)}, {"text", note.text}});
+    report["notes"].push_back(
+        {{"code", code_name(note.code)}, {"job", or_null(note.job)}, {"text", note.text}});
   }
   return report;
 }

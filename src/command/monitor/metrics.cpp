@@ -72,7 +72,7 @@ void expose_status(const NodeStatus& status, Exposition& out) {
 
 void expose_findings(const char* source, const Findings& findings, Exposition& out) {
   std::map<std::pair<std::string, Severity>, std::uint64_t> counts;
-  for (const Finding& finding : findings) ++counts[{finding.code, finding.severity}];
+  for (const Finding& finding : findings) ++counts[{code_name(finding.code), finding.severity}];
   for (const auto& [kind, count] : counts) {
     out.sample({{"source", source}, {"code", kind.first}, {"severity", severity_name(kind.second)}}, count);
   }
@@ -171,7 +171,7 @@ Readings take_readings(const LiveNode& node) {
       readings.errors.emplace_back(error.what());
     }
   };
-  std::set<std::string> waived;
+  Codes waived;
   attempt([&] {
     ConfigFiles files = target.files;
     waived = Waivers({}, files, target.slurm_conf).codes_for(target.configured->node);

@@ -24,7 +24,8 @@ ConfiguredNode node_of_hardware(const TargetNode& target, const Cluster& cluster
   const bool gives_geometry = line.find("CPUs") || line.find("Boards") || line.find("SocketsPerBoard") ||
                               line.find("CoresPerSocket") || line.find("ThreadsPerCore");
   if (!gives_geometry) {
-    settings += " " + geometry_settings(target.hwloc.topology(bare.config.numbering).detected());
+    settings +=
+        " " + settings_text(node_line_settings(target.hwloc.topology(bare.config.numbering).detected()));
   }
   if (!line.find("RealMemory") && memory_mib) settings += formatted(" RealMemory={}", *memory_mib);
   return cluster.dynamic_site(settings);

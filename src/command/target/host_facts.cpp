@@ -83,9 +83,8 @@ void learn_plugins(const ConfiguredNode& configured, HostFacts& facts) {
 }
 
 std::optional<std::uint64_t> tmp_disk_mib(const ConfiguredNode& configured) {
-  const std::string path = configured.slurm.has("TmpFS") ? configured.slurm.value("TmpFS") : "/tmp";
   struct statvfs status {};
-  if (statvfs(path.c_str(), &status) != 0) return std::nullopt;
+  if (statvfs(configured.tmp_directory().c_str(), &status) != 0) return std::nullopt;
   return std::uint64_t{status.f_blocks} * status.f_frsize >> 20U;
 }
 
