@@ -104,7 +104,7 @@ class AuditTest : public testing::Test {
 
   std::string verdicts() {
     std::vector<std::string> texts;
-    for (const JudgedTask& task : judge_tasks(audit, job(), step()))
+    for (const JudgedTask& task : judge_running_tasks(audit, job(), step()))
       texts.push_back(task.proximity.value().text());
     return join(texts, "; ");
   }

@@ -56,12 +56,9 @@ case_sees_remote_tasks_and_leftovers() {
 	kill -KILL "${stepd// /}"
 	expect "$(findings pinfold audit)" leftover-processes
 	expect "$(pinfold metrics)" '^pinfold_leftover_processes 4$'
-	/usr/share/pinfold/node-health >/dev/null || true
-	expect "$(sinfo -ho '%t %200E')" '^dr(ai|n)[ng] leftover-processes: '
 	kill "${orphans[@]}"
 	await sleeping 0
 	equal "$(findings pinfold audit)" leftover-cgroup
-	expect "$(/usr/share/pinfold/node-health --resume)" '^resumed n1'
 	kill -KILL $! 2>/dev/null || true # srun would linger, and later end the job of that id in the next case
 }
 

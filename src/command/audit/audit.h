@@ -89,7 +89,8 @@ std::vector<ThreadGroup> threads_by_affinity(const RunningStep& step);
 // How many of the hardware's cores have any of these CPUs.
 unsigned count_cores(const Topology& topology, const CpuSet& cpus);
 
-std::vector<JudgedTask> judge_tasks(const Audit& audit, const AuditedJob& job, const RunningStep& step);
+std::vector<JudgedTask> judge_running_tasks(const Audit& audit, const AuditedJob& job,
+                                            const RunningStep& step);
 
 // judge.cpp, notes.cpp and report.cpp
 

@@ -74,6 +74,7 @@ Audit audit_this_node(const TargetNode& target, Depth depth) {
 
   const std::optional<SlurmctldNode>& record = facts.slurmctld;
   audit.slurmctld_answered = record.has_value();
+  if (record) audit.gpus_in_use = gpus_in_use(record->gres_used);
   if (!target.hwloc.offline_cpus().empty()) {
     const Geometry& counted = record ? record->geometry : configured.config.geometry;
     audit.core_order_known = machine.topology().cpus.size() == counted.threads();

@@ -138,7 +138,7 @@ class JobJudge {
   }
 
   void check_tasks(const RunningStep& step, const std::string& name) {
-    for (const auto& [process, devices, proximity] : judge_tasks(audit_, job_, step)) {
+    for (const auto& [process, devices, proximity] : judge_running_tasks(audit_, job_, step)) {
       if (!proximity || proximity->nearness != Nearness::remote) continue;
       const std::string label =
           process->rank ? std::to_string(*process->rank) : formatted("with pid {}", process->pid);

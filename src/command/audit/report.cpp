@@ -76,7 +76,7 @@ Json step_json(const Audit& audit, const AuditedJob& job, const RunningStep& ste
             {"threads", threads_json(threads_by_affinity(step))},
             {"processes", Json::array()},
             {"numa_memory_mib", nullptr}};
-  for (const JudgedTask& task : judge_tasks(audit, job, step))
+  for (const JudgedTask& task : judge_running_tasks(audit, job, step))
     json["tasks"].push_back(task_json(audit, task));
   for (const RunningProcess& process : step.processes) {
     json["processes"].push_back(

@@ -85,7 +85,8 @@ unsigned count_cores(const Topology& topology, const CpuSet& cpus) {
   return count;
 }
 
-std::vector<JudgedTask> judge_tasks(const Audit& audit, const AuditedJob& job, const RunningStep& step) {
+std::vector<JudgedTask> judge_running_tasks(const Audit& audit, const AuditedJob& job,
+                                            const RunningStep& step) {
   // Without a fence that this user can see and that holds, srun's tasks have some of their job's devices.
   const auto open = widest_fence(step).devices;
   const bool is_fenced =

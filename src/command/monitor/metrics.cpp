@@ -100,7 +100,7 @@ void expose_jobs(const Audit& audit, Exposition& out) {
   for (const AuditedJob& job : audit.jobs) {
     if (job.running.steps.empty()) ++leftover_cgroups;
     for (const RunningStep& step : job.running.steps) {
-      for (const JudgedTask& task : judge_tasks(audit, job, step)) {
+      for (const JudgedTask& task : judge_running_tasks(audit, job, step)) {
         ++(task.proximity ? running.tasks.at(number(task.proximity->nearness))
                           : running.tasks_without_devices);
       }
