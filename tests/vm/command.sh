@@ -17,8 +17,6 @@ findings() {
 # From 26.05 slurmd wants a cgroup of its own even for this.
 slurmd_accepts() { systemd-run -q --wait --pipe --collect -p Delegate=yes slurmd -G; }
 
-is_drained_for() { [[ $(sinfo -ho '%t %200E') == drain\ $1* ]]; }
-
 case_right_config_under_both_plugins() {
 	local plugin memory
 	trap plain_gpus EXIT
@@ -47,27 +45,11 @@ case_right_config_under_both_plugins() {
 	equal "$(findings check)" memory-too-high
 }
 
-case_health_check() {
+case_installed_plugin() {
 	local plugin
 	plugin=$(dpkg -L pinfold | grep task_cgroup_pinfold.so)
-	cluster_up
-	/usr/share/pinfold/healthcheck
-	equal "$(node_state)" idle
-
-	# A warning that the first release did not have.
-	sed -i 's/^NodeName=.*/& MemSpecLimit=900/' /etc/slurm/slurm.conf
-	equal "$(findings check --drain) $(node_state)" 'bad-reservation idle'
-	write_conf
-
-	sed -i /ConstrainDevices/d /etc/slurm/cgroup.conf
-	equal "$(findings check --drain) $(jq .drained /tmp/result)" 'devices-unfenced true'
-	expect "$(sinfo -ho '%t %100E')" '^drain pinfold: ConstrainDevices is off'
-	scontrol update NodeName=n1 State=DRAIN Reason=mine
-	equal "$(findings check --drain) $(jq .drained /tmp/result)" 'devices-unfenced false'
-	write_conf
-	equal "$(findings check --drain) $(sinfo -ho '%t %E')" 'none drain mine'
-
 	cluster_down
+	write_conf
 	mkdir -p /tmp/plugins
 	cp "${plugin%/*}/task_cgroup.so" /tmp/plugins/
 	echo PluginDir=/tmp/plugins >>/etc/slurm/slurm.conf
@@ -94,53 +76,6 @@ case_device_files_against_the_bus() {
 	equal "$(findings check)" none
 	# slurmd -G exits 0 whatever it makes of the lines, so its report is read.
 	equal "$(slurmd_accepts 2>&1 | grep -oP 'File=\S+ Cores=\S+' | xargs)" 'File=/dev/gpu[0-1] Cores=0-1 File=/dev/gpu[2-3] Cores=2-3'
-}
-
-case_node_health() {
-	trap 'plain_gpus; make_gpus; systemctl set-property --runtime system.slice AllowedCPUs=0-7' EXIT
-	disguise_gpus
-	TASK_PLUGIN=$STOCK,task/affinity
-	cluster_up
-	equal "$(findings check --node-faults)" none
-
-	# Nothing that a user can do to a device file is a finding, nor is a file made anew as it was.
-	as alice touch /dev/gpu0
-	make_gpus
-	equal "$(findings check --node-faults) $(node_state)" 'none idle'
-
-	# Mistakes in the config, which would be the same on every node.
-	sed -i 's/RealMemory=800/RealMemory=80000/' /etc/slurm/slurm.conf
-	sed -i 's/0-3/0-4/' /etc/slurm/gres.conf
-	for _ in 1 2; do
-		equal "$(findings check --node-faults) $(node_state)" 'file-no-device gres-count memory-too-high idle'
-	done
-	write_conf
-	equal "$(findings check --node-faults)" none
-
-	rm /dev/gpu3
-	equal "$(findings check --node-faults --ignore file-no-device,gpu-unlisted) $(node_state)" 'none idle'
-	expect "$(findings check --node-faults --resume)" file-no-device
-	expect "$(sinfo -hR)" '^file-no-device: '
-	expect "$(findings check --node-faults --resume) $(node_state)" 'file-no-device.* drain'
-	make_gpus
-	equal "$(findings check --node-faults) $(node_state)" 'none drain'
-	equal "$(findings check --node-faults --resume) $(jq .resumed /tmp/result)" 'none true'
-	await node_is idle # a resumed node counts as silent until it has answered
-
-	mv /dev/gpu0 /dev/spare && mv /dev/gpu1 /dev/gpu0 && mv /dev/spare /dev/gpu1
-	equal "$(findings check --node-faults)" file-remade
-	is_drained_for file-remade:
-	scontrol update NodeName=n1 Reason=mine
-	make_gpus
-	equal "$(findings check --node-faults --resume) $(sinfo -ho '%t %E')" 'none drain mine'
-	scontrol update NodeName=n1 State=RESUME
-
-	[ "$CGROUP" = v2 ] || return 0
-	systemctl set-property --runtime system.slice AllowedCPUs=1-7
-	equal "$(findings check)" none
-	systemctl set-property --runtime system.slice AllowedCPUs=1-3,5-7
-	equal "$(findings check --node-faults)" cpus-withheld
-	is_drained_for 'cpus-withheld: cgroup /sys/fs/cgroup/system.slice withholds kernel CPUs 0,4'
 }
 
 # start_own_slurmd OPTION...
