@@ -2,7 +2,7 @@
 // cgroup.conf and a file to include.
 #include <cstdlib>
 
-#include "command/slurmconf/configured_node.h"
+#include "command/slurmconf/cluster.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace pinfold;
@@ -15,7 +15,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   }
   ConfigFiles files(std::move(contents));
   try {
-    const ConfiguredNode configured = read_configured_node(files, "slurm.conf", {"n1", size % 2 == 0}, {});
+    const ConfiguredNode configured =
+        Cluster::read(files, "slurm.conf", {})->configured({"n1", size % 2 == 0});
     const Geometry& geometry = configured.config.geometry;
     if (configured.node.empty() || geometry.threads() == 0 || geometry.cpus > geometry.threads())
       std::abort();

@@ -146,9 +146,7 @@ void advise_on_enforce_binding(CheckContext& node) {
   if (!has_cores || node.config.enforces_binding_by_default || configured.allocator != "select/cons_tres")
     return;
   if (!is_known(Vocabulary::select_parameters, word, node.config.release.version)) return;
-  const std::string written = configured.slurm.has("SelectTypeParameters")
-                                  ? configured.slurm.value("SelectTypeParameters")
-                                  : "CR_Core_Memory";
+  const std::string written = configured.slurm.value("SelectTypeParameters", "CR_Core_Memory");
   node.add_on_key({Code::enforce_binding_off,
                    message("a job without --gres-flags=enforce-binding may get cores on another socket "
                            "than its GPUs. As the site's default, it makes jobs wait for near ones"),

@@ -5,8 +5,6 @@
 
 namespace pinfold {
 
-Findings check_cluster(const Cluster& cluster, const HostFacts& facts) { return check_words(cluster, facts); }
-
 CheckResult check_node(const TargetNode& target) {
   CheckContext node{target};
   node.result.node = node.configured.node;

@@ -9,6 +9,8 @@
 
 namespace pinfold {
 
+inline Remedy take_out(std::string_view what) { return message("take {} out", what); }
+
 // The finding with its line, and with the edits that fix it.
 inline Finding found_at(Finding finding, const Line& line, Edits edits = {}) {
   finding.file = line.file;
@@ -42,27 +44,26 @@ struct CheckContext {
     const Setting setting = finding.remedy.settings.at(0);
     add(std::move(finding), keys.line(setting.key), {set_key(keys, setting)});
   }
+  // At the first of these lines of gres.conf, which change for this node alone.
+  void add_with_rewrites(Finding finding, const std::vector<Rewrite>& rewrites) {
+    add(std::move(finding), rewrites.front().old, rewrite_gres_for_node(configured, rewrites));
+  }
   // These node faults may be there without a finding: their check did not run, or another fault hides them.
   void leave_open(std::initializer_list<Code> codes) { result.undecided.insert(codes); }
   void skip(std::string what, std::initializer_list<Code> node_faults = {}) {
     result.not_checked.push_back(std::move(what));
     leave_open(node_faults);
   }
-  bool has_found(Code code) const {
-    return std::ranges::any_of(result.findings, [&](const Finding& finding) { return finding.code == code; });
+
+  bool has_found(Code code, Severity least = Severity::warning) const {
+    return std::ranges::any_of(
+        result.findings, [&](const Finding& each) { return each.code == code && each.severity <= least; });
   }
   // A warning must not keep a later check from finding an error.
-  bool has_error(Code code) const {
-    return std::ranges::any_of(result.findings, [&](const Finding& finding) {
-      return finding.code == code && finding.severity == Severity::error;
-    });
-  }
+  bool has_error(Code code) const { return has_found(code, Severity::error); }
   // Core ids and sockets mean little until the node line is fixed.
   bool has_wrong_shape() const { return has_found(Code::wrong_geometry) || has_found(Code::smt_off); }
 };
-
-// For check_cluster.
-Findings check_words(const Cluster& cluster, const HostFacts& facts);
 
 // For check_node, in this order: a later check leaves out what follows from an earlier finding.
 void check_plugins(CheckContext& node);
@@ -95,6 +96,9 @@ void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* 
 inline Setting safe_real_memory(std::uint64_t found_mib) {
   return {"RealMemory", std::to_string(found_mib - found_mib / 100)};
 }
+
+using Siblings = std::vector<const GresLine*>;  // in Slurm's order
+Siblings lines_named(const ConfiguredNode& configured, const std::string& name);
 
 // Whether slurmctld keeps a record for each line of gres.conf with this name. Otherwise it keeps only a
 // count.

@@ -95,9 +95,8 @@ void check_cores(CheckContext& node) {
     reported.insert(record);
     const Rewrite rewrite{configured.gres[record].line,
                           corrected_gres_line(configured, node.registered, record, node.devices)};
-    if (configured.autodetects && configured.gres[record].name == "gpu")
-      finding.remedy = message("take {} out", "Cores");
-    node.add(std::move(finding), rewrite.old, rewrite_gres_for_node(configured, {rewrite}));
+    if (configured.autodetects && configured.gres[record].name == "gpu") finding.remedy = take_out("Cores");
+    node.add_with_rewrites(std::move(finding), {rewrite});
   }
   for (unsigned record = 0; node.facts.topology_only && record < configured.gres.size(); ++record) {
     if (!reported.contains(record)) check_straddling(node, record);

@@ -88,16 +88,15 @@ bool has_unknown_autodetect(const ConfiguredNode& configured) {
   return configured.gres.empty() && autodetect_word(value, configured.config.release.version).empty();
 }
 
+using Sums = std::vector<DeclaredGres>;  // one for each type
+
 class CountChecker {
  public:
-  CountChecker(CheckContext& node, const std::string& name)
-      : node_(node), configured_(node.configured), name_(name) {
+  CountChecker(CheckContext& node, const std::string& name) : node_(node), name_(name) {
     for (const DeclaredGres& item : configured_.declared_gres) {
       if (item.name == name) add_to(declared_, item);
     }
-    for (const GresLine& line : configured_.all_gres) {
-      if (line.name == name) lines_.push_back(&line);
-    }
+
     typed_ = std::ranges::any_of(declared_, [](const DeclaredGres& item) { return !item.type.empty(); });
     for (const GresLine* line : lines_) {
       if (!line->files.empty()) add_to(listed_, {name, typed_ ? line->type : "", line->count()});
@@ -119,16 +118,14 @@ class CountChecker {
   }
 
  private:
-  static void add_to(std::vector<DeclaredGres>& sums, const DeclaredGres& item) {
-    for (DeclaredGres& sum : sums) {
-      if (!same_word(sum.type, item.type)) continue;
-      sum.count += item.count;
-      return;
-    }
-    sums.push_back(item);
+  static void add_to(Sums& sums, const DeclaredGres& item) {
+    const auto sum =
+        std::ranges::find_if(sums, [&](const auto& each) { return same_word(each.type, item.type); });
+    if (sum == sums.end()) return sums.push_back(item);
+    sum->count += item.count;
   }
 
-  static std::uint64_t count_in(const std::vector<DeclaredGres>& sums, const std::string& type) {
+  static std::uint64_t count_in(const Sums& sums, const std::string& type) {
     const auto sum = std::ranges::find_if(sums, [&](const auto& each) { return same_word(each.type, type); });
     return sum == sums.end() ? 0 : sum->count;
   }
@@ -151,12 +148,12 @@ class CountChecker {
         rewrites.push_back({line->line, {line->line.with({{"Type", item.type}})}});
       }
       if (rewrites.empty()) continue;
-      const Line& first = rewrites.front().old;
-      node_.add({Code::gres_count,
-                 message("Type={} differs in case from {} of Gres=, so the node is invalid or jobs fail",
-                         first.find("Type").value_or(""), item.kind()),
-                 Setting{"Type", item.type}},
-                first, rewrite_gres_for_node(configured_, rewrites));
+      node_.add_with_rewrites(
+          {Code::gres_count,
+           message("Type={} differs in case from {} of Gres=, so the node is invalid or jobs fail",
+                   rewrites.front().old.find("Type").value_or(""), item.kind()),
+           Setting{"Type", item.type}},
+          rewrites);
       return true;
     }
     return false;
@@ -183,19 +180,17 @@ class CountChecker {
         message("the line has {} of GRES {} and gres.conf has files for {}, so the node drains or "
                 "devices go unfenced",
                 declared, item.kind(), listed),
-        make_counts_agree()};
-    if (listed > declared && !node_.config.cgroup.constrain_devices) finding.severity = Severity::warning;
+        make_counts_agree(), error_if(listed < declared || node_.config.cgroup.constrain_devices)};
     std::uint64_t files = 0;
     for (const DeclaredGres& sum : listed_) files += sum.count;
 
     // Users ask for the type of the node line, so that is the one to keep.
     if (typed_ && declared_.size() == 1 && declared_.front().count == files) {
       std::vector<Rewrite> rewrites;
-      for (const GresLine* line : lines_) {
-        rewrites.push_back({line->line, {line->line.with({{"Type", declared_.front().type}})}});
-      }
-      finding.remedy = Setting{"Type", declared_.front().type};
-      return node_.add(finding, lines_.front()->line, rewrite_gres_for_node(configured_, rewrites));
+      const Setting type{"Type", declared_.front().type};
+      for (const GresLine* line : lines_) rewrites.push_back({line->line, {line->line.with({type})}});
+      finding.remedy = type;
+      return node_.add_with_rewrites(finding, rewrites);
     }
     const auto present = name_ == "gpu" ? gpus_present(node_) : std::nullopt;
     const bool files_are_right = present ? *present == files : files > configured_.declared_count(name_);
@@ -239,12 +234,12 @@ class CountChecker {
   }
 
   CheckContext& node_;
-  const ConfiguredNode& configured_;
+  const ConfiguredNode& configured_ = node_.configured;
   const std::string& name_;
-  std::vector<const GresLine*> lines_;
-  bool typed_ = false;                  // if Gres= has no types, Slurm forgets those of gres.conf
-  std::vector<DeclaredGres> declared_;  // a sum for each type, as is the next
-  std::vector<DeclaredGres> listed_;
+  Siblings lines_ = lines_named(configured_, name_);
+  bool typed_ = false;  // if Gres= has no types, Slurm forgets those of gres.conf
+  Sums declared_;
+  Sums listed_;
 };
 
 }  // namespace

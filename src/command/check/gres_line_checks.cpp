@@ -8,41 +8,33 @@
 namespace pinfold {
 namespace {
 
-using Siblings = std::vector<const GresLine*>;  // the node's lines of one name, in Slurm's order
-
-Finding rejection(std::string_view cause, std::string remedy) {
+Finding rejection(std::string_view cause, Remedy remedy) {
   return {Code::gres_rejected, message("slurmd does not start, as {}", cause), std::move(remedy)};
 }
 
 // These hold for every node of the line, and so do their remedies.
 void check_alone(CheckContext& node, const GresLine& gres) {
   const Line& line = gres.line;
-  const auto reject = [&](const std::string& cause, std::string remedy, const Line& corrected) {
-    node.add(rejection(cause, std::move(remedy)), line, {replace_line(line, {corrected})});
+  const auto reject = [&](const std::string& cause, Remedy remedy, const std::optional<Line>& right = {}) {
+    node.add(rejection(cause, std::move(remedy)), line,
+             right ? Edits{replace_line(line, {*right})} : Edits{});
   };
   const auto count = gres.stated_count();
   const bool counts_files = !gres.files.empty() && !is_shared_gres(gres.name);
   const std::string flags = lower(line.find("Flags").value_or(""));
   const bool sets_variables = flags.find("_env") != flags.rfind("_env");
   if (gres.multiple_files && (line.find("File") || line.find("Files"))) {
-    node.add(rejection(message("the line has both File= and MultipleFiles="),
-                       message("take {} out", "one of them")),
-             line);
+    reject(message("the line has both File= and MultipleFiles="), take_out("one of them"));
   } else if (gres.multiple_files && gres.files.size() < 2) {
-    reject(message("MultipleFiles= has only one file"),
-           message("write {} in place of {}", "File", "MultipleFiles"),
+    reject(message("MultipleFiles= has only one file"), message("write File in place of MultipleFiles"),
            line.without("MultipleFiles").with({{"File", *line.find("MultipleFiles")}}));
   } else if (counts_files && count != gres.count()) {
     reject(message("Count={} is not the number of the line's devices, {}", *line.find("Count"), gres.count()),
-           message("take {} out", "Count"), line.without("Count"));
+           take_out("Count"), line.without("Count"));
   } else if (!count) {
-    node.add(rejection(message("Count={} is no number", *line.find("Count")),
-                       message("write one, such as 16 or 4G")),
-             line);
+    reject(message("Count={} is no number", *line.find("Count")), message("write one, such as 16 or 4G"));
   } else if (flags.find("no_gpu_env") != std::string::npos && sets_variables) {
-    node.add(rejection(message("Flags= has no_gpu_env beside another _env flag"),
-                       message("take {} out", "one of them")),
-             line);
+    reject(message("Flags= has no_gpu_env beside another _env flag"), take_out("one of them"));
   }
 }
 
@@ -71,19 +63,19 @@ bool check_types_and_files(CheckContext& node, const Siblings& lines) {
     if (line->type.empty()) untyped.push_back({line->line, {line->line.with({{"Type", type.value_or("")}})}});
     if (line->files.empty()) fileless.push_back({line->line, {}});
   }
+  const auto only_some_have = [&](const char* key) {
+    return rejection(message("only some lines of {} have {}=", name, key), message("give all of them one"));
+  };
   if (!fileless.empty() && fileless.size() < lines.size()) {
-    node.add(
-        rejection(message("only some lines of {} have {}=", name, "File"), message("give all of them one")),
-        fileless.front().old);
+    node.add(only_some_have("File"), fileless.front().old);
   } else if (!untyped.empty() && untyped.size() < lines.size()) {
-    node.add(
-        rejection(message("only some lines of {} have {}=", name, "Type"), message("give all of them one")),
-        untyped.front().old, type ? rewrite_gres_for_node(node.configured, untyped) : Edits{});
+    node.add(only_some_have("Type"), untyped.front().old,
+             type ? rewrite_gres_for_node(node.configured, untyped) : Edits{});
   } else if (fileless.size() > 1 && (!untyped.empty() || is_shared_gres(name))) {
     fileless.erase(fileless.begin());
-    node.add(rejection(message("{} has a second line without File=", name),
-                       message("keep one, with the whole count")),
-             fileless.front().old, rewrite_gres_for_node(node.configured, fileless));
+    node.add_with_rewrites(rejection(message("{} has a second line without File=", name),
+                                     message("keep one, with the whole count")),
+                           fileless);
   } else {
     return true;
   }
@@ -113,10 +105,10 @@ void check_flags(CheckContext& node) {
     if (follows && (!setter->find("Flags") || flags_of(*setter) != flags_of(line))) {
       Rewrite rewrite{*setter, {setter->with({{"Flags", *line.find("Flags")}})}};
       if (setter->find("Flags")) rewrite = {line, {line.with({{"Flags", *setter->find("Flags")}})}};
-      node.add(rejection(message("Flags= differs between lines {} and {}", setter->number, line.number),
-                         message("give all lines of a name the same flags")),
-               rewrite.old, rewrite_gres_for_node(node.configured, {rewrite}));
-      return;
+      const std::string cause =
+          message("Flags= differs between lines {} and {}", setter->number, line.number);
+      return node.add_with_rewrites(rejection(cause, message("give all lines of a name the same flags")),
+                                    {rewrite});
     }
     setter = &line;
   }
@@ -160,7 +152,7 @@ void check_repeats(CheckContext& node, const Siblings& lines) {
     }
     Rewrite rewrite{line->line, {}};
     if (!fresh.empty()) rewrite.fresh = {line->line.without("Count").with({{"File", compress_hosts(fresh)}})};
-    return node.add(finding, line->line, rewrite_gres_for_node(node.configured, {rewrite}));
+    return node.add_with_rewrites(finding, {rewrite});
   }
 }
 
@@ -172,10 +164,9 @@ void check_autodetect(CheckContext& node) {
   for (const Line& other : configured.gres_conf) {
     if (!other.starts_with("NodeName") || !other.find("AutoDetect")) continue;
     if (autodetect_word(*other.find("AutoDetect"), release) == autodetect_word(value, release)) continue;
-    return node.add(
-        rejection(message("AutoDetect= differs between lines {} and {}", other.number, line.number),
-                  message("take {} out", "one of them")),
-        line);
+    const std::string cause =
+        message("AutoDetect= differs between lines {} and {}", other.number, line.number);
+    return node.add(rejection(cause, take_out("one of them")), line);
   }
   // Lines with files stand without it.
   const bool is_needed = configured.declared_count("gpu") > 0 &&
@@ -193,11 +184,9 @@ void check_autodetect(CheckContext& node) {
     return node.add(finding, line, {replace_line(line, {line.with({{"AutoDetect", *right}})})});
   }
   const HostFacts& facts = node.facts;
+  if (!is_needed || !configured.autodetects || configured.autodetect == "full" || !facts.plugins) return;
   const bool has_detected = facts.detected && facts.detected->from_slurmd && !facts.detected->devices.empty();
-  if (!configured.autodetects || configured.autodetect == "full" || !facts.plugins || has_detected ||
-      !is_needed)
-    return;
-  if (std::ranges::count(*facts.plugins, "gpu/" + configured.autodetect) > 0) return;
+  if (has_detected || std::ranges::count(*facts.plugins, "gpu/" + configured.autodetect) > 0) return;
   node.add({Code::unknown_plugin,
             message("this Slurm lacks the plugin gpu/{}, so AutoDetect finds no GPU and the node is invalid",
                     configured.autodetect),
@@ -207,6 +196,14 @@ void check_autodetect(CheckContext& node) {
 
 }  // namespace
 
+Siblings lines_named(const ConfiguredNode& configured, const std::string& name) {
+  Siblings lines;
+  for (const GresLine& line : configured.all_gres) {
+    if (line.name == name) lines.push_back(&line);
+  }
+  return lines;
+}
+
 void check_gres_lines(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   if (!configured.slurm.has("GresTypes")) return;
@@ -214,10 +211,7 @@ void check_gres_lines(CheckContext& node) {
   for (const GresLine& line : configured.all_gres) check_alone(node, line);
   check_flags(node);
   for (const std::string& name : configured.slurm.words("GresTypes")) {
-    Siblings lines;
-    for (const GresLine& line : configured.all_gres) {
-      if (line.name == name) lines.push_back(&line);
-    }
+    const Siblings lines = lines_named(configured, name);
     if (node.has_error(Code::gres_rejected)) return;
     if (!lines.empty() && check_types_and_files(node, lines)) check_repeats(node, lines);
   }

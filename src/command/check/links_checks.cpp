@@ -6,9 +6,8 @@ namespace pinfold {
 namespace {
 
 void report_links(CheckContext& node, const GresLine& gres, std::string text, std::string remedy) {
-  const Rewrite rewrite{gres.line, {gres.line.without("Links").without("Link")}};
-  node.add({Code::bad_links, std::move(text), std::move(remedy)}, gres.line,
-           rewrite_gres_for_node(node.configured, {rewrite}));
+  node.add_with_rewrites({Code::bad_links, std::move(text), std::move(remedy)},
+                         {{gres.line, {gres.line.without("Links").without("Link")}}});
 }
 
 // Once a job has a GPU, Slurm passes over the one that this GPU has its -1 for. That does no harm if the

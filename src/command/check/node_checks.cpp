@@ -149,7 +149,7 @@ void check_written_reservation(CheckContext& node) {
            reserve_fewer);
   } else if (!written.threads.empty() && written.core_count > 0) {
     report(Severity::warning, "CoreSpecCount", message("Slurm ignores CoreSpecCount= beside CpuSpecList="),
-           message("take {} out", "one of them"));
+           take_out("one of them"));
   }
   const std::uint64_t memory = node.configured.node_line.number("MemSpecLimit").value_or(0);
   if (memory > 0 && memory >= node.config.memory_mib) {

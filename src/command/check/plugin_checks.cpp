@@ -39,7 +39,7 @@ std::string fitting_unit(const ConfiguredNode& configured, bool with_memory) {
 
 void report_conflict(CheckContext& node, const Keys& keys, std::string_view one, std::string_view other,
                      const Setting& right) {
-  const Remedy remedy = right.value.empty() ? Remedy(message("take {} out", right.key)) : right;
+  const Remedy remedy = right.value.empty() ? take_out(right.key) : right;
   node.add({Code::settings_conflict,
             message("{} does not go with {}, so slurmd or slurmctld does not start", one, other), remedy},
            keys.line(right.key), {set_key(keys, right)});

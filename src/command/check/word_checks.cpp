@@ -7,6 +7,8 @@
 namespace pinfold {
 namespace {
 
+using Meant = std::optional<std::string>;
+
 class WordChecker {
  public:
   WordChecker(const Cluster& cluster, const HostFacts& facts)
@@ -34,7 +36,7 @@ class WordChecker {
 
  private:
   // The word that was meant, where this is a slip. A word of another release is no slip.
-  std::optional<std::string> meant(Vocabulary vocabulary, std::string_view word) const {
+  Meant meant(Vocabulary vocabulary, std::string_view word) const {
     if (find_term(vocabulary, word) != nullptr) return std::nullopt;
     return nearest_term(vocabulary, word, release_);
   }
@@ -45,24 +47,31 @@ class WordChecker {
     return vocabulary_covers(release_) || find_term(vocabulary, word) != nullptr || meant(vocabulary, word);
   }
 
-  static std::string replacement(std::string_view word, const std::optional<std::string>& right) {
-    if (right) return message("write {} in place of {}", *right, word);
-    return message("take {} out", word);
+  static Remedy replacement(std::string_view word, const Meant& right) {
+    return right ? message("write {} in place of {}", *right, word) : take_out(word);
   }
 
-  void report_key(const Line& line, std::size_t position, const std::optional<std::string>& right) {
+  void add(Finding finding, const Line& line, Edits edits = {}) {
+    findings_.push_back(found_at(std::move(finding), line, std::move(edits)));
+  }
+
+  // With an edit that replaces or takes out one word of the key's list.
+  void add_for_word(Finding finding, const Keys& keys, const char* key, const std::string& word,
+                    const Meant& right) {
+    std::vector<std::string> words = keys.words(key);
+    if (right) std::ranges::replace(words, word, *right);
+    if (!right) std::erase(words, word);
+    finding.remedy = replacement(word, right);
+    add(std::move(finding), keys.line(key), {set_key(keys, {key, join(words, ",")})});
+  }
+
+  void report_key(const Line& line, std::size_t position, const Meant& right) {
     const std::string& key = line.settings[position].key;
-    Line corrected = line;
-    if (right) {
-      corrected.settings[position].key = *right;
-    } else {
-      corrected = line.without(key);
-    }
-    findings_.push_back(found_at(
-        {Code::unknown_key,
-         message("Slurm {} has no key {} here, so its daemons do not start", series_text(release_), key),
+    Line corrected = right ? line : line.without(key);
+    if (right) corrected.settings[position].key = *right;
+    add({Code::unknown_key, message("Slurm {} has no key {} here, so its daemons do not start", series_, key),
          replacement(key, right)},
-        line, {replace_line(line, {corrected})}));
+        line, {replace_line(line, {corrected})});
   }
 
   // Only the first on a line, since each remedy rewrites the line.
@@ -81,11 +90,10 @@ class WordChecker {
     const std::string& key = line.settings.front().key;
     if (const auto right = meant(Vocabulary::slurm_keys, key)) report_key(line, 0, right);
     if (lower(key).starts_with("constrain") && find_term(Vocabulary::cgroup_keys, key) != nullptr) {
-      Finding finding{Code::unknown_key,
-                      message("{} is a key of cgroup.conf, and in slurm.conf it stops Slurm's daemons", key),
-                      message("move it to cgroup.conf")};
-      Edits edits{replace_line(line, {}), set_key(cluster_.cgroup(), line.settings.front())};
-      findings_.push_back(found_at(std::move(finding), line, std::move(edits)));
+      add({Code::unknown_key,
+           message("{} is a key of cgroup.conf, and in slurm.conf it stops Slurm's daemons", key),
+           message("move it to cgroup.conf")},
+          line, {replace_line(line, {}), set_key(cluster_.cgroup(), line.settings.front())});
     }
   }
 
@@ -97,7 +105,8 @@ class WordChecker {
     // Not with ?:, in which GCC 16 takes the list for a dangling pointer.
     Line corrected = line.without("State");
     if (right) corrected = line.with({{"State", *right}});
-    findings_.push_back(found_at(bad_word("State", *state, right), line, {replace_line(line, {corrected})}));
+    add({Code::bad_value, bad_word("State", *state), replacement(*state, right)}, line,
+        {replace_line(line, {corrected})});
   }
 
   void check_gres_keys(const Line& line) {
@@ -111,36 +120,21 @@ class WordChecker {
     }
     Edits edits;
     if (line.find("Name") || line.find("NodeName")) edits.push_back(replace_line(line, {corrected}));
-    findings_.push_back(
-        found_at({Code::gres_rejected,
-                  message("the line starts with {}=, so slurmd does not start", line.settings.front().key),
-                  message("start it with NodeName= or Name=")},
-                 line, std::move(edits)));
+    add({Code::gres_rejected,
+         message("the line starts with {}=, so slurmd does not start", line.settings.front().key),
+         message("start it with NodeName= or Name=")},
+        line, std::move(edits));
   }
 
-  Finding bad_word(const char* key, const std::string& word, const std::optional<std::string>& right) const {
-    return {Code::bad_value,
-            message("Slurm {} does not take {} in {}, so its daemons do not start", series_text(release_),
-                    word, key),
-            replacement(word, right)};
-  }
-
-  static Edit with_word_replaced(const Keys& keys, const char* key, const std::string& word,
-                                 const std::optional<std::string>& right) {
-    std::vector<std::string> words = keys.words(key);
-    if (right) std::ranges::replace(words, word, *right);
-    if (!right) std::erase(words, word);
-    return set_key(keys, {key, join(words, ",")});
+  std::string bad_word(const char* key, const std::string& word) const {
+    return message("Slurm {} does not take {} in {}, so its daemons do not start", series_, word, key);
   }
 
   void check_parameters(const char* key, Vocabulary vocabulary) {
     const Keys& keys = cluster_.slurm();
     for (const std::string& word : keys.words(key)) {
       if (!is_wrong(vocabulary, word)) continue;
-      const auto right = meant(vocabulary, word);
-      findings_.push_back(
-          found_at(bad_word(key, word, right), keys.line(key), {with_word_replaced(keys, key, word, right)}));
-      return;
+      return add_for_word({Code::bad_value, bad_word(key, word)}, keys, key, word, meant(vocabulary, word));
     }
   }
 
@@ -152,9 +146,8 @@ class WordChecker {
       for (const char* right :
            {"allow_ecores", "config_override", "l3cache_as_socket", "numa_node_as_socket"}) {
         if (!resembles(word, right) || keys.mentions(key, right)) continue;
-        const Finding finding{Code::bad_value, message("Slurm ignores {} in {}", word, key),
-                              replacement(word, right), Severity::warning};
-        findings_.push_back(found_at(finding, keys.line(key), {with_word_replaced(keys, key, word, right)}));
+        add_for_word({Code::bad_value, message("Slurm ignores {} in {}", word, key), {}, Severity::warning},
+                     keys, key, word, right);
       }
     }
   }
@@ -168,12 +161,21 @@ class WordChecker {
       const bool is_unbuilt = name == "proctrack/cray_aries" && lacks_plugin(facts_, name);
       if (word.empty() || (is_known(vocabulary, name, release_) && !is_unbuilt)) continue;
       if (facts_.plugins && std::ranges::count(*facts_.plugins, name) > 0) continue;  // the site's own
-      report_plugin(keys, key, word, successor(vocabulary, name), find_term(vocabulary, name) != nullptr);
-      return;
+      const Meant right = successor(vocabulary, name);
+      if (facts_.plugins || right || find_term(vocabulary, name) != nullptr) {
+        const std::string text =
+            message("Slurm {} has no plugin {}, so slurmd or slurmctld does not start", series_, word);
+        return add_for_word({Code::unknown_plugin, text}, keys, key, word, right);
+      }
+      return add(
+          {Code::unknown_plugin,
+           message("{} is no plugin of Slurm's, so slurmd starts only if the site has installed it", word),
+           message("correct the name, or check on the node"), Severity::warning},
+          keys.line(key));
     }
   }
 
-  std::optional<std::string> successor(Vocabulary vocabulary, const std::string& name) const {
+  Meant successor(Vocabulary vocabulary, const std::string& name) const {
     if (name == "select/cons_res") return "select/cons_tres";
     for (const char* kind : {"select/", "proctrack/", "cgroup/"}) {
       if (is_known(vocabulary, kind + name, release_)) return kind + name;
@@ -181,34 +183,16 @@ class WordChecker {
     return meant(vocabulary, name);
   }
 
-  void report_plugin(const Keys& keys, const char* key, const std::string& word,
-                     const std::optional<std::string>& right, bool is_of_another_release) {
-    const Line& line = keys.line(key);
-    if (facts_.plugins || right || is_of_another_release) {
-      findings_.push_back(
-          found_at({Code::unknown_plugin,
-                    message("Slurm {} has no plugin {}, so slurmd or slurmctld does not start",
-                            series_text(release_), word),
-                    replacement(word, right)},
-                   line, {with_word_replaced(keys, key, word, right)}));
-      return;
-    }
-    findings_.push_back(found_at(
-        {Code::unknown_plugin,
-         message("{} is no plugin of Slurm's, so slurmd starts only if the site has installed it", word),
-         message("correct the name, or check on the node"), Severity::warning},
-        line));
-  }
-
   const Cluster& cluster_;
   const HostFacts& facts_;
   unsigned release_;
+  std::string series_ = series_text(release_);
   Findings findings_;
 };
 
 }  // namespace
 
-Findings check_words(const Cluster& cluster, const HostFacts& facts) {
+Findings check_cluster(const Cluster& cluster, const HostFacts& facts) {
   return WordChecker(cluster, facts).run();
 }
 

@@ -1,6 +1,7 @@
 #include "command/fleet/fleet_check.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <tuple>
 
@@ -14,22 +15,13 @@ namespace {
 // contradict each other, since so many groups share their lines.
 constexpr std::size_t kMostGroupsWithGresEdits = 100;
 
-// What nodes are held against: an entry of the folder, or else a machine that is made up from their line.
-struct HardwareChoice {
-  std::optional<std::size_t> entry;
-  std::string made_up;
-
-  bool operator<(const HardwareChoice& other) const {
-    return std::tie(entry, made_up) < std::tie(other.entry, other.made_up);
-  }
-};
-
 // Nodes that one check does for: they are of one kind, and have the same hardware and waivers.
 struct Group {
   std::size_t kind = 0;
-  HardwareChoice hardware;
+  std::optional<std::size_t> entry;  // of the hardware folder
   Codes waived;
   std::vector<NodeIndex> nodes{};
+  std::string made_up{};  // the machine, where they have no hardware
   CheckResult result{};
 };
 
@@ -134,12 +126,11 @@ class FleetChecker {
     std::map<std::tuple<std::size_t, std::optional<std::size_t>, Codes>, std::size_t> indexes;
     for (const NodeIndex node : nodes) {
       const std::string& name = cluster_.node_names()[node];
-      Group group{kinds_.kind_of(node), {folder_.entry_for(node), ""}, waivers.codes_for(name)};
+      Group group{kinds_.kind_of(node), folder_.entry_for(node), waivers.codes_for(name)};
       const auto [index, is_new] =
-          indexes.emplace(std::tuple(group.kind, group.hardware.entry, group.waived), groups_.size());
+          indexes.emplace(std::tuple(group.kind, group.entry, group.waived), groups_.size());
       if (is_new) {
-        const bool has_hardware = machine_ || group.hardware.entry;
-        if (!has_hardware) group.hardware.made_up = machine_that_fits(cluster_.line_of(name).geometry());
+        if (!machine_ && !group.entry) group.made_up = machine_that_fits(cluster_.line_of(name).geometry());
         groups_.push_back(std::move(group));
       }
       groups_[index->second].nodes.push_back(node);
@@ -148,10 +139,10 @@ class FleetChecker {
 
   // A topology is large, so only one is loaded at a time.
   void check_groups() {
-    std::map<HardwareChoice, std::vector<Group*>> by_hardware;
-    for (Group& group : groups_) by_hardware[group.hardware].push_back(&group);
-    for (const auto& [choice, groups] : by_hardware) {
-      TargetNode target = load(choice, *groups.front());
+    std::map<std::pair<std::optional<std::size_t>, std::string>, std::vector<Group*>> by_hardware;
+    for (Group& group : groups_) by_hardware[{group.entry, group.made_up}].push_back(&group);
+    for (const auto& [hardware, groups] : by_hardware) {
+      TargetNode target = load(*groups.front());
       target.release = cluster_.release().version;
       forget_passing_facts(target.facts);
       if (!installed_.plugins) installed_.plugins = target.facts.plugins;
@@ -159,11 +150,11 @@ class FleetChecker {
     }
   }
 
-  TargetNode load(const HardwareChoice& choice, const Group& group) {
+  TargetNode load(const Group& group) {
     if (machine_) return std::move(*machine_);
-    if (choice.entry) return folder_.take(*choice.entry);
+    if (group.entry) return folder_.load(*group.entry);
     Sources sources;
-    sources.topology = choice.made_up;
+    sources.topology = group.made_up;
     const Line& line = cluster_.line_of(cluster_.node_names()[group.nodes.front()]).line;
     return line.blame([&] { return load_hardware(sources); });
   }
@@ -184,8 +175,8 @@ class FleetChecker {
       const auto [division, is_new] = nodes_by_waiver_.try_emplace(finding.code);
       auto& [affected, waived] = division->second;
       for (std::size_t at = 0; is_new && at < groups_.size(); ++at) {
-        std::vector<NodeIndex>& nodes = groups_[at].waived.contains(finding.code) ? waived : affected;
-        nodes.insert(nodes.end(), groups_[at].nodes.begin(), groups_[at].nodes.end());
+        std::ranges::copy(groups_[at].nodes,
+                          std::back_inserter(groups_[at].waived.contains(finding.code) ? waived : affected));
       }
       LineNumbers lines;
       lines[finding.file].add(static_cast<unsigned>(finding.line));
@@ -214,7 +205,7 @@ class FleetChecker {
     std::map<std::vector<std::string>, std::vector<NodeIndex>> gaps;
     for (const Group& group : groups_) {
       kinds.insert(group.kind);
-      const bool is_bare = !group.hardware.made_up.empty();
+      const bool is_bare = !group.made_up.empty();
       std::vector<NodeIndex>& nodes = is_bare ? bare_kinds[group.kind] : gaps[group.result.not_checked];
       nodes.insert(nodes.end(), group.nodes.begin(), group.nodes.end());
     }
@@ -223,18 +214,15 @@ class FleetChecker {
     for (const auto& [not_checked, nodes] : gaps) result.gaps.push_back({kinds_.list(nodes), not_checked});
   }
 
-  struct DividedNodes {
-    std::vector<NodeIndex> affected;
-    std::vector<NodeIndex> waived;
-  };
-
   const Cluster& cluster_;
   Kinds kinds_;
   HardwareFolder folder_;
   std::optional<TargetNode> machine_;
   std::vector<Group> groups_;
-  HostFacts installed_;                                  // the plugins of some capture
-  std::map<std::string, DividedNodes> nodes_by_waiver_;  // for each code of a shared finding
+  HostFacts installed_;  // the plugins of some capture
+
+  // For each code of a shared finding, the nodes that do not ignore it and those that do.
+  std::map<Code, std::array<std::vector<NodeIndex>, 2>> nodes_by_waiver_;
   MergedFindings findings_;
   MergedFindings advice_;
   MergedFindings ignored_;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/files.h"
 #include "command/target/capture_format.h"
@@ -37,11 +36,8 @@ HardwareFolder::HardwareFolder(const std::string& path, const Kinds& kinds) : ki
   }
 
   // Of two entries for a node, the one for fewer nodes says more of it. For a kind it is the other way round.
-  std::vector<std::size_t> by_size(entries_.size());
-  std::iota(by_size.begin(), by_size.end(), 0);
-  std::ranges::stable_sort(by_size, std::greater(),
-                           [&](std::size_t entry) { return entries_[entry].nodes.size(); });
-  for (const std::size_t entry : by_size) {
+  std::ranges::stable_sort(entries_, std::greater(), [](const Entry& entry) { return entry.nodes.size(); });
+  for (std::size_t entry = 0; entry < entries_.size(); ++entry) {
     for (const NodeIndex node : entries_[entry].nodes) {
       entry_of_node_[node] = entry;
       entry_of_kind_.emplace(kinds_.kind_of(node), entry);
@@ -52,7 +48,7 @@ HardwareFolder::HardwareFolder(const std::string& path, const Kinds& kinds) : ki
 void HardwareFolder::add(Entry entry, std::string_view name) {
   entry.nodes = kinds_.find(names_listed_by(name));
   if (entry.nodes.empty()) {
-    const TargetNode& target = entry.loaded.emplace(load(entry));
+    const TargetNode target = load(entry);
     entry.nodes = kinds_.find({target.configured ? target.configured->node : host_of(target.hwloc)});
   }
   if (entry.nodes.empty()) {
@@ -76,11 +72,6 @@ std::optional<std::size_t> HardwareFolder::entry_for(NodeIndex node) const {
   const auto of_kind = entry_of_kind_.find(kinds_.kind_of(node));
   if (of_kind == entry_of_kind_.end()) return std::nullopt;
   return of_kind->second;
-}
-
-TargetNode HardwareFolder::take(std::size_t entry) {
-  std::optional<TargetNode> loaded = std::exchange(entries_.at(entry).loaded, std::nullopt);
-  return loaded ? std::move(*loaded) : load(entries_[entry]);
 }
 
 }  // namespace pinfold

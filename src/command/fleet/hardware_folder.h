@@ -18,8 +18,8 @@ class HardwareFolder {
   HardwareFolder(const std::string& path, const Kinds& kinds);
 
   std::optional<std::size_t> entry_for(NodeIndex node) const;
-  // Once for each entry. Throws Error, with its path, where it is damaged.
-  TargetNode take(std::size_t entry);
+  // Throws Error, with its path, where it is damaged.
+  TargetNode load(std::size_t entry) const { return load(entries_.at(entry)); }
   // The paths of the entries that are for no node of the config.
   const std::vector<std::string>& unused() const { return unused_; }
 
@@ -28,7 +28,6 @@ class HardwareFolder {
     std::string path;
     bool is_capture = false;
     std::vector<NodeIndex> nodes{};
-    std::optional<TargetNode> loaded{};  // where its name did not tell its nodes
   };
 
   static TargetNode load(const Entry& entry);

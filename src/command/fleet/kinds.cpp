@@ -2,48 +2,32 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "command/slurmconf/essence.h"
 
 namespace pinfold {
-namespace {
-
-// Gives each value a number: 0 to the first, and the same to one that it has seen.
-template <typename Value>
-class Numberer {
- public:
-  std::size_t number(Value value) {
-    return numbers_.emplace(std::move(value), numbers_.size()).first->second;
-  }
-  std::size_t count() const { return numbers_.size(); }
-
- private:
-  std::map<Value, std::size_t> numbers_;
-};
-
-}  // namespace
-
 Kinds::Kinds(const Cluster& cluster) : names_(cluster.node_names()) {
-  Numberer<std::string> essences;
+  // 0 for the first value, and the same number for one that has been seen.
+  const auto number_in = [](auto& seen, auto value) {
+    return seen.emplace(std::move(value), seen.size()).first->second;
+  };
+  std::map<std::string, std::size_t> essences;
   std::vector<std::size_t> gres_essences;
   for (const Line& line : cluster.gres_lines())
-    gres_essences.push_back(essences.number(essence_of_gres_line(line)));
+    gres_essences.push_back(number_in(essences, essence_of_gres_line(line)));
 
-  Numberer<std::vector<std::size_t>> kinds;
+  std::map<std::vector<std::size_t>, std::size_t> kinds;
   const NodeLine* line = nullptr;
   std::size_t line_essence = 0;
   for (const std::string& name : names_) {
-    // The nodes of a line follow each other.
-    if (const NodeLine* own = &cluster.line_of(name); own != line) {
-      line = own;
-      line_essence = essences.number(essence_of(*line));
-    }
+    const NodeLine* own = &cluster.line_of(name);  // the nodes of a line follow each other
+    if (std::exchange(line, own) != own) line_essence = number_in(essences, essence_of(*own));
     std::vector<std::size_t> traits{line_essence};
     for (const std::size_t index : cluster.gres_indexes_of(name)) traits.push_back(gres_essences[index]);
     index_of_name_.emplace(name, kind_of_node_.size());
-    kind_of_node_.push_back(kinds.number(std::move(traits)));
+    kind_of_node_.push_back(number_in(kinds, std::move(traits)));
   }
-  count_ = kinds.count();
 }
 
 std::vector<NodeIndex> Kinds::find(const std::vector<std::string>& names) const {

@@ -18,7 +18,7 @@ class Kinds {
   explicit Kinds(const Cluster& cluster);
 
   // Kinds are numbered from 0, in the order of the config.
-  std::size_t count() const { return count_; }
+
   std::size_t kind_of(NodeIndex node) const { return kind_of_node_[node]; }
 
   // Those of the names that the config has.
@@ -30,7 +30,6 @@ class Kinds {
   const std::vector<std::string>& names_;
   std::unordered_map<std::string_view, NodeIndex> index_of_name_;
   std::vector<std::size_t> kind_of_node_;
-  std::size_t count_ = 0;
 };
 
 }  // namespace pinfold

@@ -12,11 +12,11 @@ void MergedFindings::add(const Finding& finding, const std::vector<NodeIndex>& n
   merged.node_sets.insert(&nodes);
   for (const auto& [file, numbers] : lines) merged.lines[file] |= numbers;
 
-  // Edits that mend only some of the nodes, or that write one line in two ways, are worse than none.
-  if (finding.edits.empty()) merged.edits_mend_all = false;
+  // Edits that fix only some of the nodes, or that write one line in two ways, are worse than none.
+  if (finding.edits.empty()) merged.edits_fix_all = false;
   for (const Edit& edit : finding.edits) {
     const Edit& kept = merged.edits.emplace(std::pair(edit.file, edit.line), edit).first->second;
-    if (kept.corrected_lines != edit.corrected_lines) merged.edits_mend_all = false;
+    if (kept.corrected_lines != edit.corrected_lines) merged.edits_fix_all = false;
   }
 }
 
@@ -33,7 +33,7 @@ std::vector<FleetFinding> MergedFindings::list(const Kinds& kinds) const {
     }
     Finding finding = merged.finding;
     finding.edits.clear();
-    if (merged.edits_mend_all) {
+    if (merged.edits_fix_all) {
       for (const auto& [place, edit] : merged.edits) finding.edits.push_back(edit);
     }
     findings.push_back({std::move(finding), list->second, merged.lines});

@@ -33,7 +33,7 @@ class MergedFindings {
     std::set<const std::vector<NodeIndex>*> node_sets{};
     LineNumbers lines{};
     std::map<std::pair<std::string, std::size_t>, Edit> edits{};  // by file and line
-    bool edits_mend_all = true;
+    bool edits_fix_all = true;
   };
 
   std::vector<Merged> merged_;

@@ -148,18 +148,18 @@ std::string Cluster::require(const NodeChoice& choice) const {
 
 ConfiguredNode Cluster::configured(const NodeChoice& choice) const {
   const std::string node = require(choice);
-  return site_of(node, line_of(node));
+  return with_line(node, line_of(node));
 }
 
 ConfiguredNode Cluster::dynamic_site(const std::string& settings) const {
   Line line = slurm_.line("NodeName");  // the end of the file
   line.settings = parse_settings(settings);
-  ConfiguredNode configured = site_of(line.find("NodeName").value_or(""), {line, {}});
+  ConfiguredNode configured = with_line(line.find("NodeName").value_or(""), {line, {}});
   configured.dynamic = true;
   return configured;
 }
 
-ConfiguredNode Cluster::site_of(const std::string& node, const NodeLine& line) const {
+ConfiguredNode Cluster::with_line(const std::string& node, const NodeLine& line) const {
   ConfiguredNode configured;
   configured.cluster = shared_from_this();
   configured.node = node;
@@ -172,11 +172,6 @@ ConfiguredNode Cluster::site_of(const std::string& node, const NodeLine& line) c
   for (const std::size_t index : gres_indexes_of(node)) configured.gres_conf.push_back(gres_lines_[index]);
   interpret(configured);
   return configured;
-}
-
-ConfiguredNode read_configured_node(ConfigFiles& files, const std::string& slurm_conf,
-                                    const NodeChoice& choice, const pinfold_release& release) {
-  return Cluster::read(files, slurm_conf, release)->configured(choice);
 }
 
 }  // namespace pinfold

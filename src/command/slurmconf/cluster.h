@@ -49,7 +49,7 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
   void add_slurm_line(const Line& line);
   void add_node_line(const Line& line);
   void add_gres_line(const Line& line);
-  ConfiguredNode site_of(const std::string& node, const NodeLine& line) const;
+  ConfiguredNode with_line(const std::string& node, const NodeLine& line) const;
 
   pinfold_release release_{};
   Keys slurm_;

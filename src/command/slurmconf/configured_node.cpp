@@ -25,8 +25,8 @@ void interpret_plugins(ConfiguredNode& configured) {
   }
   config.has_affinity_plugin = configured.has_task_plugin("task/affinity");
 
-  configured.select_plugin = config.release.selects_cores_by_default ? "select/cons_tres" : "select/linear";
-  if (slurm.has("SelectType")) configured.select_plugin = slurm.value("SelectType");
+  const char* by_default = config.release.selects_cores_by_default ? "select/cons_tres" : "select/linear";
+  configured.select_plugin = slurm.value("SelectType", by_default);
   configured.allocator = allocator_of(configured);
   // Without the key, the consumable-resource plugins schedule cores and memory.
   config.schedules_memory = !configured.selects_whole_nodes();
@@ -101,8 +101,7 @@ void interpret_gres_lines(ConfiguredNode& configured) {
 }
 
 std::string path_for_node(const ConfiguredNode& configured, const char* key, const char* by_default) {
-  if (!configured.slurm.has(key)) return by_default;
-  std::string path = configured.slurm.value(key);
+  std::string path = configured.slurm.value(key, by_default);
   for (const auto& [mark, name] : {std::pair("%n", configured.node), std::pair("%h", short_hostname())}) {
     if (const std::size_t at = path.find(mark); at != std::string::npos) path.replace(at, 2, name);
   }
@@ -133,9 +132,7 @@ Spool ConfiguredNode::spool() const {
   return {path_for_node(*this, "SlurmdSpoolDir", "/var/spool/slurmd"), node};
 }
 
-std::string ConfiguredNode::cgroup_root() const {
-  return cgroup.has("CgroupMountpoint") ? cgroup.value("CgroupMountpoint") : "/sys/fs/cgroup";
-}
+std::string ConfiguredNode::cgroup_root() const { return cgroup.value("CgroupMountpoint", "/sys/fs/cgroup"); }
 
 std::string ConfiguredNode::tmp_directory() const { return path_for_node(*this, "TmpFS", "/tmp"); }
 

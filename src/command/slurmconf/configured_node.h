@@ -64,8 +64,4 @@ struct NodeChoice {
   bool is_hostname = false;  // also matches NodeHostname= and a node called localhost
 };
 
-// For one node; Cluster serves many. Throws Error with the file and the line.
-ConfiguredNode read_configured_node(ConfigFiles& files, const std::string& slurm_conf,
-                                    const NodeChoice& choice, const pinfold_release& release);
-
 }  // namespace pinfold

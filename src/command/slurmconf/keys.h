@@ -24,8 +24,9 @@ class Keys {
   void set_end(Line end) { end_ = std::move(end); }
 
   bool has(std::string_view key) const { return !line(key).settings.empty(); }
-  // Empty where the key is not set.
-  std::string value(std::string_view key) const { return line(key).find(key).value_or(""); }
+  std::string value(std::string_view key, const char* by_default = "") const {
+    return line(key).find(key).value_or(by_default);
+  }
   // The parts of the value between its commas.
   std::vector<std::string> words(std::string_view key) const;
   bool mentions(std::string_view key, const char* word) const;

@@ -75,14 +75,9 @@ Json detected_json(const DetectedGpus& detected) {
 DetectedGpus detected_from(const StoredJson& json) {
   DetectedGpus detected{json.at("from_slurmd").get<bool>(), {}, optional_at(json, "present", count_from)};
   for (const StoredJson& stored : json.at("devices")) {
-    GresDevice& device = detected.devices.emplace_back();
-    device.path = name_from(stored.at("file"));
-    device.id = id_from(stored.at("id"));
-    device.name = "gpu";
-    device.record = kNoRecord;
-    device.index = count_from(stored.at("index"));
-    device.cores = CoreSet::parse(stored.at("cores").get<std::string>());
-    device.location = location_from(stored.at("place"));
+    detected.devices.push_back({name_from(stored.at("file")), id_from(stored.at("id")), "gpu", kNoRecord,
+                                CoreSet::parse(stored.at("cores").get<std::string>()),
+                                location_from(stored.at("place")), count_from(stored.at("index"))});
   }
   return detected;
 }

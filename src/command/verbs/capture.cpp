@@ -11,11 +11,10 @@ ExitStatus run_capture(const Arguments& arguments) {
       "Read it before you share it: the configs name your hosts, addresses, accounts and paths, and the "
       "topology has this host's name, kernel, model and serial numbers.");
   if (arguments.json) {
-    print_to(stdout, "{}",
-             json_text({{"directory", arguments.directory},
-                        {"format", kCaptureFormat},
-                        {"files", files},
-                        {"sensitive", caution}}));
+    print_json({{"directory", arguments.directory},
+                {"format", kCaptureFormat},
+                {"files", files},
+                {"sensitive", caution}});
   } else {
     print_line(message("saved {} in {}", join(files, ", "), arguments.directory));
     print_line(caution, Tint::yellow);

@@ -13,20 +13,16 @@ Json explanation_json(const Explanation& entry) {
           {"node_fault", entry.is_node_fault}};
 }
 
-void list_codes(bool as_json) {
-  Json all = Json::array();
-  for (const Explanation& entry : catalog()) {
-    all.push_back(explanation_json(entry));
-    if (!as_json) print_line(formatted("{:<30} {}", entry.name, entry.cause));
-  }
-  if (as_json) print_json({{"codes", all}});
-}
-
 }  // namespace
 
 ExitStatus run_explain(const Arguments& arguments) {
   if (arguments.code.empty()) {
-    list_codes(arguments.json);
+    Json all = Json::array();
+    for (const Explanation& entry : catalog()) {
+      all.push_back(explanation_json(entry));
+      if (!arguments.json) print_line(formatted("{:<30} {}", entry.name, entry.cause));
+    }
+    if (arguments.json) print_json({{"codes", all}});
     return kClean;
   }
   const Explanation& entry = explanation_of(code_named(arguments.code));

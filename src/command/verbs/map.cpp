@@ -20,28 +20,17 @@ CpuSet cpus_of_core(const Machine& machine, Core core) {
   return cpus;
 }
 
-std::size_t package_of(const Topology& topology, const CpuSet& cpus) {
-  const auto package =
-      std::ranges::find_if(topology.packages, [&](const CpuSet& each) { return each.meets(cpus); });
-  return static_cast<std::size_t>(package - topology.packages.begin());
-}
-
-std::optional<unsigned> smallest_numa_node_of(const Topology& topology, const CpuSet& cpus) {
-  const NumaNode* smallest = nullptr;
-  for (const NumaNode& node : topology.numa_nodes) {
-    if (!node.cpus.meets(cpus)) continue;
-    if (smallest == nullptr || node.cpus.size() < smallest->cpus.size()) smallest = &node;
-  }
-  if (smallest == nullptr) return std::nullopt;
-  return smallest->id;
-}
-
 std::vector<Domain> domains_of(const Machine& machine) {
+  const Topology& topology = machine.topology();
   std::vector<Domain> domains;
   for (const Core core : machine.all_cores()) {
-    const CpuSet cpus = cpus_of_core(machine, core);
-    const std::size_t package = package_of(machine.topology(), cpus);
-    const auto numa_node = smallest_numa_node_of(machine.topology(), cpus);
+    if (machine.cpus_of(core).empty()) continue;
+    const Cpu cpu = machine.cpus_of(core).front();
+    std::size_t package = 0;
+    while (package < topology.packages.size() && !topology.packages[package].has(cpu)) ++package;
+    std::optional<unsigned> numa_node;
+    if (const std::size_t home = topology.home_of(cpu); home < topology.numa_nodes.size())
+      numa_node = topology.numa_nodes[home].id;
     if (domains.empty() || domains.back().package != package || domains.back().numa_node != numa_node) {
       domains.push_back({package, numa_node, {}});
     }
@@ -138,7 +127,7 @@ Json map_json(const TargetNode& target, const Machine& machine, const CoreSet& r
       json["cores"].push_back({{"core", number(core)},
                                {"cpus", cpus_of_core(machine, core).list()},
                                {"socket", domain.package},
-                               {"numa_node", domain.numa_node ? Json(*domain.numa_node) : Json(nullptr)},
+                               {"numa_node", or_null(domain.numa_node)},
                                {"reserved", reserved.has(core)}});
     }
   }
@@ -177,17 +166,17 @@ void translate(const Machine& machine, const MapQuery& query, bool as_json) {
 ExitStatus run_map(const Arguments& arguments) {
   const TargetNode target = load_target(arguments.sources, false);
   const MapQuery& query = arguments.query;
-  const bool as_json = arguments.json;
+
   const Machine machine = target.machine();
   const CoreSet reserved =
       target.configured ? target.configured->config.reservation.cores(machine) : CoreSet();
   if (query.cores || query.cpus) {
-    translate(machine, query, as_json);
-  } else if (query.gres && as_json) {
+    translate(machine, query, arguments.json);
+  } else if (query.gres && arguments.json) {
     print_json({{"lines", right_gres_lines(target)}});
   } else if (query.gres) {
     for (const std::string& line : right_gres_lines(target)) print_line(line);
-  } else if (as_json) {
+  } else if (arguments.json) {
     print_json(map_json(target, machine, reserved));
   } else {
     draw(target, machine, reserved);
