@@ -30,17 +30,17 @@ enum class Code {
 // clang-format on
 
 struct Explanation {
-  Code code;
-  std::string_view name;  // stable, for scripts
+  const char* name;  // stable, for scripts
   const char* cause;
   const char* effect;
   const char* remedy;
   bool is_node_fault = false;  // the health check drains a node for it
 };
 
+// In the order of the codes, which tests/cli/check.bats checks.
 std::span<const Explanation> catalog();
 const Explanation& explanation_of(Code code);
-inline std::string code_name(Code code) { return std::string(explanation_of(code).name); }
+inline std::string code_name(Code code) { return explanation_of(code).name; }
 // Throws Error for a name that no code has.
 Code code_named(std::string_view name);
 

@@ -30,23 +30,16 @@ inline std::string settings_text(const Settings& settings) {
 }
 
 // Settings to write, or else an instruction.
-struct Remedy : std::string {
+struct Remedy {
   Remedy() = default;
-  Remedy(std::string words) : std::string(std::move(words)) {}
-  Remedy(Settings right) : std::string(settings_text(right)), settings(std::move(right)) {}
-  Remedy(Setting right) : Remedy(Settings{std::move(right)}) {}
+  Remedy(std::string words) : instruction(std::move(words)) {}
+  Remedy(Settings right) : settings(std::move(right)) {}
+  Remedy(Setting right) : settings{std::move(right)} {}
 
-  std::string text() const { return *this; }
+  std::string text() const { return instruction + settings_text(settings); }
 
+  std::string instruction;
   Settings settings;
-};
-
-// For the callers that still give and read a code as text.
-struct CodeText : std::string {
-  CodeText() = default;
-  CodeText(Code code) : std::string(code_name(code)) {}
-  CodeText(const char* name) : std::string(name) {}
-  operator Code() const { return code_named(*this); }
 };
 
 // New text for some lines of a config file. Past the file's last line, it is appended.
@@ -58,15 +51,12 @@ struct Edit {
 };
 
 struct Finding {
-  enum class About { running_job };
-
-  CodeText code;
+  Code code{};
   std::string text;  // what is wrong, and what it does to jobs
   Remedy remedy{};
   Severity severity = Severity::error;
   std::optional<unsigned> record{};  // which of the node's lines in gres.conf
   std::optional<std::uint32_t> job{};
-  About about{};
 
   // Only the command knows these, since slurmd does not keep its config's text.
   std::string file{};

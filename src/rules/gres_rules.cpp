@@ -13,23 +13,6 @@ CoreSet first_socket_of(const Machine& machine, const CoreSet& cores) {
   return machine.whole_sockets(first);
 }
 
-std::string wrong_cores_text(const Machine& machine, const GresDevice& device, const std::string& paths,
-                             bool guessed) {
-  const std::string written = device.cores.list();
-  const std::string meaning = machine.cpus_of(device.cores).list();
-  const std::string beside = device.location.cpus.list();
-  if (guessed) {
-    return message(
-        "Cores={} is wrong for {}: it means kernel CPUs {}, which fits no device that is left in the "
-        "topology, so jobs get remote cores. That the device is beside CPUs {} is a guess",
-        written, paths, meaning, beside);
-  }
-  return message(
-      "Cores={} is wrong for {}: it means kernel CPUs {}, and the device is beside CPUs {}, so jobs get "
-      "remote cores",
-      written, paths, meaning, beside);
-}
-
 // `device` stands for all of `paths`.
 std::optional<Finding> judge_cores(const Machine& machine, const pinfold_release& release,
                                    const GresDevice& device, const std::string& paths, bool guessed) {
@@ -45,7 +28,17 @@ std::optional<Finding> judge_cores(const Machine& machine, const pinfold_release
                            device.cores.list(), paths, machine.all_cores().list()));
   }
   if (cores_are_wrong(machine, device)) {
-    return finding(Code::wrong_cores, wrong_cores_text(machine, device, paths, guessed));
+    const std::string wrong = message("Cores={} is wrong for {}: it means kernel CPUs {}",
+                                      device.cores.list(), paths, machine.cpus_of(device.cores).list());
+    const std::string beside = device.location.cpus.list();
+    if (!guessed)
+      return finding(
+          Code::wrong_cores,
+          message("{}, and the device is beside CPUs {}, so jobs get remote cores", wrong, beside));
+    return finding(Code::wrong_cores,
+                   message("{}, which fits no device that is left in the topology, so jobs get remote cores. "
+                           "That the device is beside CPUs {} is a guess",
+                           wrong, beside));
   }
   if (taken) return std::nullopt;
   const bool is_whole = machine.whole_sockets(device.cores) == device.cores;

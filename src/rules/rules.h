@@ -27,9 +27,7 @@ Findings check_gres_cores(const Machine& machine, const pinfold_release& release
 Findings check_open_gpus(std::span<const PciGpu> gpus, std::span<const GresDevice> devices);
 
 Settings node_line_settings(const Geometry& geometry);
-inline std::string geometry_settings(const Geometry& geometry) {
-  return settings_text(node_line_settings(geometry));
-}
+
 // The node line against the hardware. One that gives its CPUs alone, or fewer than there are, is right.
 Findings check_geometry(const Topology& topology, const CpuSet& offline, const Geometry& line,
                         bool overrides);

@@ -169,9 +169,11 @@ NodeName=gpu007 NodeAddr=10.0.0.7 Port=7007 SocketsPerBoard=2 CoresPerSocket=2 T
 	rejects 'cannot open nowhere' on_node check --ignore-file nowhere
 }
 
-@test "every code in the source is explained, and no other" {
-	written=$(grep -rhoP --exclude=catalog.cpp '\bCode::\K\w+' "$project/src" | tr _ - | cat - <(grep -ohP '"\K[a-z]+(-[a-z]+)+(?=",)' "$project"/src/command/audit/*) | sort -u)
+@test "every code in the source is explained, in the order of its declaration, and no other" {
+	written=$(grep -rhoP --exclude=catalog.cpp '\bCode::\K\w+' "$project/src" | tr _ - | sort -u)
 	equal "$(pinfold explain --json | jq -r '.codes[].code' | sort)" "$written"
+	declared=$(sed -n '/^enum class Code/,/^}/p' "$project/src/rules/catalog.h" | grep -v // | grep -oP '\w+(?=,)' | tr _ -)
+	equal "$(pinfold explain --json | jq -r '.codes[].code')" "$declared"
 	equal "$(pinfold explain wrong-cores | grep -oE '^  [a-z]+:' | xargs)" 'cause: effect: remedy:'
 	rejects "there is no code 'nonsense'" pinfold explain nonsense
 }

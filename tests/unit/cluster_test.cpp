@@ -8,19 +8,20 @@ namespace pinfold {
 namespace {
 
 TEST(HostList, CountsAndNamesAsSlurmDoes) {
-  const HostList list("r[1-2]n[09-10]-ib,login,x[8-10,3]");
-  EXPECT_THAT(list.names(), testing::ElementsAre("r1n09-ib", "r1n10-ib", "r2n09-ib", "r2n10-ib", "login",
-                                                 "x8", "x9", "x10", "x3"));
-  EXPECT_EQ(list.size(), 9);
+  std::size_t total = 1;
+  EXPECT_THAT(
+      expand_hosts("r[1-2]n[09-10]-ib,login,,x[8-10,3]", total),
+      testing::ElementsAre("r1n09-ib", "r1n10-ib", "r2n09-ib", "r2n10-ib", "login", "x8", "x9", "x10", "x3"));
+  EXPECT_EQ(total, 10);
 }
 
-// libslurm does the compressing, so this holds our reader against Slurm's writer.
+// libslurm does the compressing, so this compares our reader with Slurm's writer.
 TEST(HostList, ReadsWhatSlurmWrites) {
   const std::vector<std::string> names{"n098", "n099", "n100", "n7",       "n8",
                                        "n9",   "n10",  "a",    "10.0.0.1", "10.0.0.2"};
   const std::string list = compress_hosts(names);
   EXPECT_THAT(list, testing::HasSubstr("["));
-  EXPECT_EQ(HostList(list).names(), names);
+  EXPECT_EQ(expand_hosts(list), names);
 }
 
 TEST(Cluster, EachOfTenThousandNodesHasItsOwnLines) {

@@ -68,7 +68,7 @@ case_no_user_leaves_a_process_that_drains() {
 			mkdir "$own" && echo $! >"$own/cgroup.procs" && echo hidden
 		done; true'
 	if [ "$CGROUP" = v1 ]; then
-		equal "$(run sh -c "$script" | grep -c hidden)" 2
+		expect "$(run sh -c "$script")" ^hidden
 		await no_jobs
 		expect "$(findings pinfold audit)" leftover-processes
 	else

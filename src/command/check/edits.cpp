@@ -11,7 +11,7 @@ namespace {
 void divide_list(const char* key, const std::vector<bool>& is_own, Line& own, Line& rest) {
   const std::string text = rest.find(key).value_or("");
   const bool is_bare_range = same_word(key, "Port") && !text.starts_with('[') && !text.empty();
-  const std::vector<std::string> items = HostList(is_bare_range ? "[" + text + "]" : text).names();
+  const std::vector<std::string> items = expand_hosts(is_bare_range ? "[" + text + "]" : text);
   if (items.size() < is_own.size()) return;
   std::vector<std::string> own_items;
   std::vector<std::string> other_items;
@@ -40,12 +40,12 @@ Line for_nodes(const Line& line, const std::vector<std::string>& nodes) {
 std::vector<std::string> other_users(const ConfiguredNode& configured, const Line& line) {
   std::vector<std::string> nodes;
   if (const auto list = line.find("NodeName")) {
-    nodes = HostList(*list).names();
+    nodes = expand_hosts(*list);
   } else {
     for (const NodeLine& node_line : configured.cluster->node_lines()) {
       if (std::ranges::count(node_line.gres(), line.find("Name").value_or(""), &DeclaredGres::name) == 0)
         continue;
-      std::ranges::move(HostList(node_line.line.settings.front().value).names(), std::back_inserter(nodes));
+      std::ranges::move(expand_hosts(node_line.line.settings.front().value), std::back_inserter(nodes));
     }
   }
   std::erase_if(nodes, [&](const std::string& node) { return configured.stands_for.contains(node); });
@@ -86,7 +86,7 @@ Edits set_for_node(const ConfiguredNode& configured, const Settings& settings) {
   const Line& line = configured.node_line.line;
   Line own = line.with(settings);
   std::vector<bool> is_own;
-  for (const std::string& node : HostList(line.settings.front().value).names()) {
+  for (const std::string& node : expand_hosts(line.settings.front().value)) {
     is_own.push_back(configured.stands_for.contains(node));
   }
   if (std::ranges::count(is_own, false) == 0) return {replace_line(line, {own})};

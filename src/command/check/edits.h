@@ -1,5 +1,5 @@
-// Remedies as changes to config files. A change that follows from hardware is for the nodes that the site
-// stands for, so it splits a line that has others too.
+// Remedies as changes to config files. A change that follows from hardware is only for the nodes that have
+// it, so it splits a line that has others too.
 #pragma once
 
 #include <vector>

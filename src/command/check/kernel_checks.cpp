@@ -4,24 +4,20 @@
 namespace pinfold {
 namespace {
 
-void check_cgroup_version(CheckContext& node) {
-  const std::string written = node.configured.cgroup.value("CgroupPlugin");
-  const auto& version = node.facts.cgroup_version;
-  if (!version || !is_any(written, {"cgroup/v1", "cgroup/v2"})) return;
-  if (written == formatted("cgroup/v{}", *version)) return;
-  node.add_on_key(
-      {Code::bad_value,
-       message("CgroupPlugin={} does not fit this node's cgroup v{}, so slurmd or its jobs do not start",
-               written, *version),
-       Setting{"CgroupPlugin", "autodetect"}},
-      node.configured.cgroup);
-}
-
-// Slurm builds cgroup/v2 only where it finds the headers of D-Bus and of the kernel's BPF.
 void check_cgroup_plugin(CheckContext& node) {
   const Keys& cgroup = node.configured.cgroup;
-  if (!node.facts.cgroup_version || cgroup.value("CgroupPlugin") == "disabled") return;
+  const std::string written = cgroup.value("CgroupPlugin");
+  if (!node.facts.cgroup_version || written == "disabled") return;
   const std::string needed = formatted("cgroup/v{}", *node.facts.cgroup_version);
+  if (is_any(written, {"cgroup/v1", "cgroup/v2"}) && written != needed) {
+    node.add_on_key(
+        {Code::bad_value,
+         message("CgroupPlugin={} does not fit this node's cgroup v{}, so slurmd or its jobs do not start",
+                 written, *node.facts.cgroup_version),
+         Setting{"CgroupPlugin", "autodetect"}},
+        cgroup);
+  }
+  // Slurm builds cgroup/v2 only where it finds the headers of D-Bus and of the kernel's BPF.
   if (!lacks_plugin(node.facts, needed)) return;
   node.add(
       {Code::unknown_plugin,
@@ -77,7 +73,6 @@ void check_withheld_cpus(CheckContext& node) {
 void check_kernel(CheckContext& node) {
   const Keys& cgroup = node.configured.cgroup;
   if (node.facts.cgroup_controllers) {
-    check_cgroup_version(node);
     check_cgroup_plugin(node);
     check_controllers(node);
     check_withheld_cpus(node);

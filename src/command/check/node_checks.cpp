@@ -118,7 +118,7 @@ void check_written_reservation(CheckContext& node) {
   const CoreSet reserved = node.config.reservation.cores(node.machine);
   const CoreSet kept = kept_from_jobs(node, reserved);
   const char* reserving_key = written.threads.empty() ? "CoreSpecCount" : "CpuSpecList";
-  const auto report = [&](Severity severity, const char* key, std::string text, std::string remedy) {
+  const auto report = [&](Severity severity, const char* key, std::string text, Remedy remedy) {
     node.add({Code::bad_reservation, std::move(text), std::move(remedy), severity},
              node.configured.node_line.source(key));
   };

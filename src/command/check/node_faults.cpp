@@ -21,7 +21,7 @@ constexpr std::string_view kSignature = " (pinfold node-health)";
 std::string config_fingerprint(const ConfiguredNode& configured, const Waivers& waivers) {
   std::string text = formatted("{} {}", PINFOLD_VERSION, configured.config.release.version);
   for (const auto& [file, hash] : config_hashes(configured)) text += " " + hash;
-  for (const auto& code : waivers.codes_in_file(configured.node)) text += " " + code;
+  for (const Code code : waivers.codes_in_file(configured.node)) text += " " + code_name(code);
   return text;
 }
 
@@ -45,71 +45,90 @@ void add_leftovers(const TargetNode& target, CheckResult& result) {
   }
 }
 
-}  // namespace
+class HealthJudge {
+ public:
+  HealthJudge(const TargetNode& target, const Waivers& waivers) : target_(target), waivers_(waivers) {}
 
-NodeHealth judge_health(const TargetNode& target, CheckResult& result, const Waivers& waivers) {
-  const ConfiguredNode& configured = target.configured.value();
-  const Codes waived = waivers.codes_for(configured.node);
-  add_leftovers(target, result);
-  waive(result, waived);
+  NodeHealth run(const CheckResult& result) {
+    for (const Finding& finding : result.findings) {
+      if (explanation_of(finding.code).is_node_fault) weigh(finding);
+    }
+    for (const Code code : result.undecided) {
+      if (!waived_.contains(code))
+        open_.emplace(code, message("{}: this fault cannot be ruled out now", code_name(code)));
+    }
+    hold_what_lasts();
+    try {
+      write();
+    } catch (const Error&) {
+      if (!health_.fault) throw;  // a full disk must not hide a fault
+    }
+    return health_;
+  }
 
-  const std::string fingerprint = config_fingerprint(configured, waivers);
-  const Notes passed_before = read_notes(configured.spool(), kPassedTopic, fingerprint);
-  const Notes held_before = read_notes(configured.spool(), kHeldTopic, kAnyConfig);
-  Notes passed = passed_before;
-  Notes held;
-  NodeHealth health;
-
-  std::map<Code, std::string> open;  // the checks that have not passed, each with what to say of it
-  std::set<Code> unexplained;
-  for (const Finding& finding : result.findings) {
-    if (!explanation_of(finding.code).is_node_fault) continue;
+ private:
+  void weigh(const Finding& finding) {
     const std::string name = code_name(finding.code);
     const std::string reason = formatted("{}: {}", name, printable(finding.text));
-    open.emplace(finding.code, reason);
-    if (finding.severity != Severity::error) continue;
-    if (finding.code == Code::tmpdisk_too_high && users_can_shrink(configured.tmp_directory())) {
-      health.not_drained.push_back(
+    open_.emplace(finding.code, reason);
+    if (finding.severity != Severity::error) return;
+    if (finding.code == Code::tmpdisk_too_high && users_can_shrink(configured_.tmp_directory())) {
+      health_.not_drained.insert(
           message("not drained for {}: users can change the size of that file system", name));
-    } else if (passed.contains(name) || held_before.contains(name) ||
+    } else if (passed_.contains(name) || held_before_.contains(name) ||
                finding.code == Code::leftover_processes) {
-      held[name] = "held";
-      if (!std::exchange(health.is_confirmed, true)) health.fault = reason;
-    } else if (unexplained.insert(finding.code).second) {
-      health.not_drained.push_back(
+      held_[name] = "held";
+      if (!std::exchange(health_.is_confirmed, true)) health_.fault = reason;
+    } else {
+      health_.not_drained.insert(
           message("not drained for {}: no earlier run passed this check under the present config, so the "
                   "cause may be in a file that all nodes share",
                   name));
     }
   }
-  for (const Code code : result.undecided) {
-    if (waived.contains(code_name(code))) continue;
-    open.emplace(code, message("{}: this fault cannot be ruled out now", code_name(code)));
-  }
 
   // An upgrade, or a boot without the spool, loses the notes. slurmctld still knows why the node is drained.
-  std::string drain_reason;
-  if (!health.fault && !open.empty())
-    drain_reason = ask_drain_reason(target.slurm_conf, configured.node).value_or("");
-  for (const auto& [code, reason] : open) {
-    const std::string name = code_name(code);
-    if (held_before.contains(name)) held[name] = "held";
-    const bool holds = held.contains(name) || drain_reason.find(name + ": ") != std::string::npos;
-    if (holds && !health.fault) health.fault = reason;
+  void hold_what_lasts() {
+    std::string drained_for;
+    if (!health_.fault && !open_.empty())
+      drained_for = ask_drain_reason(target_.slurm_conf, configured_.node).value_or("");
+    for (const auto& [code, reason] : open_) {
+      const std::string name = code_name(code);
+      if (held_before_.contains(name)) held_[name] = "held";
+      const bool holds = held_.contains(name) || drained_for.find(name + ": ") != std::string::npos;
+      if (holds && !health_.fault) health_.fault = reason;
+    }
   }
 
-  for (const Explanation& entry : catalog()) {
-    const bool has_passed =
-        entry.is_node_fault && !open.contains(entry.code) && !waived.contains(code_name(entry.code));
-    if (has_passed) passed.emplace(entry.name, "passed");
+  void write() const {
+    if (held_ != held_before_) write_notes(configured_.spool(), kHeldTopic, kAnyConfig, held_);
+    Notes passed = passed_;
+    for (const Explanation& entry : catalog()) {
+      const Code code = code_named(entry.name);
+      if (entry.is_node_fault && !open_.contains(code) && !waived_.contains(code))
+        passed[entry.name] = "passed";
+    }
+    if (passed != passed_) write_notes(configured_.spool(), kPassedTopic, fingerprint_, passed);
   }
-  try {
-    if (held != held_before) write_notes(configured.spool(), kHeldTopic, kAnyConfig, held);
-    if (passed != passed_before) write_notes(configured.spool(), kPassedTopic, fingerprint, passed);
-  } catch (const Error&) {
-    if (!health.fault) throw;  // a full disk must not hide a fault
-  }
-  return health;
+
+  const TargetNode& target_;
+  const Waivers& waivers_;
+  const ConfiguredNode& configured_ = target_.configured.value();
+  const Codes waived_ = waivers_.codes_for(configured_.node);
+  const std::string fingerprint_ = config_fingerprint(configured_, waivers_);
+  const Notes passed_ = read_notes(configured_.spool(), kPassedTopic, fingerprint_);
+  const Notes held_before_ = read_notes(configured_.spool(), kHeldTopic, kAnyConfig);
+  Notes held_;
+  std::map<Code, std::string> open_;  // the checks that have not passed, each with what to say of it
+  NodeHealth health_;
+};
+
+}  // namespace
+
+NodeHealth judge_health(const TargetNode& target, CheckResult& result, const Waivers& waivers) {
+  add_leftovers(target, result);
+  waive(result, waivers.codes_for(result.node));
+  return HealthJudge(target, waivers).run(result);
 }
 
 void drain_or_resume(const TargetNode& target, NodeHealth& health, bool may_resume) {

@@ -6,9 +6,9 @@
 namespace pinfold {
 
 struct NodeHealth {
-  std::optional<std::string> fault;      // the reason for the node to be out of service
-  bool is_confirmed = false;             // if not, the fault drains no node, and only keeps one from resuming
-  std::vector<std::string> not_drained;  // why each other error of a node's kind is no reason
+  std::optional<std::string> fault;   // the reason for the node to be out of service
+  bool is_confirmed = false;          // if not, the fault drains no node, and only keeps one from resuming
+  std::set<std::string> not_drained;  // why each other error that could drain does not
   bool drained = false;
   bool resumed = false;
 };

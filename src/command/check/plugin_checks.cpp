@@ -136,20 +136,20 @@ void report_missing_task_plugin(CheckContext& node) {
   const CgroupConfig& cgroup = node.config.cgroup;
   const bool pinfold_would_load = node.facts.pinfold_plugin_version == node.facts.slurm_plugin_version;
   const Setting right{"TaskPlugin", formatted("{},task/affinity", pinfold_would_load ? kPinfold : kStock)};
-  Finding finding{
-      Code::task_plugin_missing,
-      message("TaskPlugin fences nothing, so every job can use all CPUs, memory and GPUs, whatever "
-              "cgroup.conf says"),
-      right};
+
   const bool asks_for_fences =
       cgroup.constrain_cores || cgroup.constrain_devices || cgroup.constrain_ram || cgroup.constrain_swap;
   const bool needs_the_plugin =
       configured.overrides_reservation() || configured.slurm.mentions("TaskPluginParam", "OOMKillStep");
-  if (!asks_for_fences && !needs_the_plugin) finding.severity = Severity::warning;
+
   Edits edits{set_key(configured.slurm, right)};
   if (configured.cgroup.value("CgroupPlugin") == "disabled")
     edits.push_back(set_key(configured.cgroup, {"CgroupPlugin", ""}));
-  node.add(std::move(finding), configured.slurm.line("TaskPlugin"), std::move(edits));
+  node.add({Code::task_plugin_missing,
+            message("TaskPlugin fences nothing, so every job can use all CPUs, memory and GPUs, whatever "
+                    "cgroup.conf says"),
+            right, error_if(asks_for_fences || needs_the_plugin)},
+           configured.slurm.line("TaskPlugin"), std::move(edits));
 }
 
 void check_task_plugins(CheckContext& node) {

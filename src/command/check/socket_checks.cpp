@@ -8,10 +8,6 @@
 namespace pinfold {
 namespace {
 
-bool matches_sockets(const CheckContext& node, const Machine& machine, const CoreSet& cores) {
-  return cores == machine.whole_sockets(cores) && slurm_takes_cores(machine, node.config.release, cores);
-}
-
 // slurmd reports other sockets than the line's, and a Cores= that is right for the line is not for those.
 void check_redrawn_sockets(CheckContext& node) {
   const Geometry& line = node.machine.geometry();
@@ -118,7 +114,8 @@ std::vector<SocketChoice> socket_choices(const CheckContext& node) {
 
 bool gpus_match_sockets(const CheckContext& node, const Machine& machine) {
   return std::ranges::all_of(node.facts.gpus, [&](const PciGpu& gpu) {
-    return matches_sockets(node, machine, machine.cores_of(gpu.location.cpus));
+    const CoreSet cores = machine.cores_of(gpu.location.cpus);
+    return cores == machine.whole_sockets(cores) && slurm_takes_cores(machine, node.config.release, cores);
   });
 }
 

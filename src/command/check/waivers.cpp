@@ -14,7 +14,7 @@ Waivers::Waivers(const WaiverOptions& options, ConfigFiles& files, const std::st
   if (is_named && content == nullptr) throw Error("cannot open {}: {}", path, errno_text(ENOENT));
   if (content != nullptr) read(path, *content);
   for (const std::string& list : options.lists) {
-    for (const std::string_view code : split(list, ",")) from_options_.insert(code_name(code_named(code)));
+    for (const std::string_view code : split(list, ",")) from_options_.insert(code_named(code));
   }
 }
 
@@ -29,16 +29,14 @@ void Waivers::read(const std::string& path, std::string_view content) {
     const auto words = split(text.substr(0, text.find('#')), kBlanks);
     if (words.empty()) continue;
     line.blame([&] {
-      const std::string code = code_name(code_named(words.front()));
+      const Code code = code_named(words.front());
       if (words.size() > 2) throw Error("expected a code and one list of nodes, with any reason after a #");
       if (words.size() == 1) {
         for_all_.insert(code);
-        return;
+      } else {
+        for (std::string& node : expand_hosts(words.back(), hosts))
+          nodes_of_code_[code].insert(std::move(node));
       }
-      const HostList nodes(words.back());
-      hosts += nodes.size();
-      if (hosts > kMostHosts) throw Error("the config names more than the limit of {} hosts", kMostHosts);
-      for (std::string& node : nodes.names()) nodes_of_code_[code].insert(std::move(node));
     });
   }
 }

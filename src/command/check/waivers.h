@@ -11,7 +11,7 @@
 
 namespace pinfold {
 
-using Codes = std::set<std::string>;
+using Codes = std::set<Code>;
 
 struct WaiverOptions {
   std::vector<std::string> lists;  // each a code, or several with commas
@@ -32,7 +32,7 @@ class Waivers {
 
   Codes from_options_;
   Codes for_all_;
-  std::map<std::string, std::unordered_set<std::string>> nodes_of_code_;
+  std::map<Code, std::unordered_set<std::string>> nodes_of_code_;
 };
 
 // Moves the findings and advice with these codes to `ignored`.

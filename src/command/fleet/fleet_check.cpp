@@ -114,7 +114,7 @@ class FleetChecker {
       std::iota(all.begin(), all.end(), 0);
       return all;
     }
-    const std::vector<std::string> names = HostList(list).names();
+    const std::vector<std::string> names = expand_hosts(list);
     for (const std::string& name : names) cluster_.require({name});
     const std::vector<NodeIndex> named = kinds_.find(names);
     const std::set<NodeIndex> each_once(named.begin(), named.end());

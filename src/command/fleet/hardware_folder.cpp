@@ -15,7 +15,7 @@ constexpr std::string_view kTopologyEnding = ".xml";
 
 // None for a name such as "old (2024)", which is no list.
 std::vector<std::string> names_listed_by(std::string_view name) try {
-  return HostList(name).names();
+  return expand_hosts(name);
 } catch (const Error&) {
   return {};
 }

@@ -21,14 +21,6 @@ bool describes_a_thing(const Line& line) {
   return lower(key).ends_with("name") && !same_word(key, "ClusterName");
 }
 
-// Slurm pairs these lists with the names, one by one.
-void require_matching_lists(const Line& line, std::size_t nodes) {
-  for (const char* key : {"NodeHostname", "NodeAddr", "BcastAddr"}) {
-    const std::size_t count = HostList(line.find(key).value_or("")).size();
-    if (count > 1 && count < nodes) throw Error("{} has {} names for {} nodes", key, count, nodes);
-  }
-}
-
 }  // namespace
 
 std::shared_ptr<const Cluster> Cluster::read(ConfigFiles& files, const std::string& slurm_conf,
@@ -54,11 +46,8 @@ std::shared_ptr<const Cluster> Cluster::read(ConfigFiles& files, const std::stri
   return cluster;
 }
 
-std::vector<std::string> Cluster::expand(const std::string& list, std::size_t& total) const {
-  const HostList hosts(list, release_.host_ranges_take_suffix);
-  total += hosts.size();
-  if (total > kMostHosts) throw Error("the config names more than the limit of {} hosts", kMostHosts);
-  return hosts.names();
+std::vector<std::string> Cluster::expand(const std::string& list, const char* kind) {
+  return expand_hosts(list, totals_[kind], release_.host_ranges_take_suffix);
 }
 
 void Cluster::add_slurm_line(const Line& line) {
@@ -83,9 +72,14 @@ void Cluster::add_slurm_line(const Line& line) {
 }
 
 void Cluster::add_node_line(const Line& line) {
-  const std::vector<std::string> names = expand(line.settings.front().value, node_total_);
-  const std::vector<std::string> hosts = expand(line.find("NodeHostname").value_or(""), host_total_);
-  require_matching_lists(line, names.size());
+  const std::vector<std::string> names = expand(line.settings.front().value, "nodes");
+  const std::vector<std::string> hosts = expand(line.find("NodeHostname").value_or(""), "hosts");
+  // Slurm pairs these lists with the names, one by one.
+  for (const char* key : {"NodeHostname", "NodeAddr", "BcastAddr"}) {
+    const std::size_t count = expand_hosts(line.find(key).value_or(""), totals_[key]).size();
+    if (count > 1 && count < names.size())
+      throw Error("{} has {} names for {} nodes", key, count, names.size());
+  }
   node_lines_.push_back({line, node_defaults_});
   if (!node_lines_.back().find("RealMemory")) lists_without_memory_.push_back(line.settings.front().value);
   for (std::size_t at = 0; at < names.size(); ++at) {
@@ -106,7 +100,7 @@ void Cluster::add_gres_line(const Line& line) {
     gres_lines_for_all_.push_back(index);
     return;
   }
-  for (const std::string& node : line.blame([&] { return expand(*nodes, gres_total_); })) {
+  for (const std::string& node : line.blame([&] { return expand(*nodes, "gres.conf"); })) {
     std::vector<std::size_t>& indexes = gres_lines_of_node_[node];
     if (indexes.empty() || indexes.back() != index) indexes.push_back(index);
   }

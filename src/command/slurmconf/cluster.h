@@ -45,7 +45,7 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
   const std::vector<Line>& gres_lines() const { return gres_lines_; }
 
  private:
-  std::vector<std::string> expand(const std::string& list, std::size_t& total) const;
+  std::vector<std::string> expand(const std::string& list, const char* kind);
   void add_slurm_line(const Line& line);
   void add_node_line(const Line& line);
   void add_gres_line(const Line& line);
@@ -69,10 +69,7 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
   std::vector<std::size_t> gres_lines_for_all_;                // into gres_lines_, as is the next
   std::unordered_map<std::string, std::vector<std::size_t>> gres_lines_of_node_;
 
-  // How many names have been expanded, which is limited.
-  std::size_t node_total_ = 0;
-  std::size_t host_total_ = 0;
-  std::size_t gres_total_ = 0;
+  std::map<std::string, std::size_t> totals_;  // of the names in each kind of list, which are limited
 };
 
 }  // namespace pinfold

@@ -26,10 +26,10 @@ std::optional<GresLine> read_gres_line(const Line& line) {
   const auto name = line.find("Name");
   if (!name) return std::nullopt;
   return line.blame([&] {
-    if (name->empty()) throw Error("{} has no value", "Name");
+    if (name->empty()) throw Error("Name has no value");
     return GresLine{line,
                     *name,
-                    expand_files(first_value(line, {"MultipleFiles", "File", "Files"})),
+                    expand_hosts(first_value(line, {"MultipleFiles", "File", "Files"})),
                     CoreSet::parse(first_value(line, {"Cores", "CPUs"})),
                     line.find("MultipleFiles").has_value(),
                     line.find("Type").value_or(""),

@@ -19,36 +19,14 @@ constexpr std::size_t kMostDigits = 18;    // of a number in brackets
   throw Error("'{}' is not a list of names such as n[1-4],login", list.substr(0, 60));
 }
 
-}  // namespace
-
-HostList::HostList(std::string_view text, bool allows_suffix) {
-  Pattern pattern;
-  for (std::string_view rest = text;;) {
-    // An equals sign is the next key's, after a no-break space or inside quotes.
-    const std::size_t stop = std::min(rest.find_first_of("[]=, \t"), rest.size());
-    const char mark = stop < rest.size() ? rest[stop] : ',';
-    if (mark == ']' || mark == '=') bad_list(text);
-    Piece piece{std::string(rest.substr(0, stop)), {}};
-    if (mark == '[') {
-      const std::size_t closing = rest.find(']', stop);
-      if (closing == std::string_view::npos) bad_list(text);
-      piece.ranges = parse_ranges(rest.substr(stop + 1, closing - stop - 1), text);
-      pattern.push_back(std::move(piece));
-      rest.remove_prefix(closing + 1);
-      continue;
-    }
-    if (!piece.text.empty()) pattern.push_back(std::move(piece));
-    add(std::exchange(pattern, {}), text, allows_suffix);
-    if (stop == rest.size()) return;
-    rest.remove_prefix(stop + 1);
-  }
+void require_room(std::size_t hosts) {
+  if (hosts > kMostHosts) throw Error("the config names more than the limit of {} hosts", kMostHosts);
 }
 
-std::vector<HostList::Range> HostList::parse_ranges(std::string_view ranges, std::string_view list) {
-  const bool has_empty_range = ranges.empty() || ranges.starts_with(',') || ranges.ends_with(',') ||
-                               ranges.find(",,") != std::string_view::npos;
-  if (has_empty_range) bad_list(list);
-  std::vector<Range> parsed;
+// What "1-3,07" stands for, with its leading zeros.
+std::vector<std::string> numbers_in(std::string_view ranges, std::string_view list) {
+  if (formatted(",{},", ranges).find(",,") != std::string::npos) bad_list(list);
+  std::vector<std::string> numbers;
   for (const std::string_view range : split(ranges, ",")) {
     const std::size_t dash = range.find('-');
     const std::string_view first = range.substr(0, dash);
@@ -56,60 +34,63 @@ std::vector<HostList::Range> HostList::parse_ranges(std::string_view ranges, std
     const auto low = to_number<std::uint64_t>(first);
     const auto high = to_number<std::uint64_t>(last);
     if (!low || !high || *high < *low || std::max(first.size(), last.size()) > kMostDigits) bad_list(list);
-    if (*high - *low >= kLongestRange) {
+    if (*high - *low >= kLongestRange)
       throw Error("the range [{}] is longer than the limit of {}", range, kLongestRange);
-    }
-    parsed.push_back({*low, *high, first.size()});
+    for (std::uint64_t each = *low; each <= *high; ++each)
+      numbers.push_back(formatted("{:0{}}", each, first.size()));
+    require_room(numbers.size());
   }
-  return parsed;
+  return numbers;
 }
 
-void HostList::add(Pattern pattern, std::string_view list, bool allows_suffix) {
-  if (pattern.empty()) return;
-  const bool has_suffix = pattern.size() > 1 && pattern.back().ranges.empty();
-  if (has_suffix && !allows_suffix) {
-    throw Error("'{}' has text after a range, which Slurm reads only from 23.11", list.substr(0, 60));
-  }
-  std::size_t count = 1;
-  std::size_t length = 0;
-  for (const Piece& piece : pattern) {
-    std::size_t numbers = 0;
-    for (const Range& range : piece.ranges) numbers += range.high - range.low + 1;
-    count *= std::max<std::size_t>(1, numbers);
-    length += piece.text.size() + (piece.ranges.empty() ? 0 : kMostDigits);
-    if (length > kLongestName) bad_list(list);
-    if (size_ + count > kMostHosts)
-      throw Error("the config names more than the limit of {} hosts", kMostHosts);
-  }
-  size_ += count;
-  patterns_.push_back(std::move(pattern));
-}
-
-std::vector<std::string> HostList::names() const {
-  const auto extended = [](const std::vector<std::string>& starts, const Piece& piece) {
-    std::vector<std::string> longer;
-    for (const std::string& start : starts) {
-      if (piece.ranges.empty()) longer.push_back(start + piece.text);
-      for (const Range& range : piece.ranges) {
-        for (std::uint64_t number = range.low; number <= range.high; ++number) {
-          longer.push_back(formatted("{}{}{:0{}}", start, piece.text, number, range.width));
-        }
+// Takes one item, such as r[1-2]n[01-16], and its separator off the front of `rest`.
+std::vector<std::string> take_item(std::string_view& rest, std::string_view list, bool allows_suffix) {
+  std::vector<std::string> names{""};
+  for (bool has_range = false;; has_range = true) {
+    // An equals sign is the next key's, after a no-break space or inside quotes.
+    const std::size_t stop = std::min(rest.find_first_of("[]=, \t"), rest.size());
+    const char mark = stop < rest.size() ? rest[stop] : ',';
+    const std::size_t end = mark == '[' ? rest.find(']', stop) : stop;
+    const std::string text(rest.substr(0, stop));
+    if (mark == ']' || mark == '=' || end == std::string_view::npos) bad_list(list);
+    if (names.back().size() + text.size() > kLongestName) bad_list(list);
+    const std::string_view ranges = rest.substr(stop, end - stop);
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+    for (std::string& name : names) name += text;
+    if (mark != '[') {
+      if (has_range && !text.empty() && !allows_suffix) {
+        throw Error("'{}' has text after a range, which Slurm reads only from 23.11", list.substr(0, 60));
       }
+      return names;
     }
-    return longer;
-  };
-  std::vector<std::string> all;
-  all.reserve(size_);
-  for (const Pattern& pattern : patterns_) {
-    std::vector<std::string> names{""};
-    for (const Piece& piece : pattern) names = extended(names, piece);
-    std::ranges::move(names, std::back_inserter(all));
+    const std::vector<std::string> numbers = numbers_in(ranges.substr(1), list);
+    require_room(names.size() * numbers.size());
+    for (const std::string& start : std::exchange(names, {})) {
+      for (const std::string& number : numbers) names.push_back(start + number);
+    }
   }
+}
+
+}  // namespace
+
+std::vector<std::string> expand_hosts(std::string_view list, std::size_t& total, bool allows_suffix) {
+  std::vector<std::string> all;
+  for (std::string_view rest = list; !rest.empty();) {
+    std::vector<std::string> names = take_item(rest, list, allows_suffix);
+    if (!names.front().empty()) std::ranges::move(names, std::back_inserter(all));
+    require_room(total + all.size());
+  }
+  total += all.size();
   return all;
 }
 
+std::vector<std::string> expand_hosts(std::string_view list) {
+  std::size_t total = 0;
+  return expand_hosts(list, total);
+}
+
 std::optional<std::size_t> find_host(const std::string& list, const std::string& name) {
-  const std::vector<std::string> names = HostList(list).names();
+  const std::vector<std::string> names = expand_hosts(list);
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) return std::nullopt;
   return static_cast<std::size_t>(found - names.begin());
@@ -125,13 +106,6 @@ std::string compress_hosts(const std::vector<std::string>& names) {
   const auto size = slurm_hostlist_ranged_string(list, ranged.size(), ranged.data());
   slurm_hostlist_destroy(list);
   return size < 0 ? plain : ranged.substr(0, static_cast<std::size_t>(size));
-}
-
-std::vector<std::string> expand_files(const std::string& list) {
-  const HostList files(list);
-  if (files.size() > kMostFiles)
-    throw Error("the node has more than the limit of {} device files", kMostFiles);
-  return files.names();
 }
 
 std::string short_hostname() {

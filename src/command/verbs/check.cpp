@@ -50,12 +50,11 @@ void print_check(const CheckResult& result, const NodeHealth& health) {
 
 // Without a name, a line or a number of the node's own, so that like nodes print the same.
 void print_brief(const CheckResult& result) {
-  std::set<std::pair<Severity, std::string>> kinds;
-  for (const Finding& finding : result.findings) kinds.emplace(finding.severity, code_name(finding.code));
+  std::set<std::pair<Severity, Code>> kinds;
+  for (const Finding& finding : result.findings) kinds.emplace(finding.severity, finding.code);
   for (const auto& [severity, code] : kinds) {
-    print_line(
-        formatted("{}: {} [{}]", severity_name(severity), explanation_of(code_named(code)).cause, code),
-        tint_of(severity));
+    print_line(formatted("{}: {} [{}]", severity_name(severity), explanation_of(code).cause, code_name(code)),
+               tint_of(severity));
   }
   print_line(message("{} kind(s) of finding{}", kinds.size(), summary_remarks(result)), Tint::bold);
 }
@@ -73,16 +72,12 @@ ExitStatus print_node_fault(const CheckResult& result, const NodeHealth& health,
   return health.fault ? kFindings : kClean;
 }
 
-bool is_for_many_nodes(const Arguments& arguments) {
-  const bool lists_nodes = arguments.sources.node.find_first_of("[,") != std::string::npos;
-  return lists_nodes || arguments.check.all || !arguments.check.hardware.empty();
-}
-
 }  // namespace
 
 ExitStatus run_check(const Arguments& arguments) {
-  if (is_for_many_nodes(arguments)) return run_fleet_check(arguments);
   const CheckOptions& options = arguments.check;
+  const bool lists_nodes = arguments.sources.node.find_first_of("[,") != std::string::npos;
+  if (lists_nodes || options.all || !options.hardware.empty()) return run_fleet_check(arguments);
   // No fault of a node's own needs slurmctld, and a health checker's time is short.
   TargetNode target =
       options.no_drain ? load_target(arguments.sources, true) : load_target_with_slurmctld(arguments.sources);

@@ -49,9 +49,8 @@ void print_fleet_finding(const FleetFinding& merged) {
 void print_fleet(const FleetResult& result) {
   for (const FleetFinding& finding : result.findings) print_fleet_finding(finding);
   for (const FleetFinding& advice : result.advice) print_fleet_finding(advice);
-  for (const Gap& gap : result.gaps) {
-    print_line(
-        message("{}: held against hardware (not checked: {})", gap.nodes, join(gap.not_checked, "; ")));
+  for (const auto& [nodes, not_checked] : result.gaps) {
+    print_line(message("{}: held against hardware (not checked: {})", nodes, join(not_checked, "; ")));
   }
   for (const std::string& nodes : result.without_hardware) {
     print_line(message("{}: no hardware for this kind, so only its config was checked", nodes));

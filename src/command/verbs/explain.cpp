@@ -6,7 +6,7 @@ namespace pinfold {
 namespace {
 
 Json explanation_json(const Explanation& entry) {
-  return {{"code", code_name(entry.code)},
+  return {{"code", entry.name},
           {"cause", entry.cause},
           {"effect", entry.effect},
           {"remedy", entry.remedy},
