@@ -29,9 +29,12 @@ TEST(JobAnswers, HaveTheJobsShare) {
 }
 
 TEST(GresUsed, NamesTheGpusInUse) {
-  EXPECT_EQ(gpus_in_use("gpu:(null):2(IDX:0,3),nic:(null):1(IDX:1),").list(), "0,3");
-  EXPECT_EQ(gpus_in_use("shard:a:0(0/4,0/4),gpu:a:0(IDX:N/A),gpu:b:2(IDX:2-3)").list(), "2-3");
-  EXPECT_EQ(gpus_in_use("gpu:2").list(), "");
+  const auto read = [](const char* text) {
+    return formatted("{}: {}", gpus_in_use(text).count, gpus_in_use(text).indexes.list());
+  };
+  EXPECT_EQ(read("gpu:(null):2(IDX:0,3),nic:(null):1(IDX:1),"), "2: 0,3");
+  EXPECT_EQ(read("shard:a:0(0/4,0/4),gpu:a:0(IDX:N/A),gpu:b:2(IDX:2-3)"), "2: 2-3");
+  EXPECT_EQ(read("gpu:2,"), "2: ");
 }
 
 TEST(JobAnswers, NameGpusOnlyWhereSlurmDoes) {

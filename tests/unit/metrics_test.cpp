@@ -66,7 +66,9 @@ TEST_F(MetricsTest, AGpuIsNotCalledFreeOnAGuess) {
 }
 
 TEST_F(MetricsTest, AGpuIsHeldByAJobWithoutProcessesToo) {
-  audit.gpus_in_use.add(1);
+  audit.gpus_in_use.count = 1;
+  EXPECT_EQ(gpu_counts(), "NaN NaN");
+  audit.gpus_in_use.indexes.add(1);
   EXPECT_EQ(gpu_counts(), "0 1");
   audit.gpu_order_known = false;
   EXPECT_EQ(gpu_counts(), "NaN NaN");

@@ -71,12 +71,17 @@ case_metrics_reach_node_exporter() {
 	local folder=/var/lib/prometheus/node-exporter odd='ev"il\{x}' job scraped line
 	command -v promtool >/dev/null || skip 'this node has no Prometheus'
 	trap 'systemctl -q disable --now pinfold-metrics.timer; systemctl stop exporter; sed -i "/:4242:/d" /etc/passwd' EXIT
-	GRES_CONF='Name=gpu File=/dev/gpu[0-3]'
+	GRES_CONF=$'Name=gpu File=/dev/gpu[0-1] Cores=2-3\nName=gpu File=/dev/gpu[2-3] Cores=0-1'
 	cluster_up
+	refused -c2 --gres=gpu:1 --gres-flags=enforce-binding >/dev/null
+	cluster_down # the counters outlast it
+	GRES_CONF='Name=gpu File=/dev/gpu[0-3]'
+	write_conf
+	systemctl start slurmctld slurmd
+	await listening 6818
 	systemd-run -q --collect --unit=exporter --uid=prometheus prometheus-node-exporter --web.listen-address=127.0.0.1:9100 \
 		--collector.disable-defaults --collector.textfile --collector.textfile.directory=$folder
 	run -n4 -c2 --gpus-per-task=1 --cpu-bind=map_cpu:0,1,2,3 true
-	refused --export=ALL,SLURM_PINFOLD=cpus >/dev/null
 	printf '%s:x:4242:1000::/tmp:/bin/sh\n' "$odd" >>/etc/passwd
 	job=$(setpriv --reuid=4242 --regid=1000 --clear-groups sbatch --parsable -o /dev/null -c2 --gres=gpu:1 --wrap 'srun doze 3000')
 	await sleeping 1
@@ -147,6 +152,7 @@ case_metrics_ask_only_about_new_jobs() {
 
 case_metrics_of_requeued_jobs_and_bare_allocations() {
 	local job
+	GRES_CONF=$(</project/etc/gres.conf)
 	cluster_up
 	job=$(start_batch 1 -c2 'exec doze 3000')
 	equal "$(requests_of_metrics)" '1 0'

@@ -39,7 +39,7 @@ struct Audit {
   bool core_order_known = true;
   bool processes_hidden = false;  // by /proc, from this user
   bool slurmctld_answered = true;
-  IdSet<unsigned> gpus_in_use{};  // by slurmctld's record of the node, also for jobs with no process here
+  GpusInUse gpus_in_use{};  // by slurmctld's record of the node, also for jobs with no process here
 
   Locality locality{machine, devices};
 };

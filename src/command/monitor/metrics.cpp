@@ -131,7 +131,10 @@ void expose_gpus(const Audit& audit, JobLabels job_labels, Exposition& out) {
     if (!held) all_are_known = false;
     gpus_of_holders += allocated_gpu_count(job).value_or(0);
   }
-  if (!audit.gpu_order_known && audit.gpus_in_use.size() > gpus_of_holders) all_are_known = false;
+  // A job of `salloc --no-shell` has no process here, so only slurmctld knows of it.
+  const GpusInUse& in_use = audit.gpus_in_use;
+  const bool are_named = audit.gpu_order_known && in_use.indexes.size() == in_use.count;
+  if (!are_named && in_use.count > gpus_of_holders) all_are_known = false;
   for (const Gres& gpu : granted_gres(audit.devices, Grants(audit.devices.size(), true))) {
     const GresDevice& device = audit.devices[gpu.files.front()];
     const unsigned index = gpu.device(audit.devices).index;
@@ -147,10 +150,9 @@ void expose_gpus(const Audit& audit, JobLabels job_labels, Exposition& out) {
       labels.emplace_back("slurm_job", join(jobs, ","));  // "job" is Prometheus's own
       labels.emplace_back("user", join(users, ","));
     }
-    // A job of `salloc --no-shell` has no process here, so only slurmctld knows of it.
     std::optional<std::uint64_t> count = jobs.size();
     if (jobs.empty() && !all_are_known) count.reset();
-    if (jobs.empty() && audit.gpu_order_known && audit.gpus_in_use.has(index)) count = 1;
+    if (jobs.empty() && are_named && in_use.indexes.has(index)) count = 1;
     out.sample(labels, count);
   }
 }

@@ -118,12 +118,15 @@ std::optional<JobAnswers> ask_about_jobs(const std::string& slurm_conf, const st
   return answers;
 }
 
-IdSet<unsigned> gpus_in_use(std::string_view gres_used) {
-  IdSet<unsigned> gpus;
-  for (std::size_t at = 0; (at = gres_used.find("(IDX:", at + 1)) != std::string_view::npos;) {
-    const std::string_view name = gres_used.substr(gres_used.rfind(',', at) + 1);
-    const std::string_view detail = gres_used.substr(at + 1, gres_used.find(')', at) - at - 1);
-    if (name.starts_with("gpu:")) gpus |= indexes_in(detail).value_or(IdSet<unsigned>());
+GpusInUse gpus_in_use(std::string_view gres_used) {
+  GpusInUse gpus;
+  for (const std::string_view item : split(gres_used, ",")) {
+    if (!item.starts_with("gpu:")) continue;
+    const std::string_view head = item.substr(0, item.find("(IDX:"));
+    gpus.count += to_number<unsigned>(head.substr(head.rfind(':') + 1)).value_or(0);
+    if (head == item) continue;
+    const std::string_view detail(head.end() + 1, gres_used.end());  // its list may have commas
+    gpus.indexes |= indexes_in(detail.substr(0, detail.find(')'))).value_or(IdSet<unsigned>());
   }
   return gpus;
 }

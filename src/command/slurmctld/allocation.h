@@ -38,7 +38,12 @@ std::optional<Allocation> allocation_in(std::string_view answer);
 std::string fields_from_scontrol(std::string_view details, const std::string& node,
                                  unsigned threads_per_core);
 
-// The GPUs that a node's GresUsed names, as in "gpu:(null):2(IDX:0,3),nic:(null):0(IDX:N/A)".
-IdSet<unsigned> gpus_in_use(std::string_view gres_used);
+struct GpusInUse {
+  unsigned count = 0;
+  IdSet<unsigned> indexes{};  // named only where gres.conf has Cores= or Type=
+};
+
+// From a node's GresUsed, such as "gpu:2" or "gpu:(null):2(IDX:0,3),nic:(null):0(IDX:N/A)".
+GpusInUse gpus_in_use(std::string_view gres_used);
 
 }  // namespace pinfold
