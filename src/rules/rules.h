@@ -1,11 +1,6 @@
 // The rules that find a config wrong. slurmd's log and `pinfold check` both come from them.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "model/gres.h"
 #include "model/node_config.h"
 #include "rules/finding.h"

@@ -260,10 +260,10 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	}
 	rejected 'File=/dev/a[0-1] Count=3' '' 1 'File=/dev/a[0-1]'
 	rejected File=/dev/a0 MultipleFiles=/dev/a1 2 File=/dev/a1
-	rejected 'File=/dev/a0 Type=t4' File=/dev/a1 2 'File=/dev/a1 Type=t4'
+	rejected 'File=/dev/a0 Type=t4' File=/dev/a1 2
 	rejected File=/dev/a0 Count=1 2
 	rejected File=/dev/a0 'File=/dev/a[0-1]' 2 File=/dev/a1
-	rejected File=/dev/a0 'File=/dev/a1 Flags=no_gpu_env' 1 'File=/dev/a0 Flags=no_gpu_env'
+	rejected File=/dev/a0 'File=/dev/a1 Flags=no_gpu_env' 2
 	rejected 'File=/dev/a[0-1] Flags=no_gpu_env,amd_gpu_env' '' 1
 }
 

@@ -109,18 +109,15 @@ void advise_on_absent_cores(CheckContext& node) {
 
 void advise_on_unlikely_cores(CheckContext& node) {
   const std::vector<const PciGpu*> usual = usual_gpus(node.facts.gpus, node.devices);
-  std::set<unsigned> reported;
+  const bool guessed = node.facts.topology_only;
+  std::set<unsigned> reported{kNoRecord};
   for (const Finding& finding : node.result.findings) reported.insert(finding.record.value_or(kNoRecord));
-  reported.insert(kNoRecord);
   for (std::size_t at = 0; at < node.devices.size(); ++at) {
     const GresDevice& device = node.devices[at];
-    const bool guessed = node.facts.topology_only;
-    if (device.name != "gpu" || reported.contains(device.record) || (guessed && usual[at] == nullptr))
-      continue;
+    if (device.name != "gpu" || device.cores.empty() || (guessed && usual[at] == nullptr)) continue;
     const CpuSet& beside = guessed ? usual[at]->location.cpus : device.location.cpus;
-    if (device.cores.empty() || beside.empty() || node.registered.cpus_of(device.cores).meets(beside))
-      continue;
-    reported.insert(device.record);
+    if (beside.empty() || node.registered.cpus_of(device.cores).meets(beside)) continue;
+    if (!reported.insert(device.record).second) continue;
     const std::string cores = node.registered.cores_of(beside).list();
     Finding finding{Code::cores_unlikely,
                     message("Cores={} is on the socket of {}, but has none of cores {}, which are beside it",

@@ -2,8 +2,6 @@
 // it, so it splits a line that has others too.
 #pragma once
 
-#include <vector>
-
 #include "command/slurmconf/configured_node.h"
 #include "rules/finding.h"
 

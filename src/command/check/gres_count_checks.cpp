@@ -32,9 +32,8 @@ Setting gres_with(const ConfiguredNode& configured, const std::string& name,
 // The name has a slip in it, and `right` is in GresTypes.
 Edits renamed(const ConfiguredNode& configured, const std::string& name, const std::string& right) {
   Edits edits;
-  for (const GresLine& gres : configured.all_gres) {
-    if (gres.name == name) edits.push_back(replace_line(gres.line, {gres.line.with({{"Name", right}})}));
-  }
+  for (const GresLine* gres : lines_named(configured, name))
+    edits.push_back(replace_line(gres->line, {gres->line.with({{"Name", right}})}));
   std::vector<DeclaredGres> items;
   for (const DeclaredGres& item : configured.declared_gres) {
     if (item.name == name) items.push_back({right, item.type, item.count});

@@ -38,47 +38,22 @@ void check_alone(CheckContext& node, const GresLine& gres) {
   }
 }
 
-// The type for lines that lack one, where there is no doubt of it.
-std::optional<std::string> missing_type(const ConfiguredNode& configured, const Siblings& lines) {
-  std::set<std::string> written;
-  for (const GresLine* line : lines) {
-    if (!line->type.empty()) written.insert(line->type);
-  }
-  std::set<std::string> unused;
-  for (const DeclaredGres& item : configured.declared_gres) {
-    if (item.name == lines.front()->name && !item.type.empty() && !written.contains(item.type)) {
-      unused.insert(item.type);
-    }
-  }
-  const std::set<std::string>& choices = unused.empty() ? written : unused;
-  return choices.size() == 1 ? std::optional(*choices.begin()) : std::nullopt;
-}
-
+// Only the admin knows which type or count is meant, so these have no edit.
 bool check_types_and_files(CheckContext& node, const Siblings& lines) {
   const std::string& name = lines.front()->name;
-  const auto type = missing_type(node.configured, lines);
-  std::vector<Rewrite> untyped;
-  std::vector<Rewrite> fileless;
-  for (const GresLine* line : lines) {
-    if (line->type.empty()) untyped.push_back({line->line, {line->line.with({{"Type", type.value_or("")}})}});
-    if (line->files.empty()) fileless.push_back({line->line, {}});
+  Siblings untyped = lines;
+  Siblings fileless = lines;
+  std::erase_if(untyped, [](const GresLine* line) { return !line->type.empty(); });
+  std::erase_if(fileless, [](const GresLine* line) { return !line->files.empty(); });
+  for (const auto& [key, lacking] : {std::pair("File", fileless), std::pair("Type", untyped)}) {
+    if (lacking.empty() || lacking.size() == lines.size()) continue;
+    const std::string cause = message("only some lines of {} have {}=", name, key);
+    node.add(rejection(cause, message("give all of them one")), lacking.front()->line);
+    return false;
   }
-  const auto only_some_have = [&](const char* key) {
-    return rejection(message("only some lines of {} have {}=", name, key), message("give all of them one"));
-  };
-  if (!fileless.empty() && fileless.size() < lines.size()) {
-    node.add(only_some_have("File"), fileless.front().old);
-  } else if (!untyped.empty() && untyped.size() < lines.size()) {
-    node.add(only_some_have("Type"), untyped.front().old,
-             type ? rewrite_gres_for_node(node.configured, untyped) : Edits{});
-  } else if (fileless.size() > 1 && (!untyped.empty() || is_shared_gres(name))) {
-    fileless.erase(fileless.begin());
-    node.add_with_rewrites(rejection(message("{} has a second line without File=", name),
-                                     message("keep one, with the whole count")),
-                           fileless);
-  } else {
-    return true;
-  }
+  if (fileless.size() < 2 || (untyped.empty() && !is_shared_gres(name))) return true;
+  const std::string cause = message("{} has a second line without File=", name);
+  node.add(rejection(cause, message("keep one, with the whole count")), fileless[1]->line);
   return false;
 }
 
@@ -103,12 +78,9 @@ void check_flags(CheckContext& node) {
       continue;
     }
     if (follows && (!setter->find("Flags") || flags_of(*setter) != flags_of(line))) {
-      Rewrite rewrite{*setter, {setter->with({{"Flags", *line.find("Flags")}})}};
-      if (setter->find("Flags")) rewrite = {line, {line.with({{"Flags", *setter->find("Flags")}})}};
       const std::string cause =
           message("Flags= differs between lines {} and {}", setter->number, line.number);
-      return node.add_with_rewrites(rejection(cause, message("give all lines of a name the same flags")),
-                                    {rewrite});
+      return node.add(rejection(cause, message("give all lines of a name the same flags")), line);
     }
     setter = &line;
   }

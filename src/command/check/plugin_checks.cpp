@@ -192,9 +192,9 @@ void report_unscheduled_memory(CheckContext& node, Finding finding) {
     edits.push_back(set_for_node(configured, {safe_real_memory(*node.facts.memory_mib)}).at(0));
   } else if (!lacking.empty()) {
     edits.clear();
-    finding.remedy =
-        message("give {} a RealMemory=, as 'slurmd -C' prints it, and then write {}",
-                lacking.size() > kMostNamedLists ? "each node" : join(lacking, ","), finding.remedy.text());
+    const std::string nodes = lacking.size() > kMostNamedLists ? "each node" : join(lacking, ",");
+    finding.remedy = message("give {} a RealMemory=, as 'slurmd -C' prints it, and then write {}", nodes,
+                             finding.remedy.text());
   }
   node.add(std::move(finding), configured.slurm.line(kSelection), std::move(edits));
 }

@@ -1,6 +1,5 @@
 // What Slurm takes for a socket, against the node line and against the GPUs. From 24.11 a GRES must be beside
 // whole sockets, and SlurmdParameters can make those smaller.
-#include <hwloc.h>
 
 #include "command/check/context.h"
 #include "command/slurmconf/vocabulary.h"
@@ -62,34 +61,12 @@ void check_detected_cores(CheckContext& node) {
   node.add(finding, node.configured.autodetect_line);
 }
 
-// Without hwloc, slurmd puts the cores in the order of the ids in /proc/cpuinfo.
-bool cpuinfo_has_another_order(const Hwloc& hwloc) {
-  std::vector<std::pair<unsigned, unsigned>> ids;
-  for (hwloc_obj_t core = nullptr;
-       (core = hwloc_get_next_obj_by_type(hwloc.get(), HWLOC_OBJ_CORE, core)) != nullptr;) {
-    const hwloc_obj* package = hwloc_get_ancestor_obj_by_type(hwloc.get(), HWLOC_OBJ_PACKAGE, core);
-    ids.emplace_back(package == nullptr ? 0 : package->os_index, core->os_index);
-  }
-  return !std::ranges::is_sorted(ids);
-}
-
 void check_without_hwloc(CheckContext& node) {
-  if (node.facts.slurmd_has_hwloc != false) return;
-  const ConfiguredNode& configured = node.configured;
-  const auto report = [&](std::string text, const Line& line) {
-    node.add(
-        {Code::slurm_without_hwloc, std::move(text), message("build Slurm with hwloc"), Severity::warning},
-        line);
-  };
   for (const char* word : {"l3cache_as_socket", "numa_node_as_socket"}) {
-    if (!configured.has_slurmd_parameter(word)) continue;
-    report(message("slurmd was built without hwloc, so it ignores {}", word),
-           configured.slurm.line("SlurmdParameters"));
-  }
-  if (cpuinfo_has_another_order(node.target.hwloc)) {
-    report(message("slurmd was built without hwloc, so it numbers this machine's cores in another order than "
-                   "pinfold"),
-           configured.node_line.line);
+    if (node.facts.slurmd_has_hwloc != false || !node.configured.has_slurmd_parameter(word)) continue;
+    node.add({Code::slurm_without_hwloc, message("slurmd was built without hwloc, so it ignores {}", word),
+              message("build Slurm with hwloc"), Severity::warning},
+             node.configured.slurm.line("SlurmdParameters"));
   }
 }
 

@@ -3,9 +3,7 @@
 
 #include <map>
 #include <set>
-#include <string>
 #include <unordered_set>
-#include <vector>
 
 #include "command/check/checker.h"
 

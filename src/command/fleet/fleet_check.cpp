@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
+
 #include <tuple>
 
 #include "command/fleet/hardware_folder.h"
@@ -108,11 +108,8 @@ class FleetChecker {
  private:
   std::vector<NodeIndex> choose_nodes(const std::string& list) const {
     if (list.empty()) {
-      std::vector<NodeIndex> all(cluster_.node_names().size());
-      if (all.empty())
-        cluster_.slurm().line("NodeName").blame([] { throw Error("the config has no NodeName line"); });
-      std::iota(all.begin(), all.end(), 0);
-      return all;
+      if (!cluster_.node_names().empty()) return kinds_.find(cluster_.node_names());
+      cluster_.slurm().line("NodeName").blame([] { throw Error("the config has no NodeName line"); });
     }
     const std::vector<std::string> names = expand_hosts(list);
     for (const std::string& name : names) cluster_.require({name});

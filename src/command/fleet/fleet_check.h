@@ -1,9 +1,6 @@
 // pinfold check for many nodes of a config, with no cluster at hand.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "command/check/waivers.h"
 #include "command/fleet/merged_findings.h"
 

@@ -1,10 +1,6 @@
 // A folder of captures and topologies, and which of them stands for which node.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "command/fleet/kinds.h"
 #include "command/target/target_node.h"
 

@@ -1,10 +1,7 @@
 // Nodes of which the config says the same. One check then does for all of a kind.
 #pragma once
 
-#include <string>
-#include <string_view>
 #include <unordered_map>
-#include <vector>
 
 #include "command/slurmconf/cluster.h"
 

@@ -3,8 +3,6 @@
 
 #include <map>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "command/fleet/kinds.h"
 #include "rules/finding.h"

@@ -3,11 +3,6 @@
 
 #include <sys/types.h>
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "command/slurmconf/configured_node.h"
 
 namespace pinfold {

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "command/slurmconf/configured_node.h"
 #include "command/slurmconf/hosts.h"

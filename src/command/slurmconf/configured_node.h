@@ -3,8 +3,6 @@
 
 #include <memory>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "command/slurmconf/gres_conf.h"
 #include "model/gres.h"

@@ -1,10 +1,6 @@
 // One node's lines of gres.conf, and which of them Slurm uses.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
 #include "command/slurmconf/node_line.h"
 
 namespace pinfold {

@@ -66,16 +66,10 @@ bool Keys::mentions(std::string_view key, const char* word) const {
   return strcasestr(value(key).c_str(), word) != nullptr;
 }
 
-bool Keys::is_on(std::string_view key) const {
-  const Line& source = line(key);
-  if (source.settings.empty()) return false;
-  return source.blame([&] { return read_boolean(source.settings.front()); });
-}
+bool Keys::is_on(std::string_view key) const { return has(key) && read_boolean(line(key).settings.front()); }
 
 float Keys::number(std::string_view key, float otherwise) const {
-  const Line& source = line(key);
-  if (source.settings.empty()) return otherwise;
-  return source.blame([&] { return read_real_number(source.settings.front()); });
+  return has(key) ? read_real_number(line(key).settings.front()) : otherwise;
 }
 
 }  // namespace pinfold

@@ -1,10 +1,8 @@
 // Settings by key, each with the line that it came from, and their values as Slurm reads them.
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <memory>
-#include <string>
 
 #include "command/slurmconf/conf_file.h"
 

@@ -1,11 +1,6 @@
 // One line of a Slurm config file, as Key=value settings: reading it, changing it and writing it again.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/text.h"
 #include "rules/finding.h"
 

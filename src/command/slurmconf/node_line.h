@@ -1,10 +1,6 @@
 // What a NodeName line of slurm.conf says, with Slurm's defaults and corrections.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
 #include "command/slurmconf/keys.h"
 #include "model/node_config.h"
 

@@ -2,9 +2,6 @@
 #pragma once
 
 #include <climits>
-#include <optional>
-#include <string>
-#include <string_view>
 
 #include "command/slurmconf/line.h"
 

@@ -1,9 +1,6 @@
 // The node's record at slurmctld, through libslurm.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "rules/rules.h"
 
 namespace pinfold {

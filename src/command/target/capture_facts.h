@@ -1,8 +1,6 @@
 // Facts and file names, to and from the JSON of a capture.
 #pragma once
 
-#include <string>
-
 #include "command/target/host_facts.h"
 #include "command/target/json.h"
 

@@ -1,10 +1,6 @@
 // gres.conf lines with the right Cores=.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
 #include "command/target/target_node.h"
 
 namespace pinfold {

@@ -1,9 +1,6 @@
 // A topology does not say which device file is which GPU. These are the best guesses.
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "model/gres.h"
 #include "model/machine.h"
 

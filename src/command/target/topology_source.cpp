@@ -77,15 +77,6 @@ std::string result_of_trial(const std::function<std::string()>& work) {
   return *answer;
 }
 
-// 0 where the root element names none, as before version 2.
-unsigned xml_version(std::string_view xml) {
-  constexpr std::string_view kRoot = "<topology version=\"";
-  const std::size_t root = xml.find(kRoot);
-  if (root == std::string_view::npos) return 0;
-  const std::string_view rest = xml.substr(root + kRoot.size());
-  return to_number<unsigned>(rest.substr(0, rest.find_first_of(".\""))).value_or(0);
-}
-
 // hwloc reads its numbers as C does, so 0x10 is sixteen.
 std::uint64_t leading_number(std::string_view text) {
   return std::strtoull(std::string(text).c_str(), nullptr, 0);
@@ -146,8 +137,10 @@ Hwloc load_topology_xml(const std::string& xml, const CpuSet& performance_cpus) 
       return text;
     });
   } catch (const Error&) {
-    const unsigned version = xml_version(xml);
-    if (version <= 2) throw;
+    constexpr std::string_view kRoot = "<topology version=\"";
+    const std::size_t root = xml.find(kRoot);
+    const char version = root == std::string::npos ? '1' : xml[root + kRoot.size()];
+    if (version <= '2' || version > '9') throw;
     throw Error(
         "the topology is XML version {}, which hwloc {} cannot read: export it with "
         "'lstopo --export-xml-flags v2'",

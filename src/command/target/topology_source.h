@@ -2,8 +2,6 @@
 // take gigabytes. So each is first tried in a child process, within limits.
 #pragma once
 
-#include <string>
-
 #include "system/hwloc.h"
 
 namespace pinfold {

@@ -1,8 +1,6 @@
 // A finding of `check`, as text and as JSON.
 #pragma once
 
-#include <string>
-
 #include "command/verbs/output.h"
 #include "rules/finding.h"
 
