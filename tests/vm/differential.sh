@@ -147,7 +147,9 @@ case_devices_alone() {
 case_task_cgroups() {
 	local names='echo "task=$SLURM_PROCID group=$(grep -E "^0::.*step_|:devices:" /proc/self/cgroup | sed "s,.*/,,") $(probe | cut -d" " -f5)"' output
 	cluster_up
-	refute "$(run -n2 --gres=gpu:1 sh -c "$names")" 'task_[0-9]'
+	output=$(run -n2 --gres=gpu:1 sh -c "$names")
+	equal "$(field gpus "$output")" '0 0'
+	refute "$output" 'task_[0-9]'
 	output=$(run -n4 --gres=gpu:2 --gpu-bind=map_gpu:0,1 sh -c "$names")
 	equal "$(field gpus "$output")" '0 1 0 1'
 	equal "$(field group "$output")" "task_0 task_1 $([ "$CGROUP" = v2 ] && echo task_0 task_1 || echo task_2 task_3)"

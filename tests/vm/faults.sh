@@ -317,7 +317,7 @@ case_nothing_that_a_user_controls_does_harm() {
 case_binding_cannot_widen_a_fence() {
 	GRES_TYPES=nic,gpu NODE="$HARDWARE Gres=nic:2,gpu:2" GRES_CONF=$'Name=nic File=/dev/gpu[2-3]\nName=gpu File=/dev/gpu[0-1]'
 	cluster_up
-	refute "$(run -n2 --gres=nic:2,gpu:1 --gpu-bind=closest probe)" 'gpus=(.*,)?1'
+	refute "$(field gpus "$(run -n2 --gres=nic:2,gpu:1 --gpu-bind=closest probe)")" 1
 	logged 'devices allowed .*, denied /dev/gpu1$'
 }
 
