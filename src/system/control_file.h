@@ -21,15 +21,16 @@ struct ControlFile {
   std::string group;  // as in /proc/PID/cgroup
   std::string name;
 
-  // These two are all that touches the kernel. The build takes them from control_file_libcgroup.cpp or
-  // from control_file_plain.cpp.
-  std::string read_all() const;
+  // The build takes this from control_file_libcgroup.cpp or from control_file_plain.cpp.
   void write(const std::string& value) const;
+  // Always as a plain file, so that a write is not checked by the library that made it.
+  std::string read_all() const;
 
   // The first line, or what follows `key` on the first line that starts with it. Empty without one.
   std::string read(std::string_view key = "") const;
   // "max" reads as the largest number.
   std::uint64_t read_number(std::string_view key = "") const;
+  std::string path() const;
   // For messages.
   std::string label() const { return group + "/" + name; }
 };

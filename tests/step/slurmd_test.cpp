@@ -17,7 +17,7 @@ class Slurmd : public testing::Test {
   std::string cpus_of_extern_step() {
     slurm.step.kind = PINFOLD_EXTERN;
     slurm.launch();
-    return slurm.kernel.get("/sys/fs/cgroup" + slurm.step_group() + "/cpuset.cpus");
+    return slurm.kernel.get("/sys/fs/cgroup" + slurm.step_group() + "/cpuset.cpus.effective");
   }
   void lose_survey() { slurm.kernel.remove("/spool/pinfold-n1.survey"); }
 

@@ -47,24 +47,28 @@ void LimitWriter::prepare_v1_cpusets(const CpuSet& job) const {
 
 // On v2 a cpuset that shares no CPU with its parent silently gets all of the parent's. So what is read back
 // is the effect, and not the value.
-void LimitWriter::write_cpuset(const std::string& group, const CpuSet& cpus) const {
-  cgroups_.file(PINFOLD_CPUSET, group, "cpuset.cpus").write(cpus.list());
+void LimitWriter::check_cpuset(const std::string& group, const CpuSet& cpus) const {
   const char* name = cgroups_.v1() ? "cpuset.effective_cpus" : "cpuset.cpus.effective";
   const ControlFile effective = cgroups_.file(PINFOLD_CPUSET, group, name);
   const CpuSet actual = CpuSet::parse(effective.read());
   if (actual.empty() || !actual.within(cpus)) {
-    throw Error("{} holds {} after {} was written", effective.label(), actual.list(), cpus.list());
+    throw Error("{} holds {} in place of {}", effective.label(), actual.list(), cpus.list());
   }
 }
 
 void LimitWriter::write_cpusets(const JobAndStep<CpuSet>& cpus) const {
   try {
     if (cgroups_.v1()) prepare_v1_cpusets(cpus.job);
-    // An earlier step has often written the job's.
-    const bool job_has_them =
-        cgroups_.file(PINFOLD_CPUSET, cgroups_.job(), "cpuset.cpus").read() == cpus.job.list();
-    if (!job_has_them) write_cpuset(cgroups_.job(), cpus.job);
-    write_cpuset(cgroups_.step(), cpus.step);
+    // An earlier step has often written the job's. On v2 a step's new cpuset has all of those already.
+    const ControlFile job = cgroups_.file(PINFOLD_CPUSET, cgroups_.job(), "cpuset.cpus");
+    if (job.read() != cpus.job.list()) {
+      job.write(cpus.job.list());
+      check_cpuset(cgroups_.job(), cpus.job);
+    }
+    if (cgroups_.v1() || cpus.step != cpus.job) {
+      cgroups_.file(PINFOLD_CPUSET, cgroups_.step(), "cpuset.cpus").write(cpus.step.list());
+    }
+    check_cpuset(cgroups_.step(), cpus.step);
   } catch (const Error&) {
     cgroups_.explain_missing(PINFOLD_CPUSET);
     throw;

@@ -20,7 +20,7 @@ class LimitWriter {
 
  private:
   void prepare_v1_cpusets(const CpuSet& job) const;
-  void write_cpuset(const std::string& group, const CpuSet& cpus) const;
+  void check_cpuset(const std::string& group, const CpuSet& cpus) const;
   void write_memory(pinfold_level level, const std::string& group, const pinfold_memory_limits& limits) const;
 
   const pinfold_host& host_;
