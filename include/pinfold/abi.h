@@ -46,7 +46,7 @@ struct pinfold_node {
 /* The user's options of the SPANK plugin. */
 struct pinfold_options {
   bool show_binding; /* or --accel-bind=v */
-  const char* words; /* --pinfold or else SLURM_PINFOLD, as the user typed it; NULL without either */
+  const char* words; /* of --pinfold, as the user typed them; NULL without that option */
 };
 
 enum pinfold_step_kind {
@@ -72,6 +72,8 @@ struct pinfold_step {
   uint64_t job_memory_mib, step_memory_mib;
   unsigned tasks, cpus_per_task;
   bool gave_cpus_per_task;
+  unsigned reserved_threads; /* --thread-spec */
+  char* const* command;      /* the program and its arguments, up to a NULL; may be NULL */
   unsigned threads_per_core; /* --threads-per-core or --hint=nomultithread; 0 without */
   enum pinfold_cpu_bind cpu_bind_kind;
   const char* cpu_bind;
@@ -148,9 +150,9 @@ struct pinfold_host {
   /* NULL where a variable is not set: in the job's environment, or by Slurm for the step's GPUs. */
   const char* (*job_variable)(const char* name);
   const char* (*gpu_variable)(const char* name);
-  /* In a task. */
+  /* For all tasks before the fork, or in one task. A NULL value unsets it. */
   bool (*set_variable)(const char* name, const char* value);
-  void (*keep_gpu_variables)(void);
+  void (*keep_gpu_variables)(void); /* in a task */
 
   /* These wait for slurmctld. */
   enum pinfold_gres_flag (*gres_flag)(void);

@@ -3,12 +3,18 @@
 
 #include "pinfold/words.h"
 
-#define PINFOLD_GOOD_SETTINGS "pairing=on|off, enforce-binding=refuse|warn and default=WORD,..."
+#define PINFOLD_GOOD_SETTINGS                                                                              \
+  "default=WORD,..., pairing=on|off, choose-cores=off|socket|node, warn-remote=on|off, nics=NAME,... and " \
+  "enforce-binding=refuse|warn"
+
+enum pinfold_core_choice { PINFOLD_CORES_OFF, PINFOLD_CORES_SOCKET, PINFOLD_CORES_NODE };
 
 /* All zero is the default, as where the SPANK plugin is not loaded. */
 struct pinfold_settings {
-  bool no_pairing, enforce_binding_warns;
+  bool no_pairing, enforce_binding_warns, warns_of_remote_gpus;
   unsigned default_words; /* a set of pinfold_word */
+  enum pinfold_core_choice core_choice;
+  char nics[512]; /* names with commas between them; empty to let pinfold find the NICs */
 };
 
 /* What follows "KEY=", or NULL where the argument has another key. */
@@ -17,23 +23,43 @@ static inline const char* pinfold_value_of(const char* argument, const char* key
   return strncasecmp(argument, key, size) == 0 && argument[size] == '=' ? argument + size + 1 : NULL;
 }
 
+/* Sets `chosen` to whether the argument is KEY=ON. False unless it is that or KEY=OFF. */
+static inline bool pinfold_read_switch(const char* argument, const char* key, const char* on, const char* off,
+                                       bool* chosen) {
+  const char* value = pinfold_value_of(argument, key);
+  if (!value || (strcasecmp(value, on) != 0 && strcasecmp(value, off) != 0)) return false;
+  *chosen = strcasecmp(value, on) == 0;
+  return true;
+}
+
+static inline bool pinfold_read_core_choice(const char* value, enum pinfold_core_choice* choice) {
+  if (strcasecmp(value, "off") == 0) {
+    *choice = PINFOLD_CORES_OFF;
+  } else if (strcasecmp(value, "socket") == 0) {
+    *choice = PINFOLD_CORES_SOCKET;
+  } else if (strcasecmp(value, "node") == 0) {
+    *choice = PINFOLD_CORES_NODE;
+  } else {
+    return false;
+  }
+  return true;
+}
+
 /* False for an unknown argument. Of a default= with a bad word, the other words still count. */
 static inline bool pinfold_read_setting(const char* argument, struct pinfold_settings* settings) {
-  const struct {
-    const char* text;
-    bool *setting, value;
-  } switches[] = {
-      {"pairing=on", &settings->no_pairing, false},
-      {"pairing=off", &settings->no_pairing, true},
-      {"enforce-binding=refuse", &settings->enforce_binding_warns, false},
-      {"enforce-binding=warn", &settings->enforce_binding_warns, true},
-  };
-  for (size_t at = 0; at < sizeof switches / sizeof *switches; at++) { /* NOLINT(modernize-loop-convert): C */
-    if (strcasecmp(argument, switches[at].text) != 0) continue;
-    *switches[at].setting = switches[at].value;
+  const char* words = pinfold_value_of(argument, "default");
+  if (words) {
+    settings->default_words = pinfold_read_default(words).set;
     return true;
   }
-  const char* words = pinfold_value_of(argument, "default");
-  if (words) settings->default_words = pinfold_read_words(words).set;
-  return words != NULL;
+  const char* nics = pinfold_value_of(argument, "nics");
+  if (nics && strlen(nics) < sizeof settings->nics) {
+    memcpy(settings->nics, nics, strlen(nics) + 1);
+    return true;
+  }
+  const char* choice = pinfold_value_of(argument, "choose-cores");
+  if (choice) return pinfold_read_core_choice(choice, &settings->core_choice);
+  return pinfold_read_switch(argument, "pairing", "off", "on", &settings->no_pairing) ||
+         pinfold_read_switch(argument, "warn-remote", "on", "off", &settings->warns_of_remote_gpus) ||
+         pinfold_read_switch(argument, "enforce-binding", "warn", "refuse", &settings->enforce_binding_warns);
 }

@@ -25,6 +25,9 @@ struct Reservation {
 
 inline constexpr std::array kFences{"cores", "memory", "swap", "devices"};
 
+// As plugstack.conf would have them, such as pairing=on, with the defaults spelt out.
+std::vector<std::string> settings_text(const pinfold_settings& settings);
+
 struct NodeConfig {
   pinfold_release release{};
   Geometry geometry;

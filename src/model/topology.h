@@ -49,13 +49,13 @@ struct PciFunction {
 };
 
 // What a NIC speaks beside TCP.
-enum class Fabric { none, roce, infiniband, slingshot, efa };
+enum class Fabric { none, roce, infiniband, slingshot, efa, omni_path };
 
 // A network card, or one port of it where each is a PCI function.
 struct Nic {
   PciFunction pci;
   std::string interface;         // hsn0, ib0, ens2; empty without one
-  Fabric fabric = Fabric::none;  // Omni-Path counts as InfiniBand
+  Fabric fabric = Fabric::none;  // none for iWARP, which UCX rejects
   std::string fabric_device;     // mlx5_0, cxi0; empty without one
   unsigned active_port = 1;      // the first of that device; 0 where all are down
   float gigabytes_a_second = 0;  // of its PCI link; 0 if unknown

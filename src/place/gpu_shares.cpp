@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace pinfold {
+namespace {
+
+Grants without(Grants grants, std::span<const Gres> gpus) {
+  for (const Gres& gpu : gpus) {
+    for (const std::size_t file : gpu.files) grants.at(file) = false;
+  }
+  return grants;
+}
+
+}  // namespace
 
 // Slurm's variables hold plain numbers, which a runtime applies to the GPUs that it can open. CUDA counts
 // GPUs of one model along the PCI bus, and ROCm by their render nodes. Only names, as of MIG instances,
@@ -26,6 +36,16 @@ std::vector<Gres> gpus_in_runtime_order(std::span<const GresDevice> devices, con
   return gpus;
 }
 
+Grants as_the_runtime_reads(std::span<const GresDevice> devices, const Grants& open,
+                            std::span<const Gres> runtime_order, const Grants& named) {
+  const std::vector<Gres> slurms_order = granted_gres(devices, open);
+  Grants read = without(named, slurms_order);
+  for (std::size_t at = 0; at < slurms_order.size(); ++at) {
+    if (slurms_order[at].granted(named)) runtime_order[at].grant(read);
+  }
+  return read;
+}
+
 GpuShare share_of(std::size_t task, std::size_t tasks, std::size_t gpus) {
   const std::size_t first = task * gpus / tasks;
   const std::size_t next = (task + 1) * gpus / tasks;
@@ -33,11 +53,7 @@ GpuShare share_of(std::size_t task, std::size_t tasks, std::size_t gpus) {
 }
 
 std::vector<Grants> shares_by_rank(const Grants& grants, std::span<const Gres> gpus, std::size_t tasks) {
-  Grants without_gpus = grants;
-  for (const Gres& gpu : gpus) {
-    for (const std::size_t file : gpu.files) without_gpus[file] = false;
-  }
-  std::vector<Grants> shares(tasks, without_gpus);
+  std::vector<Grants> shares(tasks, without(grants, gpus));
   for (std::size_t task = 0; task < tasks && !gpus.empty(); ++task) {
     const GpuShare share = share_of(task, tasks, gpus.size());
     for (std::size_t at = share.first; at < share.end; ++at) gpus[at].grant(shares[task]);

@@ -31,6 +31,12 @@ struct Domain {
   unsigned promised = 0;  // to tasks that are kept inside it
 };
 
+// One NUMA node, as a task that is being filled sees it.
+struct NumaRoom {
+  unsigned slots = 0;  // that it could still take there
+  bool is_new = true;  // it has none there yet
+};
+
 // How many a task has in each cell.
 using SlotCounts = std::map<unsigned, unsigned>;
 
@@ -210,8 +216,9 @@ class Layout {
       if (free_[cell] > 0 && task.view->distances[cell].first <= farthest) open.push_back(cell);
     }
     while (task.missing > 0 && !open.empty()) {
-      const auto best =
-          std::ranges::min_element(open, {}, [&](unsigned cell) { return cost_of_taking(task, cell, open); });
+      const std::vector<NumaRoom> rooms = numa_rooms(task, open);
+      const auto best = std::ranges::min_element(
+          open, {}, [&](unsigned cell) { return cost_of_taking(task, cell, rooms); });
       const unsigned cell = *best;
       open.erase(best);
       const Ledger::Area only_there = ledger_.area_of(around(cell, kCache).cells);
@@ -228,16 +235,17 @@ class Layout {
   using Cost = std::tuple<Distance, bool, std::pair<bool, unsigned>, std::pair<bool, unsigned>>;
 
   // The nearest cell is best. Then one on a NUMA node that the task has already, and then the best fit.
-  Cost cost_of_taking(const Task& task, unsigned cell, const std::vector<unsigned>& open) {
-    const CellSet& numa_node = around(cell, kNumaNode).cells;
-    unsigned room = 0;
-    for (const unsigned other : open) {
-      if (numa_node.has(other)) room += free_[other];
-    }
-    const bool is_new =
-        std::ranges::none_of(task.slots, [&](const auto& held) { return numa_node.has(held.first); });
-    return {task.view->distances[cell], is_new, best_fit_key(room, task.missing),
+  Cost cost_of_taking(const Task& task, unsigned cell, const std::vector<NumaRoom>& rooms) const {
+    const NumaRoom& room = rooms[domains_of_cells_[cell][kNumaNode]];
+    return {task.view->distances[cell], room.is_new, best_fit_key(room.slots, task.missing),
             best_fit_key(free_[cell], task.missing)};
+  }
+
+  std::vector<NumaRoom> numa_rooms(const Task& task, const std::vector<unsigned>& open) const {
+    std::vector<NumaRoom> rooms(domains_[kNumaNode].size());
+    for (const unsigned cell : open) rooms[domains_of_cells_[cell][kNumaNode]].slots += free_[cell];
+    for (const auto& [cell, count] : task.slots) rooms[domains_of_cells_[cell][kNumaNode]].is_new = false;
+    return rooms;
   }
 
   void take(Task& task, unsigned cell, unsigned slots) {

@@ -9,11 +9,11 @@ Ledger::Ledger(std::vector<unsigned> slots_of_cells, unsigned promised) : free_(
 }
 
 Ledger::Area Ledger::area_of(const CellSet& cells) {
-  const auto known = std::ranges::find(accounts_, cells, &Account::cells);
-  if (known != accounts_.end()) return static_cast<Area>(known - accounts_.begin());
-  Account& account = accounts_.emplace_back(Account{cells, {}, std::vector<unsigned>(free_.size())});
-  for (const unsigned cell : cells) account.cell_list.push_back(cell);
-  return accounts_.size() - 1;
+  std::vector<unsigned> cell_list;
+  for (const unsigned cell : cells) cell_list.push_back(cell);
+  const auto [known, is_new] = areas_.try_emplace(cell_list, accounts_.size());
+  if (is_new) accounts_.push_back({cells, std::move(cell_list), std::vector<unsigned>(free_.size())});
+  return known->second;
 }
 
 unsigned Ledger::narrow_some(Area wide, Area narrow, unsigned slots) {

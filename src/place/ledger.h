@@ -3,6 +3,7 @@
 // way is a flow problem, solved by augmenting paths.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -47,6 +48,7 @@ class Ledger {
 
   std::vector<unsigned> free_;  // slots in each cell
   std::vector<Account> accounts_;
+  std::map<std::vector<unsigned>, Area> areas_;  // by their cells
   // Promises only get narrower, so what has failed once will fail again.
   std::set<std::tuple<Area, Area, unsigned>> refused_;
 };

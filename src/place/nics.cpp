@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <map>
+#include <set>
 
 namespace pinfold {
 namespace {
@@ -25,14 +26,17 @@ unsigned numa_distance(const Topology& topology, const CpuSet& from, const CpuSe
   return topology.numa_nodes[row].distances[column];
 }
 
+long common_bridges(const Origin& origin, const PciFunction& nic) {
+  return std::ranges::mismatch(origin.bridges, nic.bridges).in1 - origin.bridges.begin();
+}
+
 NicDistance distance_to(const Topology& topology, const Origin& origin, const PciFunction& nic) {
-  const auto common = std::ranges::mismatch(origin.bridges, nic.bridges).in1 - origin.bridges.begin();
   Nearness nearness = Nearness::remote;
   if (topology.packages_of(nic.cpus).meets(origin.cpus)) nearness = Nearness::socket;
   if (topology.numa_node_of(nic.cpus).meets(origin.cpus)) nearness = Nearness::numa_node;
   const unsigned distance =
       nearness == Nearness::numa_node ? 0 : numa_distance(topology, origin.cpus, nic.cpus);
-  return {-common, nearness, distance};
+  return {-common_bridges(origin, nic), nearness, distance};
 }
 
 // A NIC that is a GRES belongs to the tasks that may open one of its files.
@@ -46,103 +50,151 @@ bool is_open(const Node& node, const Nic& nic, const Grants& grants) {
   return !is_gres;
 }
 
-class NicChooser {
- public:
-  explicit NicChooser(const Node& node)
-      : node_(node),
-        topology_(node.machine.topology()),
-        fast_(fast_nics(topology_)),
-        users_(topology_.nics.size()) {}
+using NicList = std::vector<std::size_t>;
 
-  std::vector<std::size_t> choose(const TaskPlacement& task, std::size_t fence, const Grants& open) {
-    std::vector<std::size_t> chosen;
-    const std::vector<Gres> gpus = granted_gres(node_.devices, task.target_devices);
-    for (const Gres& gpu : gpus) take_turn(nearest_to_gpu(gpu.files.back(), fence, open), chosen);
-    if (gpus.empty()) take_turn(nearest({task.cpus, {}}, open), chosen);
-    return chosen;
+Origin origin_of(const Node& node, const Gres& gpu) {
+  const GresDevice& device = gpu.device(node.devices);
+  Origin origin{cpus_beside(node.machine, device), {}};
+  if (const PciFunction* function = node.machine.topology().find_pci(device.location.pci))
+    origin.bridges = function->bridges;
+  return origin;
+}
+
+NicList nearest_of(const Topology& topology, std::span<const Nic> nics, const NicList& among,
+                   const Origin& origin) {
+  NicList best;
+  NicDistance least;
+  for (const std::size_t nic : among) {
+    const NicDistance distance = distance_to(topology, origin, nics[nic].pci);
+    if (!best.empty() && distance > least) continue;
+    if (distance != least) best.clear();
+    least = distance;
+    best.push_back(nic);
   }
+  return best;
+}
 
- private:
-  std::vector<std::size_t> nearest(const Origin& origin, const Grants& open) const {
-    std::vector<std::size_t> best;
-    NicDistance least;
-    for (const std::size_t nic : fast_) {
-      if (!is_open(node_, topology_.nics[nic], open)) continue;
-      const NicDistance distance = distance_to(topology_, origin, topology_.nics[nic].pci);
-      if (!best.empty() && distance > least) continue;
-      if (distance != least) best.clear();
-      least = distance;
-      best.push_back(nic);
+// The fabric with a card on the PCI switch of the most GPUs. Failing that, Ethernet comes last, as it often
+// serves for management or storage. Port states do not count, so that the choice never changes.
+Fabric main_fabric(const Node& node, std::span<const Nic> nics, const NicList& candidates) {
+  std::map<Fabric, unsigned> gpus_beside;
+  for (const Gres& gpu : granted_gres(node.devices, Grants(node.devices.size(), true))) {
+    const Origin origin = origin_of(node, gpu);
+    std::set<Fabric> fabrics;
+    for (const std::size_t nic : nearest_of(node.machine.topology(), nics, candidates, origin)) {
+      if (common_bridges(origin, nics[nic].pci) > 0) fabrics.insert(nics[nic].fabric);
     }
-    return best;
+    for (const Fabric fabric : fabrics) ++gpus_beside[fabric];
   }
+  const auto merit = [&](std::size_t nic) {
+    return std::tuple(gpus_beside[nics[nic].fabric], nics[nic].fabric != Fabric::roce,
+                      nics[nic].gigabytes_a_second);
+  };
+  return nics[*std::ranges::max_element(candidates, {}, merit)].fabric;
+}
 
-  const std::vector<std::size_t>& nearest_to_gpu(std::size_t file, std::size_t fence, const Grants& open) {
-    const auto [entry, is_new] = nearest_to_gpus_.try_emplace({file, fence});
-    if (!is_new) return entry->second;
-    const GresDevice& gpu = node_.devices[file];
-    Origin origin{cpus_beside(node_.machine, gpu), {}};
-    if (const PciFunction* function = topology_.find_pci(gpu.location.pci))
-      origin.bridges = function->bridges;
-    return entry->second = nearest(origin, open);
-  }
+// A link slower than eight lanes of PCIe 3 is for management, as are the ports that manage NVSwitches. Only a
+// card of a fabric proper gets the benefit of the doubt where its speed is unknown.
+bool is_for_jobs(const Nic& nic) {
+  constexpr float kLeastLink = 7.8F;
+  const bool speed_is_unknown = nic.gigabytes_a_second == 0;
+  if (nic.fabric == Fabric::none) return false;
+  return nic.gigabytes_a_second >= kLeastLink || (speed_is_unknown && nic.fabric != Fabric::roce);
+}
 
-  void take_turn(const std::vector<std::size_t>& candidates, std::vector<std::size_t>& chosen) {
-    if (candidates.empty()) return;
-    const std::size_t nic =
-        *std::ranges::min_element(candidates, {}, [&](std::size_t each) { return users_[each]; });
-    ++users_[nic];
-    if (std::ranges::find(chosen, nic) == chosen.end()) chosen.push_back(nic);
-  }
-
-  const Node& node_;
-  const Topology& topology_;
-  const std::vector<std::size_t> fast_;
-  std::vector<unsigned> users_;  // of each NIC
-  std::map<std::pair<std::size_t, std::size_t>, std::vector<std::size_t>>
-      nearest_to_gpus_;  // by file and fence
-};
-
-}  // namespace
-
-// Cards with RDMA over Ethernet often serve for management or storage. So they count only on a node with no
-// other fabric, and only on a link of at least eight lanes of PCIe 3.
-std::vector<std::size_t> fast_nics(const Topology& topology) {
-  constexpr float kLeastRoceLink = 7.8F;
+NicList nics_of_main_fabric(const Node& node, std::span<const Nic> nics) {
   constexpr float kLeastShareOfBest = 0.6F;
-  std::vector<std::size_t> fabric;
-  std::vector<std::size_t> roce;
-  for (std::size_t at = 0; at < topology.nics.size(); ++at) {
-    const Nic& nic = topology.nics[at];
-    if (nic.fabric == Fabric::none || nic.active_port == 0) continue;
-    if (nic.fabric != Fabric::roce) {
-      fabric.push_back(at);
-    } else if (nic.gigabytes_a_second >= kLeastRoceLink) {
-      roce.push_back(at);
-    }
+  NicList fast;
+  for (std::size_t at = 0; at < nics.size(); ++at) {
+    if (is_for_jobs(nics[at])) fast.push_back(at);
   }
-  std::vector<std::size_t> fast = fabric.empty() ? roce : fabric;
+  if (fast.empty()) return fast;
+  const Fabric fabric = main_fabric(node, nics, fast);
+  std::erase_if(fast, [&](std::size_t at) { return nics[at].fabric != fabric; });
   float best = 0;
-  for (const std::size_t at : fast) best = std::max(best, topology.nics[at].gigabytes_a_second);
+  for (const std::size_t at : fast) best = std::max(best, nics[at].gigabytes_a_second);
   std::erase_if(fast, [&](std::size_t at) {
-    const float speed = topology.nics[at].gigabytes_a_second;
+    const float speed = nics[at].gigabytes_a_second;
     return speed > 0 && speed < best * kLeastShareOfBest;
   });
   return fast;
 }
 
-bool add_nics(const FencedStep& step, Placement& placement) {
-  NicChooser chooser(step.node);
-  bool all_have_one = true;
-  for (std::size_t at = 0; at < placement.tasks.size(); ++at) {
-    TaskPlacement& task = placement.tasks[at];
-    task.nics = chooser.choose(task, step.fence.tasks.of_task[at], step.fence.tasks[at].grants);
-    if (task.nics.empty()) all_have_one = false;
+NicList listed_nics(std::span<const Nic> nics, std::string_view list) {
+  const std::vector<std::string_view> names = split(list, ",");
+  NicList listed;
+  for (std::size_t at = 0; at < nics.size(); ++at) {
+    const auto is_named = [&](const std::string& name) { return std::ranges::count(names, name) > 0; };
+    if (is_named(nics[at].fabric_device) || is_named(nics[at].interface)) listed.push_back(at);
   }
-  return all_have_one;
+  return listed;
 }
 
-std::vector<Variable> nic_variables(const Topology& topology, std::span<const std::size_t> nics) {
+// For each set of NICs that is nearest to something, the tasks that want it, once for each such GPU.
+std::map<NicList, std::vector<std::size_t>> claims_of(const FencedStep& step, const Placement& placement,
+                                                      const NicList& fast) {
+  const std::vector<Gres> gpus = granted_gres(step.node.devices, step.grants());
+  std::map<std::pair<std::size_t, const Gres*>, NicList> nearest_to_gpus;  // by fence and GPU
+  std::map<NicList, std::vector<std::size_t>> claims;
+  for (std::size_t at = 0; at < placement.tasks.size(); ++at) {
+    const auto nearest = [&](const Origin& origin) {
+      NicList open = fast;
+      std::erase_if(open, [&](std::size_t nic) {
+        return !is_open(step.node, step.nics()[nic], step.fence.tasks[at].grants);
+      });
+      return nearest_of(step.topology(), step.nics(), open, origin);
+    };
+    bool has_gpu = false;
+    for (const Gres& gpu : gpus) {
+      if (!gpu.granted(placement.tasks[at].target_devices)) continue;
+      has_gpu = true;
+      const auto [known, is_new] = nearest_to_gpus.try_emplace({step.fence.tasks.of_task[at], &gpu});
+      if (is_new) known->second = nearest(origin_of(step.node, gpu));
+      claims[known->second].push_back(at);
+    }
+    if (!has_gpu) claims[nearest({placement.tasks[at].cpus, {}})].push_back(at);
+  }
+  return claims;
+}
+
+// FI_VERBS_DEVICE_NAME is a prefix, so mlx5_1 would admit mlx5_10.
+bool is_prefix_of_another(std::span<const Nic> nics, const std::string& name) {
+  return std::ranges::any_of(nics, [&](const Nic& other) {
+    return other.fabric_device != name && other.fabric_device.starts_with(name);
+  });
+}
+
+}  // namespace
+
+std::vector<std::size_t> fast_nics(const Node& node, std::span<const Nic> nics) {
+  const std::string_view list = node.settings.nics;
+  NicList fast = list.empty() ? nics_of_main_fabric(node, nics) : listed_nics(nics, list);
+  std::erase_if(fast, [&](std::size_t at) { return nics[at].active_port == 0; });
+  return fast;
+}
+
+bool add_nics(const FencedStep& step, Placement& placement) {
+  const NicList fast = fast_nics(step.node, step.nics());
+  const auto claims = claims_of(step, placement, fast);
+  // Tasks without GPUs could have used every card, so without `nic` by name none is hidden from all of them.
+  std::set<std::size_t> claimed;
+  for (const auto& [nics, tasks] : claims) claimed.insert(nics.begin(), nics.end());
+  const bool has_gpus = !granted_gres(step.node.devices, step.grants()).empty();
+  if (!placement.has(PINFOLD_NIC_BY_NAME) && !has_gpus && claimed.size() < fast.size()) return false;
+
+  for (const auto& [nics, tasks] : claims) {
+    for (std::size_t turn = 0; !nics.empty() && turn < std::max(nics.size(), tasks.size()); ++turn) {
+      const bool has_more_nics = nics.size() > tasks.size();
+      NicList& own = placement.tasks[tasks[has_more_nics ? turn * tasks.size() / nics.size() : turn]].nics;
+      const std::size_t nic = nics[turn % nics.size()];
+      if (std::ranges::count(own, nic) == 0) own.push_back(nic);
+    }
+  }
+  return !claims.contains({});
+}
+
+std::vector<Variable> nic_variables(std::span<const Nic> nics, std::span<const std::size_t> chosen,
+                                    bool by_name) {
   std::vector<Variable> variables;
   const auto add = [&](const char* name, const std::string& value, bool takes_list) {
     const auto known = std::ranges::find(variables, name, &Variable::name);
@@ -152,20 +204,19 @@ std::vector<Variable> nic_variables(const Topology& topology, std::span<const st
       known->value += "," + value;
     }
   };
-  for (const std::size_t at : nics) {
-    const Nic& nic = topology.nics[at];
+  for (const std::size_t at : chosen) {
+    const Nic& nic = nics[at];
     const std::string& device = nic.fabric_device;
+    const bool has_verbs = nic.fabric == Fabric::infiniband || nic.fabric == Fabric::roce;
     if (device.empty()) continue;
-    if (nic.fabric == Fabric::slingshot) {  // which UCX does not drive
-      add(kCxiVariable, device, true);
-      continue;
-    }
-    add(kUcxVariable, formatted("{}:{}", device, nic.active_port), true);
-    if (nic.fabric == Fabric::efa) {
-      add(kEfaVariable, device, true);
-    } else {
+    if (has_verbs) add(kUcxVariable, formatted("{}:{}", device, nic.active_port), true);
+    if (!by_name) continue;
+    if (has_verbs && chosen.size() == 1 && !is_prefix_of_another(nics, device))
       add(kVerbsVariable, device, false);
-    }
+    if (nic.fabric == Fabric::slingshot) add(kCxiVariable, device, true);
+    if (nic.fabric == Fabric::efa) add(kEfaVariable, device, true);
+    if (nic.fabric == Fabric::omni_path && device.starts_with("hfi1_"))
+      add(kOpxVariable, device.substr(5), false);
   }
   return variables;
 }

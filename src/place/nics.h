@@ -8,14 +8,20 @@
 
 namespace pinfold {
 
-// Those that jobs should use, as indexes into Topology::nics. A management port is never among them.
-std::vector<std::size_t> fast_nics(const Topology& topology);
+// Those that jobs should use and that are up, as indexes into `nics`: the site's list, or else the cards of
+// the fabric that is beside the node's GPUs. A management port is never among them.
+std::vector<std::size_t> fast_nics(const Node& node, std::span<const Nic> nics);
+inline std::vector<std::size_t> fast_nics(const Node& node) {
+  return fast_nics(node, node.machine.topology().nics);
+}
 
-// Gives each task the nearest for each of its GPUs, or else for its CPUs. NICs that are equally near take
-// turns. False if some task gets none.
+// Gives each task its share of those nearest to each of its GPUs, or else to its CPUs. False if some task
+// gets none.
 bool add_nics(const FencedStep& step, Placement& placement);
 
-// What makes UCX and libfabric use these NICs.
-std::vector<Variable> nic_variables(const Topology& topology, std::span<const std::size_t> nics);
+// What makes UCX and, `by_name`, libfabric use the chosen NICs. NCCL can read libfabric's variables, and its
+// ranks must all see the same NICs.
+std::vector<Variable> nic_variables(std::span<const Nic> nics, std::span<const std::size_t> chosen,
+                                    bool by_name);
 
 }  // namespace pinfold

@@ -3,19 +3,12 @@
 #include <algorithm>
 
 #include "place/gpu_shares.h"
-#include "place/layout.h"
+#include "place/own_cores.h"
 #include "place/pairing.h"
 #include "place/task_settings.h"
 
 namespace pinfold {
 namespace {
-
-// What each task would use if all had all of the step's GPUs.
-std::vector<Grants> shares_by_rank(const FencedStep& step) {
-  const std::vector<Gres> gpus =
-      gpus_in_runtime_order(step.node.devices, step.grants(), step.request.gpu_variables);
-  return shares_by_rank(step.grants(), gpus, step.allocation().tasks);
-}
 
 void give_masks(std::span<const CpuSet> masks, Placement& placement) {
   for (std::size_t at = 0; at < placement.tasks.size(); ++at)
@@ -34,54 +27,22 @@ Placement slurms_placement(const FencedStep& step) {
   return placement;
 }
 
-// A batch script or a shell only passes the words on to the steps that it starts.
-unsigned words_in_effect(const FencedStep& step) {
-  if (step.allocation().kind != PINFOLD_TASKS) return 0;
-  if (!step.request.asked_words) return step.node.settings.default_words;
-  const pinfold_words words = pinfold_read_words(step.request.asked_words->c_str());
-  if (words.bad_size == 0) return words.set;
-  const std::string_view bad = std::string_view(words.bad, words.bad_size).substr(0, 40);
-  throw Error("'{}' in {} is not one of the words {}", bad, "--pinfold or " PINFOLD_WORDS_VARIABLE,
-              PINFOLD_GOOD_WORDS);
-}
-
-TaskDemand demand_of(const FencedStep& step) {
+// The word `cpu`. Nothing where it is the site's and yields to the user, which leaves pairing on.
+std::optional<Reason> lay_out_if_allowed(const FencedStep& step, Placement& placement) {
   const PlacementRequest& request = step.request;
-  TaskDemand demand{step.allocation().tasks, 0, request.threads_per_core};
-  if (!request.gave_cpus_per_task) return demand;
-  unsigned threads_per_cpu = step.node.machine.geometry().threads_per_cpu();
-  if (request.threads_per_core != 0) threads_per_cpu = std::min(threads_per_cpu, request.threads_per_core);
-  demand.threads_per_task = step.allocation().cpus_per_task * threads_per_cpu;
-  return demand;
-}
-
-// The word `cpu`.
-Reason lay_out_if_allowed(const FencedStep& step, Placement& placement) {
-  const PlacementRequest& request = step.request;
-  if (request.user_chose_cpus() || (!request.asked_words && request.asked_placement)) {
-    say_unmet(request, "cpu", message("--cpu-bind stands"), placement);
+  const bool user_binds = !request.asked_cpu_bind.empty() || request.asked_placement;
+  if (user_binds && !placement.user_gave(PINFOLD_WORD_CPU)) return std::nullopt;
+  if (request.user_chose_cpus()) {
+    placement.say_unmet(PINFOLD_WORD_CPU, "cpu", message("--cpu-bind stands"));
     return Reason::chosen_by_user;
   }
   // Most jobs of a site with a default have no devices, and need not each ask slurmctld about them.
   const bool has_devices = std::ranges::count(step.fence.devices.job.grants, true) > 0;
   if (has_devices && request.gres_flag() == PINFOLD_DISABLE_BINDING) {
-    say_unmet(request, "cpu", message("the job has --gres-flags=disable-binding"), placement);
+    placement.say_unmet(PINFOLD_WORD_CPU, "cpu", message("the job has --gres-flags=disable-binding"));
     return Reason::disabled_by_job;
   }
-
-  // Where devices follow the CPUs, Slurm will give each task those beside the share that it is put next to.
-  std::vector<Grants> targets(placement.tasks.size());
-  std::ranges::transform(placement.tasks, targets.begin(), &TaskPlacement::target_devices);
-  if (step.allocation().device_binding == DeviceBinding::follows_cpus) targets = shares_by_rank(step);
-
-  const CpuSlots slots =
-      cut_into_slots(step.topology(), step.fence.cpus.step & step.node.online, demand_of(step));
-  if (slots.tasks_per_slot > 1) {
-    say_unmet(request, "cpu", message("the tasks want more CPUs than the step has, so some share them"),
-              placement);
-  }
-  const Locality locality(step.node.machine, step.node.devices);
-  give_masks(lay_out(step.topology(), slots, locality.reaches(targets)), placement);
+  give_masks(own_cores(step, placement), placement);
   return Reason::laid_out;
 }
 
@@ -112,12 +73,15 @@ void check_inside(const Fence& fence, const Placement& placement) {
 
 Placement improved_placement(const FencedStep& step) {
   Placement placement = slurms_placement(step);
-  placement.words = words_in_effect(step);
-  if ((placement.words & PINFOLD_WORD_CPU) != 0) {
-    placement.reason = lay_out_if_allowed(step, placement);
-  } else {
-    placement.reason = pair_if_allowed(step, placement);
+  // A batch script or a shell only passes the words on to the steps that it starts.
+  if (step.allocation().kind == PINFOLD_TASKS) {
+    const pinfold_words words = words_in_effect(step.node, step.request);
+    placement.words = words.set;
+    placement.users_words = words.listed;
   }
+  std::optional<Reason> reason;
+  if (placement.has(PINFOLD_WORD_CPU)) reason = lay_out_if_allowed(step, placement);
+  placement.reason = reason ? *reason : pair_if_allowed(step, placement);
   add_task_settings(step, placement);
 
   const std::string& cpu_bind = step.request.asked_cpu_bind;
@@ -131,6 +95,19 @@ Placement improved_placement(const FencedStep& step) {
 }
 
 }  // namespace
+
+void Placement::say_unmet(pinfold_word word, const char* name, const std::string& cause) {
+  if (user_gave(word)) warnings.push_back(message("--pinfold={} is not met: {}", name, cause));
+}
+
+pinfold_words words_in_effect(const Node& node, const PlacementRequest& request) {
+  if (!request.asked_words) return {node.settings.default_words, 0, nullptr, 0};
+  const pinfold_words words = pinfold_read_words(request.asked_words->c_str(), node.settings.default_words);
+  if (words.bad_size == 0) return words;
+  const std::string_view bad = std::string_view(words.bad, words.bad_size).substr(0, 40);
+  throw Error("'{}' in {} is not one of the words {}", bad, "--pinfold or " PINFOLD_WORDS_VARIABLE,
+              PINFOLD_GOOD_WORDS);
+}
 
 std::vector<CpuSet> Placement::masks() const {
   std::vector<CpuSet> all;
@@ -150,20 +127,25 @@ Placement place(const FencedStep& step) try {
 
 void assign_devices(const FencedStep& step, const TaskFences& fences, Placement& placement) {
   const std::vector<Grants>& named = step.request.named_devices;
-  const std::vector<Gres> gpus = granted_gres(step.node.devices, step.grants());
+  const std::vector<Gres> gpus =
+      gpus_in_runtime_order(step.node.devices, step.grants(), step.request.gpu_variables);
   bool all_have_all_gpus = true;
   for (std::size_t at = 0; at < placement.tasks.size(); ++at) {
     TaskPlacement& task = placement.tasks[at];
     task.own_devices = fences[at].grants;
-    if (!named.empty())
-      task.own_devices = named[at].empty() ? Grants() : limited_to(task.own_devices, named[at]);
+    if (!named.empty() && named[at].empty()) {
+      task.own_devices.clear();
+    } else if (!named.empty()) {
+      const Grants in_variables = as_the_runtime_reads(step.node.devices, step.grants(), gpus, named[at]);
+      task.own_devices = limited_to(task.own_devices, in_variables);
+    }
     task.target_devices = task.own_devices;
     all_have_all_gpus = all_have_all_gpus && std::ranges::all_of(gpus, [&](const Gres& gpu) {
                           return gpu.granted(task.own_devices);
                         });
   }
   if (!all_have_all_gpus || gpus.size() < 2 || placement.tasks.size() < 2) return;
-  std::vector<Grants> shares = shares_by_rank(step);
+  std::vector<Grants> shares = shares_by_rank(step.grants(), gpus, placement.tasks.size());
   for (std::size_t at = 0; at < placement.tasks.size(); ++at) {
     placement.tasks[at].target_devices = limited_to(placement.tasks[at].own_devices, std::move(shares[at]));
   }

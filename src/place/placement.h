@@ -18,7 +18,7 @@ struct TaskPlacement {
   Grants target_devices;  // the same, but only its share by rank of GPUs that all tasks have
 
   // What the words of --pinfold give it.
-  std::vector<std::size_t> nics;       // in Topology::nics
+  std::vector<std::size_t> nics;       // in FencedStep::nics, which has the order of Topology::nics
   std::vector<unsigned> memory_nodes;  // the NUMA nodes to prefer, by the kernel's numbers
   std::vector<Variable> variables;
 };
@@ -41,13 +41,18 @@ enum class Reason {
 struct Placement {
   std::vector<TaskPlacement> tasks;
   Reason reason = Reason::no_better;
-  unsigned words = 0;  // those of --pinfold that apply, as a set of pinfold_word
+  unsigned words = 0;        // those of --pinfold that apply, as a set of pinfold_word
+  unsigned users_words = 0;  // those of them that the user gave, and not the site
   bool narrows_gpu_variables = false;
 
   std::vector<std::string> warnings;  // for the user and the log
   std::vector<std::string> notes;     // for the log alone
 
   bool moves_tasks() const { return reason == Reason::paired || reason == Reason::laid_out; }
+  bool has(pinfold_word word) const { return (words & word) != 0; }
+  bool user_gave(pinfold_word word) const { return (users_words & word) != 0; }
+  // For a word that cannot be met. A site's default fits only some nodes and jobs, so only a user is told.
+  void say_unmet(pinfold_word word, const char* name, const std::string& cause);
   std::vector<CpuSet> masks() const;
 };
 
@@ -60,7 +65,11 @@ struct FencedStep {
   const StepAllocation& allocation() const { return fence.allocation; }
   const Grants& grants() const { return fence.devices.step.grants; }
   const Topology& topology() const { return node.machine.topology(); }
+  std::span<const Nic> nics() const { return request.nics ? *request.nics : topology().nics; }
 };
+
+// The words that apply to a step. Throws Error for a bad one.
+pinfold_words words_in_effect(const Node& node, const PlacementRequest& request);
 
 // On any failure this gives Slurm's own placement, with a warning that says why.
 Placement place(const FencedStep& step);

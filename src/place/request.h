@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fence/allocation.h"
+#include "model/topology.h"
 #include "place/variables.h"
 
 namespace pinfold {
@@ -13,10 +14,11 @@ namespace pinfold {
 struct PlacementRequest {
   bool gave_cpus_per_task = false;
   unsigned threads_per_core = 0;  // the most to use of each; 0 for all
+  unsigned reserved_threads = 0;  // --thread-spec
 
   // What task/affinity is going to do. Without that plugin, the tasks are unbound.
   pinfold_cpu_bind cpu_bind_kind = PINFOLD_UNBOUND;
-  std::string asked_cpu_bind;    // the kind of --cpu-bind, if any
+  std::string asked_cpu_bind;    // the kind of --cpu-bind, unless it is only inherited from an outer step
   bool asked_placement = false;  // a --mem-bind that names NUMA nodes, or a second level of --distribution
   std::string asked_mem_bind;    // the kind of --mem-bind, if any
 
@@ -25,9 +27,11 @@ struct PlacementRequest {
   AskGresFlag gres_flag = [] { return PINFOLD_NO_FLAG; };
 
   // The words of --pinfold, and what they need of the environment.
-  std::optional<std::string> asked_words;     // as the user typed them
-  std::vector<Variable> gpu_variables;        // as Slurm has set them for the step
-  std::vector<std::string> barred_variables;  // those that pinfold must not set, by kPrecedences
+  std::optional<std::string> asked_words;  // as the user typed them
+  std::vector<Variable> gpu_variables;     // as Slurm has set them for the step
+  std::vector<Variable> user_variables;    // from users_variables
+  bool starts_workers = false;             // the program is torchrun or the like
+  std::optional<std::vector<Nic>> nics;    // as they are now, in place of the topology's
 
   // Any --cpu-bind but those that only say how wide a task is to be, as --hint does too.
   bool user_chose_cpus() const {

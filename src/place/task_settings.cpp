@@ -2,66 +2,49 @@
 
 #include <algorithm>
 
-#include "place/gpu_shares.h"
+#include "place/gpu_variables.h"
 #include "place/nics.h"
 
 namespace pinfold {
 namespace {
 
 void set_unless_user_did(const PlacementRequest& request, Variable variable, TaskPlacement& task) {
-  const auto& barred = request.barred_variables;
-  if (std::ranges::find(barred, variable.name) == barred.end()) task.variables.push_back(std::move(variable));
-}
-
-// The fence stays the step's, so that tasks can still reach each other's GPUs.
-void narrow_gpu_variables(const FencedStep& step, Placement& placement) {
-  const Grants& step_grants = step.grants();
-  const std::size_t gpus = granted_gres(step.node.devices, step_grants).size();
-  const bool slurm_binds = std::ranges::any_of(
-      placement.tasks, [&](const TaskPlacement& task) { return task.own_devices != step_grants; });
-  if (gpus < 2 || slurm_binds || step.allocation().device_binding == DeviceBinding::follows_cpus) return;
-
-  for (const Variable& slurms : step.request.gpu_variables) {
-    const std::vector<std::string_view> entries = split(slurms.value, ",");
-    if (entries.size() != gpus) continue;
-    placement.narrows_gpu_variables = true;
-    for (std::size_t at = 0; at < placement.tasks.size(); ++at) {
-      const GpuShare share = share_of(at, placement.tasks.size(), gpus);
-      const auto own = std::span(entries).subspan(share.first, share.end - share.first);
-      placement.tasks[at].variables.push_back({slurms.name, join(own, ",")});
-    }
-  }
-  if (!placement.narrows_gpu_variables) {
-    say_unmet(step.request, "gpu", message("Slurm has set no variable that names the step's GPUs"),
-              placement);
-  }
+  if (!user_has_chosen(request.user_variables, variable.name)) task.variables.push_back(std::move(variable));
 }
 
 void choose_nics(const FencedStep& step, Placement& placement) {
-  if (!add_nics(step, placement))
-    say_unmet(step.request, "nic", message("there is no fast NIC that is up and open to the tasks"),
-              placement);
+  const bool by_name = placement.has(PINFOLD_NIC_BY_NAME);
+  if (!add_nics(step, placement)) {
+    placement.say_unmet(PINFOLD_NIC_BY_NAME, "nic",
+                        message("there is no fast NIC that is up and open to the tasks"));
+  }
   for (TaskPlacement& task : placement.tasks) {
-    for (Variable& variable : nic_variables(step.topology(), task.nics)) {
+    for (Variable& variable : nic_variables(step.nics(), task.nics, by_name)) {
       set_unless_user_did(step.request, std::move(variable), task);
     }
   }
 }
 
+IdSet<unsigned> home_nodes(const Topology& topology, const CpuSet& cpus) {
+  IdSet<unsigned> ids;
+  for (const Cpu cpu : cpus) {
+    const std::size_t home = topology.home_of(cpu);
+    if (home < topology.numa_nodes.size()) ids.add(topology.numa_nodes[home].id);
+  }
+  return ids;
+}
+
 void prefer_own_memory(const FencedStep& step, Placement& placement) {
-  const Topology& topology = step.topology();
   if (!step.request.asked_mem_bind.empty()) {
-    say_unmet(step.request, "mem", message("--mem-bind stands"), placement);
+    placement.say_unmet(PINFOLD_WORD_MEM, "mem", message("--mem-bind stands"));
     return;
   }
+  const IdSet<unsigned> all = home_nodes(step.topology(), step.topology().online);
   for (TaskPlacement& task : placement.tasks) {
-    for (const Cpu cpu : task.cpus) {
-      const std::size_t home = topology.home_of(cpu);
-      if (home == topology.numa_nodes.size()) continue;
-      const unsigned id = topology.numa_nodes[home].id;
-      if (std::ranges::find(task.memory_nodes, id) == task.memory_nodes.end())
-        task.memory_nodes.push_back(id);
-    }
+    const IdSet<unsigned> own = home_nodes(step.topology(), task.cpus);
+    // A preference for all nodes gains nothing, and turns off the kernel's NUMA balancing.
+    if (own == all && all.size() > 1) continue;
+    for (const unsigned id : own) task.memory_nodes.push_back(id);
   }
 }
 
@@ -74,26 +57,36 @@ bool tasks_share_cpus(const Placement& placement) {
   return false;
 }
 
+// Each of a launcher's workers would inherit the whole task's count. torchrun gives them one thread each, but
+// only where none is set. A lone task with several GPUs is most often such a launcher.
+bool may_be_a_launcher(const FencedStep& step) {
+  const bool has_several_gpus = granted_gres(step.node.devices, step.grants()).size() > 1;
+  return step.request.starts_workers || (step.allocation().tasks == 1 && has_several_gpus);
+}
+
 // One thread for each CPU of -c, or else for each core.
 void set_openmp(const FencedStep& step, Placement& placement) {
-  const Topology& topology = step.topology();
+  const bool binds = placement.has(PINFOLD_WORD_OMP_BIND);
+  if (!binds && !placement.has(PINFOLD_OMP_BY_NAME) && may_be_a_launcher(step)) return;
   // Each task's runtime would bind its threads to the same first cores.
   const bool shared = tasks_share_cpus(placement);
-  if (shared)
-    say_unmet(step.request, "omp",
-              message("the tasks share CPUs, so their threads are counted but not bound"), placement);
+  if (shared) {
+    placement.say_unmet(PINFOLD_WORD_OMP_BIND, "omp-bind",
+                        message("the tasks share CPUs, so their threads are counted but not bound"));
+  }
 
-  const std::vector<unsigned> core_of_cpu = topology.cores_by_cpu();
+  const StepAllocation& allocation = step.allocation();
+  const std::vector<unsigned> core_of_cpu = step.topology().cores_by_cpu();
   for (TaskPlacement& task : placement.tasks) {
     IdSet<unsigned> cores;
     for (const Cpu cpu : task.cpus) {
       if (number(cpu) < core_of_cpu.size()) cores.add(core_of_cpu[number(cpu)]);
     }
     unsigned threads = cores.size();
-    if (shared) threads = std::min(threads, step.allocation().step_cores.size() / step.allocation().tasks);
-    if (step.request.gave_cpus_per_task) threads = step.allocation().cpus_per_task;
+    if (shared) threads = std::min(threads, allocation.step_cores.size() / allocation.tasks);
+    if (step.request.gave_cpus_per_task) threads = allocation.cpus_per_task;
     set_unless_user_did(step.request, {kOmpThreadsVariable, std::to_string(std::max(1U, threads))}, task);
-    if (shared) continue;
+    if (!binds || shared) continue;
     set_unless_user_did(step.request, {kOmpPlacesVariable, threads > cores.size() ? "threads" : "cores"},
                         task);
     set_unless_user_did(step.request, {kOmpBindVariable, "spread"}, task);
@@ -102,28 +95,20 @@ void set_openmp(const FencedStep& step, Placement& placement) {
 
 }  // namespace
 
-void say_unmet(const PlacementRequest& request, const char* word, const std::string& reason,
-               Placement& placement) {
-  // A site's default is for all nodes and jobs, and fits only some.
-  if (request.asked_words) placement.warnings.push_back(message("--pinfold={} is not met: {}", word, reason));
-}
-
 void add_task_settings(const FencedStep& step, Placement& placement) {
-  const auto has = [&](pinfold_word word) { return (placement.words & word) != 0; };
   if (placement.words == 0) return;
-  constexpr std::size_t kUsualVariables = 6;
-  for (TaskPlacement& task : placement.tasks) task.variables.reserve(kUsualVariables);
-  if (has(PINFOLD_WORD_GPU)) narrow_gpu_variables(step, placement);
-  if (has(PINFOLD_WORD_NIC)) choose_nics(step, placement);
-  if (!has(PINFOLD_WORD_MEM) && !has(PINFOLD_WORD_OMP)) return;
+  if (placement.has(PINFOLD_WORD_GPU)) narrow_gpu_variables(step, placement);
+  if (placement.has(PINFOLD_WORD_NIC)) choose_nics(step, placement);
+  const bool sets_openmp = placement.has(PINFOLD_WORD_OMP) || placement.has(PINFOLD_WORD_OMP_BIND);
   if (placement.tasks.front().cpus.empty()) {
-    const char* word = has(PINFOLD_WORD_MEM) ? "mem" : "omp";
-    say_unmet(step.request, word, message("task/affinity picks the CPUs later, so mem and omp do nothing"),
-              placement);
+    const std::string cause = message("task/affinity picks the CPUs later");
+    placement.say_unmet(PINFOLD_WORD_MEM, "mem", cause);
+    placement.say_unmet(PINFOLD_WORD_OMP, "omp", cause);
+    placement.say_unmet(PINFOLD_WORD_OMP_BIND, "omp-bind", cause);
     return;
   }
-  if (has(PINFOLD_WORD_MEM)) prefer_own_memory(step, placement);
-  if (has(PINFOLD_WORD_OMP)) set_openmp(step, placement);
+  if (placement.has(PINFOLD_WORD_MEM)) prefer_own_memory(step, placement);
+  if (sets_openmp) set_openmp(step, placement);
 }
 
 }  // namespace pinfold

@@ -2,7 +2,11 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace pinfold {
 
@@ -11,37 +15,38 @@ struct Variable {
   std::string value;
 };
 
-// Slurm sets some of these, as Flags= in gres.conf says.
-inline constexpr std::array kGpuVariables{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK",
-                                          "GPU_DEVICE_ORDINAL"};
+// Null where it is not among them.
+const Variable* find_variable(std::span<const Variable> variables, std::string_view name);
 
+// Slurm sets some of these, as Flags= in gres.conf says.
+inline constexpr const char* kCudaVariable = "CUDA_VISIBLE_DEVICES";
+inline constexpr const char* kRocrVariable = "ROCR_VISIBLE_DEVICES";
+inline constexpr const char* kLevelZeroVariable = "ZE_AFFINITY_MASK";
+inline constexpr const char* kOpenClVariable = "GPU_DEVICE_ORDINAL";
+inline constexpr std::array kGpuVariables{kCudaVariable, kRocrVariable, kLevelZeroVariable, kOpenClVariable};
+
+inline constexpr const char* kHipVariable = "HIP_VISIBLE_DEVICES";
+inline constexpr const char* kTilesVariable = "ZE_FLAT_DEVICE_HIERARCHY";
 inline constexpr const char* kUcxVariable = "UCX_NET_DEVICES";
 inline constexpr const char* kVerbsVariable = "FI_VERBS_DEVICE_NAME";
 inline constexpr const char* kCxiVariable = "FI_CXI_DEVICE_NAME";
 inline constexpr const char* kEfaVariable = "FI_EFA_IFACE";
+inline constexpr const char* kOpxVariable = "FI_OPX_HFI_SELECT";
 inline constexpr const char* kOmpThreadsVariable = "OMP_NUM_THREADS";
 inline constexpr const char* kOmpPlacesVariable = "OMP_PLACES";
 inline constexpr const char* kOmpBindVariable = "OMP_PROC_BIND";
 
-// A value that the user has given to `theirs` stands, so pinfold does not set `ours`.
-struct Precedence {
-  const char* theirs;
-  const char* ours;
-};
+// Gives a variable of some environment, or null.
+using LookUpVariable = std::function<const char*(const char* name)>;
 
-inline constexpr std::array<Precedence, 12> kPrecedences{{
-    {kUcxVariable, kUcxVariable},
-    {kVerbsVariable, kVerbsVariable},
-    {"FI_VERBS_IFACE", kVerbsVariable},
-    {kCxiVariable, kCxiVariable},
-    {kEfaVariable, kEfaVariable},
-    {kOmpThreadsVariable, kOmpThreadsVariable},
-    {kOmpPlacesVariable, kOmpPlacesVariable},
-    {kOmpBindVariable, kOmpBindVariable},
-    {"GOMP_CPU_AFFINITY", kOmpPlacesVariable},
-    {"GOMP_CPU_AFFINITY", kOmpBindVariable},
-    {"KMP_AFFINITY", kOmpPlacesVariable},
-    {"KMP_AFFINITY", kOmpBindVariable},
-}};
+// The variables in which pinfold has set a value for an outer step, and that still have it.
+std::vector<Variable> inherited_variables(const LookUpVariable& look_up);
+// The variables by which the user has chosen something that pinfold could set. Inherited ones are left out.
+std::vector<Variable> users_variables(const LookUpVariable& look_up);
+// Whether one of those keeps pinfold from setting this variable.
+bool user_has_chosen(std::span<const Variable> users, std::string_view name);
+
+// PINFOLD_SET_VARIABLE, for a task that is given these.
+Variable record_of(std::span<const Variable> variables);
 
 }  // namespace pinfold

@@ -1,2 +1,2 @@
-add_folder(pinfold_report binding.cpp log_lines.cpp
+add_folder(pinfold_report advice.cpp binding.cpp log_lines.cpp
            USES pinfold_place)

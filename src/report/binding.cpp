@@ -1,78 +1,53 @@
 #include "report/binding.h"
 
-#include <array>
+#include "place/gpu_shares.h"
+#include "report/advice.h"
 
 namespace pinfold {
 namespace {
 
-std::string devices_text(const Node& node, const Grants& grants) {
-  if (grants.size() != node.devices.size()) return "unknown";
-  return list_devices(node.devices, grants);
+std::string verdict_text(const Proximity& proximity) {
+  if (proximity.local()) return formatted("local ({})", proximity.text());
+  return proximity.far() ? proximity.text() : "place unknown";
 }
 
-std::string nearness_text(const Node& node, const TaskPlacement& task, Nearness nearness) {
-  constexpr std::array kRelations{"same cache as",        "same NUMA node as",    "same socket as",
-                                  "not on the socket of", "not on the socket of", "no known location for"};
-  const char* whose = task.target_devices == task.own_devices ? "" : " (its share by rank)";
-  return formatted("{} {}{}", kRelations.at(static_cast<std::size_t>(nearness)),
-                   devices_text(node, task.target_devices), whose);
+// "GPU 1 is /dev/nvidia3", by the number that the program has for it.
+std::string gpus_text(const FencedStep& step, const Placement& placement, const TaskPlacement& task) {
+  const std::vector<GresDevice>& devices = step.node.devices;
+  const Grants& visible = placement.narrows_gpu_variables ? task.target_devices : task.own_devices;
+  const std::vector<Gres> gpus = gpus_in_runtime_order(devices, visible, step.request.gpu_variables);
+  std::vector<std::string> names;
+  for (std::size_t at = 0; at < gpus.size(); ++at) {
+    if (gpus[at].granted(task.target_devices))
+      names.push_back(formatted("GPU {} is {}", at, gpus[at].device(devices).path));
+  }
+  if (names.empty()) return "";
+  const bool is_guess = task.target_devices != visible;
+  return join(names, ", ") + (is_guess ? ", its share by rank" : "");
 }
 
 }  // namespace
-
-std::string explain_distance(Reason reason, const TaskPlacement& task) {
-  switch (reason) {
-    case Reason::chosen_by_user:
-      return message("--cpu-bind, --mem-bind or --distribution chose the CPUs; leave that option out");
-    case Reason::disabled_by_job:
-      return message("the job has --gres-flags=disable-binding; submit it without");
-    case Reason::no_answer:
-      return message("slurmctld did not answer in time; add --pinfold=cpu");
-    case Reason::disabled_by_site:
-    case Reason::devices_follow_cpus:
-    case Reason::immovable:
-      return message("pinfold does not move the tasks of this step unasked; add --pinfold=cpu");
-    case Reason::paired:
-    case Reason::no_better:
-      if (task.target_devices != task.own_devices) {
-        return message("the tasks share their GPUs, so none is moved unasked; add --pinfold=cpu");
-      }
-      break;
-    case Reason::laid_out:
-    case Reason::not_srun:
-    case Reason::failed:
-      break;
-  }
-  return message(
-      "too few of the step's cores are beside the devices; ask for fewer CPUs a task, for "
-      "--gres-flags=enforce-binding or for the whole node");
-}
 
 std::string nic_name(const Nic& nic) {
   if (!nic.fabric_device.empty() && nic.fabric != Fabric::slingshot) return nic.fabric_device;
   return nic.interface.empty() ? nic.pci.address : nic.interface;
 }
 
-std::vector<std::string> report_binding(const Node& node, const StepName& name, unsigned rank, Reason reason,
-                                        const TaskPlacement& task, const std::string& memory_policy) {
-  const std::string devices = devices_text(node, task.own_devices);
-  const Proximity proximity = judge_tasks(node, {&task, 1}).front().value_or(Proximity{});
-  const Nearness nearness = proximity.nearness;
-  std::string word = ", local";
-  if (proximity.far()) word = ", remote";
-  if (nearness == Nearness::unknown) word = devices == "none" ? "" : ", place unknown";
-
-  std::vector<std::string> details;
-  if (devices != "none" && !task.own_devices.empty()) details.push_back(nearness_text(node, task, nearness));
-  if (proximity.remote_gpus > 0)
-    details.push_back(formatted("{} of {} GPUs remote", proximity.remote_gpus, proximity.gpus));
-  for (const std::size_t nic : task.nics)
-    details.push_back("NIC " + nic_name(node.machine.topology().nics[nic]));
-  details.push_back("memory " + memory_policy);
-  if (proximity.far()) details.push_back(explain_distance(reason, task));
-
-  return {message("task {}: CPUs {}, devices {}{}", rank, task.cpus.list(), devices, word),
-          message("task {} of step {}.{}: {}", rank, name.job_id, name.step_id, join(details, "; "))};
+std::string binding_line(const FencedStep& step, const Placement& placement, unsigned rank,
+                         const TaskPlacement& task, const std::string& memory_policy) {
+  const bool knows_devices = task.own_devices.size() == step.node.devices.size();
+  std::string line = message("task {}: CPUs {}, devices {}", rank, task.cpus.list(),
+                             knows_devices ? list_devices(step.node.devices, task.own_devices) : "unknown");
+  const std::optional<Proximity> proximity = judge_tasks(step.node, {&task, 1}).front();
+  if (proximity) line += ", " + verdict_text(*proximity);
+  if (const std::string gpus = gpus_text(step, placement, task); !gpus.empty()) line += "; " + gpus;
+  std::vector<std::string> nics;
+  nics.reserve(task.nics.size());
+  for (const std::size_t nic : task.nics) nics.push_back(nic_name(step.nics()[nic]));
+  if (!nics.empty()) line += "; NIC " + join(nics, ",");
+  line += "; memory " + memory_policy;
+  if (proximity && proximity->far()) line += "; " + advise_task(step, placement.reason, task);
+  return line;
 }
 
 }  // namespace pinfold

@@ -15,12 +15,9 @@ struct StepName {
   std::vector<unsigned> ranks;  // of this node's tasks
 };
 
-// Why a task is far from its devices, and what its user can change.
-std::string explain_distance(Reason reason, const TaskPlacement& task);
-
-// The two lines of --show-binding, for a task that has been given its real CPUs and memory policy.
-std::vector<std::string> report_binding(const Node& node, const StepName& name, unsigned rank, Reason reason,
-                                        const TaskPlacement& task, const std::string& memory_policy);
+// The line of --show-binding, for a task that has been given its real CPUs and memory policy.
+std::string binding_line(const FencedStep& step, const Placement& placement, unsigned rank,
+                         const TaskPlacement& task, const std::string& memory_policy);
 
 // The name by which a user knows a NIC.
 std::string nic_name(const Nic& nic);

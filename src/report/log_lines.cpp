@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "report/advice.h"
+
 namespace pinfold {
 namespace {
 
@@ -128,12 +130,8 @@ std::vector<std::string> step_lines(const FencedStep& step, const StepName& name
     example = at;
   }
   if (far_ranks.empty()) return lines;
-  if (step.allocation().kind == PINFOLD_TASKS) {
-    lines.push_back(message("tasks {} have CPUs on another socket than their devices: {}", far_ranks.list(),
-                            explain_distance(placement.reason, placement.tasks[example])));
-  } else if (proximities[example]->local_cpus == 0) {
-    lines.push_back(message("job {} has all of its CPUs on another socket than its devices", name.job_id));
-  }
+  lines.push_back(message("job {} step {}: far from their GPUs: ranks {}; {}", name.job_id, name.step_id,
+                          far_ranks.list(), advise_task(step, placement.reason, placement.tasks[example])));
   return lines;
 }
 

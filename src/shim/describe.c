@@ -2,7 +2,6 @@
 #include <dlfcn.h>
 
 #include "pinfold/loaded.h"
-#include "pinfold/words.h"
 #include "shim.h"
 
 static struct pinfold_cgroup_config describe_cgroup_conf(void) {
@@ -148,6 +147,11 @@ static bool gave_cpus_per_task(void) {
   return this_step->cpus_per_task > 1 || !xstrcmp(job_variable("SLURM_CPUS_PER_TASK"), "1");
 }
 
+static unsigned thread_spec(void) {
+  const unsigned spec = this_step->job_core_spec;
+  return spec != NO_VAL16 && (spec & CORE_SPEC_THREAD) ? spec & ~(unsigned)CORE_SPEC_THREAD : 0;
+}
+
 static unsigned threads_per_core(void) {
   const launch_tasks_request_msg_t* request = this_step->msg;
   return request && request->threads_per_core != NO_VAL16 ? request->threads_per_core : 0;
@@ -176,6 +180,8 @@ struct pinfold_step describe_step(void) {
       .tasks = step->node_tasks,
       .cpus_per_task = step->cpus_per_task,
       .gave_cpus_per_task = gave_cpus_per_task(),
+      .reserved_threads = thread_spec(),
+      .command = step->argv,
       .threads_per_core = threads_per_core(),
       .cpu_bind_kind = cpu_bind_kind(),
       .cpu_bind = step->cpu_bind,
@@ -190,6 +196,5 @@ struct pinfold_step describe_step(void) {
   const struct pinfold_options* options = spank_symbol(PINFOLD_OPTIONS_SYMBOL);
   if (options) described.options = *options;
   if (step->msg && (step->msg->accel_bind_type & ACCEL_BIND_VERBOSE)) described.options.show_binding = true;
-  if (!described.options.words) described.options.words = or_null(job_variable(PINFOLD_WORDS_VARIABLE));
   return described;
 }

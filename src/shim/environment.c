@@ -20,9 +20,10 @@ const char* gpu_variable(const char* name) {
   return getenvp(slurms, name) ? job_variable(name) : NULL;
 }
 
-/* These two run in the task, on its own copy of the step. */
 bool set_variable(const char* name, const char* value) {
-  return env_array_overwrite(&this_step->env, name, value) != 0;
+  if (value) return env_array_overwrite(&this_step->env, name, value) != 0;
+  unsetenvp(this_step->env, name);
+  return true;
 }
 
 /* With a binding, even one that binds nothing, Slurm would write the GPU variables again after our hook. */

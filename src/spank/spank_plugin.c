@@ -21,7 +21,7 @@ static int show_binding(int value, const char* argument, int remote) {
 
 /* False, with an error that lists the good words, if the list has a bad one. */
 static bool check_words(const char* list, const char* source) {
-  const struct pinfold_words words = pinfold_read_words(list);
+  const struct pinfold_words words = pinfold_read_words(list, 0);
   if (words.bad_size == 0) return true;
   char shown[41] = {0};
   for (size_t at = 0; at < words.bad_size && at < sizeof shown - 1; at++) {
@@ -55,6 +55,19 @@ static int register_options(spank_t spank) {
   return 0;
 }
 
+/* A job that is submitted from inside another is a job of its own. Slurm would read the first one's options
+ * from the environment, as if they had been typed, and also the masks of a task that pinfold has placed. */
+static void forget_the_outer_job(void) {
+  unsetenv("_SLURM_SPANK_OPTION_pinfold_pinfold");
+  unsetenv("SLURM_SPANK__SLURM_SPANK_OPTION_pinfold_pinfold");
+  const char* binding = getenv("SLURM_CPU_BIND");
+  const char* masks = getenv("SLURM_CPU_BIND_LIST");
+  if (!getenv(PINFOLD_SET_VARIABLE) || !binding || !masks || !*masks || !strstr(binding, masks)) return;
+  unsetenv("SLURM_CPU_BIND");
+  unsetenv("SLURM_CPU_BIND_LIST");
+  unsetenv("SLURM_CPU_BIND_TYPE");
+}
+
 /* A failure here would stop every submission, or drain the node, so a bad argument is only reported. */
 int slurm_spank_init(spank_t spank, int count, char** arguments) {
   const bool in_step = spank_remote(spank) == 1;
@@ -67,6 +80,7 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
       slurm_error("pinfold: ignoring '%s' in plugstack.conf: the arguments are %s", arguments[at],
                   PINFOLD_GOOD_SETTINGS);
   }
+  if (spank_context() == S_CTX_ALLOCATOR) forget_the_outer_job();
   if (spank_context() != S_CTX_SLURMD) return register_options(spank);
 
   /* slurmd has loaded its task plugins by now. */
@@ -78,9 +92,23 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
   return 0;
 }
 
+/* Slurm keeps one value of an option for all components of a heterogeneous job. This runs once for each. */
+static void compare_with_earlier_component(void) {
+  static char* earlier;
+  const char* words = pinfold_spank_options.words ? pinfold_spank_options.words : "";
+  if (earlier && strcmp(earlier, words) != 0) {
+    slurm_error(
+        "pinfold: the components of a heterogeneous job share one --pinfold, so the last one given counts "
+        "for all");
+  }
+  free(earlier);
+  earlier = strdup(words);
+}
+
 /* A mistake in the variable should show at submission, and not when the job finally starts. */
 int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
   const bool submits = spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
+  if (submits) compare_with_earlier_component();
   const char* list = getenv(PINFOLD_WORDS_VARIABLE);
   if (!submits || !list || pinfold_spank_options.words) return 0;
   if (!check_words(list, PINFOLD_WORDS_VARIABLE)) exit(1); /* Slurm ignores what an optional plugin returns */
@@ -105,7 +133,7 @@ int slurm_spank_user_init(spank_t spank, int count, char** arguments) {
   if (pinfold_spank_options.show_binding) {
     slurm_error("pinfold: --show-binding has no effect, as TaskPlugin lacks task/cgroup_pinfold");
   }
-  if (pinfold_spank_options.words && pinfold_read_words(pinfold_spank_options.words).set != 0) {
+  if (pinfold_spank_options.words && pinfold_read_words(pinfold_spank_options.words, 0).set != 0) {
     slurm_error("pinfold: --pinfold has no effect, as TaskPlugin lacks task/cgroup_pinfold");
   }
   return 0;

@@ -18,6 +18,7 @@ constexpr std::string_view kPathKey = " path=";  // comes last, and takes the re
 std::string state_text(const SlurmdState& state) {
   std::string text =
       formatted("{}version {}\nenforces {}\n", kHeading, state.version, join(state.fences, " "));
+  text += formatted("settings {}\n", printable(join(state.settings, " ")));
   for (const GresDevice& device : state.devices) {
     text +=
         formatted("device name={} index={} record={} type={} major={} minor={} cores={} pci={} cpus={}{}{}\n",
@@ -96,6 +97,7 @@ std::optional<SlurmdState> read_slurmd_state(const Spool& spool) try {
     const std::vector<std::string_view> words = split(line, " ");
     if (line.starts_with("version ")) state.version = words.back();
     if (line.starts_with("enforces ")) state.fences = {words.begin() + 1, words.end()};
+    if (line.starts_with("settings ")) state.settings = {words.begin() + 1, words.end()};
     if (line.starts_with("device ")) state.devices.push_back(device_from_line(line));
   }
   return state;

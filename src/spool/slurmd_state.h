@@ -14,9 +14,10 @@
 namespace pinfold {
 
 struct SlurmdState {
-  std::string version;              // of the plugin; empty before 0.2.0, which gave only the devices
-  std::vector<std::string> fences;  // those of kFences that it enforces
-  std::vector<GresDevice> devices;  // in Slurm's order
+  std::string version;                  // of the plugin; empty before 0.2.0, which gave only the devices
+  std::vector<std::string> fences;      // those of kFences that it enforces
+  std::vector<GresDevice> devices;      // in Slurm's order
+  std::vector<std::string> settings{};  // from settings_text
 };
 
 // The file is true only while this lives and holds a lock on it. The kernel drops that when slurmd exits, or

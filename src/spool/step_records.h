@@ -30,6 +30,8 @@ struct JobMemo {
   std::uint16_t line_hash = 0;  // of the job's line in the log; 0 until that is written
   std::uint8_t has_gres_flag = 0;
   std::uint8_t gres_flag = 0;
+  std::uint16_t awaits_srun = 0;  // its batch script has --pinfold, and no step has used that yet
+  std::uint16_t was_told_of_remote_gpus = 0;
 
   bool operator==(const JobMemo&) const = default;
 };

@@ -8,8 +8,6 @@
 namespace pinfold {
 namespace {
 
-constexpr const char* kSurveyKind = "survey";
-
 template <typename Value>
 concept Plain = std::is_arithmetic_v<Value> || std::is_enum_v<Value>;
 
@@ -98,15 +96,25 @@ struct Reader {
   void get(Record auto& record) { fields(*this, record); }
 };
 
-std::size_t checksum(std::string_view body, std::string_view key) {
-  const std::hash<std::string_view> hash;
-  return hash(body) ^ (hash(key) << 1U);
+std::size_t hash_of(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
+
+std::size_t checksum(std::string_view body) {
+  return hash_of(body) ^ hash_of(PINFOLD_VERSION) ^ kSurveyLayout;
 }
 
-std::string stored_survey(const Spool& spool) try {
-  return read_file(spool.path(kSurveyKind));
-} catch (const Error&) {
+std::string stored_survey(const std::string& path) try { return read_file(path); } catch (const Error&) {
   return "";
+}
+
+// The file has the key's hash, the checksum and the body.
+std::optional<Survey> decode_any(std::string_view bytes) {
+  if (bytes.size() < 2 * sizeof(std::size_t)) return std::nullopt;
+  Reader reader{bytes.substr(sizeof(std::size_t))};
+  const std::size_t stored = reader.count();
+  if (stored != checksum(reader.bytes)) return std::nullopt;
+  Survey survey;
+  fields(reader, survey);
+  return survey;
 }
 
 }  // namespace
@@ -115,26 +123,25 @@ std::string encode(const Survey& survey, std::string_view key) {
   Writer body;
   fields(body, survey);
   Writer file;
-  file(checksum(body.bytes, key));
+  file(hash_of(key), checksum(body.bytes));
   return file.bytes + body.bytes;
 }
 
 std::optional<Survey> decode(std::string_view bytes, std::string_view key) {
-  if (bytes.size() < sizeof(std::size_t)) return std::nullopt;
-  Reader reader{bytes};
-  const std::size_t stored = reader.count();
-  if (stored != checksum(reader.bytes, key)) return std::nullopt;
-  Survey survey;
-  fields(reader, survey);
-  return survey;
+  const bool has_key = bytes.size() >= sizeof(std::size_t) && Reader{bytes}.count() == hash_of(key);
+  return has_key ? decode_any(bytes) : std::nullopt;
 }
 
+std::string survey_path(const Spool& spool) { return spool.path("survey"); }
+
 void keep_survey(const Spool& spool, std::string_view bytes) {
-  if (stored_survey(spool) != bytes) replace_file(spool.path(kSurveyKind), bytes, 0644);
+  if (stored_survey(survey_path(spool)) != bytes) replace_file(survey_path(spool), bytes, 0644);
 }
 
 std::optional<Survey> read_survey(const Spool& spool, std::string_view key) {
-  return decode(stored_survey(spool), key);
+  return decode(stored_survey(survey_path(spool)), key);
 }
+
+std::optional<Survey> read_survey_at(const std::string& path) { return decode_any(stored_survey(path)); }
 
 }  // namespace pinfold

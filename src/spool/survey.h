@@ -15,7 +15,7 @@
 namespace pinfold {
 
 // Raise it when the file's layout changes, so that a step never misreads what an older slurmd wrote.
-inline constexpr int kSurveyLayout = 3;
+inline constexpr int kSurveyLayout = 4;
 
 struct Survey {
   Topology topology;
@@ -32,5 +32,10 @@ std::optional<Survey> decode(std::string_view bytes, std::string_view key);
 // Writes what `encode` gave, unless the file has it already. Throws Error.
 void keep_survey(const Spool& spool, std::string_view bytes);
 std::optional<Survey> read_survey(const Spool& spool, std::string_view key);
+
+// For `pinfold run`, which finds the path in this variable, and takes any slurmd's survey of its own release.
+inline constexpr const char* kSurveyVariable = "SLURM_PINFOLD_SURVEY";
+std::string survey_path(const Spool& spool);
+std::optional<Survey> read_survey_at(const std::string& path);
 
 }  // namespace pinfold

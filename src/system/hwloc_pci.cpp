@@ -43,13 +43,17 @@ void name_nic(hwloc_obj_t device, Nic& nic) {
 }
 
 void find_fabric(hwloc_obj_t device, Nic& nic) {
-  constexpr std::array kFabricClasses{0x0207, 0x0208,
-                                      0x0c06};  // InfiniBand, Omni-Path, and InfiniBand of old
+  constexpr std::array kInfinibandClasses{0x0207, 0x0c06};
+  constexpr unsigned kOmniPathClass = 0x0208;
   constexpr unsigned kAmazon = 0x1d0f;
+  // Intel, Chelsio and QLogic. Their cards speak iWARP, or can, and the bus does not tell.
+  constexpr std::array kIwarpVendors{0x8086, 0x1425, 0x1077};
   const auto& pci = device->attr->pcidev;
-  if (std::ranges::find(kFabricClasses, pci.class_id) != kFabricClasses.end()) {
+  if (std::ranges::count(kInfinibandClasses, pci.class_id) > 0) {
     nic.fabric = Fabric::infiniband;
-  } else if (!nic.fabric_device.empty()) {
+  } else if (pci.class_id == kOmniPathClass) {
+    nic.fabric = Fabric::omni_path;
+  } else if (!nic.fabric_device.empty() && std::ranges::count(kIwarpVendors, pci.vendor_id) == 0) {
     nic.fabric = pci.vendor_id == kAmazon ? Fabric::efa : Fabric::roce;
   } else if (nic.interface.starts_with("hsn") || nic.interface.starts_with("hsi")) {
     // A Slingshot card shows as Ethernet. HPE's setup gives hsnN, or hsiN, the number of its cxiN.
@@ -68,7 +72,7 @@ void add_pci_bus(hwloc_topology* handle, Topology& topology) {
     nic.gigabytes_a_second = device->attr->pcidev.linkspeed;
     name_nic(device, nic);
     find_fabric(device, nic);
-    if (nic.interface.empty() && nic.fabric == Fabric::none) {
+    if (nic.interface.empty() && nic.fabric_device.empty() && nic.fabric == Fabric::none) {
       topology.pci_functions.push_back(std::move(nic.pci));
     } else {
       topology.nics.push_back(std::move(nic));

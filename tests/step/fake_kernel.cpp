@@ -140,6 +140,7 @@ void FakeKernel::show_cpusets() const {
 
 void FakeKernel::fork(pid_t parent, pid_t child) {
   processes_[child] = processes_[parent];
+  memory_policies.erase(child);
   show_process(child);
 }
 
@@ -274,6 +275,7 @@ void* __wrap_mmap(void* address, size_t size, int protection, int flags, int des
 // Only the calls for the memory policy come this way.
 long __wrap_syscall(long number, std::uintptr_t mode, unsigned long* nodes) {
   if (mishap_of("call", "memory policy") == Mishap::fails) return failure(EINVAL);
+  if (number == SYS_set_mempolicy && the_kernel->refuses_memory_policies) return failure(EINVAL);
   auto& policy = the_kernel->memory_policies[the_kernel->running];
   if (number == SYS_set_mempolicy) {
     policy = {static_cast<int>(mode), *nodes};

@@ -69,6 +69,7 @@ class FakeKernel {
   Saboteur saboteur;
   pid_t running = 0;  // the process that makes the calls
   std::string user_stderr;
+  bool refuses_memory_policies = false;
   std::map<pid_t, std::pair<int, unsigned long>> memory_policies;  // the mode and the nodes
 
  private:

@@ -115,7 +115,13 @@ struct FakeSlurm::Calls {
   }
   static bool set_variable(const char* name, const char* value) {
     return attempt("set_variable", [&] {
-      the_slurm->task_variables[the_slurm->kernel.running][name] = value;
+      const pid_t task = the_slurm->kernel.running;
+      Environment& environment = task == 0 ? the_slurm->job_variables : the_slurm->task_variables[task];
+      if (value == nullptr) {
+        environment.erase(name);
+      } else {
+        environment[name] = value;
+      }
       return true;
     });
   }
@@ -239,6 +245,7 @@ std::vector<std::string> FakeSlurm::launch() {
   if (step.kind != PINFOLD_EXTERN) pinfold_daemon_launch(&node, node.sockets * node.cores_per_socket);
   if (tracks_by_v2) make_groups(PINFOLD_CPUSET);
   task_variables.clear();
+  kernel.running = 0;
   masks_ = or_empty(step.cpu_bind);
   pinfold_step_prepare(&Calls::kTable, &node, &step);
   if (step.kind == PINFOLD_EXTERN) return {};

@@ -81,6 +81,21 @@ TEST_P(WholeStep, PairsTasksThatShareDevicesWithTheOneInTheirVariables) {
   EXPECT_EQ(cgroup_name(1), v1() ? "step_0" : "task_special");
 }
 
+TEST_P(WholeStep, PairsTasksThatShareDevicesByTheRuntimesOrder) {
+  // The bus has the GPUs of socket 1 first.
+  for (unsigned gpu = 0; gpu < 4; ++gpu) {
+    const std::string function = formatted("/sys/devices/pci0000:00/0000:0{}:00.0", gpu);
+    slurm.kernel.put(function + "/numa_node", gpu < 2 ? "1" : "0");
+    slurm.kernel.put(function + "/local_cpulist", gpu < 2 ? "1,3,5,7" : "0,2,4,6");
+  }
+  std::ranges::reverse(slurm.devices);
+  for (unsigned gpu = 0; gpu < 4; ++gpu) slurm.devices[gpu].index = gpu;
+  slurm.ask_for_a_gpu_each();
+  slurm.step.shares_devices = true;
+  slurm.gpu_variables = {{"CUDA_VISIBLE_DEVICES", "0,1,2,3"}};
+  EXPECT_THAT(launch(), ElementsAre(HasSubstr("cpus=3,7"), HasSubstr("cpus=1,5"), HasSubstr("cpus=2,6"), HasSubstr("cpus=0,4")));
+}
+
 TEST_P(WholeStep, ClaimsNothingOfSharedDevicesThatSlurmMayMixUp) {
   slurm.gres_records = {{"gpu", "0-1", 2, false}, {"gpu", "2-3", 2, false}};
   slurm.ask_for_a_gpu_each();
@@ -97,7 +112,7 @@ TEST_P(WholeStep, LeavesTasksWhoseDevicesFollowTheirCpus) {
   slurm.step.device_bind = "gres/gpu:verbose,SINGLE:1";
   slurm.step.options.show_binding = true;
   EXPECT_EQ(launch().at(1), "cpus=1,5 mem=100 gpus=1");
-  EXPECT_THAT(slurm.log, HasSubstr("tasks 1-2 have CPUs on another socket"));
+  EXPECT_THAT(slurm.log, HasSubstr("far from their GPUs: ranks 1-2"));
   EXPECT_THAT(told, HasSubstr("gpu1, remote"));
 }
 
@@ -145,10 +160,28 @@ TEST_P(WholeStep, LogsABatchJobOnTheFarSocket) {
   slurm.step.kind = PINFOLD_BATCH;
   slurm.job_gpus = {1};
   launch();
-  EXPECT_THAT(slurm.log, Not(HasSubstr("another socket")));
+  EXPECT_THAT(slurm.log, Not(HasSubstr("far from")));
   slurm.job_gpus = {2};
   launch();
-  EXPECT_THAT(slurm.log, HasSubstr("job 7 has all of its CPUs on another socket"));
+  EXPECT_THAT(slurm.log, HasSubstr("far from their GPUs: ranks 0; Slurm gave the job no CPU on the socket of a GPU"));
+  EXPECT_EQ(told, "");
+}
+
+TEST_P(WholeStep, TellsARemoteJobOnceWhatWouldHelp) {
+  slurm.node.settings.warns_of_remote_gpus = true;
+  slurm.step.kind = PINFOLD_BATCH;
+  slurm.job_gpus = {1};
+  launch();
+  EXPECT_EQ(told, "");
+  slurm.job_gpus = {1, 2};
+  slurm.launch();
+  slurm.step.kind = PINFOLD_TASKS;
+  slurm.launch();
+  EXPECT_EQ(std::ranges::count(told, '\n'), 1);
+  EXPECT_THAT(told, AllOf(HasSubstr("1 of this job's 2 GPU(s) are remote"), HasSubstr("--exclusive"), Not(HasSubstr("enforce-binding"))));
+  slurm.gres_records = {{"gpu", "0-1", 2, false}, {"gpu", "2-3", 2, false}};
+  launch();
+  EXPECT_THAT(told, HasSubstr("submit it with --gres-flags=enforce-binding"));
 }
 
 TEST_P(WholeStep, IsRefusedOnceForAllTasksUnderEnforceBinding) {

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "fake_slurm.h"
-#include "pinfold/words.h"
+#include "spool/step_records.h"
 
 namespace pinfold {
 namespace {
@@ -34,7 +34,13 @@ class Words : public testing::Test {
     for (const std::string& task : slurm.launch()) lists.push_back(task.substr(5, task.find(' ') - 5));
     return join(lists, " ");
   }
-  Environment& variables(unsigned task) { return slurm.task_variables[FakeSlurm::pid_of(task)]; }
+  // Without pinfold's record of them.
+  Environment variables(unsigned task) {
+    Environment own = slurm.task_variables[FakeSlurm::pid_of(task)];
+    own.erase(PINFOLD_SET_VARIABLE);
+    return own;
+  }
+  void set_default(const char* words) { slurm.node.settings.default_words = pinfold_read_default(words).set; }
 
   FakeSlurm slurm{false};
   const std::string& told = slurm.kernel.user_stderr;
@@ -44,12 +50,10 @@ class Words : public testing::Test {
 
 TEST_F(Words, WithoutAnyTheReportSaysWhoIsRemoteAndWhatToChange) {
   EXPECT_EQ(launch(nullptr), stock);
-  EXPECT_THAT(
-      told,
-      HasSubstr("task 1 of step 7.0: not on the socket of " + slurm.kernel.gpu_file(1) +
-                " (its share by rank); 1 of 1 GPUs remote; memory default; the tasks share their GPUs"));
-  EXPECT_THAT(slurm.log,
-              AllOf(HasSubstr("tasks 1-2 have CPUs on another socket"), HasSubstr("add --pinfold=cpu")));
+  EXPECT_THAT(told, HasSubstr(", remote; GPU 1 is " + slurm.kernel.gpu_file(1) +
+                              ", its share by rank; memory default; the tasks share their GPUs"));
+  EXPECT_EQ(std::ranges::count(told, '\n'), 4);
+  EXPECT_THAT(slurm.log, AllOf(HasSubstr("far from their GPUs: ranks 1-2"), HasSubstr("add --pinfold=cpu")));
   EXPECT_THAT(variables(1), IsEmpty());
 }
 
@@ -60,21 +64,114 @@ TEST_F(Words, EachSetsItsOwnThingAndTheFenceStaysTheSteps) {
   EXPECT_THAT(variables(2), ElementsAre(Pair("CUDA_VISIBLE_DEVICES", "2")));
   EXPECT_TRUE(slurm.kernel.may_open(FakeSlurm::pid_of(2), slurm.kernel.gpu_file(0)));
   EXPECT_EQ(launch("omp"), stock);
+  EXPECT_THAT(variables(2), ElementsAre(Pair("OMP_NUM_THREADS", "1")));
+  EXPECT_EQ(launch("omp-bind"), stock);
   EXPECT_THAT(variables(2), ElementsAre(Pair("OMP_NUM_THREADS", "1"), Pair("OMP_PLACES", "cores"),
                                         Pair("OMP_PROC_BIND", "spread")));
   EXPECT_EQ(launch("cpu, mem"), laid_out);
-  EXPECT_THAT(told, HasSubstr("gpu2 (its share by rank); memory prefers NUMA node 1\n"));
+  EXPECT_THAT(told, HasSubstr("local (numa); GPU 2 is " + slurm.kernel.gpu_file(2) + ", its share by rank; memory prefers NUMA node 1\n"));
+  launch("cpu,gpu");
+  EXPECT_THAT(told, HasSubstr("local (numa); GPU 0 is " + slurm.kernel.gpu_file(2) + "; memory default\n"));
+}
+
+TEST_F(Words, PlusAndMinusChangeTheSitesWhoseAllIsWithoutGpuAndOmp) {
+  set_default("all");
+  EXPECT_EQ(launch(nullptr), laid_out);
+  EXPECT_THAT(variables(2), IsEmpty());
+  EXPECT_EQ(launch("+gpu,-mem"), laid_out);
+  EXPECT_THAT(variables(2), ElementsAre(Pair("CUDA_VISIBLE_DEVICES", "2")));
+  EXPECT_THAT(told, Not(HasSubstr("prefers")));
+  EXPECT_EQ(launch("-cpu"), stock);
+  EXPECT_EQ(launch("all,-gpu"), laid_out);
+  EXPECT_THAT(variables(2), ElementsAre(Pair("OMP_NUM_THREADS", "1")));
+}
+
+TEST_F(Words, TheSitesYieldToAnyCpuBindAndLeaveNoCpuIdle) {
+  set_default("cpu");
+  slurm.step.asked_cpu_bind = "sockets";
+  EXPECT_EQ(launch(nullptr), stock);
+  EXPECT_EQ(launch("+gpu"), stock);
+  EXPECT_EQ(launch("cpu"), laid_out);
+  slurm.step.asked_cpu_bind = nullptr;
+  slurm.step.tasks = 3;
+  slurm.step.cpu_bind = "0xff";
+  slurm.job_gpus = slurm.step_gpus = {};
+  EXPECT_EQ(launch("cpu"), "0,4 2,6 1,5");
+  EXPECT_EQ(launch(nullptr), "0,4 2,6 1,3,5,7");
+}
+
+TEST_F(Words, AllCountsNoThreadsForALauncher) {
+  std::array<std::string, 2> words{"sh", "exec torchrun train.py"};
+  std::array<char*, 3> command{words[0].data(), words[1].data(), nullptr};
+  slurm.step.command = command.data();
+  launch("all,-gpu");
+  EXPECT_THAT(variables(0), IsEmpty());
+  launch("omp");
+  EXPECT_THAT(variables(0), ElementsAre(Pair("OMP_NUM_THREADS", "1")));
+}
+
+TEST_F(Words, WhatAnOuterStepWasGivenIsNotTheUsersChoice) {
+  slurm.step.tasks = 1;
+  slurm.step.cpu_bind = "0xff";
+  launch("cpu,omp");
+  slurm.job_variables.merge(slurm.task_variables[FakeSlurm::pid_of(0)]);
+  ASSERT_EQ(slurm.job_variables["OMP_NUM_THREADS"], "4");
+  const Environment outer = slurm.job_variables;
+
+  slurm.step.tasks = 4;
+  slurm.step.asked_cpu_bind = "mask_cpu:";
+  slurm.job_variables["SLURM_CPU_BIND_LIST"] = "0x00FF";
+  EXPECT_EQ(launch("cpu,omp"), laid_out);
+  EXPECT_THAT(variables(0), ElementsAre(Pair("OMP_NUM_THREADS", "1")));
+  EXPECT_FALSE(slurm.job_variables.contains("OMP_NUM_THREADS"));
+
+  slurm.job_variables = outer;
+  slurm.job_variables["SLURM_CPU_BIND_LIST"] = slurm.step.cpu_bind = "0x55";
+  slurm.job_variables["OMP_NUM_THREADS"] = "3";
+  slurm.job_variables[PINFOLD_SET_VARIABLE] += "SLURM_JOB_ID=7;";
+  slurm.job_variables["SLURM_JOB_ID"] = "7";
+  EXPECT_EQ(launch("cpu,omp"), "0,2,4,6 0,2,4,6 0,2,4,6 0,2,4,6");
+  EXPECT_THAT(variables(0), IsEmpty());
+  EXPECT_EQ(slurm.job_variables["OMP_NUM_THREADS"] + slurm.job_variables["SLURM_JOB_ID"], "37");
+}
+
+TEST_F(Words, AKernelThatRefusesMemIsMentionedOnceAndOnlyToWhoAsked) {
+  slurm.kernel.refuses_memory_policies = true;
+  set_default("mem");
+  launch(nullptr);
+  EXPECT_THAT(told, Not(HasSubstr("warning")));
+  launch("mem");
+  EXPECT_EQ(std::ranges::count(told, '\n'), 4 + 1);
+  EXPECT_THAT(told, HasSubstr("warning: the kernel does not let the task prefer"));
+}
+
+TEST_F(Words, ABatchJobThatNeverUsesThemIsTold) {
+  std::string script = slurm.kernel.root() + "/script";
+  std::array<char*, 2> command{script.data(), nullptr};
+  const auto told_at_the_end = [&](const char* text, bool starts_srun) {
+    slurm.kernel.put("/script", text);
+    slurm.step.kind = PINFOLD_BATCH;
+    slurm.step.tasks = 1;
+    slurm.step.command = command.data();
+    launch("all");
+    if (starts_srun) update_job_memo({slurm.node.spool_dir, "n1"}, 7, [](JobMemo& memo) { memo.awaits_srun = 0; });
+    slurm.finish();
+    return told.find("nothing to act on") != std::string::npos;
+  };
+  EXPECT_TRUE(told_at_the_end("python train.py", false));
+  EXPECT_FALSE(told_at_the_end("srun python train.py", true));
+  EXPECT_FALSE(told_at_the_end("mpirun pinfold run -- solver", false));
 }
 
 TEST_F(Words, TheUsersReplaceTheSitesAndABadOneLeavesSlurmsPlacement) {
-  slurm.node.settings.default_words = PINFOLD_ALL_WORDS;
+  set_default("all");
   EXPECT_EQ(launch(nullptr), laid_out);
   EXPECT_THAT(told, Not(HasSubstr("warning")));
   EXPECT_EQ(launch("omp"), stock);
   EXPECT_EQ(launch("all,off"), stock);
   EXPECT_EQ(launch("cpu,gpus\n"), stock);
   EXPECT_THAT(told, HasSubstr("'gpus\\x0a' in --pinfold or SLURM_PINFOLD is not one of the words cpu, gpu, "
-                              "nic, mem, omp, all and off"));
+                              "nic, mem, omp, omp-bind, all and off"));
   EXPECT_EQ(slurm.drain_reason, "");
 }
 
@@ -97,7 +194,7 @@ TEST_F(Words, WhatTheUserChoseStandsAndIsSaid) {
   slurm.step.asked_mem_bind = "local";
   slurm.step.gave_cpus_per_task = true;
   slurm.job_variables = {{"OMP_PLACES", "sockets"}};
-  EXPECT_EQ(launch("cpu,mem,omp"), stock);
+  EXPECT_EQ(launch("cpu,mem,omp-bind"), stock);
   EXPECT_THAT(told, AllOf(HasSubstr("--pinfold=cpu is not met"), HasSubstr("--pinfold=mem is not met"),
                           HasSubstr("memory by --mem-bind=local")));
   EXPECT_THAT(variables(0), ElementsAre(Pair("OMP_NUM_THREADS", "2"), Pair("OMP_PROC_BIND", "spread")));
@@ -123,7 +220,7 @@ TEST_F(Words, WorkWithoutTaskAffinityAndForAnyTaskCount) {
   slurm.step.tasks = 8;
   EXPECT_EQ(launch("cpu"), "0 2 4 6 1 3 5 7");
   slurm.step.tasks = 10;
-  EXPECT_EQ(launch("cpu,omp"), "0 2 4 6 0 1 3 5 7 1");
+  EXPECT_EQ(launch("cpu,omp-bind"), "0 2 4 6 0 1 3 5 7 1");
   EXPECT_THAT(told, AllOf(HasSubstr("so some share them"), HasSubstr("counted but not bound")));
   EXPECT_THAT(variables(0), ElementsAre(Pair("OMP_NUM_THREADS", "1")));
 }
@@ -134,16 +231,23 @@ TEST_F(Words, ATaskWithGpusOnBothSocketsTakesWhatTheOthersLeave) {
   slurm.step.device_bind = "gres/gpu:mask_gpu:0x5,0x1,0x2,0x4";
   slurm.task_gpus = {{0, 2}, {0}, {1}, {2}};
   EXPECT_EQ(launch("cpu"), "1,5 0,4 2,6 3,7");
-  EXPECT_THAT(told, AllOf(HasSubstr("1 of 2 GPUs remote"), Not(HasSubstr("1 of 1 GPUs remote"))));
+  EXPECT_THAT(told, AllOf(HasSubstr("remote: 1 of 2 GPUs"), Not(HasSubstr("remote;"))));
   slurm.task_gpus = {{0}, {0}, {1}, {2}};
   EXPECT_EQ(launch("cpu"), "0,4 2,6 3,7 1,5");
-  EXPECT_THAT(told, HasSubstr("too few of the step's cores are beside the devices"));
+  EXPECT_THAT(told, HasSubstr("the tasks do not all fit beside their GPUs"));
 }
 
 TEST_F(Words, WhatCannotBeMetIsSaidAndTheStepRuns) {
   slurm.gpu_variables.clear();
   EXPECT_EQ(launch("all"), laid_out);
-  EXPECT_THAT(told, AllOf(HasSubstr("--pinfold=nic is not met"), HasSubstr("--pinfold=gpu is not met")));
+  EXPECT_THAT(told, AllOf(Not(HasSubstr("--pinfold=nic")), HasSubstr("--pinfold=gpu is not met")));
+  launch("nic");
+  EXPECT_THAT(told, HasSubstr("--pinfold=nic is not met"));
+  slurm.gpu_variables = {{"CUDA_VISIBLE_DEVICES", "0,1,2,3"}};
+  slurm.step.binds_closest = true;
+  slurm.task_gpus.assign(4, {0, 1, 2, 3});
+  launch("gpu");
+  EXPECT_THAT(told, HasSubstr("--pinfold=gpu is not met: --gpu-bind, --accel-bind"));
 }
 
 TEST_F(Words, NicGivesTheNearestFastOneAndKeepsTheUsers) {
@@ -164,6 +268,20 @@ TEST_F(Words, NicGivesTheNearestFastOneAndKeepsTheUsers) {
   slurm.job_variables = {{"FI_VERBS_IFACE", "ib9"}};
   launch("cpu,nic");
   EXPECT_THAT(variables(1), ElementsAre(Pair("UCX_NET_DEVICES", "mlx5_0:2")));
+  // The ports' states count as they are when the step starts.
+  const std::string ports = "/sys/bus/pci/devices/0000:20:00.0/infiniband/mlx5_0/ports";
+  slurm.kernel.put(ports + "/1/state", "4: ACTIVE");
+  launch("all");
+  EXPECT_EQ(variables(1)["UCX_NET_DEVICES"], "mlx5_0:1");
+  slurm.kernel.put("/etc/ucx/ucx.conf", "UCX_NET_DEVICES=mlx5_3:1");
+  launch("all");
+  EXPECT_FALSE(variables(1).contains("UCX_NET_DEVICES"));
+  slurm.kernel.put(ports + "/1/state", "1: DOWN");
+  launch("nic");
+  EXPECT_THAT(variables(1), IsEmpty());
+
+  ASSERT_TRUE(pinfold_read_setting("nics=hsn1", &slurm.node.settings));
+  launch("nic");
   EXPECT_THAT(variables(2), ElementsAre(Pair("FI_CXI_DEVICE_NAME", "cxi1")));
   EXPECT_THAT(told, HasSubstr("NIC hsn1"));
   EXPECT_THAT(Hwloc::of_this_machine().topology({}).numa_nodes.at(1).distances, ElementsAre(21, 10));

@@ -6,7 +6,6 @@
 
 #include "command/target/host_facts.h"
 #include "place/gpu_shares.h"
-#include "place/nics.h"
 #include "support.h"
 
 namespace pinfold {
@@ -262,41 +261,20 @@ TEST(GpuShares, FollowTheRuntimesOrderAndNotSlurms) {
   EXPECT_EQ(order("0,1"), "0 1+2 ");
 }
 
-TEST(Nics, LeaveOutManagementPortsSlowCardsAndThoseThatAreDown) {
-  Topology topology;
-  const auto add = [&](Fabric fabric, float speed, unsigned port = 1) {
-    topology.nics.push_back({{}, "", fabric, "", port, speed});
-  };
-  add(Fabric::none, 31.5F);
-  add(Fabric::roce, 1);
-  EXPECT_THAT(fast_nics(topology), testing::IsEmpty());
-  add(Fabric::roce, 31.5F);
-  add(Fabric::roce, 7.88F);
-  add(Fabric::infiniband, 31.5F, 0);
-  EXPECT_THAT(fast_nics(topology), testing::ElementsAre(2));
-  add(Fabric::infiniband, 15.75F);
-  EXPECT_THAT(fast_nics(topology), testing::ElementsAre(5));
+TEST(Layout, GivesOneTaskVeryManyCaches) {
+  EXPECT_EQ(laid_out("l3:1024 core:1 pu:1", "0-1023", 1), "0-1023");
 }
 
-TEST(Nics, TakeTurnsUnlessOneIsOnTheGpusSwitchOrAnotherJobs) {
-  Topology topology = synthetic(1, 4, 1);
-  topology.nics = {{{"0000:a0:00.0", cpus("0-3"), {1}}, "", Fabric::infiniband, "mlx5_0"},
-                   {{"0000:b0:00.0", cpus("0-3"), {2, 3}}, "", Fabric::infiniband, "mlx5_1"}};
-  const auto chosen = [&](const std::vector<GresDevice>& devices, const Grants& grants) {
-    StepRequest request = request_for("0-3", "", 4);
-    request.asked_words = "nic";
-    request.job_grants = request.step_grants = grants;
-    std::string text;
-    for (const TaskPlacement& task :
-         placement_for(node_of(machine_of(topology), fenced_node(), devices), request).tasks)
-      text += join(task.nics, "+");
-    return text;
+TEST(Layout, LeavesTheThreadsOfThreadSpec) {
+  StepRequest request = request_for("0-3", "", 1);
+  request.asked_words = "cpu";
+  const auto with_reserved = [&](unsigned count) {
+    request.reserved_threads = count;
+    return cpus_of_tasks(placement_for(node_of(machine_of(synthetic(2, 2, 2, true))), request));
   };
-  EXPECT_EQ(chosen({}, {}), "0101");
-  topology.pci_functions = {{gpu(0, {}).location.pci, cpus("0-3"), {2, 3}}};
-  EXPECT_EQ(chosen({gpu(0, cpus("0-3"))}, {true}), "1111");
-  const GresDevice card{"/dev/infiniband/uverbs1", {}, "nic", 1, {}, {"0000:b0:00.0", cpus("0-3")}};
-  EXPECT_EQ(chosen({gpu(0, cpus("0-3")), card}, {true, false}), "0000");
+  EXPECT_EQ(with_reserved(1), "0-6");
+  EXPECT_EQ(with_reserved(3), "0-4");
+  EXPECT_EQ(with_reserved(5), "0-2");
 }
 
 }  // namespace

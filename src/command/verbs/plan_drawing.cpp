@@ -24,7 +24,7 @@ std::vector<Label> device_labels(const Node& node) {
         {formatted("GPU {}", labels.size()), cpus_beside(node.machine, gpu.device(node.devices))});
   }
   const Topology& topology = node.machine.topology();
-  for (const std::size_t at : fast_nics(topology)) {
+  for (const std::size_t at : fast_nics(node)) {
     labels.push_back({"NIC " + nic_name(topology.nics[at]), topology.nics[at].pci.cpus});
   }
   return labels;

@@ -33,7 +33,7 @@ Topology in_slurmd_order(Topology topology, const pinfold_node& node) {
 std::string survey_key(const pinfold_node& node) {
   const std::string_view table(reinterpret_cast<const char*>(node.cpu_table),
                                node.cpu_table_size * sizeof *node.cpu_table);
-  return formatted("{} {} {} {}", PINFOLD_VERSION, kSurveyLayout, node.name, table);
+  return formatted("{} {}", node.name, table);
 }
 
 Topology survey_topology(const pinfold_node& node) {

@@ -1,10 +1,16 @@
 #include "plugin/placing/gather_request.h"
 
+#include <cstring>
+
+#include "fence/masks.h"
 #include "plugin/host/host.h"
 #include "plugin/host/slurm_node.h"
+#include "system/nic_states.h"
 
 namespace pinfold {
 namespace {
+
+constexpr const char* kMasksVariable = "SLURM_PINFOLD_MASKS";
 
 // Under allow-task-sharing Slurm counts the step's devices from 0, and then looks up Cores= under those
 // numbers. Where that gives another device's Cores=, its choice is not the one that it tells the shim.
@@ -33,14 +39,39 @@ std::vector<Grants> ask_named_devices(const pinfold_host& host, const Node& node
   return named;
 }
 
-void gather_variables(const pinfold_host& host, PlacementRequest& request) {
-  for (const char* name : kGpuVariables) {
-    if (const char* value = host.gpu_variable(name)) request.gpu_variables.push_back({name, value});
+void gather_for_words(const pinfold_host& host, const Node& node, const pinfold_step& step,
+                      PlacementRequest& request) {
+  request.user_variables = users_variables(host.job_variable);
+  for (char* const* word = step.command; word != nullptr && *word != nullptr; ++word) {
+    for (const char* launcher : {"torchrun", "torch.distributed", "accelerate", "deepspeed"}) {
+      if (std::strstr(*word, launcher) != nullptr) request.starts_workers = true;
+    }
   }
-  for (const Precedence& precedence : kPrecedences) {
-    if (host.job_variable(precedence.theirs) != nullptr)
-      request.barred_variables.emplace_back(precedence.ours);
-  }
+  const unsigned words =
+      pinfold_read_words(request.asked_words.value_or("+").c_str(), node.settings.default_words).set;
+  if ((words & PINFOLD_WORD_NIC) == 0) return;
+  // A NIC whose state cannot be read is not offered.
+  request.nics.emplace();
+  guarded([&] {
+    if ((words & PINFOLD_NIC_BY_NAME) == 0 && site_chooses_ucx_devices())
+      request.user_variables.push_back({kUcxVariable, ""});
+    request.nics = with_present_states(node.machine.topology().nics);
+  });
+}
+
+std::string fingerprint_of(std::span<const CpuSet> masks) {
+  std::size_t hash = 0;
+  for (const CpuSet& mask : masks) hash = hash * 31 + std::hash<std::string>()(mask.mask());
+  return std::to_string(hash);
+}
+
+// Slurm puts a step's masks into SLURM_CPU_BIND, which a nested srun takes for its --cpu-bind.
+bool inherits_cpu_bind(const pinfold_host& host, const pinfold_step& step) {
+  const char* outer = host.job_variable(kMasksVariable);
+  if (outer == nullptr) return false;
+  const auto kind = or_empty(step.asked_cpu_bind).starts_with("map") ? PINFOLD_BIND_CPUS : PINFOLD_BIND_MASKS;
+  const std::vector<CpuSet> masks = parse_masks(kind, or_empty(host.job_variable("SLURM_CPU_BIND_LIST")));
+  return !masks.empty() && fingerprint_of(masks) == outer;
 }
 
 }  // namespace
@@ -53,17 +84,32 @@ PlacementRequest gather_request(const pinfold_host& host, const Node& node, cons
   if (node.config.has_affinity_plugin && step.cpu_bind_kind != PINFOLD_UNBOUND) {
     request.cpu_bind_kind = fence.masks.empty() ? PINFOLD_BIND_OTHER : step.cpu_bind_kind;
   }
-  request.asked_cpu_bind = or_empty(step.asked_cpu_bind);
+  request.reserved_threads = step.reserved_threads;
+  if (!inherits_cpu_bind(host, step)) request.asked_cpu_bind = or_empty(step.asked_cpu_bind);
   request.asked_placement = step.asked_placement;
   request.asked_mem_bind = or_empty(step.asked_mem_bind);
   if (step.shares_devices && fence.allocation.device_binding != DeviceBinding::none) {
     request.named_devices = ask_named_devices(host, node, fence, step);
   }
-  if (step.options.words != nullptr) request.asked_words = step.options.words;
-  const bool needs_variables =
-      request.asked_words || node.settings.default_words != 0 || step.options.show_binding;
-  if (step.kind == PINFOLD_TASKS && needs_variables) gather_variables(host, request);
+  const char* words = step.options.words;
+  if (words == nullptr) words = host.job_variable(PINFOLD_WORDS_VARIABLE);
+  if (words != nullptr && (*words != '\0' || step.options.words != nullptr)) request.asked_words = words;
+  if (step.kind != PINFOLD_TASKS) return request;
+
+  const bool has_words = request.asked_words || node.settings.default_words != 0;
+  if (has_words) gather_for_words(host, node, step, request);
+  if (!has_words && !step.options.show_binding && request.named_devices.empty()) return request;
+  for (const char* name : kGpuVariables) {
+    if (const char* value = host.gpu_variable(name)) request.gpu_variables.push_back({name, value});
+  }
   return request;
+}
+
+void mark_environment(const pinfold_host& host, std::span<const CpuSet> masks) {
+  for (const Variable& variable : inherited_variables(host.job_variable))
+    host.set_variable(variable.name.c_str(), nullptr);
+  host.set_variable(PINFOLD_SET_VARIABLE, nullptr);
+  if (!masks.empty()) host.set_variable(kMasksVariable, fingerprint_of(masks).c_str());
 }
 
 StepName gather_name(const pinfold_host& host, const pinfold_step& step) {

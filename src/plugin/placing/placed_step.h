@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "plugin/task/approval.h"
 #include "report/log_lines.h"
 #include "spool/spool.h"
 
@@ -20,12 +21,17 @@ class PlacedStep {
 
   // In the task, as the user, once it has proved its fence.
   bool has_work_in_tasks() const { return has_work_in_tasks_; }
-  void apply(unsigned task, std::span<const bool> grants) const;
+  void apply(unsigned task, Approval& approval) const;
+
+  // In slurmstepd, when a task has ended.
+  void after_task() const;
 
  private:
   FencedStep fenced() const { return {node_, fence_, request_}; }
   bool devices_come_late() const { return fence_.allocation.device_binding == DeviceBinding::follows_cpus; }
   void log_fence() const;
+  void update_memo(const pinfold_step& step);
+  void warn_of_remote_gpus();
   void log_lines(const std::vector<std::string>& lines, pinfold_severity severity = PINFOLD_INFO) const;
   void count(const Proximities& proximities) const;
   void show_binding(unsigned task, std::span<const bool> grants) const;
@@ -39,6 +45,7 @@ class PlacedStep {
   Placement placement_;
   const bool shows_binding_;
   bool has_work_in_tasks_ = false;
+  bool awaits_srun_ = false;
 };
 
 }  // namespace pinfold

@@ -88,7 +88,7 @@ void Step::fence_tasks() {
 [[gnu::hot]] bool Step::may_start(unsigned task) {
   if (!gate_.may_start(task)) return false;
   if (placed_ && placed_->has_work_in_tasks()) {
-    or_warn([&] { placed_->apply(task, gate_.approval().grants(task)); });
+    or_warn([&] { placed_->apply(task, gate_.approval()); });
   }
   return true;
 }
@@ -109,6 +109,11 @@ void Step::shrink_memory(std::uint64_t job_mib, std::uint64_t step_mib) {
   memory_mib_ = {job_mib, step_mib};
   log(host_, PINFOLD_INFO,
       message("memory is now {} MiB for the job and {} MiB for the step", job_mib, step_mib));
+}
+
+bool Step::ended_in_oom(unsigned task, bool failed) {
+  if (placed_) or_warn([&] { placed_->after_task(); });
+  return oom_.ended_in_oom(task, failed);
 }
 
 bool Step::finish() {

@@ -29,7 +29,7 @@ class Approval {
   std::string_view reason() const { return shared_->reason.data(); }
   std::span<const bool> grants(unsigned task) const { return {grants_of(task), devices_}; }
   // True for one task only, which then speaks for all.
-  bool first_to_ask() { return !shared_->asked.exchange(true); }
+  bool first_to_speak() { return !shared_->asked.exchange(true); }
   void note_failed_proof() { shared_->failed_proof = true; }
 
  private:

@@ -13,7 +13,7 @@ void TaskGate::follow(const Node& node, const Fence& fence) {
 
 [[gnu::hot]] bool TaskGate::may_start(unsigned task) try {
   if (fence_ == nullptr || !approval_.approved()) {
-    if (approval_.first_to_ask()) tell_user(node_name_, {message("step refused: {}", approval_.reason())});
+    if (approval_.first_to_speak()) tell_user(node_name_, {message("step refused: {}", approval_.reason())});
     return false;
   }
   if (fence_->fences_cpus) prove_cpus(step_cpus_);

@@ -1,0 +1,86 @@
+#include "report/advice.h"
+
+#include <algorithm>
+
+namespace pinfold {
+namespace {
+
+CpuSet socket_of(const Machine& machine, const GresDevice& device) {
+  return machine.topology().packages_of(cpus_beside(machine, device));
+}
+
+// enforce-binding goes by Cores=, so it helps only where that names the GPU's own socket.
+bool slurm_knows_socket(const Machine& machine, const GresDevice& device) {
+  return !device.cores.empty() && machine.cpus_of(device.cores).within(socket_of(machine, device));
+}
+
+bool is_remote(const Node& node, const Grants& gpus, const CpuSet& cpus) {
+  return Locality(node.machine, node.devices).judge(gpus, cpus).value_or(Proximity{}).remote_gpus > 0;
+}
+
+}  // namespace
+
+std::string advise_job(const Machine& machine, std::span<const GresDevice> devices, const Grants& gpus,
+                       const CpuSet& job_cpus, unsigned task_cpus) {
+  CpuSet sockets;
+  bool lacks_a_socket = false;
+  bool can_enforce = true;
+  for (const Gres& gres : group_gres(devices)) {
+    const CpuSet socket = socket_of(machine, gres.device(devices));
+    if (!gres.granted(gpus) || socket.empty()) continue;
+    sockets |= socket;
+    lacks_a_socket = lacks_a_socket || !socket.meets(job_cpus);
+    can_enforce = can_enforce && slurm_knows_socket(machine, gres.device(devices));
+  }
+  if (!lacks_a_socket && task_cpus > sockets.size()) {
+    return message("only {} CPUs are on the socket of the GPUs; use no more for a task", sockets.size());
+  }
+  if (sockets.within(job_cpus)) {
+    return message(
+        "the tasks do not all fit beside their GPUs; use --pinfold=cpu with another -n or a smaller -c");
+  }
+  const std::string cause = lacks_a_socket
+                                ? message("Slurm gave the job no CPU on the socket of a GPU")
+                                : message("Slurm gave the job too few CPUs on the socket of its GPUs");
+  if (can_enforce) return message("{}; submit it with --gres-flags=enforce-binding", cause);
+  return message(
+      "{}; submit it with --exclusive, or ask your admin to run 'pinfold check', as Slurm does not know "
+      "where the GPUs are",
+      cause);
+}
+
+std::string advise_task(const FencedStep& step, Reason reason, const TaskPlacement& task) {
+  const Node& node = step.node;
+  std::string for_job =
+      advise_job(node.machine, node.devices, task.target_devices, step.fence.cpus.job, task.cpus.size());
+  if (is_remote(node, task.target_devices, step.fence.cpus.job)) return for_job;
+  if (is_remote(node, task.target_devices, step.fence.cpus.step)) {
+    return message(
+        "the step has none of the job's CPUs on the socket of a GPU; give srun more CPUs, or --whole");
+  }
+  switch (reason) {
+    case Reason::chosen_by_user:
+      return message("--cpu-bind, --mem-bind or --distribution chose the CPUs; leave that option out");
+    case Reason::disabled_by_job:
+      return message("the job has --gres-flags=disable-binding; submit it without");
+    case Reason::no_answer:
+      return message("slurmctld did not answer in time; add --pinfold=cpu");
+    case Reason::disabled_by_site:
+    case Reason::devices_follow_cpus:
+    case Reason::immovable:
+      return message("pinfold does not move the tasks of this step by default; add --pinfold=cpu");
+    case Reason::paired:
+    case Reason::no_better:
+      if (task.target_devices != task.own_devices) {
+        return message("the tasks share their GPUs, so none is moved by default; add --pinfold=cpu");
+      }
+      break;
+    case Reason::laid_out:
+    case Reason::not_srun:
+    case Reason::failed:
+      break;
+  }
+  return for_job;
+}
+
+}  // namespace pinfold

@@ -1,0 +1,17 @@
+// What a user can do about a task that is far from its GPUs. The log, --show-binding and `audit` all say it.
+#pragma once
+
+#include <string>
+
+#include "place/placement.h"
+
+namespace pinfold {
+
+// From the job's CPUs alone. `gpus` are the task's own, and `task_cpus` how many CPUs it has.
+std::string advise_job(const Machine& machine, std::span<const GresDevice> devices, const Grants& gpus,
+                       const CpuSet& job_cpus, unsigned task_cpus);
+
+// The same where it is known why the task was not moved.
+std::string advise_task(const FencedStep& step, Reason reason, const TaskPlacement& task);
+
+}  // namespace pinfold
