@@ -12,6 +12,23 @@ Grants without(Grants grants, std::span<const Gres> gpus) {
   return grants;
 }
 
+// Slurm's own lists rise. A user's "3,1" makes the later of two GPUs the first.
+std::vector<Gres> in_listed_order(std::vector<Gres> gpus, std::span<const Variable> variables) {
+  for (const Variable& variable : variables) {
+    std::vector<unsigned> numbers;
+    for (const std::string_view entry : split(variable.value, ","))
+      numbers.push_back(to_number<unsigned>(entry).value_or(0));
+    if (numbers.size() != gpus.size() || std::ranges::is_sorted(numbers)) continue;
+    std::vector<Gres> listed;
+    for (const unsigned own : numbers) {
+      const auto lower = std::ranges::count_if(numbers, [&](unsigned other) { return other < own; });
+      listed.push_back(gpus[static_cast<std::size_t>(lower)]);
+    }
+    return listed;
+  }
+  return gpus;
+}
+
 }  // namespace
 
 // Slurm's variables hold plain numbers, which a runtime applies to the GPUs that it can open. CUDA counts
@@ -26,14 +43,15 @@ std::vector<Gres> gpus_in_runtime_order(std::span<const GresDevice> devices, con
   });
   const bool on_the_bus =
       std::ranges::all_of(gpus, [&](const Gres& gpu) { return !gpu.device(devices).location.pci.empty(); });
-  if (by_name || !on_the_bus) return gpus;
+  if (by_name) return gpus;
+  if (!on_the_bus) return in_listed_order(std::move(gpus), gpu_variables);
 
   std::ranges::stable_sort(gpus, {}, [&](const Gres& gpu) {
     const GresDevice& device = gpu.device(devices);
     const unsigned render_node = device.id.major == kRenderNodeMajor ? device.id.minor : 0;
     return std::pair(render_node, std::string_view(device.location.pci));
   });
-  return gpus;
+  return in_listed_order(std::move(gpus), gpu_variables);
 }
 
 Grants as_the_runtime_reads(std::span<const GresDevice> devices, const Grants& open,

@@ -31,6 +31,12 @@ void prefer_memory_nodes(std::span<const unsigned> nodes) {
               errno_text(errno));
 }
 
+bool memory_is_bound() {
+  int mode = kDefault;
+  if (syscall(SYS_get_mempolicy, &mode, nullptr, 0UL, nullptr, 0UL) != 0) return false;
+  return mode != kDefault && mode != kPreferred && mode != kPreferredMany;
+}
+
 std::string describe_memory_policy() {
   int mode = kDefault;
   NodeMask mask{};

@@ -9,6 +9,9 @@ namespace pinfold {
 // Memory comes from these nodes while they have some, and then from any. Throws Error.
 void prefer_memory_nodes(std::span<const unsigned> nodes);
 
+// Whether the process has a policy of a kind that pinfold never sets, as from --mem-bind or numactl.
+bool memory_is_bound();
+
 // As the kernel has it, such as "default" or "prefers NUMA nodes 1".
 std::string describe_memory_policy();
 

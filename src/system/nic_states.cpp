@@ -17,6 +17,20 @@ unsigned first_active_port(const std::string& ports_directory) {
   return 0;
 }
 
+// Soft RoCE is on no bus, and names the interface that it runs on.
+void add_soft_roce(std::vector<Nic>& nics) {
+  const std::string directory = rooted("/sys/devices/virtual/infiniband/");
+  for (const std::string& name : list_directory(directory)) {
+    const auto interface = read_if_present(directory + name + "/parent");
+    const auto nic = std::ranges::find(nics, interface.value_or("-"), &Nic::interface);
+    if (nic == nics.end() || !nic->fabric_device.empty() || !name.starts_with("rxe")) continue;
+    nic->fabric = Fabric::roce;
+    nic->fabric_device = name;
+    nic->active_port = first_active_port(directory + name + "/ports");
+    nic->gigabytes_a_second = 0;  // far slower than its link, so it counts only where a site lists it
+  }
+}
+
 }  // namespace
 
 std::vector<Nic> with_present_states(std::vector<Nic> nics) {
@@ -32,6 +46,7 @@ std::vector<Nic> with_present_states(std::vector<Nic> nics) {
     nic.fabric_device = names.front();
     nic.active_port = first_active_port(directory + names.front() + "/ports");
   }
+  add_soft_roce(nics);
   return nics;
 }
 
