@@ -145,7 +145,7 @@ Name=nic File=/dev/gpu3 Cores=2-3'
 
 	switch_to "$PINFOLD"
 	output=$(run -c2 --gres=gpu:1 --accel-bind=v,g --cpu-bind=v,map_cpu:0 probe)
-	expect "$output" "^pinfold: n1: task 0: CPUs $(field cpus "$output"), devices /dev/gpu$(field gpus "$output"), local$"
+	expect "$output" "^pinfold: n1: task 0: CPUs $(field cpus "$output"), devices /dev/gpu$(field gpus "$output"), local "
 	expect "$output" "^cpu-bind=MASK - n1, task  0  0 \[[1-9][0-9]*\]: mask $(mask_of "$(field cpus "$output")") set$"
 	expect "$output" 'warning: --cpu-bind=map_cpu.* has no effect'
 	expect "$(batch --show-binding -c2 true)" '^pinfold: n1: task 0: CPUs 0,4, devices none$'
@@ -154,7 +154,7 @@ Name=nic File=/dev/gpu3 Cores=2-3'
 	switch_to "$PINFOLD,task/affinity"
 	output=$(run -n2 -c4 --gres=gpu:2,nic:2 --accel-bind=v,g,n probe -v)
 	equal "$(field cpus "$output") $(field gpus "$output") $(field cuda "$output")" '0,2,4,6 1,3,5,7 0,1 2,3 0 0'
-	equal "$(grep -c ', local$' <<<"$output")" 2
+	equal "$(grep -c ", local " <<<"$output")" 2
 	equal "$(field gpus "$(run -n2 -c4 --gres=gpu:2 --accel-bind=g probe)")" '0 2'
 }
 

@@ -95,7 +95,7 @@ case_batch_job_on_the_far_socket() {
 	cluster_up
 	allocate -c2 --gres=gpu:2 >/dev/null
 	equal "$(batch -c2 -m block:block --gres=gpu:1 probe | cut -d' ' -f2,5)" 'cpus=2,6 gpus=2'
-	logged 'pinfold: job 2 has all of its CPUs on another socket than its devices'
+	logged 'pinfold: job 2 step batch: far from their GPUs: ranks 0; Slurm gave the job no CPU on the socket of a GPU'
 }
 
 case_uneven_sockets() {
@@ -108,7 +108,7 @@ case_uneven_sockets() {
 	equal "$(count_local "$output")" 3
 	equal "$(field cpus "$output" | tr ' ' '\n' | sort | xargs)" '0,4 1,5 2,6 3,7'
 	expect "$output" "task  3  3 .* mask $(mask_of "$(field cpus "$output" | cut -d' ' -f4)") set"
-	logged 'pinfold: tasks [0-2] have CPUs on another socket than their devices'
+	logged 'far from their GPUs: ranks [0-2];'
 }
 
 case_asks_slurmctld_once_and_only_if_it_matters() {

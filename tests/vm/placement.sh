@@ -14,8 +14,8 @@ name_nics() {
 	for card in /sys/class/net/eth*; do
 		bus=$(readlink -f "$card/device/..")
 		case ${bus##*/} in
-		0000:51:*) ip link set "${card##*/}" name hsn1 ;;
-		0000:21:*) ip link set "${card##*/}" name hsn0 ;;
+		0000:51:*) ip link set "${card##*/}" name hsn1 up ;;
+		0000:21:*) ip link set "${card##*/}" name hsn0 up ;;
 		esac
 	done
 }
@@ -36,25 +36,30 @@ observed() { field all "$(run "$@" sh -c "$observer")"; }
 
 planned() {
 	pinfold plan --json "$@" | jq -r '[.tasks[] | [.cpus, (.environment | .CUDA_VISIBLE_DEVICES, .FI_CXI_DEVICE_NAME, .OMP_NUM_THREADS),
-		(.memory_nodes | if length == 1 then "prefer:\(.[0])" else "prefer" end)] | join("/")] | join(" ")'
+		(.memory_nodes | if length == 1 then "prefer:\(.[0])" else "default" end)] | join("/")] | join(" ")'
 }
 
 case_jobs_get_what_plan_printed() {
 	local tasks job output
 	use_spank
 	numa_cluster
-	equal "$(planned)" '6-7/0/cxi0/2/prefer:1 4-5/1/cxi0/2/prefer:1 2-3/2/cxi1/2/prefer:0 0-1/3/cxi1/2/prefer:0'
+	equal "$(planned --pinfold all,nic)" '6-7/0/cxi0/2/prefer:1 4-5/1/cxi0/2/prefer:1 2-3/2/cxi1/2/prefer:0 0-1/3/cxi1/2/prefer:0'
 	job=$(allocate --exclusive --gres=gpu:4)
-	for tasks in 1 3 4 8; do equal "$(observed --jobid="$job" -n$tasks --pinfold=all)" "$(planned -n$tasks)"; done
+	for tasks in 1 3 4 8; do equal "$(observed --jobid="$job" -n$tasks --pinfold=all,nic)" "$(planned -n$tasks --pinfold all,nic)"; done
 	equal "$(observed --jobid="$job" -n4 -c2 --pinfold=all --gpu-bind=none)" "$(planned -n4 -c2)"
 
 	output=$(run --jobid="$job" -n4 --pinfold=all --show-binding probe)
 	equal "$(field gpus "$output")" '0,1,2,3 0,1,2,3 0,1,2,3 0,1,2,3'
-	expect "$output" "task 1 of step $job\.[0-9]+: same cache as /dev/gpu0 .*; NIC hsn0; memory prefers NUMA node 1$"
+	expect "$output" "task 1: CPUs 4-5, devices [^ ]*, local \(cache\); GPU 0 is /dev/gpu0; NIC hsn0; memory prefers NUMA node 1$"
 	equal "$(field cpus "$(run --jobid="$job" -n4 "$(pinfold plan --mask)" probe)")" '6-7 4-5 2-3 0-1'
 
-	output=$(run --jobid="$job" -n4 --mpi=pmi2 --pinfold=cpu,omp --export=ALL,LD_LIBRARY_PATH=/lab/hybrid /lab/hybrid/hybrid)
+	output=$(run --jobid="$job" -n4 --mpi=pmi2 --pinfold=cpu,omp-bind --export=ALL,LD_LIBRARY_PATH=/lab/hybrid /lab/hybrid/hybrid)
 	equal "$(field ranks "$output") / $(field threads "$output")" '4 4 4 4 / 0x40+0x80 0x10+0x20 0x4+0x8 0x1+0x2'
+
+	# A port that dies after slurmd's start is no longer offered.
+	ip link set hsn0 down
+	equal "$(observed --jobid="$job" -n2 --pinfold=cpu,nic | grep -o 'cxi.' | xargs)" 'cxi1 cxi1'
+	ip link set hsn0 up
 
 	switch_to "$PINFOLD"
 	equal "$(observed --jobid="$job" -n4 --pinfold=all)" "$(planned -n4)"
@@ -79,13 +84,12 @@ case_the_manuals_recipes() {
 	use_spank
 	numa_cluster
 	cd /home/alice || return
-	for name in program solver python torchrun; do ln -sf /usr/local/bin/probe $name; done
+	for name in program solver python; do ln -sf /usr/local/bin/probe $name; done
 	lstopo-no-graphics -f --disallowed --whole-io node.xml
 	PATH=$PATH:$PWD
 	equal "$(field cpus "$(as alice bash -c "$(block placement.md one-option)" 2>/dev/null)")" "$beside_gpus"
 	equal "$(recipe block placement.md mpi)" "$beside_gpus"
 	equal "$(recipe block placement.md pytorch)" "$beside_gpus"
-	equal "$(recipe block placement.md torchrun)" "$beside_gpus"
 	equal "$(field cpus "$(as alice bash -c "$(block placement.md masks)")" | wc -w)" 8
 }
 
@@ -114,9 +118,10 @@ case_who_decides_the_words() {
 	output=$(SLURM_PINFOLD=omp batch --pinfold=nic 'sh /tmp/words; srun sh /tmp/words; srun --export=NONE /bin/sh /tmp/words
 		srun --pinfold=omp sh /tmp/words; srun --pinfold=off sh /tmp/words')
 	equal "$(grep -o 'words=.*' <<<"$output" | xargs)" 'words= words=nic words=nic words=omp words='
+	equal "$(words run --pinfold=+nic) $(words run --pinfold=-omp,+nic)" 'ompnic nic'
 	equal "$(words as alice salloc -Q --pinfold=nic srun)" nic
 
-	expect "$(refused --pinfold=cpu,gpus)" "'gpus' in --pinfold is not one of the words cpu, gpu, nic, mem, omp, all and off"
+	expect "$(refused --pinfold=cpu,gpus)" "'gpus' in --pinfold is not one of the words cpu, gpu, nic, mem, omp, omp-bind, all and off"
 	expect "$(SLURM_PINFOLD=cpus as alice sbatch --wrap true 2>&1 || echo failed)" '^failed'
 	expect "$(run --export=ALL,SLURM_PINFOLD=cpus true)" "warning: tasks stay where Slurm put them: 'cpus' in --pinfold or SLURM_PINFOLD"
 	settle
