@@ -14,7 +14,8 @@
 namespace pinfold {
 namespace {
 
-// For a batch step, whose command is slurmd's copy of the script. `pinfold run` takes the job's words too.
+// For a batch step, whose command is slurmd's copy of the script. One that has `pinfold run` needs no
+// telling.
 bool leaves_words_to_srun(const pinfold_step& step) try {
   if (pinfold_read_words(or_empty(step.options.words).data(), 0).set == 0 || step.command == nullptr)
     return false;
