@@ -362,7 +362,8 @@ slurmd_in_a_box() {
 			tee "$mount"/box/{,slurmd/}cpuset.mems <"$mount/cpuset.mems" >/dev/null
 		fi
 	done
-	unshare --mount sh -ec 'for mount; do echo $$ >"$mount/box/slurmd/cgroup.procs"; mount --bind "$mount/box" "$mount"; done
+	unshare --mount sh -ec 'for mount; do echo $$ >"$mount/box/slurmd/cgroup.procs"
+			mount --bind "$mount/box" /mnt; umount -l "$mount"; mount --move /mnt "$mount"; done
 		ulimit -n 1024; exec slurmd' - "${mounts[@]}"
 	await listening 6818
 }
