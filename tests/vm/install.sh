@@ -51,6 +51,10 @@ case_switch_and_roll_back() {
 	_pinfold pinfold
 	equal "${COMPREPLY[*]}" --gres
 
+	settle
+	bash -e <(block install.md settings)
+	await eval 'pinfold status | grep -q "default=cpu,nic,mem.*choose-cores=socket"'
+
 	systemctl -q enable pinfold-metrics.timer
 	echo HealthCheckProgram=/usr/share/pinfold/healthcheck >>/etc/slurm/slurm.conf
 	running=$(as alice sbatch --parsable -o /tmp/running --wrap 'until [ -e /tmp/rolled-back ]; do sleep 1; done; srun --pinfold=cpu probe')
