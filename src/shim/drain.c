@@ -11,10 +11,10 @@ enum pinfold_drain_result pinfold_drain(const char* node_name, const char* reaso
   const node_info_t* node = nodes->node_array;
   const bool is_down = (node->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN;
   if (is_down || (node->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL))) return PINFOLD_OUT_OF_SERVICE;
-  /* A node in service can have a reason too, as when a reboot is pending. But one that was just resumed keeps
-   * its old reason until it answers. */
-  const uint32_t waits = node->node_state & (NODE_STATE_NO_RESPOND | NODE_STATE_REBOOT_REQUESTED);
-  if (node->reason && *node->reason && waits != NODE_STATE_NO_RESPOND) reason = node->reason;
+  /* A pending reboot has a reason too. On any other node in service it is stale: Slurm 24.11 keeps the reason
+   * of a resumed node until its next job. */
+  const bool reboots = node->node_state & NODE_STATE_REBOOT_REQUESTED;
+  if (reboots && node->reason && *node->reason) reason = node->reason;
   update_node_msg_t update;
   slurm_init_update_node_msg(&update);
   update.node_names = (char*)node_name;
