@@ -72,11 +72,8 @@ leftover_cgroups() {
 no_cgroups() { [ -z "$(leftover_cgroups)" ]; }
 nothing_left() { settle && { await no_cgroups || fail "cgroups left: $(leftover_cgroups)"; }; }
 
-# With tests/lab/build-sanitized, any process that loads the task plugin may leave one.
-sanitizer_reports() { compgen -G '/run/sanitizer/*'; }
-
 run_case() {
-	local status started=$SECONDS case_folder report
+	local status started=$SECONDS case_folder
 	case_folder=$(mktemp -d)
 	# shellcheck source=/dev/null
 	(
@@ -85,15 +82,9 @@ run_case() {
 		trap 'echo "FAILED: line $LINENO: $BASH_COMMAND" >&2' ERR
 		. "$suite_folder/$1.sh"
 		"$2"
-		[ ! -d /run/sanitizer ] || cluster_down # so that the plugin's last calls count for this case
 	) >"$case_folder/out" 2>&1 </dev/null
 	status=$?
 	[ ! -e "$case_folder/failed" ] || status=1
-	for report in $(sanitizer_reports); do
-		status=1
-		head -n 25 "$report" >>"$case_folder/out"
-		rm "$report"
-	done
 	case $status in
 	0) echo "ok    $1:${2#*_} ($((SECONDS - started)) s)" && grep '^# ' "$case_folder/out" ;;
 	77) echo "skip  $1:${2#*_}: $(tail -n 1 "$case_folder/out")" ;;

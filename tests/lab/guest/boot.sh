@@ -40,16 +40,35 @@ install_sanitized_plugin() {
 	install -D -m 644 /dev/stdin /etc/systemd/system/slurmd-.service.d/sanitized.conf <<-UNIT
 		[Service]
 		Environment=LD_PRELOAD=/lab/sanitized/libasan.so:/lab/sanitized/libubsan.so
-		Environment=ASAN_OPTIONS=log_path=/run/sanitizer/report:detect_leaks=0:handle_abort=1
+		Environment=ASAN_OPTIONS=log_path=/run/sanitizer/report:detect_leaks=0:handle_abort=2
 		Environment=UBSAN_OPTIONS=log_path=/run/sanitizer/report:abort_on_error=1
 	UNIT
 	cp /etc/systemd/system/{slurmd-.service.d/sanitized.conf,slurmd.service.d/}
 	systemctl daemon-reload
+	{
+		until has_sanitizer_report; do read -rt 1 <>/run/never; done
+		end_with_sanitizer_report
+	} &
+}
+
+has_sanitizer_report() { compgen -G '/run/sanitizer/*' >/dev/null; }
+
+# A report ends its process, and Slurm would wait for that one without limit. So the first report ends the run.
+end_with_sanitizer_report() {
+	await grep -qr '^SUMMARY' /run/sanitizer
+	echo "FAIL  a sanitizer's report" && head -n 40 /run/sanitizer/* | sed 's/^/      /'
+	stty -F /dev/ttyS1 onlcr
+	echo 1 >/dev/ttyS2
+	echo o >/proc/sysrq-trigger
+	sleep infinity
 }
 
 echo started >/dev/ttyS2
 # shellcheck source=/dev/null
 install_pinfold && (. /lab/script "${arguments[@]}")
-echo $? >/dev/ttyS2
+status=$?
+[ ! -d /run/sanitizer ] || cluster_down # the plugin's last calls count too
+! has_sanitizer_report || wait
+echo $status >/dev/ttyS2
 [ -z "$shell" ] || TERM=vt100 setsid --ctty --wait bash --rcfile /lab/rc -i </dev/ttyS1
 stty -F /dev/ttyS1 onlcr # waits for the port to drain
