@@ -20,7 +20,7 @@ column() {
 	equal "$(column cores -n 4) / $(column gpus -n 4)" '48-63 16-31 0-15 32-47 / c1+c6 c9+ce d1+d6 d9+de'
 	equal "$(column cores -n 16)" '48-51 52-55 56-59 60-63 16-19 20-23 24-27 28-31 0-3 4-7 8-11 12-15 32-35 36-39 40-43 44-47'
 	equal "$(column gpus -n 16)" 'c1 c1 c6 c6 c9 c9 ce ce d1 d1 d6 d6 d9 d9 de de'
-	equal "$(column environment.FI_CXI_DEVICE_NAME -n 4) $(column environment.ROCR_VISIBLE_DEVICES -n 4)" 'cxi0 cxi1 cxi2 cxi3 0,1 2,3 4,5 6,7'
+	equal "$(column environment.FI_CXI_DEVICE_NAME -n 4 --pinfold cpu,nic) $(column environment.ROCR_VISIBLE_DEVICES -n 4)" 'cxi0 cxi1 cxi2 cxi3 0,1 2,3 4,5 6,7'
 }
 
 @test "the manual's plan" {
@@ -97,4 +97,55 @@ DRAWN
 	rejects 'there are no cores 4' on_node plan --cores 3-4
 	rejects "'cpus' in .* is not one of the words cpu, gpu" on_node plan --pinfold cpus
 	rejects 'not in range' on_node plan -n 0
+}
+
+@test "counts are decimal, and a mask comes with the plan's warnings" {
+	topology='package:2 core:8 pu:2'
+	equal "$(column rank -n 010)" '0 1 2 3 4 5 6 7 8 9'
+	equal "$(column cpus -n 1 -c 010 --threads-per-core 1 | tr , '\n' | wc -l)" 10
+	rejects "'0x10' is not a number" pinfold plan --topology "$topology" -n 0x10
+	pinfold plan --topology "$topology" --mask -n64 -c4 >mask 2>warning
+	grep -xE -- '--cpu-bind=mask_cpu:[0-9a-fx,]+' mask
+	grep '^pinfold: warning: .*the tasks want more CPUs' warning
+}
+
+@test "it names the largest -c that brings every task to its GPU's NUMA node" {
+	topology=node.xml
+	gpu_node 2 4 1 6 '' "$(nvidia 44)" '' "$(nvidia 03)" '' "$(nvidia c4)" '' "$(nvidia 84)" >node.xml
+	pinfold plan --topology node.xml | grep -x 'hint: with -c 6, every task is on the NUMA node of its GPUs'
+	equal "$(column nearness -c 6) / $(column nearness -c 7)" 'cache cache cache cache / socket socket socket socket'
+	equal "$(pinfold plan --topology node.xml -c 7 --json | jq .hint)" '""'
+	gpu_node 2 1 1 6 "$(nvidia 01)" "$(nvidia 81)" >node.xml
+	equal "$(pinfold plan --topology node.xml --json | jq .hint)" '""'
+	needs_machines
+	pinfold plan --topology "$machines/corona.xml" | grep '^hint: with -c 12,'
+}
+
+@test "for vLLM it prints each GPU's NUMA node, or one where the step has cores" {
+	gpu_node 2 4 1 6 '' "$(nvidia 44)" '' "$(nvidia 03)" '' "$(nvidia c4)" '' "$(nvidia 84)" >node.xml
+	equal "$(pinfold plan --topology node.xml --numa-nodes)" '3 1 7 5'
+	equal "$(pinfold plan --topology node.xml --numa-nodes --cores 0-5)" '0 0 0 0'
+	rejects excludes pinfold plan --topology node.xml --here
+}
+
+@test "it sets the GPU variables that gres.conf makes Slurm set" {
+	needs_machines
+	local gpus='Name=gpu File=/dev/dri/renderD[128-135]'
+	third_task() { pinfold plan --conf slurm.conf --topology "$machines/tioga.xml" --pinfold gpu --json | jq -cS '.tasks[2].environment'; }
+	site 'Sockets=1 CoresPerSocket=64 ThreadsPerCore=2 Gres=gpu:8' "$gpus"
+	equal "$(third_task | jq -r '[.ROCR_VISIBLE_DEVICES, .CUDA_VISIBLE_DEVICES, .GPU_DEVICE_ORDINAL] | join(" ")')" '2 0 0'
+	echo "$gpus Flags=amd_gpu_env" >gres.conf
+	equal "$(third_task)" '{"ROCR_VISIBLE_DEVICES":"2"}'
+	echo "$gpus Flags=no_gpu_env" >gres.conf
+	equal "$(third_task)" '{}'
+}
+
+@test "on nodes shaped like real ones, tasks get the NICs of their GPUs' fabric, or none" {
+	local nics=$project/../shared/nics
+	[ -d "$nics" ] || skip "no topologies in ../shared/nics"
+	for topology in "$nics"/b200-{ib,roce}.xml; do equal "$(column environment.UCX_NET_DEVICES)" "$(echo mlx5_{0..7}:1)"; done
+	for topology in "$nics"/{e810,ib-not-up-yet}.xml; do equal "$(column nics --pinfold cpu,nic | tr -d ' ')" ''; done
+	topology=$nics/p5-efa.xml
+	equal "$(column environment.FI_EFA_IFACE --pinfold cpu,nic | cut -d ' ' -f 1)" rdmap17s0,rdmap18s0,rdmap19s0,rdmap20s0
+	equal "$(column environment.FI_EFA_IFACE | tr -d ' ')" ''
 }

@@ -30,6 +30,24 @@ CLI::Validator not_empty() {
   return {[](const std::string& value) { return value.empty() ? "is empty" : ""; }, ""};
 }
 
+// CLI11 would read 010 as octal.
+CLI::Validator decimal() {
+  const auto drop_zeros = [](std::string& value) {
+    const auto parsed = to_number<unsigned>(value);
+    if (!parsed) return formatted("'{}' is not a number", value);
+    value = std::to_string(*parsed);
+    return std::string();
+  };
+  return {drop_zeros, ""};
+}
+
+void add_count_option(CLI::App* command, const char* names, unsigned& count, const char* description) {
+  command->add_option(names, count, description)
+      ->type_name("N")
+      ->transform(decimal())
+      ->check(CLI::Range(1U, kLargestId));
+}
+
 void add_node_option(CLI::App* command, Sources& sources) {
   command->add_option("--node", sources.node, "The node's name in slurm.conf (default: this host)")
       ->type_name("NAME");
@@ -49,7 +67,7 @@ void add_other_machines(CLI::App* command, Sources& sources) {
       ->type_name("DIR")
       ->check(not_empty())
       ->excludes(topology);
-  command->add_option("--release", sources.release, "Judge as this release of Slurm does, such as 24.11")
+  command->add_option("--release", sources.release, "Follow the rules of this Slurm release, such as 24.11")
       ->type_name("X.Y");
 }
 
@@ -67,12 +85,14 @@ void define_map(CLI::App& app, Arguments& arguments) {
                                "pinfold map --topology 'package:2 core:8 pu:2'"});
   MapQuery& query = arguments.query;
   CLI::Option* cores =
-      map->add_option("--cores", query.cores, "Print just the kernel CPUs of these abstract cores");
+      map->add_option("--cores", query.cores, "Print only the kernel CPUs of these abstract cores");
   CLI::Option* cpus =
-      map->add_option("--cpus", query.cpus, "Print just the abstract cores of these kernel CPUs");
+      map->add_option("--cpus", query.cpus, "Print only the abstract cores of these kernel CPUs");
   cores->type_name("LIST");
   cpus->type_name("LIST")->excludes(cores);
-  map->add_flag("--gres", query.gres, "Print right gres.conf lines")->excludes(cores)->excludes(cpus);
+  map->add_flag("--gres", query.gres, "Print the node's gres.conf lines, corrected")
+      ->excludes(cores)
+      ->excludes(cpus);
   add_config_options(map, arguments.sources);
   add_other_machines(map, arguments.sources);
   add_include_root_option(map, arguments.sources);
@@ -82,26 +102,51 @@ void define_plan(CLI::App& app, Arguments& arguments) {
   CLI::App* plan =
       add_command(app, arguments, "plan", "Show where srun --pinfold would put the tasks of a step",
                   {"pinfold plan", "pinfold plan -n 8 -c 7 --threads-per-core 1 --topology node.xml",
-                   "salloc --exclusive srun -n 4 $(pinfold plan -n 4 --mask) ./program"});
+                   "salloc --exclusive srun -n 4 $(pinfold plan -n 4 --mask) ./program",
+                   "vllm serve --numa-bind --numa-bind-nodes $(pinfold plan --here --numa-nodes)"});
   PlanOptions& options = arguments.plan;
-  const CLI::Range count(1U, kLargestId);
-  plan->add_option("-n,--ntasks", options.tasks, "Tasks on the node (default: one for each GPU)")
-      ->type_name("N")
-      ->check(count);
-  plan->add_option("-c,--cpus-per-task", options.cpus_per_task, "CPUs for each (default: an equal share)")
-      ->type_name("N")
-      ->check(count);
-  plan->add_option("--threads-per-core", options.threads_per_core, "The most threads to use of each core")
-      ->type_name("N")
-      ->check(count);
+  add_count_option(plan, "-n,--ntasks", options.tasks, "Tasks on the node (default: one for each GPU)");
+  add_count_option(plan, "-c,--cpus-per-task", options.cpus_per_task,
+                   "CPUs for each (default: an equal share)");
+  add_count_option(plan, "--threads-per-core", options.threads_per_core,
+                   "Use at most this many threads of each core");
   plan->add_option("--cores", options.cores, "The step's abstract cores (default: all that jobs can have)")
       ->type_name("LIST");
-  plan->add_option("--pinfold", options.words, "The words, as for srun (default: all)")
+  plan->add_option("--pinfold", options.words, "What to set for each task, as for srun (default: all)")
       ->type_name("WORD,...");
-  plan->add_flag("--mask", options.mask, "Print just a --cpu-bind argument, for a site without the plugin");
+  plan->add_flag("--mask", options.mask, "Print only a --cpu-bind argument, for a site without the plugin");
   add_config_options(plan, arguments.sources);
   add_other_machines(plan, arguments.sources);
   add_include_root_option(plan, arguments.sources);
+  plan->add_flag("--here", options.here, "Plan for the CPUs and GPUs that the calling job has")
+      ->excludes("--cores")
+      ->excludes("--topology")
+      ->excludes("--from");
+  plan->add_flag("--numa-nodes", options.numa_nodes,
+                 "Print only each task's NUMA node, for vLLM's --numa-bind-nodes")
+      ->excludes("--mask");
+}
+
+void define_run(CLI::App& app, RunOptions& options) {
+  CLI::App* run = add_command_without_json(
+      app, "run", "Start a launcher's worker on its share of the job's CPUs, beside its GPU",
+      {"torchrun --nproc-per-node 4 --no-python pinfold run python train.py",
+       "accelerate launch --no_python pinfold run python train.py",
+       "mpirun --bind-to none pinfold run --pinfold=all -- ./solver"});
+  run->add_option("--pinfold", options.words, "What to set for the worker, as for srun (default: cpu,mem)")
+      ->type_name("WORD,...");
+  run->add_flag("--show-binding", options.show_binding, "Print what the worker gets");
+}
+
+// All that follows the options of `run` is the worker's command, whatever it looks like. Returns where it
+// starts.
+int start_of_command(std::span<char*> words) {
+  if (words.size() < 2 || std::string_view(words[1]) != "run") return static_cast<int>(words.size());
+  std::size_t at = 2;
+  while (at < words.size() && words[at][0] == '-' && std::string_view(words[at]) != "--") {
+    at += std::string_view(words[at]) == "--pinfold" ? 2 : 1;
+  }
+  return static_cast<int>(std::min(at, words.size()));
 }
 
 void add_fleet_options(CLI::App* check, Arguments& arguments) {
@@ -137,7 +182,7 @@ void define_check(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE");
   add_fleet_options(check, arguments);
   CLI::Option* brief =
-      check->add_flag("--brief", options.brief, "Print only what like nodes have in common, for clush -b");
+      check->add_flag("--brief", options.brief, "Leave out what is specific to this node, for clush -b");
   CLI::Option* node_faults = check->add_flag("--node-faults,--drain", options.node_faults,
                                              "Drain the node for a fault of its own, not of the config");
   node_faults->excludes("--topology")->excludes("--from");
@@ -148,21 +193,21 @@ void define_check(CLI::App& app, Arguments& arguments) {
       ->needs(node_faults);
   check
       ->add_flag("--no-drain", options.no_drain,
-                 "Only print such a fault, and exit 1 only for one; as for NHC")
+                 "Print such a fault without draining, and exit 1 only for one; for NHC")
       ->needs(node_faults)
       ->excludes("--resume");
 }
 
 void define_monitoring(CLI::App& app, Arguments& arguments) {
   CLI::App* status =
-      add_command(app, arguments, "status", "Say what this node's slurmd really runs and enforces",
+      add_command(app, arguments, "status", "Show what this node's slurmd has loaded and enforces",
                   {"pinfold status", "clush -ab pinfold status"});
   add_node_option(status, arguments.sources);
 
   CLI::App* metrics = add_command_without_json(
       app, "metrics", "Write this node's metrics, for node_exporter's textfile collector",
       {"pinfold metrics", "pinfold metrics /var/lib/prometheus/node-exporter/pinfold.prom"});
-  metrics->add_option("FILE", arguments.output_file, "Replace this file in one step (default: print them)")
+  metrics->add_option("FILE", arguments.output_file, "Replace this file atomically (default: print them)")
       ->check(not_empty());
   metrics->add_flag("--jobs", arguments.job_labels, "Label each GPU with its job and its user");
   add_node_option(metrics, arguments.sources);
@@ -174,16 +219,17 @@ void define(CLI::App& app, Arguments& arguments) {
     throw CLI::Success();
   };
   app.add_flag_callback("--version", print_version, "Print the version");
-  app.footer("Exit status: 0 clean, 1 findings, 2 could not run.");
+  app.footer("Exit status: 0 no findings, 1 findings, 2 could not run.");
   // --version needs no subcommand, and CLI11 2.6 would ask for one before it looks at any flag.
   app.require_subcommand(0, 1);
 
   define_map(app, arguments);
   define_plan(app, arguments);
+  define_run(app, arguments.run);
   define_check(app, arguments);
   define_monitoring(app, arguments);
 
-  add_command(app, arguments, "explain", "Give the cause, the effect and the remedy of a finding's code",
+  add_command(app, arguments, "explain", "Explain the cause, effect and fix of a finding's code",
               {"pinfold explain", "pinfold explain wrong-cores"})
       ->add_option("CODE", arguments.code, "Without one, list them all");
 
@@ -204,6 +250,7 @@ void define(CLI::App& app, Arguments& arguments) {
 ExitStatus run(const std::string& command, const Arguments& arguments) {
   if (command == "map") return run_map(arguments);
   if (command == "plan") return run_plan(arguments);
+  if (command == "run") return run_worker(arguments);
   if (command == "check") return run_check(arguments);
   if (command == "status") return run_status(arguments);
   if (command == "metrics") return run_metrics(arguments);
@@ -214,9 +261,9 @@ ExitStatus run(const std::string& command, const Arguments& arguments) {
 
 ExitStatus parse_and_run(int count, char** words) {
   Arguments arguments;
-  CLI::App app("Which CPUs, memory and devices Slurm's jobs get on this node, and whether they should.",
-               "pinfold");
+  CLI::App app("Show and check the CPUs, memory and devices that Slurm's jobs get on a node.", "pinfold");
   define(app, arguments);
+  arguments.run.command = words + count;
   try {
     app.parse(count, words);
   } catch (const CLI::ParseError& error) {
@@ -239,7 +286,8 @@ bool asks_for_json(std::span<char*> words) {
 
 }  // namespace
 
-int main(int count, char** words) try {
+int main(int all_words, char** words) try {
+  const int count = start_of_command({words, static_cast<std::size_t>(all_words)});
   try {
     return parse_and_run(count, words);
   } catch (const std::exception& error) {

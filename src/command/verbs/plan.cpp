@@ -1,29 +1,21 @@
 // pinfold plan: the plugin's own planner, on a step that exists only on the command line.
 #include <algorithm>
-#include <numeric>
 
+#include "command/run/imagined_step.h"
 #include "command/verbs/plan_drawing.h"
 #include "command/verbs/verbs.h"
 #include "fence/masks.h"
 #include "place/gpu_shares.h"
-#include "place/placement.h"
 #include "report/binding.h"
+#include "system/nic_states.h"
 
 namespace pinfold {
 namespace {
 
-Node node_to_plan_on(const TargetNode& target) {
-  Node node{{}, target.machine()};
-  if (target.configured) node.config.reservation = target.configured->config.reservation;
-  node.config.cgroup.constrain_cores = true;
-  node.online = node.machine.topology().online;
-  node.devices = target.gpus(node.machine);
-  return node;
-}
-
-CoreSet step_cores(const Node& node, const PlanOptions& options) {
-  const CoreSet all = node.machine.all_cores();
-  if (!options.cores) return all - node.config.reservation.cores(node.machine);
+CoreSet step_cores(const TargetNode& target, const Machine& machine, const PlanOptions& options) {
+  const CoreSet all = machine.all_cores();
+  if (!options.cores && target.configured) return all - target.configured->config.reservation.cores(machine);
+  if (!options.cores) return machine.all_cores();
   CoreSet cores = CoreSet::parse(*options.cores);
   if (cores.empty() || !cores.within(all)) {
     throw Error("there are no cores {}: the node has {}", cores.empty() ? "''" : (cores - all).list(),
@@ -32,30 +24,44 @@ CoreSet step_cores(const Node& node, const PlanOptions& options) {
   return cores;
 }
 
-Fence fence_from(const Node& node, const PlanOptions& options) {
-  StepAllocation allocation;
-  allocation.job_cores = allocation.step_cores = step_cores(node, options);
-  allocation.own_core_spec = true;  // the cores are as the user named them
-  allocation.job_grants = allocation.step_grants = Grants(node.devices.size(), true);
-  const auto gpus = static_cast<unsigned>(group_gres(node.devices).size());
-  allocation.tasks = options.tasks != 0 ? options.tasks : std::max(1U, gpus);
-  allocation.cpus_per_task = std::max(1U, options.cpus_per_task);
-  return plan_fence(node, std::move(allocation), [] { return PINFOLD_NO_FLAG; });
+Resources resources_to_plan_on(const Arguments& arguments) {
+  if (arguments.plan.here) {
+    const Environment environment = own_environment();
+    Resources own = own_resources(environment, arguments.sources);
+    own.devices = visible_devices(own.node, own.devices, environment);
+    return own;
+  }
+  const TargetNode target = load_target(arguments.sources, false);
+  Resources resources = resources_of(target, arguments.sources.live());
+  const Machine& machine = resources.node.machine;
+  resources.cpus = machine.cpus_of(step_cores(target, machine, arguments.plan));
+  return resources;
 }
 
-PlacementRequest request_from(const Node& node, const PlanOptions& options) {
+PlacementRequest request_from(const Resources& resources, const Arguments& arguments) {
+  const PlanOptions& options = arguments.plan;
   PlacementRequest request;
   request.asked_words = options.words;
+  request.gpu_variables = resources.gpu_variables;
+  if (arguments.sources.live()) request.nics = with_present_states(resources.node.machine.topology().nics);
+  if (options.here) request = own_request(own_environment(), resources, options.words);
   request.gave_cpus_per_task = options.cpus_per_task != 0;
   request.threads_per_core = options.threads_per_core;
-  std::vector<unsigned> gpu_numbers(group_gres(node.devices).size());
-  std::iota(gpu_numbers.begin(), gpu_numbers.end(), 0);
-  if (!gpu_numbers.empty()) {
-    const bool has_render_nodes = node.devices.front().path.starts_with("/dev/dri/");
-    request.gpu_variables = {
-        {has_render_nodes ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES", join(gpu_numbers, ",")}};
-  }
   return request;
+}
+
+// Empty where a smaller -c would not help.
+std::string hint_for(const FencedStep& step, const Placement& plan) {
+  const auto size = find_nearer_size(step, plan);
+  if (!size) return "";
+  return message("with -c {}, every task is on the {} of its GPUs", size->cpus_per_task,
+                 size->nearness == Nearness::socket ? "socket" : "NUMA node");
+}
+
+std::vector<unsigned> numa_nodes_of(const Node& node, const Placement& plan) {
+  std::vector<unsigned> nodes;
+  for (const TaskPlacement& task : plan.tasks) nodes.push_back(main_numa_node(node, task));
+  return nodes;
 }
 
 std::string cpu_bind_argument(const Placement& plan) {
@@ -71,9 +77,11 @@ struct TaskRow {
   const char* nearness = "none";
 };
 
-std::vector<TaskRow> rows_of(const Node& node, const Placement& plan) {
+std::vector<TaskRow> rows_of(const FencedStep& step, const Placement& plan) {
+  const Node& node = step.node;
   const Proximities proximities = judge_tasks(node, plan.tasks);
-  const std::vector<Gres> gpus = gpus_in_runtime_order(node.devices, Grants(node.devices.size(), true));
+  const std::vector<Gres> gpus =
+      gpus_in_runtime_order(node.devices, step.grants(), step.request.gpu_variables);
   std::vector<TaskRow> rows;
   for (const TaskPlacement& task : plan.tasks) {
     TaskRow& row = rows.emplace_back();
@@ -83,7 +91,7 @@ std::vector<TaskRow> rows_of(const Node& node, const Placement& plan) {
       row.gpu_addresses.push_back(gpus[at].device(node.devices).location.pci);
     }
     for (const std::size_t at : task.nics) {
-      const Nic& nic = node.machine.topology().nics[at];
+      const Nic& nic = step.nics()[at];
       row.nic_names.push_back(nic_name(nic));
       row.nic_addresses.push_back(nic.pci.address);
     }
@@ -93,8 +101,9 @@ std::vector<TaskRow> rows_of(const Node& node, const Placement& plan) {
   return rows;
 }
 
-Json plan_json(const Node& node, const Placement& plan) {
-  const std::vector<TaskRow> rows = rows_of(node, plan);
+Json plan_json(const FencedStep& step, const Placement& plan) {
+  const Node& node = step.node;
+  const std::vector<TaskRow> rows = rows_of(step, plan);
   Json tasks = Json::array();
   for (std::size_t rank = 0; rank < rows.size(); ++rank) {
     const TaskPlacement& task = plan.tasks[rank];
@@ -110,12 +119,15 @@ Json plan_json(const Node& node, const Placement& plan) {
                      {"memory_nodes", task.memory_nodes},
                      {"environment", environment}});
   }
-  return {{"tasks", tasks}, {"cpu_bind", cpu_bind_argument(plan)}, {"warnings", plan.warnings}};
+  return {{"tasks", tasks},
+          {"cpu_bind", cpu_bind_argument(plan)},
+          {"warnings", plan.warnings},
+          {"hint", hint_for(step, plan)}};
 }
 
-void print_tasks(const Node& node, const Placement& plan) {
+void print_tasks(const FencedStep& step, const Placement& plan) {
   const auto cell = [](const auto& items) { return items.empty() ? std::string("-") : join(items, ","); };
-  const std::vector<TaskRow> rows = rows_of(node, plan);
+  const std::vector<TaskRow> rows = rows_of(step, plan);
   std::vector<std::array<std::string, 6>> table{
       {"task", "kernel CPUs", "GPUs", "nearness", "NICs", "memory on"}};
   for (std::size_t rank = 0; rank < rows.size(); ++rank) {
@@ -140,20 +152,27 @@ void print_tasks(const Node& node, const Placement& plan) {
 }  // namespace
 
 ExitStatus run_plan(const Arguments& arguments) {
-  const Node node = node_to_plan_on(load_target(arguments.sources, false));
-  const Fence fence = fence_from(node, arguments.plan);
-  const Placement plan = place({node, fence, request_from(node, arguments.plan)});
-  if (plan.reason == Reason::failed) throw Error("{}", plan.warnings.front());
+  const PlanOptions& options = arguments.plan;
+  const Resources resources = resources_to_plan_on(arguments);
+  const auto gpus = static_cast<unsigned>(granted_gres(resources.node.devices, resources.devices).size());
+  const unsigned tasks = options.tasks != 0 ? options.tasks : std::max(1U, gpus);
+  const Fence fence = imagine_fence(resources, tasks, std::max(1U, options.cpus_per_task));
+  const PlacementRequest request = request_from(resources, arguments);
+  const FencedStep step{resources.node, fence, request};
+  const Placement plan = place_or_throw(step);
 
   if (arguments.json) {
-    print_json(plan_json(node, plan));
-  } else if (arguments.plan.mask) {
-    print_line(cpu_bind_argument(plan));
+    print_json(plan_json(step, plan));
+  } else if (options.mask || options.numa_nodes) {
+    print_line(options.mask ? cpu_bind_argument(plan) : join(numa_nodes_of(step.node, plan), " "));
+    for (const std::string& warning : plan.warnings)
+      print_to(stderr, "pinfold: warning: {}\n", printable(warning));
   } else {
-    draw_node(node, fence.cpus.step, plan);
+    draw_node(step, plan);
     print_line("");
-    print_tasks(node, plan);
+    print_tasks(step, plan);
     for (const std::string& warning : plan.warnings) print_line("warning: " + warning, Tint::yellow);
+    if (const std::string hint = hint_for(step, plan); !hint.empty()) print_line("hint: " + hint);
   }
   return kClean;
 }

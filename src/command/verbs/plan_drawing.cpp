@@ -17,15 +17,15 @@ struct Label {
   CpuSet beside;
 };
 
-std::vector<Label> device_labels(const Node& node) {
+std::vector<Label> device_labels(const FencedStep& step) {
+  const Node& node = step.node;
   std::vector<Label> labels;
-  for (const Gres& gpu : gpus_in_runtime_order(node.devices, Grants(node.devices.size(), true))) {
+  for (const Gres& gpu : gpus_in_runtime_order(node.devices, step.grants(), step.request.gpu_variables)) {
     labels.push_back(
         {formatted("GPU {}", labels.size()), cpus_beside(node.machine, gpu.device(node.devices))});
   }
-  const Topology& topology = node.machine.topology();
-  for (const std::size_t at : fast_nics(node)) {
-    labels.push_back({"NIC " + nic_name(topology.nics[at]), topology.nics[at].pci.cpus});
+  for (const std::size_t at : fast_nics(node, step.nics())) {
+    labels.push_back({"NIC " + nic_name(step.nics()[at]), step.nics()[at].pci.cpus});
   }
   return labels;
 }
@@ -69,11 +69,13 @@ std::vector<std::string> draw_cell(const Node& node, const CpuSet& step_cpus, co
 
 }  // namespace
 
-void draw_node(const Node& node, const CpuSet& step_cpus, const Placement& plan) {
+void draw_node(const FencedStep& step, const Placement& plan) {
+  const Node& node = step.node;
+  const CpuSet& step_cpus = step.fence.cpus.step;
   const Topology& topology = node.machine.topology();
   const std::vector<Cell> cells =
       cut_into_slots(topology, node.machine.cpus_of(node.machine.all_cores()), {}).cells;
-  std::vector<Label> labels = device_labels(node);
+  std::vector<Label> labels = device_labels(step);
 
   // A device is named in the smallest part of the node that has all of its CPUs, so the rows choose first.
   std::vector<std::vector<std::string>> rows;

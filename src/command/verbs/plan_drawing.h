@@ -6,6 +6,6 @@
 namespace pinfold {
 
 // Each core with the task that is on it, beside the GPUs and NICs there.
-void draw_node(const Node& node, const CpuSet& step_cpus, const Placement& plan);
+void draw_node(const FencedStep& step, const Placement& plan);
 
 }  // namespace pinfold

@@ -34,7 +34,15 @@ struct PlanOptions {
   unsigned threads_per_core = 0;
   std::optional<std::string> cores;
   std::string words = "all";
+  bool here = false;
   bool mask = false;
+  bool numa_nodes = false;
+};
+
+struct RunOptions {
+  std::optional<std::string> words;
+  bool show_binding = false;
+  char** command = nullptr;  // the end of the program's own arguments
 };
 
 struct Arguments {
@@ -43,6 +51,7 @@ struct Arguments {
   MapQuery query;
   CheckOptions check;
   PlanOptions plan;
+  RunOptions run;
   std::string code;
   std::string job;
   std::string directory;
@@ -52,6 +61,7 @@ struct Arguments {
 
 ExitStatus run_map(const Arguments& arguments);
 ExitStatus run_plan(const Arguments& arguments);
+ExitStatus run_worker(const Arguments& arguments);  // returns only if the command cannot be started
 ExitStatus run_check(const Arguments& arguments);
 ExitStatus run_fleet_check(const Arguments& arguments);
 ExitStatus run_status(const Arguments& arguments);

@@ -1,0 +1,28 @@
+// The plugin's planner, on a step that Slurm has not started.
+#pragma once
+
+#include <optional>
+
+#include "command/run/here.h"
+#include "place/placement.h"
+
+namespace pinfold {
+
+// The fence that a step of so many tasks would have, if it had just these CPUs and devices.
+Fence imagine_fence(const Resources& resources, unsigned tasks, unsigned cpus_per_task = 1);
+
+// Throws Error where the planner fails.
+Placement place_or_throw(const FencedStep& step);
+
+// A -c under which all tasks are nearer to their GPUs than with an equal share of the CPUs.
+struct NearerSize {
+  unsigned cpus_per_task;
+  Nearness nearness;
+};
+std::optional<NearerSize> find_nearer_size(const FencedStep& step, const Placement& placement);
+
+// For a runtime that binds a task to one NUMA node: among those where the task has CPUs, the one with its
+// GPUs, or else the one with most of its CPUs.
+unsigned main_numa_node(const Node& node, const TaskPlacement& task);
+
+}  // namespace pinfold

@@ -1,0 +1,32 @@
+// What `pinfold run` gives one worker. Each worker plans for all, from what they have in common, and takes
+// its part.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "command/run/here.h"
+#include "command/run/worker.h"
+#include "place/placement.h"
+
+namespace pinfold {
+
+struct WorkerPlan {
+  TaskPlacement task;
+  std::vector<std::string> warnings;  // the same for all workers
+  std::string description;            // for --show-binding
+};
+
+// The list of --pinfold as one that does not depend on a default. Throws Error for a bad word.
+std::string words_for_worker(const std::optional<std::string>& asked);
+
+// `resources` has the worker's own CPUs, and the devices that it may open. Throws Error where it cannot be
+// placed.
+WorkerPlan plan_worker(const Worker& worker, const Launcher& launcher, const Environment& environment,
+                       Resources resources, PlacementRequest request);
+
+// The worker's part of a thread count that pinfold has set for the launcher's whole task, if there is one.
+std::optional<Variable> divide_threads(const Worker& worker, const Environment& environment);
+
+}  // namespace pinfold
