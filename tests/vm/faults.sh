@@ -351,20 +351,20 @@ case_cpuset_that_does_not_hold() {
 
 # Starts slurmd as a container runtime would, with the cgroup /box mounted in place of the root.
 slurmd_in_a_box() {
-	local mount mounts=(/sys/fs/cgroup)
+	local mount mounts=(/sys/fs/cgroup) own=slurmd-${TASK_PLUGIN#*/} # a used one takes no process again
 	[ "$CGROUP" = v2 ] || mounts=(/sys/fs/cgroup/{cpuset,memory,devices,freezer})
 	for mount in "${mounts[@]}"; do
-		mkdir -p "$mount/box/slurmd"
+		mkdir -p "$mount/box/$own"
 		if [ "$CGROUP" = v2 ]; then
 			echo '+cpuset +cpu +memory' | tee "$mount"/{,box/}cgroup.subtree_control >/dev/null
 		elif [[ $mount == */cpuset ]]; then
-			tee "$mount"/box/{,slurmd/}cpuset.cpus <"$mount/cpuset.cpus" >/dev/null
-			tee "$mount"/box/{,slurmd/}cpuset.mems <"$mount/cpuset.mems" >/dev/null
+			tee "$mount"/box/{,"$own"/}cpuset.cpus <"$mount/cpuset.cpus" >/dev/null
+			tee "$mount"/box/{,"$own"/}cpuset.mems <"$mount/cpuset.mems" >/dev/null
 		fi
 	done
-	unshare --mount sh -ec 'for mount; do echo $$ >"$mount/box/slurmd/cgroup.procs"
+	unshare --mount sh -ec 'for mount; do echo $$ >"$mount/box/$0/cgroup.procs"
 			mount --bind "$mount/box" /mnt; umount -l "$mount"; mount --move /mnt "$mount"; done
-		ulimit -n 1024; exec slurmd' - "${mounts[@]}"
+		ulimit -n 1024; exec slurmd' "$own" "${mounts[@]}"
 	await listening 6818
 }
 

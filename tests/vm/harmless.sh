@@ -57,7 +57,10 @@ case_a_sites_default_takes_nothing_away() {
 	output=$(run -n2 -c4 --pinfold=all sh /tmp/tell)
 	equal "$(field omp "$output") / $(field bind "$output")" '4 4 / - -'
 	refute "$output" pinfold
-	expect "$(run -n2 -c4 --gres=gpu:4 --accel-bind=n --pinfold=gpu true)" 'pinfold=gpu is not met'
+	expect "$(run -n2 -c4 --gres=gpu:4 --gpu-bind=closest --pinfold=gpu true)" 'pinfold=gpu is not met'
+	# Some releases drop this option on a node without NICs.
+	output=$(run -n2 -c4 --gres=gpu:4 --accel-bind=n --pinfold=gpu probe -v)
+	[[ $output == *'pinfold=gpu is not met'* ]] || equal "$(field cuda "$output")" '0,1 2,3'
 }
 
 case_a_batch_job_is_told_what_it_cannot_see() {
