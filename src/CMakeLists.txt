@@ -25,6 +25,7 @@ message(STATUS "Control files: ${control_files}")
 
 include(cmake/Folders.cmake)
 
-foreach(folder base model fence place report rules system spool plugin/host plugin/slurmd plugin/task plugin/placing plugin/stepd shim spank command)
+foreach(folder base model coremap fence place report rules system spool plugin/host plugin/cores
+               plugin/slurmd plugin/task plugin/placing plugin/stepd shim spank command)
   add_subdirectory(${folder})
 endforeach()

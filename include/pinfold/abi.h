@@ -38,6 +38,7 @@ struct pinfold_node {
   const char* reserved_threads;
   bool reserves_first_cores;
   uint64_t memory_mib;
+  bool runs_affinity_first, schedules_sockets;
   bool schedules_memory, enforces_binding_by_default, accounts_by_cgroup, logs_devices;
   struct pinfold_cgroup_config cgroup;
   struct pinfold_settings settings;
@@ -68,7 +69,7 @@ struct pinfold_step {
   const char* v1_cgroup; /* where cgroup v1 puts the step, the same for each controller */
   const char *job_cores, *step_cores;
   unsigned slurmctld_cores; /* how many cores slurmctld believes the node to have; 0 in a batch step */
-  bool own_core_spec;
+  bool own_core_spec, has_no_allocation;
   uint64_t job_memory_mib, step_memory_mib;
   unsigned tasks, cpus_per_task;
   bool gave_cpus_per_task;

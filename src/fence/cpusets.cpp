@@ -120,15 +120,16 @@ void add_cpusets(const Node& node, Fence& fence) {
   }
   const CpuSet allocated = fence.cpus.step;
 
-  const bool table_is_right = machine.agrees_with(node.slurmd_table, step_cores);
-  if (!table_is_right && !fence.masks.empty() && !allocation.user_named_cpus)
+  const bool masks_are_right =
+      !allocation.has_stale_masks && machine.agrees_with(node.slurmd_table, step_cores);
+  if (!masks_are_right && !fence.masks.empty() && !allocation.user_named_cpus)
     fence.masks = deal_masks(machine, step_cores, allocation);
 
   const CpuSet reserved = machine.cpus_of(node.config.reservation.cores(machine));
   leave_out_offline(node, step_cores, fence);
   leave_out_withheld(node, reserved, fence);
   if (!allocation.own_core_spec) leave_out_reserved(reserved, fence);
-  if (stale || !table_is_right || fence.cpus.step != allocated) fit_masks(fence.cpus.step, fence.masks);
+  if (stale || !masks_are_right || fence.cpus.step != allocated) fit_masks(fence.cpus.step, fence.masks);
 }
 
 }  // namespace pinfold

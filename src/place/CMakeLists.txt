@@ -1,3 +1,3 @@
-add_folder(pinfold_place cells.cpp gpu_shares.cpp gpu_variables.cpp layout.cpp ledger.cpp nics.cpp own_cores.cpp
-           pairing.cpp placement.cpp task_settings.cpp transport.cpp variables.cpp
+add_folder(pinfold_place cells.cpp core_choice.cpp gpu_shares.cpp gpu_variables.cpp layout.cpp ledger.cpp nics.cpp
+           own_cores.cpp pairing.cpp placement.cpp task_settings.cpp transport.cpp variables.cpp
            USES pinfold_fence)

@@ -94,9 +94,12 @@ std::string step_heading(const Fence& fence, const StepName& name, const Placeme
 std::string job_line(const Node& node, const StepName& name, const Fence& fence) {
   const Grants& grants = fence.devices.job.grants;
   const std::uint64_t mib = fence.memory ? fence.memory->job.hard >> 20U : fence.allocation.job_memory_mib;
+  std::string cores = fence.allocation.job_cores.list();
+  const CoreSet& abstract = fence.allocation.abstract_job_cores;
+  if (!abstract.empty()) cores += " in place of " + abstract.list();
   return message("job {}: cores {}, CPUs {}{}, memory {} MiB{}, devices allowed {}, denied {}{}", name.job_id,
-                 fence.allocation.job_cores.list(), fence.cpus.job.list(), unless_enforced(fence.fences_cpus),
-                 mib, unless_enforced(fence.memory.has_value()), list_devices(node.devices, grants),
+                 cores, fence.cpus.job.list(), unless_enforced(fence.fences_cpus), mib,
+                 unless_enforced(fence.memory.has_value()), list_devices(node.devices, grants),
                  list_devices(node.devices, grants, false),
                  unless_enforced(fence.fences_devices || node.devices.empty()));
 }

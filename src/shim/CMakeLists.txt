@@ -12,7 +12,7 @@ file(CONFIGURE OUTPUT slurm-config/config.h CONTENT "")
 
 # add_task_plugin(TARGET libcgroup|plain)
 function(add_task_plugin target control_files)
-  add_plugin(${target} task_plugin.map describe.c environment.c epilog.c gres.c gres_flag.c host.c masks.c
+  add_plugin(${target} task_plugin.map credential.c describe.c environment.c epilog.c gres.c gres_flag.c host.c masks.c
              slurmctld.c task_plugin.c)
   target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/slurm-config ${SLURM_SOURCE})
   target_compile_definitions(${target} PRIVATE NDEBUG)

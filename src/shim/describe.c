@@ -50,6 +50,11 @@ static const void* spank_symbol(const char* name) {
   return symbol;
 }
 
+/* From 23.11 Slurm sorts the task plugins. */
+static bool runs_affinity_first(void) {
+  return !SLURM_SINCE(23, 11) && xstrstr(xstrstr(slurm_conf.task_plugin, "affinity"), "cgroup_pinfold");
+}
+
 struct pinfold_node describe_node(void) {
   const struct pinfold_settings* settings = spank_symbol(PINFOLD_SETTINGS_SYMBOL);
   return (struct pinfold_node){
@@ -73,6 +78,8 @@ struct pinfold_node describe_node(void) {
       .reserved_threads = reserved_threads(),
       .reserves_first_cores = xstrcasestr(slurm_conf.sched_params, "spec_cores_first") != NULL,
       .memory_mib = conf->CONFIGURED_MEMORY,
+      .runs_affinity_first = runs_affinity_first(),
+      .schedules_sockets = (slurm_conf.select_type_param & CR_SOCKET) != 0,
       .schedules_memory = (slurm_conf.select_type_param & CR_MEMORY) != 0,
       .enforces_binding_by_default = (slurm_conf.select_type_param & ENFORCE_BINDING_GRES) != 0,
       .accounts_by_cgroup = xstrstr(slurm_conf.job_acct_gather_type, "cgroup") != NULL,
@@ -80,19 +87,6 @@ struct pinfold_node describe_node(void) {
       .cgroup = describe_cgroup_conf(),
       .settings = settings ? *settings : (struct pinfold_settings){0},
   };
-}
-
-unsigned slurmctld_cores(slurm_cred_t* credential) {
-  const slurm_cred_arg_t* job = slurm_cred_get_args(credential);
-  long node = nodelist_find(job->job_hostlist, conf->node_name);
-  unsigned cores = 0;
-  /* The counts are run-length encoded over the job's nodes. */
-  for (unsigned run = 0; node >= 0 && run < job->core_array_size; run++) {
-    cores = (unsigned)job->sockets_per_node[run] * job->cores_per_socket[run];
-    node -= job->sock_core_rep_count[run];
-  }
-  slurm_cred_unlock_args(credential);
-  return cores;
 }
 
 /* The extern step's own field is always 0, which would read as --core-spec=0. */
@@ -175,6 +169,7 @@ struct pinfold_step describe_step(void) {
       .step_cores = step->step_alloc_cores,
       .slurmctld_cores = credential ? slurmctld_cores(credential) : 0,
       .own_core_spec = has_own_core_spec(credential),
+      .has_no_allocation = (step->flags & LAUNCH_NO_ALLOC) != 0,
       .job_memory_mib = step->job_mem,
       .step_memory_mib = step->step_mem,
       .tasks = step->node_tasks,

@@ -12,7 +12,10 @@ extern const struct pinfold_host slurm_host;
 /* describe.c. Strings stay Slurm's, but for the step's v1_cgroup, which the caller frees. */
 struct pinfold_node describe_node(void);
 struct pinfold_step describe_step(void);
+
+/* credential.c */
 unsigned slurmctld_cores(slurm_cred_t* credential);
+void show_affinity_the_real_cores(slurm_cred_t* credential);
 
 /* epilog.c. Slurm must have its own copy back before it frees the step. */
 bool share_task_epilog(void);
@@ -27,6 +30,7 @@ void keep_gpu_variables(void);
 
 /* gres.c */
 size_t list_devices(enum pinfold_level level, unsigned task, const struct pinfold_device** devices);
+size_t list_credential_devices(slurm_cred_t* credential, const struct pinfold_device** devices);
 size_t list_gres_records(const struct pinfold_gres_record** records);
 void spell_out_accel_bind(void);
 

@@ -41,6 +41,7 @@
 #if SLURM_SINCE(25, 11)
 #include "src/interfaces/namespace.h"
 #define CR_MEMORY SELECT_MEMORY
+#define CR_SOCKET SELECT_SOCKET
 #define ENFORCE_BINDING_GRES SELECT_ENFORCE_BINDING_GRES
 #endif
 

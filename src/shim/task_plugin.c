@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "pinfold/cores.h"
 #include "shim.h"
 
 const char plugin_name[] = "pinfold: CPU, memory and device fences";
@@ -46,16 +47,25 @@ static int finish_step(void) {
 /* A step that failed early never reaches post_step. */
 int fini(void) { return finish_step(); }
 
-static int before_launch(slurm_cred_t* credential) {
+/* The SPANK plugin calls this in slurmd. */
+void pinfold_take_settings(void) {
+  const struct pinfold_node node = describe_node();
+  pinfold_daemon_settings(&node);
+}
+
+static int before_launch(slurm_cred_t* credential, bool has_allocation) {
   const struct pinfold_node node = describe_node();
   pinfold_daemon_launch(&node, slurmctld_cores(credential));
+  if (has_allocation && pinfold_daemon_maps_cores()) show_affinity_the_real_cores(credential);
   return SLURM_SUCCESS;
 }
 
-int task_p_slurmd_batch_request(batch_job_launch_msg_t* request) { return before_launch(request->cred); }
+int task_p_slurmd_batch_request(batch_job_launch_msg_t* request) {
+  return before_launch(request->cred, true);
+}
 
 int task_p_slurmd_launch_request(launch_tasks_request_msg_t* request, uint32_t node_id, char** message) {
-  return before_launch(request->cred);
+  return before_launch(request->cred, !(request->flags & LAUNCH_NO_ALLOC));
 }
 
 static int defer_refusal(bool fenced) {

@@ -1,5 +1,6 @@
 /* The SPANK plugin: takes the user's options and the site's arguments, for the task plugin to read. */
 #include <ctype.h>
+#include <dlfcn.h>
 #include <slurm/spank.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,6 +45,15 @@ static int take_words(int value, const char* argument, int remote) {
 
 static bool pinfold_is_loaded(void) { return loaded_path("task_cgroup_pinfold.so") != NULL; }
 
+static void tell_task_plugin_of_settings(void) {
+  void* plugin =
+      pinfold_is_loaded() ? dlopen(loaded_path("task_cgroup_pinfold.so"), RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  if (!plugin) return;
+  void (*take_settings)(void) = (void (*)(void))dlsym(plugin, "pinfold_take_settings");
+  if (take_settings) take_settings();
+  dlclose(plugin);
+}
+
 static int register_options(spank_t spank) {
   static struct spank_option options[] = {
       {"show-binding", NULL, "print each task's CPUs and devices, and how near they are", 0, 0, show_binding},
@@ -84,6 +94,7 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
   if (spank_context() != S_CTX_SLURMD) return register_options(spank);
 
   /* slurmd has loaded its task plugins by now. */
+  tell_task_plugin_of_settings();
   if (!pinfold_is_loaded() && !loaded_path("task_cgroup.so")) {
     slurm_error(
         "pinfold: TaskPlugin fences nothing, so every job can use all CPUs, memory and GPUs. Fix: "

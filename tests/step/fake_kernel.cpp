@@ -267,6 +267,20 @@ int __wrap_access(const char* path, int mode) {
   return the_kernel->may_open(the_kernel->running, path) ? 0 : failure(EPERM);
 }
 
+int __wrap_setxattr(const char* path, const char*, const char* value, size_t size, int flags) {
+  if (!the_kernel->keeps_records) return failure(ENOTSUP);
+  if (flags != 0) return failure(ENODATA);
+  if (mishap_of("record", inside_root(path)) == Mishap::fails) return failure();
+  the_kernel->records[inside_root(path)] = {value, size};
+  return 0;
+}
+
+ssize_t __wrap_getxattr(const char* path, const char*, char* value, size_t size) {
+  const auto record = the_kernel->records.find(inside_root(path));
+  if (record == the_kernel->records.end()) return failure(ENODATA);
+  return static_cast<ssize_t>(record->second.copy(value, size));
+}
+
 void* __wrap_mmap(void* address, size_t size, int protection, int flags, int descriptor, off_t offset) {
   if (mishap_of("mmap", "memory") == Mishap::fails) return MAP_FAILED;
   return __real_mmap(address, size, protection, flags, descriptor, offset);

@@ -67,6 +67,8 @@ class FakeKernel {
 
   const bool v1;
   Saboteur saboteur;
+  std::map<std::string, std::string> records;  // the extended attribute of each directory
+  bool keeps_records = true;
   pid_t running = 0;  // the process that makes the calls
   std::string user_stderr;
   bool refuses_memory_policies = false;

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstring>
+
 #include "fence/masks.h"
 #include "plugin/host/host.h"
 
@@ -218,9 +220,13 @@ void FakeSlurm::ask_for_a_gpu_each() {
   task_gpus = {{0}, {1}, {2}, {3}};
 }
 
-std::string FakeSlurm::job_group() const { return kernel.v1 ? "/slurm/uid_1000/job_7" : "/slurm/job_7"; }
+std::string FakeSlurm::job_group() const {
+  return formatted("{}/job_{}", kernel.v1 ? "/slurm/uid_1000" : v2_scope, step.job_id);
+}
 
-std::string FakeSlurm::step_group() const { return job_group() + (kernel.v1 ? "/step_0" : "/step_0/user"); }
+std::string FakeSlurm::step_group() const {
+  return job_group() + std::strrchr(step.v1_cgroup, '/') + (kernel.v1 ? "" : "/user");
+}
 
 std::string FakeSlurm::group_at(pinfold_level level, unsigned task) const {
   if (level == PINFOLD_JOB) return job_group();
@@ -230,7 +236,7 @@ std::string FakeSlurm::group_at(pinfold_level level, unsigned task) const {
 
 void FakeSlurm::make_groups(pinfold_controller controller) {
   kernel.make_group(controller, step_group());
-  if (!kernel.v1) move(controller, job_group() + "/step_0/slurm", getpid());
+  if (!kernel.v1) move(controller, parent_of(step_group()) + "/slurm", getpid());
 }
 
 bool FakeSlurm::move(pinfold_controller controller, const std::string& group, pid_t pid) {

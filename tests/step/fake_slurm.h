@@ -46,6 +46,7 @@ class FakeSlurm {
   std::vector<GpuList> task_gpus;
   Environment job_variables;
   Environment gpu_variables;
+  std::string v2_scope = "/slurm";
   bool proctrack_cgroup = true;
   bool has_swap_accounting = true;
   bool has_bpf_token = true;

@@ -90,6 +90,21 @@ measure() {
 
 slow_instructions() { measure 1:shared 4:shared 40:shared 40:bound 4:bound; }
 
+# What choose-cores=node adds to a step of one task, over the SPANK plugin without it.
+slow_choose_cores() {
+	local choice job
+	echo 1 >$trace/options/event-fork
+	rm -f /tmp/samples.*
+	for choice in off node node off; do
+		use_spank choose-cores=$choice
+		use libcgroup
+		step 1:shared true
+		samples 1:shared >>/tmp/samples.$choice
+		[ $choice = off ] || logged 'choose-cores=node: '
+	done
+	echo "$(typical /tmp/samples.node) $(typical /tmp/samples.off)" | awk '{ printf "# choose-cores=node adds %.1f M\n", ($1 - $2) / 1e3 }'
+}
+
 slow_many_tasks() {
 	local few many
 	measure 40:shared 400:shared

@@ -1,2 +1,2 @@
-add_folder(pinfold_slurmd daemon.cpp entry.cpp
-           USES pinfold_host pinfold_rules)
+add_folder(pinfold_slurmd core_claims.cpp daemon.cpp entry.cpp
+           USES pinfold_cores pinfold_rules)

@@ -15,7 +15,8 @@ std::string fingerprint(const pinfold_node& node, const SlurmGres& gres) {
   const CgroupConfig& cgroup = node.cgroup;
   std::string text =
       formatted("{} {} {} {} ", node.sockets, node.cores_per_socket, node.threads_per_core, node.cpus);
-  text += formatted("{} {} ", node.reserved_core_count, or_empty(node.reserved_threads));
+  text += formatted("{} {} {} {} ", node.reserved_core_count, or_empty(node.reserved_threads),
+                    node.schedules_sockets, node.enforces_binding_by_default);
   text += formatted("{} {} {} {} ", cgroup.constrain_cores, cgroup.constrain_devices, cgroup.constrain_ram,
                     cgroup.constrain_swap);
   for (const GresRecord& record : gres.records) text += record.cores.mask();
@@ -37,27 +38,52 @@ void Daemon::start(const pinfold_node& node) {
   key_.clear();  // the hardware is read anew
   survey_if_changed(node);
   leave_files(node, node.sockets * node.cores_per_socket);
+  renew_claims(node);
 }
 
 void Daemon::before_launch(const pinfold_node& node, unsigned slurmctld_cores) {
   const std::lock_guard lock(mutex_);
-  if (node.release.reconfigures_in_place) survey_if_changed(node);
+  const bool changed = node.release.reconfigures_in_place && survey_if_changed(node);
   leave_files(node, slurmctld_cores);
+  if (changed || !claims_) renew_claims(node);
 }
 
-void Daemon::survey_if_changed(const pinfold_node& node) {
+void Daemon::take_settings(const pinfold_node& node) {
+  const std::lock_guard lock(mutex_);
+  leave_files(node, survey_.slurmctld_cores);
+  if (node.settings.core_choice != PINFOLD_CORES_OFF) renew_claims(node);
+}
+
+// Without claims, each step finds its own cores, and deals its masks again.
+void Daemon::renew_claims(const pinfold_node& node) {
+  guarded([&] { claims_.emplace(host_, node, survey_); },
+          [&](const std::exception& error) { log(host_, PINFOLD_WARNING, error.what()); });
+}
+
+bool Daemon::maps_cores() {
+  const std::lock_guard lock(mutex_);
+  return claims_ && claims_->maps_cores();
+}
+
+bool Daemon::claim_cores(const pinfold_launch& launch, unsigned* real) {
+  const std::lock_guard lock(mutex_);
+  return claims_ && claims_->claim(launch, survey_.devices, real);
+}
+
+bool Daemon::survey_if_changed(const pinfold_node& node) {
   const std::string key = survey_key(node) + formatted("{} {} ", node.l3_as_socket, node.numa_as_socket);
   if (key != key_) topology_ = survey_topology(node);
   key_ = key;
   SlurmGres gres = list_slurm_gres(host_, node);
   std::string now = key + fingerprint(node, gres);
-  if (now == fingerprint_) return;
+  if (now == fingerprint_) return false;
   report_gres(gres);
   const bool has_device_files = !gres.devices.empty() || gres.missing > 0U;
   survey_ = make_survey(node, topology_, std::move(gres));
   encoded_survey_.clear();
   fingerprint_ = std::move(now);
   report(node, has_device_files);
+  return true;
 }
 
 void Daemon::leave_files(const pinfold_node& node, unsigned slurmctld_cores) {
@@ -69,7 +95,8 @@ void Daemon::leave_files(const pinfold_node& node, unsigned slurmctld_cores) {
   guarded(
       [&] {
         keep_survey(spool_of(node), encoded_survey_);
-        state_.keep(spool_of(node), {PINFOLD_VERSION, node_config(node).fences(), survey_.devices});
+        state_.keep(spool_of(node), {PINFOLD_VERSION, node_config(node).fences(), survey_.devices,
+                                     settings_text(node.settings)});
       },
       [&](const std::exception& error) { log(host_, PINFOLD_WARNING, error.what()); });
 }

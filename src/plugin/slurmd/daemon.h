@@ -6,6 +6,7 @@
 #include <string>
 
 #include "plugin/host/surveying.h"
+#include "plugin/slurmd/core_claims.h"
 #include "spool/slurmd_state.h"
 
 namespace pinfold {
@@ -17,11 +18,16 @@ class Daemon {
   void start(const pinfold_node& node);
   // Rewrites damaged files, and notices a new config where slurmd can get one without a restart.
   void before_launch(const pinfold_node& node, unsigned slurmctld_cores);
+  // As in cores.h.
+  void take_settings(const pinfold_node& node);
+  bool maps_cores();
+  bool claim_cores(const pinfold_launch& launch, unsigned* real);
 
   const pinfold_host& host() const { return host_; }
 
  private:
-  void survey_if_changed(const pinfold_node& node);
+  bool survey_if_changed(const pinfold_node& node);
+  void renew_claims(const pinfold_node& node);
   void report(const pinfold_node& node, bool has_device_files);
   void report_gres(const SlurmGres& gres) const;
   void report_freed_cores(const NodeConfig& config, const Machine& machine);
@@ -36,6 +42,7 @@ class Daemon {
   std::string encoded_survey_;
   SlurmdStateKeeper state_;
   CoreSet reserved_;
+  std::optional<CoreClaims> claims_;
 };
 
 }  // namespace pinfold

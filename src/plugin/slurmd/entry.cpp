@@ -26,3 +26,20 @@ void pinfold_daemon_launch(const pinfold_node* node, unsigned slurmctld_cores) {
   if (the_daemon == nullptr) return;
   or_log(the_daemon->host(), [&] { the_daemon->before_launch(*node, slurmctld_cores); });
 }
+
+void pinfold_daemon_settings(const pinfold_node* node) {
+  if (the_daemon != nullptr) or_log(the_daemon->host(), [&] { the_daemon->take_settings(*node); });
+}
+
+bool pinfold_daemon_maps_cores() {
+  bool maps = false;
+  if (the_daemon != nullptr) or_log(the_daemon->host(), [&] { maps = the_daemon->maps_cores(); });
+  return maps;
+}
+
+bool pinfold_daemon_claim(const pinfold_launch* launch, unsigned* real) {
+  bool moved = false;
+  if (the_daemon != nullptr)
+    or_log(the_daemon->host(), [&] { moved = the_daemon->claim_cores(*launch, real); });
+  return moved;
+}

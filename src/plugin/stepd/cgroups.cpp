@@ -75,6 +75,10 @@ bool StepCgroups::destroy() {
   return all;
 }
 
+std::string StepCgroups::cpuset_directory(const std::string& group) const {
+  return rooted(mount_.directory) + (v1() ? "/cpuset" : "") + group;
+}
+
 std::string StepCgroups::task_group(unsigned task) const {
   return formatted("{}/task_{}", step_, host_.rank(task));
 }

@@ -22,9 +22,11 @@ class StepCgroups {
   bool destroy();
 
   bool v1() const { return mount_.v1; }
+  const std::string& mount_directory() const { return mount_.directory; }
   const std::string& job() const { return job_; }
   // Where the user's processes are.
   const std::string& step() const { return step_; }
+  std::string cpuset_directory(const std::string& group) const;
   std::string task_group(unsigned task) const;
   ControlFile file(pinfold_controller controller, const std::string& group, const char* name) const {
     return {mount_, controller, group, name};

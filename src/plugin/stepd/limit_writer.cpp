@@ -1,11 +1,13 @@
 #include "plugin/stepd/limit_writer.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/files.h"
 #include "plugin/host/host.h"
+#include "system/job_cgroups.h"
 
 namespace pinfold {
 namespace {
@@ -18,6 +20,16 @@ void expect_bytes(const ControlFile& file, std::initializer_list<std::uint64_t> 
                           [&](std::uint64_t value) { return actual <= value && value - actual < page; }))
     return;
   throw Error("{} holds {} after {} was written", file.label(), actual, *values.begin());
+}
+
+// On v1 a job's cpuset must have the CPUs of each group below it. A killed slurmstepd leaves its group, and a
+// job that had no process since may have other cores now.
+void empty_abandoned_cpusets(const std::string& group, const CpuSet& job_cpus) {
+  for (const std::string& child : child_groups(group)) {
+    if (cpuset_of(child).within(job_cpus) || has_processes(child)) continue;
+    empty_abandoned_cpusets(child, {});
+    File(child + "/cpuset.cpus", O_WRONLY).write_all("\n");
+  }
 }
 
 }  // namespace
@@ -61,7 +73,9 @@ void LimitWriter::write_cpusets(const JobAndStep<CpuSet>& cpus) const {
     if (cgroups_.v1()) prepare_v1_cpusets(cpus.job);
     // An earlier step has often written the job's. On v2 a step's new cpuset has all of those already.
     const ControlFile job = cgroups_.file(PINFOLD_CPUSET, cgroups_.job(), "cpuset.cpus");
-    if (job.read() != cpus.job.list()) {
+    if (const std::string before = job.read(); before != cpus.job.list()) {
+      if (cgroups_.v1() && !before.empty())
+        empty_abandoned_cpusets(cgroups_.cpuset_directory(cgroups_.job()), cpus.job);
       job.write(cpus.job.list());
       check_cpuset(cgroups_.job(), cpus.job);
     }

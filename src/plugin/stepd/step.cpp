@@ -7,6 +7,7 @@
 #include "plugin/host/host.h"
 #include "plugin/host/surveying.h"
 #include "plugin/stepd/gather.h"
+#include "plugin/stepd/real_cores.h"
 #include "spool/step_records.h"
 
 namespace pinfold {
@@ -34,6 +35,7 @@ void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
   if (allocation.slurmctld_cores == 0) allocation.slurmctld_cores = cores_at_last_launch;
 
   const auto gres_flag = [this, job = step.job_id] { return ask_gres_flag(host_, spool_, job); };
+  take_real_cores(host_, *node_, spool_, cgroups_, step, gres_flag, allocation);
   fence_.emplace(plan_fence(*node_, std::move(allocation), gres_flag));
   enforce();
   gate_.follow(*node_, *fence_);

@@ -1,0 +1,58 @@
+#include "coremap/ledger.h"
+
+#include <algorithm>
+#include <array>
+
+namespace pinfold {
+
+const char* core_choice_name(CoreChoice choice) {
+  return std::array{"off", "socket", "node"}.at(static_cast<std::size_t>(choice));
+}
+
+std::pair<CoreChoice, std::string> allowed_core_choice(CoreChoice setting, const CoreChoiceLimits& limits) {
+  if (setting == CoreChoice::off) return {setting, ""};
+  if (!limits.constrains_cores) {
+    return {CoreChoice::off,
+            message("without ConstrainCores=yes, the kernel cannot tell which cores are in use")};
+  }
+  if (limits.affinity_runs_first) {
+    return {
+        CoreChoice::off,
+        message(
+            "task/affinity comes first in TaskPlugin, so it would bind tasks before their cores are chosen")};
+  }
+  if (!limits.has_whole_cores) {
+    return {CoreChoice::off, message("the node line does not describe this machine's sockets and cores")};
+  }
+  if (setting == CoreChoice::node && (limits.schedules_sockets || limits.enforces_binding_by_default)) {
+    const char* parameter = limits.schedules_sockets ? "CR_Socket" : "ENFORCE_BINDING_GRES";
+    return {CoreChoice::socket,
+            message("under {}, jobs must stay on the sockets that slurmctld gave them", parameter)};
+  }
+  return {setting, ""};
+}
+
+// A job without a cpuset leaves no trace but in the map, which stays as it is for as long as there is doubt.
+bool CoreLedger::has_moved_jobs() const {
+  if (!doubt.empty() && !is_identity(map.pairs())) return true;
+  return std::ranges::any_of(jobs, [](const CoreClaim& job) { return !is_identity(job.pairs); });
+}
+
+std::string claim_text(const CoreClaim& claim) {
+  std::string text = std::to_string(claim.job_id) + ' ' + pairs_text(claim.pairs) + ' ';
+  for (const bool granted : claim.grants) text += granted ? '1' : '0';
+  if (claim.grants.empty()) text += '-';
+  return text;
+}
+
+CoreClaim parse_claim(std::span<const std::string_view> words) {
+  const auto job_id = words.size() < 3 ? std::nullopt : to_number<std::uint32_t>(words[0]);
+  if (!job_id) throw Error("a job's record of its cores is damaged");
+  CoreClaim claim{*job_id, parse_pairs(words[1])};
+  for (const char digit : words[2]) {
+    if (digit != '-') claim.grants.push_back(digit == '1');
+  }
+  return claim;
+}
+
+}  // namespace pinfold

@@ -1,0 +1,352 @@
+#include "place/core_choice.h"
+
+#include <algorithm>
+#include <climits>
+#include <map>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "model/locality.h"
+
+namespace pinfold {
+namespace {
+
+// Cores that are alike for every job: of one cache, NUMA node and socket.
+struct CoreGroup {
+  Cpu sample;
+  unsigned socket = 0;  // of the node line, by which slurmctld counts
+  std::size_t package = 0;
+  std::size_t numa_node = 0;
+  std::vector<Core> cores{};  // those that were free
+};
+
+struct GpuSite {
+  bool idle = true;
+  CoreSet configured;                // Cores=
+  std::vector<Nearness> nearness{};  // of each group
+};
+
+// The groups in a cache or on a NUMA node, and how many GPUs there have no core yet.
+struct GpuZone {
+  std::vector<std::size_t> groups;
+  int waiting_gpus = 0;
+};
+
+// How many cores stay free in each zone.
+struct CoreReserve {
+  int for_each_gpu = 0;
+  int at_most = INT_MAX;
+};
+
+// A job that is too wide for its GPUs' NUMA nodes loses little by leaving more, and the next job may then
+// fit.
+constexpr CoreReserve kAmpleReserve{4};
+constexpr CoreReserve kFullReserve{1};
+constexpr CoreReserve kLastReserve{1, 1};
+constexpr CoreReserve kNoReserve{0};
+
+// A NUMA node or a group, as a source of cores.
+struct CoreSupply {
+  int usable = 0;  // what the job may take now
+  int free = 0;
+  int demand = 0;  // of other GPUs
+  bool on_jobs_package = false;
+  bool is_jobs_cache = false;
+
+  // Lower is better: what no GPU needs, then what keeps the job compact, then what leaves GPUs the most.
+  auto rank(int count) const {
+    const bool fits = usable >= count;
+    const double scarcity = demand / (free - std::min(count, usable) + 1.0);
+    return std::tuple(demand > 0, !is_jobs_cache, !fits, !on_jobs_package, scarcity, fits ? free : -usable);
+  }
+};
+
+// A busy GPU will want its cores again, but an idle one may want them now.
+constexpr int kBusyGpuDemand = 1;
+constexpr int kIdleGpuDemand = 3;
+
+std::size_t index_of_set_with(const std::vector<CpuSet>& sets, Cpu cpu) {
+  const auto found = std::ranges::find_if(sets, [&](const CpuSet& set) { return set.has(cpu); });
+  return static_cast<std::size_t>(found - sets.begin());
+}
+
+Nearness nearness_of_cpu(const Reach& reach, Cpu cpu) {
+  if (reach.cache.has(cpu)) return Nearness::cache;
+  if (reach.numa_node.has(cpu)) return Nearness::numa_node;
+  return reach.package.has(cpu) ? Nearness::socket : Nearness::remote;
+}
+
+class CoreChooser {
+ public:
+  CoreChooser(const Machine& machine, std::span<const GresDevice> devices, const CoreDemand& demand)
+      : machine_(machine), demand_(demand) {
+    add_groups();
+    add_gpus(devices);
+    add_quotas();
+  }
+
+  std::vector<Core> choose() {
+    give_each_gpu_a_core();
+    const Progress before = progress_;
+    take_near_gpus(kFullReserve, Nearness::numa_node);
+    if (progress_.wanted > 0) {
+      progress_ = before;
+      take_near_gpus(kAmpleReserve, Nearness::socket);
+      take_near_gpus(kFullReserve, Nearness::socket);
+    }
+    if (demand_.crosses_sockets) {
+      for (int& quota : progress_.quotas) progress_.unbound += std::exchange(quota, 0);
+    }
+    for (const CoreReserve& reserve : {kFullReserve, kLastReserve, kNoReserve}) {
+      take_near_gpus(reserve, Nearness::socket);
+      take(progress_.wanted, reserve, nullptr, Nearness::remote);
+    }
+    if (progress_.wanted > 0) return {};
+    return in_abstract_order();
+  }
+
+ private:
+  struct Progress {
+    int wanted = 0;
+    std::vector<int> quotas;  // of those, how many must be on each socket
+    int unbound = 0;          // and how many may be anywhere
+    std::vector<int> free;    // in each group
+    std::vector<bool> used;   // whether the job has a core in the group
+  };
+
+  unsigned socket_of(Core core) const { return number(core) / machine_.geometry().cores_per_socket; }
+
+  void add_groups() {
+    const Topology& topology = machine_.topology();
+    std::map<std::tuple<unsigned, std::size_t, std::size_t, std::size_t>, std::size_t> indexes;
+    for (const Core core : (demand_.free | demand_.held) & machine_.all_cores()) {
+      const Cpu cpu = machine_.cpus_of(core).front();
+      const CoreGroup group{cpu, socket_of(core), index_of_set_with(topology.packages, cpu),
+                            topology.home_of(cpu)};
+      const std::tuple key(group.socket, group.package, group.numa_node,
+                           index_of_set_with(topology.caches, cpu));
+      const std::size_t at = indexes.try_emplace(key, groups_.size()).first->second;
+      if (at == groups_.size()) groups_.push_back(group);
+      progress_.used.resize(groups_.size());
+      if (demand_.held.has(core)) {
+        progress_.used[at] = true;
+      } else {
+        groups_[at].cores.push_back(core);
+      }
+    }
+    for (const CoreGroup& group : groups_) progress_.free.push_back(static_cast<int>(group.cores.size()));
+  }
+
+  void add_gpus(std::span<const GresDevice> devices) {
+    const Locality locality(machine_, devices);
+    for (const Gres& gres : granted_gres(devices, Grants(devices.size(), true))) {
+      Grants alone(devices.size());
+      gres.grant(alone);
+      const Reach reach = locality.reach(alone);
+      if (!reach.known()) continue;
+      GpuSite gpu{.configured = gres.device(devices).cores};
+      for (const CoreGroup& group : groups_) gpu.nearness.push_back(nearness_of_cpu(reach, group.sample));
+      if (gres.granted(demand_.grants)) {
+        own_gpus_.push_back(std::move(gpu));
+        continue;
+      }
+      // A job that has no core beside its GPU frees none there for the next.
+      bool waits = true;
+      for (const Neighbour& job : demand_.neighbours) {
+        if (!gres.granted(job.grants)) continue;
+        gpu.idle = false;
+        waits = waits && !machine_.cpus_of(job.cores).meets(reach.numa_node);
+      }
+      if (waits) add_to_zones(gpu);
+      other_gpus_.push_back(std::move(gpu));
+    }
+  }
+
+  void add_to_zones(const GpuSite& gpu) {
+    std::vector<std::size_t> inner;
+    for (const Nearness limit : {Nearness::cache, Nearness::numa_node}) {
+      std::vector<std::size_t> groups;
+      for (std::size_t at = 0; at < groups_.size(); ++at) {
+        if (gpu.nearness[at] <= limit) groups.push_back(at);
+      }
+      if (groups == inner) continue;
+      auto zone = std::ranges::find(zones_, groups, &GpuZone::groups);
+      if (zone == zones_.end()) zone = zones_.insert(zone, {groups});
+      ++zone->waiting_gpus;
+      inner = std::move(groups);
+    }
+  }
+
+  // Slurm gives a job's steps their GPUs by the abstract sockets of their cores. So where the job has cores
+  // for each of several Cores=, those stay on their sockets while there is room.
+  CoreSet cores_that_slurm_pairs() const {
+    CoreSet paired;
+    bool several = false;
+    for (const GpuSite& gpu : own_gpus_) {
+      if (!gpu.configured.meets(demand_.abstract)) return {};
+      several = several || gpu.configured != own_gpus_.front().configured;
+      paired |= gpu.configured & demand_.abstract;
+    }
+    return several ? paired : CoreSet();
+  }
+
+  // A socket that has lent its cores out gets no more of a quota than it can meet.
+  void add_quotas() {
+    std::vector<int> free(machine_.geometry().sockets);
+    for (std::size_t at = 0; at < groups_.size(); ++at) free[groups_[at].socket] += progress_.free[at];
+    progress_.quotas.resize(free.size());
+    progress_.wanted = progress_.unbound = static_cast<int>(demand_.abstract.size());
+    for (const Core core : demand_.crosses_sockets ? cores_that_slurm_pairs() : demand_.abstract) {
+      const unsigned socket = socket_of(core);
+      if (socket >= free.size() || progress_.quotas[socket] == free[socket]) continue;
+      ++progress_.quotas[socket];
+      --progress_.unbound;
+    }
+  }
+
+  // How many cores of each group the job may take, if it takes from that group alone.
+  std::vector<int> usable(const CoreReserve& reserve) const {
+    std::vector<int> counts = progress_.free;
+    for (std::size_t at = 0; at < counts.size(); ++at) {
+      counts[at] = std::min(counts[at], progress_.quotas[groups_[at].socket] + progress_.unbound);
+    }
+    for (const GpuZone& zone : zones_) {
+      int spare = -std::min(zone.waiting_gpus * reserve.for_each_gpu, reserve.at_most);
+      for (const std::size_t at : zone.groups) spare += progress_.free[at];
+      for (const std::size_t at : zone.groups) counts[at] = std::clamp(spare, 0, counts[at]);
+    }
+    return counts;
+  }
+
+  // Clears the counts but those of the best NUMA node, or with Nearness::cache of the best group.
+  void keep_best(Nearness level, int count, std::vector<int>& counts) const {
+    const auto part_of = [&](std::size_t at) {
+      return level == Nearness::cache ? at : groups_[at].numa_node;
+    };
+    std::vector<bool> packages(machine_.topology().packages.size() + 1);
+    for (std::size_t at = 0; at < groups_.size(); ++at) {
+      if (progress_.used[at]) packages[groups_[at].package] = true;
+    }
+    std::vector<CoreSupply> parts(std::max(groups_.size(), machine_.topology().numa_nodes.size() + 1));
+    for (std::size_t at = 0; at < groups_.size(); ++at) {
+      CoreSupply& part = parts[part_of(at)];
+      const bool is_first_of_part = at == 0 || part_of(at - 1) != part_of(at);
+      part.usable += counts[at];
+      part.free += progress_.free[at];
+      part.on_jobs_package = packages[groups_[at].package];
+      part.is_jobs_cache = level == Nearness::cache && progress_.used[at];
+      for (const GpuSite& gpu : other_gpus_) {
+        if (is_first_of_part && gpu.nearness[at] <= level)
+          part.demand += gpu.idle ? kIdleGpuDemand : kBusyGpuDemand;
+      }
+    }
+    std::optional<std::size_t> best;
+    for (std::size_t at = 0; at < parts.size(); ++at) {
+      if (parts[at].usable > 0 && (!best || parts[at].rank(count) < parts[*best].rank(count))) best = at;
+    }
+    for (std::size_t at = 0; at < counts.size(); ++at) {
+      if (part_of(at) != best) counts[at] = 0;
+    }
+  }
+
+  // Takes up to `count` cores within `limit` of a GPU, or anywhere without one, from where there is room for
+  // `later` more.
+  void take(int count, const CoreReserve& reserve, const GpuSite* gpu, Nearness limit, int later = 0) {
+    while (count > 0) {
+      std::vector<int> counts = usable(reserve);
+      for (std::size_t at = 0; gpu != nullptr && at < counts.size(); ++at) {
+        if (gpu->nearness[at] > limit) counts[at] = 0;
+      }
+      if (std::ranges::none_of(counts, [](int each) { return each > 0; })) return;
+      keep_best(Nearness::numa_node, count + later, counts);
+      keep_best(Nearness::cache, count + later, counts);
+      const auto best = static_cast<std::size_t>(std::ranges::max_element(counts) - counts.begin());
+      const int taken = std::min(count, counts[best]);
+      int& quota = progress_.quotas[groups_[best].socket];
+      progress_.unbound -= std::max(0, taken - quota);
+      quota = std::max(0, quota - taken);
+      progress_.free[best] -= taken;
+      progress_.used[best] = true;
+      progress_.wanted -= taken;
+      count -= taken;
+    }
+  }
+
+  bool has_core_within(const GpuSite& gpu, Nearness limit) const {
+    for (std::size_t at = 0; at < groups_.size(); ++at) {
+      if (progress_.used[at] && gpu.nearness[at] <= limit) return true;
+    }
+    return false;
+  }
+
+  // A GPU's first core may be one that was kept for an idle GPU.
+  void give_each_gpu_a_core() {
+    const int rest_of_share = (progress_.wanted - 1) / std::max(1, static_cast<int>(own_gpus_.size()));
+    for (const Nearness goal : {Nearness::numa_node, Nearness::socket}) {
+      for (const GpuSite& gpu : own_gpus_) {
+        for (const CoreReserve& reserve : {kFullReserve, kNoReserve}) {
+          for (const Nearness limit : {Nearness::cache, goal}) {
+            if (progress_.wanted > 0 && !has_core_within(gpu, goal))
+              take(1, reserve, &gpu, limit, rest_of_share);
+          }
+        }
+      }
+    }
+  }
+
+  // From the nearest cores outwards, in equal shares for as long as a GPU has any left.
+  void take_near_gpus(const CoreReserve& reserve, Nearness farthest) {
+    for (const Nearness limit : {Nearness::cache, Nearness::numa_node, Nearness::socket}) {
+      for (int before = 0; limit <= farthest && before != progress_.wanted;) {
+        before = progress_.wanted;
+        int gpus_left = static_cast<int>(own_gpus_.size());
+        for (const GpuSite& gpu : own_gpus_) {
+          take((progress_.wanted + gpus_left - 1) / gpus_left, reserve, &gpu, limit);
+          --gpus_left;
+        }
+      }
+    }
+  }
+
+  // Each abstract core stays on its socket as far as the chosen cores allow.
+  std::vector<Core> in_abstract_order() const {
+    std::vector<Core> chosen;
+    for (std::size_t at = 0; at < groups_.size(); ++at) {
+      chosen.insert(chosen.end(), groups_[at].cores.begin(), groups_[at].cores.end() - progress_.free[at]);
+    }
+    std::ranges::sort(chosen);
+    std::vector<Core> reals;
+    std::vector<std::size_t> unmatched;
+    for (const Core core : demand_.abstract) {
+      const auto real =
+          std::ranges::find(chosen, socket_of(core), [&](Core each) { return socket_of(each); });
+      reals.emplace_back();
+      if (real == chosen.end()) {
+        unmatched.push_back(reals.size() - 1);
+      } else {
+        reals.back() = *real;
+        chosen.erase(real);
+      }
+    }
+    for (std::size_t at = 0; at < unmatched.size(); ++at) reals[unmatched[at]] = chosen[at];
+    return reals;
+  }
+
+  const Machine& machine_;
+  const CoreDemand& demand_;
+  std::vector<CoreGroup> groups_;
+  std::vector<GpuSite> own_gpus_;
+  std::vector<GpuSite> other_gpus_;
+  std::vector<GpuZone> zones_;
+  Progress progress_;
+};
+
+}  // namespace
+
+std::vector<Core> choose_cores(const Machine& machine, std::span<const GresDevice> devices,
+                               const CoreDemand& demand) {
+  return CoreChooser(machine, devices, demand).choose();
+}
+
+}  // namespace pinfold

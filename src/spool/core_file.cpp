@@ -1,0 +1,130 @@
+#include "spool/core_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+
+#include "system/job_cgroups.h"
+
+namespace pinfold {
+namespace {
+
+constexpr const char* kLedgerKind = "cores";
+constexpr const char* kMarkKind = "identity";
+constexpr const char* kMarkDraftKind = "identity.new";
+// Raise the number when a line changes its meaning. A ledger of another format is rebuilt from the cgroups.
+constexpr std::string_view kLedgerHeading = "pinfold-cores 1\n";
+constexpr std::string_view kLedgerEnd = "\nend\n";
+
+CoreChoice parse_choice(std::string_view name) {
+  for (const CoreChoice choice : {CoreChoice::socket, CoreChoice::node}) {
+    if (name == core_choice_name(choice)) return choice;
+  }
+  return CoreChoice::off;
+}
+
+CoreMap parse_map(std::string_view text) {
+  const CorePairs pairs = parse_pairs(text);
+  CoreMap map(static_cast<unsigned>(pairs.size()));
+  for (const CorePair& pair : pairs) map.swap_in(pair);
+  if (map.pairs() != pairs) throw Error("the map of cores is no permutation");
+  return map;
+}
+
+// "JOB PAIRS GRANTS UNTIL [CGROUP]"
+CoreClaim parse_job(std::string_view text) {
+  const std::vector<std::string_view> words = split(text, " ");
+  CoreClaim job = parse_claim(words);
+  job.until = std::chrono::seconds(to_number<std::int64_t>(words.at(3)).value());
+  if (words.size() > 4) job.cgroup = text.substr(static_cast<std::size_t>(words[4].data() - text.data()));
+  return job;
+}
+
+}  // namespace
+
+std::string ledger_text(const CoreLedger& ledger) {
+  std::string text =
+      formatted("{}setting {}\nin-effect {}\nrestriction {}\nmovable {}\ndoubt {}\nmap {}", kLedgerHeading,
+                core_choice_name(ledger.setting), core_choice_name(ledger.in_effect), ledger.restriction,
+                ledger.movable.list(), ledger.doubt, pairs_text(ledger.map.pairs()));
+  for (const CoreClaim& job : ledger.jobs) {
+    text += formatted("\njob {} {} {}", claim_text(job), job.until.count(), job.cgroup);
+  }
+  return text.append(kLedgerEnd);
+}
+
+std::optional<CoreLedger> parse_ledger(std::string_view text) try {
+  if (!text.starts_with(kLedgerHeading) || !text.ends_with(kLedgerEnd)) return std::nullopt;
+  CoreLedger ledger;
+  for (const std::string_view line : split(text, "\n")) {
+    const std::string_view key = line.substr(0, line.find(' '));
+    const std::string_view value = trim(line.substr(key.size()));
+    if (key == "setting") ledger.setting = parse_choice(value);
+    if (key == "in-effect") ledger.in_effect = parse_choice(value);
+    if (key == "restriction") ledger.restriction = value;
+    if (key == "movable") ledger.movable = CoreSet::parse(value);
+    if (key == "doubt") ledger.doubt = value;
+    if (key == "map") ledger.map = parse_map(value);
+    if (key == "job") ledger.jobs.push_back(parse_job(value));
+  }
+  return ledger;
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
+std::optional<CoreLedger> read_ledger(const Spool& spool) try {
+  return parse_ledger(read_file(spool.path(kLedgerKind)));
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+std::optional<CoreLedger> read_running_ledger(const Spool& spool) {
+  std::optional<CoreLedger> ledger = read_ledger(spool);
+  if (!ledger) return ledger;
+  std::erase_if(ledger->jobs, [now = time_since_boot()](const CoreClaim& job) {
+    if (job.cgroup.empty()) return !job.awaits_step(now);
+    try {
+      return !has_processes(job.cgroup);
+    } catch (const Error&) {
+      return false;
+    }
+  });
+  return ledger;
+}
+
+void write_ledger(const Spool& spool, const CoreLedger& ledger) {
+  replace_file(spool.path(kLedgerKind), ledger_text(ledger), 0644);
+}
+
+// A user could hold a lock on the ledger itself.
+std::unique_ptr<File> lock_ledger(const Spool& spool, std::chrono::milliseconds patience) {
+  auto file = std::make_unique<File>(spool.path("cores-lock"), O_WRONLY | O_CREAT | O_NONBLOCK);
+  lock_range(*file, 0, 0, patience);
+  return file;
+}
+
+bool has_identity_mark(const Spool& spool) { return access(spool.path(kMarkKind).c_str(), F_OK) == 0; }
+
+void draft_identity_mark(const Spool& spool) {
+  const File draft(spool.path(kMarkDraftKind), O_WRONLY | O_CREAT | O_NONBLOCK);
+}
+
+void place_identity_mark(const Spool& spool) {
+  const std::string path = spool.path(kMarkKind);
+  if (rename(spool.path(kMarkDraftKind).c_str(), path.c_str()) != 0 && errno != ENOENT) {
+    throw Error("cannot write {}: {}", path, errno_text(errno));
+  }
+}
+
+// On a spool that has become read-only, unlink() fails even where there is no file.
+void remove_identity_mark(const Spool& spool) {
+  for (const std::string& path : {spool.path(kMarkDraftKind), spool.path(kMarkKind)}) {
+    if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) continue;
+    if (unlink(path.c_str()) != 0 && errno != ENOENT)
+      throw Error("cannot write {}: {}", path, errno_text(errno));
+  }
+}
+
+}  // namespace pinfold

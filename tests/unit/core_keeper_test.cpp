@@ -1,0 +1,416 @@
+// The invariant of choose-cores, on a simulated node whose processes can stop or die between any two of their
+// calls to the kernel or the spool.
+#include <gtest/gtest.h>
+
+#include <any>
+#include <list>
+
+#include "coremap/keeper.h"
+#include "spool/core_file.h"
+#include "support.h"
+
+namespace pinfold {
+namespace {
+
+constexpr unsigned kSimulatedCores = 6;
+
+struct SimulatedStep {
+  unsigned group;  // the job's cgroup
+  std::optional<CoreClaim> record{};
+  std::optional<CorePairs> pairs{};  // once it has passed
+  bool has_stepd = true;
+  bool has_tasks = false;
+
+  bool lives() const { return has_stepd || has_tasks; }
+};
+
+struct SimulatedNode {
+  std::vector<SimulatedStep> steps;
+  std::string ledger;
+  bool mark = false;
+  bool draft = false;
+  const void* lock_holder = nullptr;
+  std::chrono::seconds now{1000};
+};
+
+// A slurmd's hook or a slurmstepd. It runs from its start each time: calls that it has made before get their
+// old answers, and after a few new ones it is interrupted.
+class SimulatedProcess final : public CoreStore {
+ public:
+  struct Interrupted {};
+
+  SimulatedProcess(SimulatedNode& node, std::optional<std::size_t> own_step,
+                   std::function<void(CoreStore&)> program)
+      : step(own_step), node_(node), program_(std::move(program)) {}
+  SimulatedProcess(const SimulatedProcess&) = delete;
+  SimulatedProcess& operator=(const SimulatedProcess&) = delete;
+  ~SimulatedProcess() override { unlock(); }
+
+  // True once it has ended.
+  bool run(unsigned calls, bool waits_for_lock) try {
+    next_ = 0;
+    allowed_ = answers_.size() + calls;
+    waits_for_lock_ = waits_for_lock;
+    program_(*this);
+    return true;
+  } catch (const Interrupted&) {
+    return false;
+  }
+
+  void record(const CoreClaim& claim) override {
+    act([&] { node_.steps[*step].record = claim; });
+  }
+  void remove_mark() override {
+    act([&] { node_.draft = false; });
+    act([&] { node_.mark = false; });
+  }
+  bool has_mark() override {
+    return ask([&] { return node_.mark; });
+  }
+  void draft_mark() override {
+    act([&] { node_.draft = true; });
+  }
+  void place_mark() override {
+    act([&] { node_.mark = std::exchange(node_.draft, false) || node_.mark; });
+  }
+  std::optional<CoreLedger> load() override {
+    return ask([&] { return parse_ledger(node_.ledger); });
+  }
+  void save(const CoreLedger& ledger) override {
+    act([&] { node_.ledger = ledger_text(ledger); });
+  }
+  std::chrono::seconds now() override {
+    return ask([&] { return node_.now; });
+  }
+  void pause() override {
+    act([&] { allowed_ = 0; });
+  }
+
+  void locked(const std::function<void(bool)>& work) override {
+    work(ask([&] {
+      if (node_.lock_holder != nullptr && waits_for_lock_) throw Interrupted();
+      if (node_.lock_holder == nullptr) node_.lock_holder = this;
+      return node_.lock_holder == this;
+    }));
+    act([&] { unlock(); });
+  }
+
+  // As on a real node, the jobs are listed, then each one's steps, and then each of those is read.
+  CoreCensus census(bool siblings_only) override {
+    CoreCensus census;
+    for (const unsigned group : ask([&] { return groups(siblings_only); })) {
+      const std::size_t before = census.holders.size();
+      for (std::vector<std::size_t> seen; census.holders.size() == before;) {
+        const auto steps = ask([&] { return steps_in(group); });
+        if (steps == seen) break;
+        for (const std::size_t at : seen = steps) {
+          if (const auto holder = ask([&] { return holder_at(at); })) census.holders.push_back(*holder);
+        }
+      }
+    }
+    return census;
+  }
+
+  const std::optional<std::size_t> step;
+  unsigned stopped_until = 0;
+
+ private:
+  template <typename Call>
+  std::invoke_result_t<Call> ask(const Call& call) {
+    if (next_ == answers_.size()) {
+      if (answers_.size() >= allowed_) throw Interrupted();
+      answers_.emplace_back(call());
+    }
+    return std::any_cast<std::invoke_result_t<Call>>(answers_[next_++]);
+  }
+  void act(const std::function<void()>& call) {
+    ask([&] { return call(), true; });
+  }
+  void unlock() {
+    if (node_.lock_holder == this) node_.lock_holder = nullptr;
+  }
+
+  std::set<unsigned> groups(bool own_only) const {
+    if (own_only) return {node_.steps[*step].group};
+    std::set<unsigned> all;
+    for (const SimulatedStep& each : node_.steps) {
+      if (each.lives()) all.insert(each.group);
+    }
+    return all;
+  }
+  std::vector<std::size_t> steps_in(unsigned group) const {
+    std::vector<std::size_t> steps;
+    for (std::size_t at = 0; at < node_.steps.size(); ++at) {
+      if (at != step && node_.steps[at].group == group && node_.steps[at].lives()) steps.push_back(at);
+    }
+    return steps;
+  }
+  std::optional<CoreHolder> holder_at(std::size_t at) const {
+    const SimulatedStep& other = node_.steps[at];
+    if (!other.lives() || !other.record || other.record->pairs.empty()) return std::nullopt;
+    return CoreHolder{*other.record, other.has_tasks, step && other.group == node_.steps[*step].group};
+  }
+
+  SimulatedNode& node_;
+  std::function<void(CoreStore&)> program_;
+  std::vector<std::any> answers_;
+  std::size_t next_ = 0;
+  std::size_t allowed_ = 0;
+  bool waits_for_lock_ = true;
+};
+
+class CoreSimulation {
+ public:
+  explicit CoreSimulation(unsigned seed) : dice_(seed) { restart_slurmd(); }
+
+  void tick() {
+    ++ticks_;
+    const unsigned event = dice_.between(0, 99);
+    if (event < 8)
+      start_job();
+    else if (event < 11)
+      start_step(any_of(jobs_));
+    else if (event < 15)
+      end_job();
+    else if (event < 17)
+      end_step();
+    else if (event < 18)
+      suspend_job();
+    else if (event < 19)
+      kill_process();
+    else if (event < 21)
+      stop_process();
+    else if (event < 23)
+      damage_spool();
+    else if (event < 25)
+      restart_slurmd();
+    else if (event < 26)
+      node_.now += kClaimLifetime;
+    else
+      run_process(any_of(processes_));
+    check_invariant();
+  }
+
+  // With the setting off and all jobs gone, the node is as if it had never been on.
+  void wind_down() {
+    processes_.clear();
+    node_.steps.clear();
+    node_.now += kClaimLifetime;
+    SimulatedProcess(node_, {}, [](CoreStore& store) {
+      CoreKeeper(store, kSimulatedCores, CorePolicy()).tend();
+    }).run(1000, true);
+    const CoreLedger ledger = parse_ledger(node_.ledger).value_or(CoreLedger());
+    EXPECT_TRUE(node_.mark && ledger.roll_back_is_safe());
+    EXPECT_EQ(ledger.map, CoreMap(kSimulatedCores));
+  }
+
+  unsigned steps_started = 0;
+  unsigned steps_moved = 0;
+  unsigned steps_on_the_mark = 0;
+  unsigned refusals = 0;
+
+ private:
+  struct Job {
+    unsigned id;
+    unsigned group;
+    CoreSet cores;
+    bool suspended = false;
+  };
+
+  template <typename Item>
+  Item* any_of(std::list<Item>& items) {
+    if (items.empty()) return nullptr;
+    return &*std::next(items.begin(), dice_.between(0, static_cast<unsigned>(items.size()) - 1));
+  }
+
+  // The chooser knows no rules, and also proposes cores that are in use or do not exist.
+  CoreRequest request_of(const Job& job) {
+    const auto propose = [seed = dice_.between(0, 1'000'000)](const CoreLedger&, const CoreSet&,
+                                                              const CoreSet&) {
+      Dice dice(seed);
+      CorePairs pairs(2 * std::size_t{kSimulatedCores});
+      for (CorePair& pair : pairs)
+        pair = {Core{dice.between(0, kSimulatedCores)}, Core{dice.between(0, kSimulatedCores)}};
+      return pairs;
+    };
+    return {job.id, job.cores, {}, propose};
+  }
+
+  // A third are requeued, and have the id of an earlier job.
+  void start_job() {
+    CoreSet cores;
+    for (const Core core : CoreSet::first(kSimulatedCores)) {
+      const auto has_it = [&](const Job& job) { return !job.suspended && job.cores.has(core); };
+      if (cores.size() < 3 && std::ranges::none_of(jobs_, has_it) && dice_.between(0, 2) > 0) cores.add(core);
+    }
+    if (cores.empty()) return;
+    ++last_group_;
+    const unsigned id = dice_.between(0, 2) == 0 ? std::exchange(ended_id_, 0) : 0;
+    start_step(&jobs_.emplace_back(Job{id == 0 ? last_group_ : id, last_group_, cores}));
+  }
+
+  // slurmd's hook and the step race each other, as those of a batch step and an extern step do.
+  void start_step(const Job* job) {
+    if (job == nullptr) return;
+    processes_.emplace_back(node_, std::nullopt,
+                            [request = request_of(*job), policy = policy_](CoreStore& store) {
+                              if (policy.in_effect != CoreChoice::off || !store.has_mark())
+                                CoreKeeper(store, kSimulatedCores, policy).claim(request);
+                            });
+    const std::size_t step = node_.steps.size();
+    node_.steps.push_back({job->group});
+    processes_.emplace_back(node_, step, [this, step, request = request_of(*job)](CoreStore& store) {
+      const std::optional<CorePairs> held = CoreKeeper(store, kSimulatedCores).hold(request);
+      const CorePairs pairs = held.value_or(identity_pairs(request.cores));
+      EXPECT_EQ(abstract_cores(pairs), request.cores);
+      EXPECT_EQ((real_cores(pairs) & CoreSet::first(kSimulatedCores)).size(), request.cores.size());
+      node_.steps[step].pairs = pairs;
+      node_.steps[step].has_tasks = dice_.between(0, 5) > 0;
+      ++steps_started;
+      steps_moved += is_identity(pairs) ? 0 : 1;
+      steps_on_the_mark += held ? 0 : 1;
+    });
+  }
+
+  // Some jobs leave a process that cannot be killed.
+  void end_job() {
+    const Job* job = any_of(jobs_);
+    if (job == nullptr) return;
+    const bool stuck = dice_.between(0, 9) == 0;
+    processes_.remove_if([&](const SimulatedProcess& each) {
+      return each.step && node_.steps[*each.step].group == job->group;
+    });
+    for (SimulatedStep& step : node_.steps) {
+      if (step.group != job->group) continue;
+      step.has_stepd = false;
+      step.has_tasks = step.has_tasks && stuck;
+    }
+    ended_id_ = job->id;
+    jobs_.remove_if([&](const Job& each) { return &each == job; });
+  }
+
+  // Or else only its slurmstepd dies.
+  void end_step() {
+    for (SimulatedStep& step : node_.steps) {
+      if (!step.pairs || dice_.between(0, 2) > 0) continue;
+      step.has_stepd = false;
+      step.has_tasks = step.has_tasks && dice_.between(0, 3) == 0;
+    }
+  }
+
+  void suspend_job() {
+    if (Job* job = any_of(jobs_)) job->suspended = true;
+  }
+
+  void remove(const SimulatedProcess* process) {
+    processes_.remove_if([&](const SimulatedProcess& each) { return &each == process; });
+  }
+
+  void kill_process() {
+    const SimulatedProcess* process = any_of(processes_);
+    if (process != nullptr && process->step) node_.steps[*process->step].has_stepd = false;
+    remove(process);
+  }
+
+  void stop_process() {
+    if (SimulatedProcess* process = any_of(processes_))
+      process->stopped_until = ticks_ + dice_.between(1, 100);
+  }
+
+  void damage_spool() {
+    node_.ledger.resize(dice_.between(0, static_cast<unsigned>(node_.ledger.size())));
+    if (dice_.between(0, 1) == 0) return;
+    node_.mark = node_.draft = false;
+    node_.lock_holder = nullptr;
+  }
+
+  void restart_slurmd() {
+    processes_.remove_if([](const SimulatedProcess& process) { return !process.step; });
+    policy_.setting = policy_.in_effect = dice_.between(0, 1) == 0 ? CoreChoice::off : CoreChoice::node;
+    processes_.emplace_back(node_, std::nullopt, [policy = policy_](CoreStore& store) {
+      CoreKeeper(store, kSimulatedCores, policy).tend();
+    });
+  }
+
+  // There is one slurmd, whose hooks take turns.
+  void run_process(SimulatedProcess* process) {
+    if (process != nullptr && !process->step) {
+      process = &*std::ranges::find_if(processes_, [](const SimulatedProcess& each) { return !each.step; });
+    }
+    if (process == nullptr || process->stopped_until > ticks_) return;
+    try {
+      const unsigned calls = dice_.between(0, 1) == 0 ? dice_.between(1, 4) : dice_.between(5, 60);
+      if (process->run(calls, dice_.between(0, 3) > 0)) remove(process);
+    } catch (const Error&) {
+      ++refusals;
+      node_.steps[*process->step].has_stepd = false;
+      remove(process);
+    }
+  }
+
+  void check_invariant() const {
+    std::map<Core, Core> abstract_of;
+    std::map<unsigned, CorePairs> pairs_of_job;
+    for (const SimulatedStep& step : node_.steps) {
+      if (!step.pairs || !step.lives()) continue;
+      ASSERT_EQ(pairs_text(pairs_of_job.try_emplace(step.group, *step.pairs).first->second),
+                pairs_text(*step.pairs))
+          << "a running job was moved";
+      for (const CorePair& pair : *step.pairs) {
+        ASSERT_EQ(abstract_of.try_emplace(pair.real, pair.abstract).first->second, pair.abstract)
+            << "two jobs are on core " << number(pair.real);
+      }
+    }
+  }
+
+  Dice dice_;
+  SimulatedNode node_;
+  CorePolicy policy_;
+  std::list<Job> jobs_;
+  std::list<SimulatedProcess> processes_;
+  unsigned ticks_ = 0;
+  unsigned last_group_ = 0;
+  unsigned ended_id_ = 0;
+};
+
+// PINFOLD_SEEDS asks for a longer run.
+TEST(CoreKeeper, JobsShareARealCoreOnlyUnderOneAbstractCoreWhateverHappens) {
+  const char* asked = getenv("PINFOLD_SEEDS");
+  const unsigned seeds = to_number<unsigned>(asked == nullptr ? "" : asked).value_or(300);
+  unsigned started = 0;
+  unsigned moved = 0;
+  unsigned on_the_mark = 0;
+  for (unsigned seed = 1; seed <= seeds && !HasFailure(); ++seed) {
+    SCOPED_TRACE(formatted("seed {}", seed));
+    CoreSimulation simulation(seed);
+    for (int tick = 0; tick < 400 && !HasFailure(); ++tick) simulation.tick();
+    simulation.wind_down();
+    EXPECT_EQ(simulation.refusals, 0);
+    started += simulation.steps_started;
+    moved += simulation.steps_moved;
+    on_the_mark += simulation.steps_on_the_mark;
+  }
+  EXPECT_GT(moved, started / 4);
+  EXPECT_GT(on_the_mark, started / 20);
+  RecordProperty("steps", static_cast<int>(started));
+}
+
+TEST(CoreFile, KeepsALedgerWholeAndTakesNoPartOfOne) {
+  CoreLedger ledger{{CoreChoice::node, CoreChoice::socket, "a reason", cores("1-7")}, CoreMap(8)};
+  for (const CorePair& pair : parse_pairs("0-2>4,7>3")) ledger.map.swap_in(pair);
+  ledger.jobs = {{12, ledger.map.pairs(cores("0-2,7")), {false, true}, "/sys/fs/cgroup/a b/job_12"},
+                 {13, ledger.map.pairs(cores("3")), {}, "", std::chrono::seconds(77)}};
+  const std::string text = ledger_text(ledger);
+  EXPECT_EQ(text,
+            "pinfold-cores 1\nsetting node\nin-effect socket\nrestriction a reason\nmovable 1-7\ndoubt \n"
+            "map 0-3>4,4-7>0\njob 12 0-2>4,7>3 01 0 /sys/fs/cgroup/a b/job_12\njob 13 3>7 - 77 \nend\n");
+  EXPECT_EQ(parse_ledger(text), ledger);
+  for (std::size_t size = 0; size < text.size(); ++size) EXPECT_FALSE(parse_ledger(text.substr(0, size)));
+  for (const char* damaged :
+       {"2\nmap 0>0", "1\nmap 0>1,1>1", "1\nmap 0>0,2>1", "1\nmap 1-0>0", "1\njob 1 0>x - 0"}) {
+    EXPECT_FALSE(parse_ledger(formatted("pinfold-cores {}\nend\n", damaged))) << damaged;
+  }
+}
+
+}  // namespace
+}  // namespace pinfold
