@@ -24,6 +24,13 @@ side_by_side() {
 	grep -oE "(warning: |error: )?pinfold: (${3:-job}).*" "$LOG" | sed 's/^/    /'
 }
 
+# draw_node NAME... NOTE...: what runs on each of the four cores.
+draw_node() {
+	echo '    +----------- socket 0 ------------+   +----------- socket 1 ------------+'
+	printf '    | %-15s %-15s |   | %-15s %-15s |\n' '[GPU 0]' '[GPU 1]' '[GPU 2]' '[GPU 3]' '' '' '' '' "$@"
+	echo '    +---------------------------------+   +---------------------------------+'
+}
+
 # picture SRUN_OPTION...: runs four tasks, each of which uses the GPU of its rank, and draws where they ran.
 picture() {
 	local task cpus column tasks=() notes=()
@@ -34,9 +41,7 @@ picture() {
 		tasks[column]="task $task" notes[column]="uses GPU $task"
 		((column / 2 == task / 2)) || notes[column]+=' FAR!'
 	done < <(run "$@" probe | grep '^task=')
-	echo '    +----------- socket 0 ------------+   +----------- socket 1 ------------+'
-	printf '    | %-15s %-15s |   | %-15s %-15s |\n' '[GPU 0]' '[GPU 1]' '[GPU 2]' '[GPU 3]' '' '' '' '' "${tasks[@]}" "${notes[@]}"
-	echo '    +---------------------------------+   +---------------------------------+'
+	draw_node "${tasks[@]}" "${notes[@]}"
 }
 
 before_and_after() {
@@ -49,6 +54,37 @@ before_and_after() {
 	switch_to "$PINFOLD,task/affinity"
 	picture -n4 -c2 --gres=gpu:4 --pinfold=cpu
 	settle
+}
+
+# Four batch jobs of one GPU run together. Their GPUs' types stand in for the order in which GPUs fall free.
+four_batch_jobs() {
+	local gpu job cpus column jobs=() notes=()
+	for gpu in 2 0 3 1; do
+		echo "    \$ sbatch -c2 --gres=gpu:1 job.sh    # gets GPU $gpu"
+		job=$(as alice sbatch --parsable -o /tmp/demo-%j -c2 --gres="gpu:g$gpu:1" --wrap 'probe; exec sleep 600')
+		await test -s "/tmp/demo-$job"
+		read -r _ cpus _ <"/tmp/demo-$job"
+		cpus=${cpus#cpus=}
+		column=$((${cpus%%,*} % 2 * 2 + ${cpus%%,*} / 2))
+		jobs[column]="job $job" notes[column]="uses GPU $gpu"
+		((column / 2 == gpu / 2)) || notes[column]+=' FAR!'
+	done
+	draw_node "${jobs[@]}" "${notes[@]}"
+	scancel --partition=p
+	settle
+}
+
+shared_node() {
+	NODE="$HARDWARE Gres=gpu:g0:1,gpu:g1:1,gpu:g2:1,gpu:g3:1"
+	GRES_CONF=$(for gpu in 0 1 2 3; do echo "Name=gpu Type=g$gpu File=/dev/gpu$gpu"; done)
+	printf '\n== Four batch jobs of one GPU each, with no Cores= in gres.conf\n  Before, under %s:\n' "$STOCK"
+	TASK_PLUGIN=$STOCK,task/affinity
+	cluster_up
+	four_batch_jobs
+	echo "  After, under $PINFOLD with choose-cores=node:"
+	use_spank choose-cores=node
+	switch_to "$PINFOLD,task/affinity"
+	four_batch_jobs
 }
 
 fenced_job() { show srun -n1 -c2 --mem=100 --gres=gpu:1 --accel-bind=v probe; }
@@ -69,6 +105,7 @@ whole_node() { show srun --exclusive -c4 probe; }
 enforced() { show srun -n1 -c2 --gres=gpu:1 --gres-flags=enforce-binding --accel-bind=v probe; }
 
 (before_and_after)
+(shared_node)
 echo
 echo "This is Slurm $RELEASE on cgroup $CGROUP. Socket 0 has the even CPUs. In what follows, probe prints what the"
 echo "kernel gives a task: its CPUs, its memory in MiB, and the GPUs that it can open."
