@@ -51,6 +51,17 @@ TEST_F(JobSearchTest, ReadsEveryThreadAndChildOfATask) {
   EXPECT_EQ(step.memory, (BytesByNumaNode{{0, 3U << 20U}, {1, 1U << 20U}}));
 }
 
+TEST_F(JobSearchTest, CountsReclaimOnlyWhileTheJobIsAtItsLimit) {
+  const MadeUpProcess task = node.add_step(7, "0", "0");
+  node.add_process(task);
+  const std::string limited = "/cgroup" + parent_of(task.group);
+  node.tree.file(limited + "/memory.events", "low 0\nhigh 0\nmax 12\noom 0\n");
+  node.tree.file(limited + "/memory.current", "41000000\n");
+  EXPECT_EQ(observe().at(0).steps.at(0).reclaims_at_limit, 12);
+  node.tree.file(limited + "/memory.current", "20000000\n");
+  EXPECT_EQ(observe().at(0).steps.at(0).reclaims_at_limit, 0);
+}
+
 TEST_F(JobSearchTest, TakesNoUsersProcessForASlurmstepd) {
   const MadeUpProcess task = node.add_step(7, "0", "0");
   MadeUpProcess impostor = task;

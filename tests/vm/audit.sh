@@ -134,6 +134,17 @@ case_says_why_a_job_is_slow() {
 	expect "$(</tmp/table)" '^1 job\(s\), 1 finding\(s\), 2 note\(s\); not checked: device fences \(needs root\)$'
 }
 
+case_notes_a_job_at_its_memory_limit() {
+	local job
+	cluster_up
+	start_batch 1 -c2 --mem=40 'exec doze 3000' >/dev/null
+	job=$(start_batch 2 -c2 --mem=40 'dd if=/dev/zero of=/var/tmp/cached bs=1M count=60 oflag=sync; exec doze 3000')
+	equal "$(findings pinfold audit)" ''
+	equal "$(result '[.notes[] | .job, .code]')" "[$job,\"memory-at-limit\"]"
+	end_jobs
+	rm /var/tmp/cached
+}
+
 case_arrays_that_share_cores() {
 	local array
 	SLURM_EXTRA='PartitionName=DEFAULT OverSubscribe=FORCE:2'

@@ -31,6 +31,7 @@ class NoteTaker {
       }
       note_remote_memory(step, name, threads);
     }
+    note_memory_limit();
     const CpuSet enforced = widest_fence(job_.running.steps).cpus.value_or(CpuSet());
     note_outsiders(allocated.value_or(enforced));
   }
@@ -82,6 +83,15 @@ class NoteTaker {
     if (remote < kLeastRemoteMemory || remote < total / 4) return;
     add(Code::remote_memory, message("step {} has {} of its {} MiB on NUMA node {}, away from its CPUs {}",
                                      name, remote >> 20U, total >> 20U, remote_nodes.list(), cpus.list()));
+  }
+
+  void note_memory_limit() {
+    std::uint64_t reclaims = 0;
+    for (const RunningStep& step : job_.running.steps) reclaims = std::max(reclaims, step.reclaims_at_limit);
+    if (reclaims == 0) return;
+    add("memory-at-limit",
+        message("job {} is at its memory limit, and the kernel has had to reclaim its memory {} time(s)",
+                job_.running.label(), reclaims));
   }
 
   void note_outsiders(const CpuSet& cpus) {

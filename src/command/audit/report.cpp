@@ -58,10 +58,12 @@ Json task_json(const Audit& audit, const JudgedTask& task) {
             {"cpus", process->affinity.list()},
             {"devices", devices_json(audit, process->fence.devices)},
             {"place", ""},
+            {"verdict", ""},
             {"nearness", nullptr},
             {"remote_gpus", nullptr}};
   if (!proximity) return json;
   json["place"] = proximity->local() ? "local" : nearness_name(proximity->nearness);
+  json["verdict"] = proximity->text();
   if (proximity->nearness == Nearness::unknown) return json;
   json["nearness"] = nearness_name(proximity->nearness);
   json["remote_gpus"] = proximity->remote_gpus;

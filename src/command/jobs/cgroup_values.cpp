@@ -46,6 +46,24 @@ std::optional<std::uint64_t> CgroupValues::memory_limit(const Membership& member
   }
 }
 
+std::uint64_t CgroupValues::reclaims_at_limit(const Membership& membership) {
+  const bool v1 = membership.v1();
+  for (std::string group = membership.group(PINFOLD_MEMORY); !group.empty(); group = parent_of(group)) {
+    const auto text_of = [&](const char* file) {
+      return value(membership, PINFOLD_MEMORY, group, file).value_or("");
+    };
+    const auto number_in = [](const std::string& text) { return to_number<std::uint64_t>(text).value_or(0); };
+    const std::uint64_t limit = number_in(text_of(v1 ? "memory.limit_in_bytes" : "memory.max"));
+    if (limit == 0 || number_in(text_of(v1 ? "memory.usage_in_bytes" : "memory.current")) < limit / 10 * 9)
+      continue;
+    const std::uint64_t reclaims =
+        v1 ? number_in(text_of("memory.failcnt")) + number_in(text_of("memory.memsw.failcnt"))
+           : number_in(value_after(text_of("memory.events"), "max ").value_or(""));
+    if (reclaims > 0) return reclaims;
+  }
+  return 0;
+}
+
 // /proc/PID/numa_maps would be finer, but walks the page tables, which stalls a large job for seconds.
 // v1 has "hierarchical_anon=9 N0=5 N1=4" in pages, and v2 "anon N0=20480 N1=16384" in bytes.
 BytesByNumaNode CgroupValues::step_memory(const Membership& membership) {

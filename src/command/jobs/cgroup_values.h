@@ -24,6 +24,8 @@ class CgroupValues {
   std::optional<CpuSet> cpus(const Membership& membership);
   // The tightest of its group and those above, in bytes, or kNoLimit.
   std::optional<std::uint64_t> memory_limit(const Membership& membership);
+  // How often the kernel has had to reclaim memory at a limit that the process is still at.
+  std::uint64_t reclaims_at_limit(const Membership& membership);
   // The anonymous memory of the step that the process is in. Empty where its step has no memory cgroup.
   BytesByNumaNode step_memory(const Membership& membership);
 

@@ -59,6 +59,7 @@ class Observer {
       const auto stat = read_stat(pid, process.living_thread);
       if (!stat || stat->exiting || examined.threads.empty()) continue;
       if (step.memory.empty()) step.memory = values_.step_memory(membership->second);
+      if (step.processes.empty()) step.reclaims_at_limit = values_.reclaims_at_limit(membership->second);
       step.processes.push_back(std::move(examined));
     }
     return step;

@@ -55,6 +55,7 @@ struct RunningStep {
   bool has_stepd = false;
   std::vector<RunningProcess> processes;
   BytesByNumaNode memory;
+  std::uint64_t reclaims_at_limit = 0;
 
   bool started_by_srun() const { return !name.empty() && name.front() >= '0' && name.front() <= '9'; }
 };

@@ -42,7 +42,7 @@ void print_step(const Json& step) {
   print_row(formatted("  step {} enforced", cell(step["step"])), step["enforced"], remark);
   for (const Json& task : step["tasks"]) {
     print_row(formatted("    task {}, pid {}", cell(task["rank"]), cell(task["pid"])), task,
-              cell(task["place"]));
+              cell(task["verdict"]));
   }
   print_threads(step);
   if (step["numa_memory_mib"].is_null()) return;
