@@ -162,6 +162,9 @@ std::span<const Explanation> catalog() {
        "Stop it, adopt ssh sessions with pam_slurm_adopt, or keep services on reserved cores."},
       {"overlapping-jobs", "Two jobs have CPUs in common, as OverSubscribe or suspension arrange.",
        "While both run, each gets a share.", "Use --exclusive, or a partition without OverSubscribe."},
+      {"memory-at-limit", "A job uses all of its memory, and the kernel has had to reclaim some.",
+       "The job reads files from disk again, swaps, or is killed if it needs more.",
+       "Ask for more with --mem."},
   };
   return entries;
 }

@@ -25,7 +25,7 @@ enum class Code {
   enforce_binding_off, swap_unfenced, line_far_smaller, reservation_in_kernel_numbers, gpus_partitioned,
   // Of running jobs, by `pinfold audit`.
   cpus_wider, memory_wider, devices_wider, shared_cores, remote_task, leftover_processes, leftover_cgroup,
-  crowded_cpus, remote_memory, outside_process, overlapping_jobs,
+  crowded_cpus, remote_memory, outside_process, overlapping_jobs, memory_at_limit,
 };
 // clang-format on
 

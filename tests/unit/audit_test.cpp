@@ -209,6 +209,8 @@ TEST_F(AuditTest, JudgesTasksThatShareGpusByTheirOwnWhileAllAreThere) {
   step().processes[0].tasks_on_node = 2;
   step().processes.push_back(step().processes[0]);
   EXPECT_EQ(verdicts(), "numa; remote");
+  EXPECT_THAT(judge(audit).findings.at(0).text,
+              testing::HasSubstr("/dev/nvidia1 (remote): Slurm gave the job no CPU"));
   step().processes[1].affinity = cpus("1");
   EXPECT_EQ(verdicts(), "numa; numa");
   step().processes.erase(step().processes.begin());

@@ -62,6 +62,65 @@ case_sees_remote_tasks_and_leftovers() {
 	kill -KILL $! 2>/dev/null || true # srun would linger, and later end the job of that id in the next case
 }
 
+# counted METRIC: its tasks that have GPUs, as "cache:4 remote:1".
+counted() { pinfold metrics | sed -n '/"none"/d; s/^pinfold_'"$1"'{nearness="\(.*\)"} \([1-9].*\)/\1:\2/p' | xargs; }
+
+# batch_verdict_is JOB TEXT: the log, audit, the metrics and a step on the same CPUs all say so. Sets `binding`.
+batch_verdict_is() {
+	expect "$(grep -F "job $1 step batch:" "$LOG")" " \($2\)$"
+	findings pinfold audit "$1" >/dev/null
+	equal "$(result '.jobs[0].steps[0].tasks[0].verdict')" "$2"
+	expect "$(pinfold audit "$1" || true)" "^    task 0, .*  $2$"
+	equal "$(counted running_tasks)" "${2%%:*}:1"
+	binding=$(run --jobid="$1" --overlap --whole -n1 --cpu-bind=none --show-binding true)
+	expect "$binding" "task 0: CPUs .*, (local \($2\)|$2);"
+}
+
+case_one_verdict_everywhere() {
+	local job binding advice
+	use_spank
+	cluster_up
+	start_batch 1 -c4 'exec doze 3000' >/dev/null # has the first socket, and so the CPUs of /dev/gpu[0-1]
+	job=$(start_batch 2 -c4 --gres=gpu:4 'exec doze 3000')
+	batch_verdict_is "$job" 'remote: 2 of 4 GPUs'
+	equal "$(pinfold plan -n1 --cores 2-3 --json | jq -r '.tasks[].nearness')" remote
+	expect "$(run --jobid="$job" --overlap pinfold audit "$job" || true)" "^the batch script of job $job .*\[remote-task\]$"
+	scancel "$job"
+	await no_step_named "$job.*"
+
+	job=$(start_batch 2 -c2 --gres=gpu:1 'exec doze 3000')
+	batch_verdict_is "$job" remote
+	advice=$(result '.findings[0].text | sub(".*?\\): "; "")')
+	expect "$advice" '^Slurm gave the job no CPU on the socket of a GPU; submit it with --exclusive'
+	expect "$binding" "; $advice$"
+	logged "\[$job.batch\] .*$advice$"
+	end_jobs
+
+	job=$(start_batch 1 -c6 -m block:block --gres=gpu:1 'exec doze 3000')
+	equal "$(findings pinfold audit) $(result '.jobs[0].steps[0].tasks[0].cpus')" ' 0-2,4-6'
+	batch_verdict_is "$job" 'partial: 4 of 6 CPUs are local'
+	end_jobs
+
+	start_step 4 -n4 -c2 -m block:block --gres=gpu:4 --show-binding true
+	equal "$(findings pinfold audit) $(result '[.jobs[0].steps[0].tasks[].verdict] | join(" ")')" ' cache cache cache cache'
+	equal "$(counted running_tasks) $(grep -c ', local (cache);' /tmp/srun.out)" 'cache:4 4'
+	refute "$(grep -F "job $(result '.jobs[0].job') step 0:" "$LOG")" 'remote|partial|numa|socket'
+	equal "$(pinfold plan -n4 --json | jq -r '.tasks[].nearness' | xargs)" 'cache cache cache cache'
+	# Each of the three batch scripts counts once, and so does the step that showed its binding.
+	expect "$(counted tasks_total)" '^cache:4 partial:2 remote:5$'
+	end_jobs
+}
+
+# On one socket with two NUMA nodes, where /dev/gpu0 is on the second.
+case_shows_the_level() {
+	local binding
+	[ "$(hwloc-calc -N package all) $(hwloc-calc -N numa all)" = '1 2' ] || skip 'this needs the node 22.05-numa'
+	use_spank
+	cluster_up
+	batch_verdict_is "$(start_batch 1 -c1 --gres=gpu:1 'exec doze 3000')" socket
+	end_jobs
+}
+
 case_a_crash_is_not_taken_for_no_findings() {
 	local fake
 	for fake in 'kill -SEGV $$' 'exit 0' 'echo {}' 'echo "{\"findings\": []}"; exit 1'; do
@@ -130,7 +189,7 @@ case_says_why_a_job_is_slow() {
 	as alice pinfold audit "$job" >/tmp/table || true
 	expect "$(</tmp/table)" "^job $job allocated +0,2,4,6 +200  /dev/gpu2  \(cores 0-1; user alice\)$"
 	expect "$(</tmp/table)" '^    4 thread\(s\) +0 +0 running$'
-	expect "$(</tmp/table)" "^the batch script of job $job runs on CPUs 0,2,4,6 with /dev/gpu2 \(remote\) \[remote-task\]$"
+	expect "$(</tmp/table)" "^the batch script of job $job runs on CPUs 0,2,4,6 with /dev/gpu2 \(remote\): Slurm gave the job no CPU on the socket of a GPU; .* \[remote-task\]$"
 	expect "$(</tmp/table)" '^1 job\(s\), 1 finding\(s\), 2 note\(s\); not checked: device fences \(needs root\)$'
 }
 

@@ -58,6 +58,20 @@ case_status() {
 	expect "$(pinfold status || echo "status $?")" '^status 1$'
 }
 
+case_status_shows_the_settings() {
+	use_spank default=cpu,mem pairing=off warn-remote=on nics=mlx5_0,mlx5_1 enforce-binding=warn
+	cluster_up
+	: >/etc/slurm/plugstack.conf # slurmd has not read this
+	equal "$(as alice pinfold status | sed -n 's/^settings: *//p')" \
+		'default=cpu,mem pairing=off choose-cores=off warn-remote=on nics=mlx5_0,mlx5_1 enforce-binding=warn'
+	restart_slurmd
+	await setting_is pairing on
+	switch_to "$STOCK"
+	equal "$(pinfold status --json | jq -c .settings)" null
+}
+
+setting_is() { [ "$(pinfold status --json | jq -r --arg key "$1" '.settings[$key]')" = "$2" ]; }
+
 gpus_are_open() { [ "$(field gpus "$(run --gres=gpu:1 probe)")" = 0,1,2,3 ]; }
 
 scrape() {

@@ -62,7 +62,18 @@ struct JudgedTask {
   std::optional<Proximity> proximity;  // absent for a task without devices
 };
 
+// What a job has of the node. What is unknown is empty.
+struct Holding {
+  std::uint32_t job;
+  std::string user;
+  CoreSet cores;  // the real ones
+  std::vector<std::string> device_files;
+};
+
 // gather.cpp
+
+// For the jobs that have processes on this live node.
+std::vector<Holding> find_holdings(const TargetNode& target);
 
 // What runs on a timer asks slurmctld only about new jobs, and leaves out what only the notes and the steps'
 // rows need.
@@ -81,6 +92,8 @@ std::optional<unsigned> allocated_gpu_count(const AuditedJob& job);
 // Those that are allocated. Where Slurm tells only how many GPUs, those that the job can open, if they are as
 // many.
 std::optional<Grants> held_devices(const Audit& audit, const AuditedJob& job);
+
+std::vector<std::string> paths_of(const Audit& audit, const Grants& grants);
 
 // The widest that any of the processes has.
 Enforced widest_fence(std::span<const RunningStep> steps);

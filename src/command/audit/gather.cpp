@@ -91,4 +91,21 @@ Audit audit_this_node(const TargetNode& target, Depth depth) {
   return audit;
 }
 
+std::vector<Holding> find_holdings(const TargetNode& target) {
+  const Audit audit = audit_this_node(target, Depth::routine);
+  const CgroupConfig& constrains = audit.config.cgroup;
+  std::vector<Holding> holdings;
+  for (const AuditedJob& job : audit.jobs) {
+    if (!job.running.id || std::ranges::none_of(job.running.steps, &RunningStep::has_stepd)) continue;
+    const Enforced fence = widest_fence(job.running.steps);
+    auto cpus = allocated_cpus(audit, job);
+    if (!cpus && constrains.constrain_cores) cpus = fence.cpus;
+    auto devices = held_devices(audit, job);
+    if (!job.allocation && constrains.constrain_devices) devices = fence.devices;
+    holdings.push_back({*job.running.id, job.user, audit.machine.cores_of(cpus.value_or(CpuSet())),
+                        paths_of(audit, devices.value_or(Grants()))});
+  }
+  return holdings;
+}
+
 }  // namespace pinfold

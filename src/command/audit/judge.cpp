@@ -5,6 +5,7 @@
 #include "command/audit/audit.h"
 #include "command/jobs/leftovers.h"
 #include "fence/memory.h"
+#include "report/advice.h"
 
 namespace pinfold {
 namespace {
@@ -116,7 +117,7 @@ class JobJudge {
     const std::uint64_t due = memory_limits(config, job_.allocation->memory_mib).hard;
     if (limit <= due) return;
     add(Code::memory_wider,
-        message("step {} can use more than the {} MiB that its job is due", name, due >> 20U));
+        message("step {} can use more than the {} MiB that its job is allowed", name, due >> 20U));
   }
 
   void check_devices(const Grants& open, const std::string& name) {
@@ -144,9 +145,20 @@ class JobJudge {
           process->rank ? std::to_string(*process->rank) : formatted("with pid {}", process->pid);
       const std::string task = step.name == "batch" ? "the batch script of job " + job_.running.label()
                                                     : formatted("task {} of step {}", label, name);
-      add(Code::remote_task, message("{} runs on CPUs {} with {} ({})", task, process->affinity.list(),
-                                     list_devices(audit_.devices, devices), proximity->text()));
+      add(Code::remote_task, message("{} runs on CPUs {} with {} ({}): {}", task, process->affinity.list(),
+                                     list_devices(audit_.devices, devices), proximity->text(),
+                                     advice_for(devices, process->affinity)));
     }
+  }
+
+  // Where the job has nearer CPUs, only the plugin knows why the task is not on them.
+  std::string advice_for(const Grants& gpus, const CpuSet& task_cpus) const {
+    const CpuSet job_cpus =
+        allocated_cpus(audit_, job_).value_or(widest_fence(job_.running.steps).cpus.value_or(task_cpus));
+    if (audit_.locality.judge(gpus, job_cpus).value().remote_gpus > 0) {
+      return advise_job(audit_.machine, audit_.devices, gpus, job_cpus, task_cpus.size());
+    }
+    return message("the job has nearer CPUs; check srun's binding options");
   }
 
   const Audit& audit_;

@@ -89,7 +89,7 @@ class NoteTaker {
     std::uint64_t reclaims = 0;
     for (const RunningStep& step : job_.running.steps) reclaims = std::max(reclaims, step.reclaims_at_limit);
     if (reclaims == 0) return;
-    add("memory-at-limit",
+    add(Code::memory_at_limit,
         message("job {} is at its memory limit, and the kernel has had to reclaim its memory {} time(s)",
                 job_.running.label(), reclaims));
   }

@@ -12,13 +12,7 @@ Json unless_empty(const std::string& text) { return text.empty() ? Json(nullptr)
 Json cpus_json(const std::optional<CpuSet>& cpus) { return cpus ? Json(cpus->list()) : Json(nullptr); }
 
 Json devices_json(const Audit& audit, const std::optional<Grants>& grants) {
-  if (!grants) return nullptr;
-  std::vector<std::string> paths;
-  for (std::size_t at = 0; at < grants->size(); ++at) {
-    const std::string& path = audit.devices[at].path;  // shards may name a GPU's file again
-    if ((*grants)[at] && std::ranges::count(paths, path) == 0) paths.push_back(path);
-  }
-  return paths;
+  return grants ? Json(paths_of(audit, *grants)) : Json(nullptr);
 }
 
 Json fence_json(const Audit& audit, const Enforced& fence) {

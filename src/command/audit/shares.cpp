@@ -53,6 +53,15 @@ std::optional<Grants> held_devices(const Audit& audit, const AuditedJob& job) {
   return open;
 }
 
+std::vector<std::string> paths_of(const Audit& audit, const Grants& grants) {
+  std::vector<std::string> paths;
+  for (std::size_t at = 0; at < grants.size(); ++at) {
+    const std::string& path = audit.devices[at].path;  // shards may name a GPU's file again
+    if (grants[at] && std::ranges::count(paths, path) == 0) paths.push_back(path);
+  }
+  return paths;
+}
+
 Enforced widest_fence(std::span<const RunningStep> steps) {
   std::optional<Enforced> widest;
   for (const RunningStep& step : steps) {

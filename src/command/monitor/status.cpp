@@ -53,6 +53,7 @@ void add_config(const TargetNode& target, const RunningSlurmd& slurmd, NodeStatu
   if (const auto state = read_slurmd_state(configured.spool()); state && !state->version.empty()) {
     status.plugin_version = state->version;
     status.fences = state->fences;
+    status.settings = state->settings;
   } else if (status.task_plugins) {
     status.fences = changes.fences;
   }

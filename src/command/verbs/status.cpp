@@ -20,6 +20,11 @@ Json status_json(const NodeStatus& status) {
   for (const char* fence : kFences) {
     if (status.fences) enforced[fence] = std::ranges::count(*status.fences, fence) > 0;
   }
+  Json settings = nullptr;
+  for (const std::string& setting : status.settings) {
+    const std::size_t equals = setting.find('=');
+    settings[setting.substr(0, equals)] = setting.substr(equals + 1);
+  }
   return {{"version", PINFOLD_VERSION},
           {"built_for", release_text(pinfold_built_for())},
           {"slurmd_runs", status.slurmd_runs},
@@ -27,6 +32,7 @@ Json status_json(const NodeStatus& status) {
           {"task_plugins", or_null(status.task_plugins)},
           {"plugin_version", or_null(status.plugin_version)},
           {"enforced", enforced},
+          {"settings", settings},
           {"replaced_programs", or_null(status.replaced_programs)},
           {"changed_configs", status.changed_configs},
           {"maybe_changed_configs", status.maybe_changed_configs},
@@ -58,7 +64,7 @@ std::string restart_text(const NodeStatus& status) {
   if (!status.maybe_changed_configs.empty()) {
     parts.push_back("may be needed for " + join(status.maybe_changed_configs, ", "));
   }
-  if (!status.config_error.empty()) parts.emplace_back("mend the config first");
+  if (!status.config_error.empty()) parts.emplace_back("fix the config first");
   if (!status.replaced_programs) parts.emplace_back("packages not checked without root");
   const bool is_wanted = !status.changed_configs.empty() || !status.maybe_changed_configs.empty();
   if (!status.replaced_programs && !is_wanted && status.config_error.empty()) {
@@ -77,6 +83,7 @@ void print_status(const NodeStatus& status) {
     print("slurmd:", version ? "running, Slurm " + release_text(*version) : "running");
     print("task plugins:", plugins_text(status));
     print("enforced:", fences_text(status));
+    if (!status.settings.empty()) print("settings:", join(status.settings, " "));
     print("restart:", restart_text(status));
   } else {
     print("slurmd:", "not running", Tint::red);
