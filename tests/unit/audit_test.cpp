@@ -156,6 +156,24 @@ TEST_F(AuditTest, CountsCoresWhoseOrderIsUnknown) {
   EXPECT_THAT(codes(), ElementsAre("cpus-wider"));
 }
 
+TEST_F(AuditTest, GoesByTheRealCoresUnderChooseCores) {
+  job().allocation->cores = cores("3");
+  EXPECT_THAT(codes(), ElementsAre("cpus-wider"));
+  job().pairs = parse_pairs("3>0");
+  EXPECT_THAT(codes(), IsEmpty());
+  EXPECT_EQ(audit_report(audit, "1")["jobs"][0]["allocated"]["real_cores"], "0");
+
+  add_job(3, "3", "0,4", "");  // under OverSubscribe
+  audit.jobs[2].pairs = job().pairs;
+  EXPECT_THAT(codes(), IsEmpty());
+  job().pairs.reset();
+  EXPECT_THAT(codes(), IsEmpty());
+  EXPECT_EQ(audit_report(audit, "1")["not_checked"].size(), 1);
+  audit.jobs[2].allocation->cores = cores("0");  // as task/cgroup would give it after an early roll-back
+  audit.jobs[2].pairs = CorePairs();
+  EXPECT_THAT(codes(), ElementsAre("shared-cores", "shared-cores"));
+}
+
 TEST_F(AuditTest, FindsATaskThatLeftItsCpusetEvenWithoutAnAllocation) {
   job().allocation.reset();
   step().processes[0].moved_to_cpuset = "/slurm/uid_1000";

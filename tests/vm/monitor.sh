@@ -70,6 +70,49 @@ case_status_shows_the_settings() {
 	equal "$(pinfold status --json | jq -c .settings)" null
 }
 
+choose_cores() {
+	use_spank "choose-cores=$1"
+	switch_to "$TASK_PLUGIN"
+	await setting_is choose-cores "$1"
+}
+
+# slurmctld gives the job core 0, and its GPU is beside cores 2-3.
+case_chosen_cores() {
+	local job user row
+	NODE="$HARDWARE Gres=gpu:2" GRES_CONF='Name=gpu File=/dev/gpu[2-3]'
+	use_spank choose-cores=node
+	cluster_up
+	job=$(start_batch 1 -c2 --gres=gpu:1 'exec doze 3000')
+	expect "$(scontrol -d show job "$job")" 'CPU_IDs=0-1 '
+	row="^job $job allocated +1,5 .*\(cores 2 in place of 0; user alice\)$"
+	for user in root alice; do expect "$(as $user pinfold audit)" "$row"; done
+	equal "$(findings pinfold audit) $(result '[.jobs[0].steps[0].tasks[0].cpus, .not_checked]')" ' ["1,5",[]]'
+	equal "$(pinfold metrics | grep 'source="audit"\|^pinfold_running_tasks.* [1-9]')" 'pinfold_running_tasks{nearness="cache"} 1'
+	expect "$(says roll-back)" '^not safe; first set choose-cores=off'
+
+	rm /var/lib/slurm/slurmd/n1/pinfold-n1.*
+	equal "$(findings pinfold audit) $(result '.not_checked[]')" ' which cores (not in the map of choose-cores; only counted)'
+	choose_cores off
+	expect "$(pinfold audit)" "$row"
+	expect "$(says roll-back)" '^not safe until the jobs'
+	equal "$(pinfold status --json | jq -c .choose_cores.moved_jobs)" "[$job]"
+
+	# Rolled back too early, task/cgroup gives the moved job's core to another.
+	switch_to "$STOCK,task/affinity"
+	expect "$(pinfold audit)" "$row"
+	start_batch 2 -c6 'exec doze 3000' >/dev/null
+	equal "$(findings pinfold audit)" shared-cores
+	end_jobs
+	equal "$(says roll-back)" ''
+	TASK_PLUGIN=$PINFOLD,task/affinity
+	choose_cores off
+	equal "$(says roll-back)" safe
+
+	CGROUP_CONF=${CGROUP_CONF/ConstrainCores=yes/ConstrainCores=no}
+	choose_cores socket
+	expect "$(says choose-cores)" '^acts as off: .*ConstrainCores'
+}
+
 setting_is() { [ "$(pinfold status --json | jq -r --arg key "$1" '.settings[$key]')" = "$2" ]; }
 
 gpus_are_open() { [ "$(field gpus "$(run --gres=gpu:1 probe)")" = 0,1,2,3 ]; }

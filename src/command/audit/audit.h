@@ -11,6 +11,7 @@
 #include "command/slurmctld/allocation.h"
 #include "command/target/json.h"
 #include "command/target/target_node.h"
+#include "coremap/core_map.h"
 #include "model/locality.h"
 
 namespace pinfold {
@@ -20,6 +21,9 @@ struct AuditedJob {
   std::optional<Allocation> allocation{};
   std::string user{};    // the name; empty where unknown
   std::string answer{};  // slurmctld's
+  // Under choose-cores, the real core for each that slurmctld gave it. Empty without, and absent where
+  // unknown.
+  std::optional<CorePairs> pairs = CorePairs();
 
   // 12_3 for a task of an array, 12+1 for a part of a heterogeneous job, and otherwise empty.
   std::string alias() const { return value_after(answer, "alias=", ' ').value_or(""); }
@@ -86,6 +90,7 @@ void add_answers(std::vector<AuditedJob>& jobs, const AskAboutJobs& ask, const S
 
 // shares.cpp. Here and below there is no I/O, and an answer is absent where it is unknown.
 
+std::optional<CoreSet> allocated_real_cores(const AuditedJob& job);
 std::optional<CpuSet> allocated_cpus(const Audit& audit, const AuditedJob& job);
 std::optional<Grants> allocated_devices(const Audit& audit, const AuditedJob& job);
 std::optional<unsigned> allocated_gpu_count(const AuditedJob& job);

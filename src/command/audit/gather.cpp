@@ -2,7 +2,9 @@
 #include <algorithm>
 
 #include "command/audit/audit.h"
+#include "spool/core_file.h"
 #include "spool/notes.h"
+#include "spool/slurmd_state.h"
 #include "system/root.h"
 
 namespace pinfold {
@@ -27,6 +29,21 @@ std::optional<uid_t> owner_of(const AuditedJob& job) {
     if (task != step.processes.end()) return task->user;
   }
   return std::nullopt;
+}
+
+// A requeued job keeps its id, so the cores must fit too.
+std::optional<CorePairs> claimed_pairs(const AuditedJob& job, const CoreLedger& ledger) {
+  for (const CoreClaim& claim : ledger.jobs) {
+    const bool fits = job.allocation && abstract_cores(claim.pairs) == job.allocation->cores;
+    if (fits && claim.job_id == job.running.id) return claim.pairs;
+  }
+  return std::nullopt;
+}
+
+// From 0.2.0 the plugin always leaves one.
+bool should_have_ledger(const ConfiguredNode& configured) {
+  const auto state = read_slurmd_state(configured.spool());
+  return state ? !state->version.empty() : configured.has_task_plugin("task/cgroup_pinfold");
 }
 
 }  // namespace
@@ -64,6 +81,9 @@ Audit audit_this_node(const TargetNode& target, Depth depth) {
 
   const std::string cgroup_root = rooted(configured.cgroup_root());
   const JobSearch search = search_jobs(cgroup_root, configured.node);
+  // Read after the search and before the last look at each process, it has every job that is audited.
+  const Spool spool = configured.spool();
+  const std::optional<CoreLedger> ledger = read_running_ledger(spool);
   audit.processes_hidden = search.partly_hidden;
   CpuSet cpus_of_jobs;
   for (RunningJob& running : observe_jobs(search, cgroup_root, audit.devices)) {
@@ -86,8 +106,13 @@ Audit audit_this_node(const TargetNode& target, Depth depth) {
     audit.slurmctld_answered = answers.has_value();
     return answers.value_or(JobAnswers());
   };
-  const Spool spool = configured.spool();
   add_answers(audit.jobs, ask, depth == Depth::routine ? &spool : nullptr);
+  const bool is_kept = should_have_ledger(configured);
+  const bool may_have_moved = is_kept && (!ledger || !ledger->roll_back_is_safe());
+  for (AuditedJob& job : audit.jobs) {
+    job.pairs = ledger ? claimed_pairs(job, *ledger) : std::nullopt;
+    if (!job.pairs && !may_have_moved) job.pairs.emplace();
+  }
   return audit;
 }
 

@@ -44,8 +44,9 @@ class JobJudge {
       const CoreSet meant = known ? job_.allocation->cores & other.allocation->cores : CoreSet();
       const bool may_be_meant = known ? !meant.empty() : audit_.config.cgroup.constrain_cores;
       if (may_be_meant) on_purpose.push_back(other.running.label());
-      const CpuSet both = (own & cpus[at]) - audit_.machine.cpus_of(meant);
-      if (both.empty() || (may_be_meant && !(known && audit_.core_order_known))) continue;
+      const CpuSet both =
+          (own & cpus[at]) - audit_.machine.cpus_of(real_cores(job_.pairs.value_or(CorePairs()), meant));
+      if (both.empty() || (may_be_meant && !(known && audit_.core_order_known && job_.pairs))) continue;
       shared |= both;
       others.push_back(other.running.label());
     }

@@ -88,6 +88,7 @@ Json job_json(const Audit& audit, const AuditedJob& job) {
             {"allocated", nullptr},           {"steps", Json::array()}};
   if (job.allocation) {
     json["allocated"] = {{"cores", job.allocation->cores.list()},
+                         {"real_cores", or_null(allocated_real_cores(job), std::mem_fn(&CoreSet::list))},
                          {"cpus", cpus_json(allocated_cpus(audit, job))},
                          {"memory_mib", job.allocation->memory_mib},
                          {"devices", devices_json(audit, allocated_devices(audit, job))},
@@ -119,6 +120,8 @@ std::set<std::string> gaps_in(const Audit& audit, std::span<const AuditedJob* co
   for (const AuditedJob* job : jobs) {
     if (job->allocation && !audit.core_order_known)
       gaps.insert("which cores (CPUs are offline; only counted)");
+    if (job->allocation && !job->pairs)
+      gaps.insert("which cores (not in the map of choose-cores; only counted)");
     if (job->allocation && !job->allocation->gres) gaps.insert("allocated devices (slurmctld names none)");
     if (allocated_gpu_count(*job) > 0U && !audit.gpu_order_known) {
       gaps.insert("which GPUs (AutoDetect without pinfold's plugin; only counted)");

@@ -23,9 +23,15 @@ bool are_all_there(std::span<const JudgedTask> tasks) {
 
 }  // namespace
 
+std::optional<CoreSet> allocated_real_cores(const AuditedJob& job) {
+  if (!job.allocation || !job.pairs) return std::nullopt;
+  return real_cores(*job.pairs, job.allocation->cores);
+}
+
 std::optional<CpuSet> allocated_cpus(const Audit& audit, const AuditedJob& job) {
-  if (!job.allocation || !audit.core_order_known) return std::nullopt;
-  return audit.machine.cpus_of(job.allocation->cores);
+  const auto cores = allocated_real_cores(job);
+  if (!cores || !audit.core_order_known) return std::nullopt;
+  return audit.machine.cpus_of(*cores);
 }
 
 std::optional<unsigned> allocated_gpu_count(const AuditedJob& job) {

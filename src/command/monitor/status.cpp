@@ -5,6 +5,7 @@
 #include "command/monitor/config_changes.h"
 #include "command/monitor/loaded_programs.h"
 #include "command/slurmconf/cluster.h"
+#include "spool/core_file.h"
 #include "spool/slurmd_state.h"
 
 namespace pinfold {
@@ -87,6 +88,7 @@ NodeStatus node_status(const LiveNode& node) {
   NodeStatus status;
   status.config_error = node.config_error;
   status.slurmd_runs = node.slurmd.has_value();
+  if (node.target) status.cores = read_running_ledger(node.target->configured.value().spool());
   if (!node.slurmd) return status;
   if (const auto loaded = loaded_programs(*node.slurmd)) {
     status.slurm_version = loaded->slurm_version;
@@ -95,6 +97,12 @@ NodeStatus node_status(const LiveNode& node) {
   }
   if (node.target) add_config(*node.target, *node.slurmd, status);
   if (status.task_plugins && !fences_jobs(*status.task_plugins)) status.fences.emplace();
+  // After a roll-back, the ledger that is left over matters only while the jobs that it moved run.
+  if (status.cores && status.task_plugins && !status.plugin_version) {
+    static_cast<CorePolicy&>(*status.cores) = {};
+    status.cores->doubt.clear();
+    if (!status.cores->has_moved_jobs()) status.cores.reset();
+  }
   return status;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "command/target/target_node.h"
+#include "coremap/ledger.h"
 
 namespace pinfold {
 
@@ -28,6 +29,7 @@ struct NodeStatus {
   std::optional<std::string> plugin_version;  // of task/cgroup_pinfold, as slurmd has loaded it
   std::optional<std::vector<std::string>> fences;
   std::vector<std::string> settings;  // of plugstack.conf, each as KEY=VALUE
+  std::optional<CoreLedger> cores;    // of choose-cores
 
   // The names of files that await a restart of slurmd.
   std::optional<std::vector<std::string>> replaced_programs;

@@ -56,7 +56,9 @@ void print_job(const Json& job) {
   const Json& allocated = job["allocated"];
   std::vector<std::string> remarks;
   if (!allocated.is_null()) {
-    remarks.push_back("cores " + cell(allocated["cores"]));
+    remarks.push_back("cores " + cell(allocated["real_cores"]));
+    if (allocated["real_cores"] != allocated["cores"])
+      remarks.back() += " in place of " + cell(allocated["cores"]);
     const bool only_counted = allocated["devices"].is_null() && !allocated["gpus"].is_null();
     if (only_counted) remarks.push_back(cell(allocated["gpus"]) + " GPU(s)");
   }

@@ -15,6 +15,31 @@ std::vector<std::string> needing_restart(const NodeStatus& status) {
   return names;
 }
 
+// Why choose-cores does less than its setting says. Mostly empty.
+std::string obstacle_to_choice(const CoreLedger& cores) {
+  if (!cores.restriction.empty())
+    return formatted("acts as {}: {}", core_choice_name(cores.in_effect), cores.restriction);
+  if (cores.in_effect == CoreChoice::off || cores.doubt.empty()) return "";
+  return "the latest job kept slurmctld's cores: " + cores.doubt;
+}
+
+Json cores_json(const CoreLedger& cores) {
+  std::set<std::uint32_t> moved;
+  for (const CoreClaim& job : cores.jobs) {
+    if (!is_identity(job.pairs)) moved.insert(job.job_id);
+  }
+  return {{"in_effect", core_choice_name(cores.in_effect)},
+          {"obstacle", obstacle_to_choice(cores)},
+          {"moved_jobs", moved},
+          {"roll_back_is_safe", cores.roll_back_is_safe()}};
+}
+
+const char* roll_back_text(const std::optional<CoreLedger>& cores) {
+  if (!cores) return "unknown until slurmd restarts";
+  if (cores->in_effect != CoreChoice::off) return "not safe; first set choose-cores=off and restart slurmd";
+  return cores->has_moved_jobs() ? "not safe until the jobs that choose-cores has moved have ended" : "safe";
+}
+
 Json status_json(const NodeStatus& status) {
   Json enforced = nullptr;
   for (const char* fence : kFences) {
@@ -33,6 +58,7 @@ Json status_json(const NodeStatus& status) {
           {"plugin_version", or_null(status.plugin_version)},
           {"enforced", enforced},
           {"settings", settings},
+          {"choose_cores", or_null(status.cores, cores_json)},
           {"replaced_programs", or_null(status.replaced_programs)},
           {"changed_configs", status.changed_configs},
           {"maybe_changed_configs", status.maybe_changed_configs},
@@ -84,10 +110,13 @@ void print_status(const NodeStatus& status) {
     print("task plugins:", plugins_text(status));
     print("enforced:", fences_text(status));
     if (!status.settings.empty()) print("settings:", join(status.settings, " "));
+    const std::string obstacle = status.cores ? obstacle_to_choice(*status.cores) : "";
+    if (!obstacle.empty()) print("choose-cores:", obstacle, Tint::yellow);
     print("restart:", restart_text(status));
   } else {
     print("slurmd:", "not running", Tint::red);
   }
+  if (status.cores || status.plugin_version) print("roll-back:", roll_back_text(status.cores));
   if (!status.config_error.empty()) print("config:", status.config_error, Tint::red);
 }
 
