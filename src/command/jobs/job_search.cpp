@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "system/job_cgroups.h"
 
 namespace pinfold {
 namespace {
@@ -23,15 +24,6 @@ void collect_pids(const std::string& directory, std::set<pid_t>& pids) try {
   return;  // the step has just ended
 }
 
-// On v2, jobs are in a scope of systemd's. CgroupSlice= can put that into any slice, and slices nest.
-void collect_scopes(const std::string& slice, const std::string& node, std::vector<std::string>& scopes) {
-  for (const std::string& name : subgroups(slice)) {
-    const std::string path = formatted("{}/{}", slice, name);
-    if (name.ends_with(".slice")) collect_scopes(path, node, scopes);
-    if (name == "slurmstepd.scope" || name == node + "_slurmstepd.scope") scopes.push_back(path);
-  }
-}
-
 // On v1, Slurm's own proctrack/cgroup now and then leaves a job's freezer group on a healthy node.
 bool is_empty_freezer_group(const std::string& root, const std::string& directory) {
   if (!directory.starts_with(root + "/freezer/") || !subgroups(directory).empty()) return false;
@@ -42,13 +34,9 @@ bool is_empty_freezer_group(const std::string& root, const std::string& director
 
 // The directories of this node's jobs: one each on v2, one for each controller on v1.
 std::vector<std::string> job_directories(const std::string& root, const std::string& node) {
-  std::vector<std::string> parents;
-  collect_scopes(root, node, parents);
+  std::vector<std::string> parents = stepd_scopes(root, "", node);
   for (const char* controller : {"freezer", "cpuset", "memory", "devices"}) {
-    for (const std::string& top_name : {"slurm_" + node, std::string("slurm")}) {
-      const std::string top = formatted("{}/{}/{}", root, controller, top_name);
-      for (const std::string& user : subgroups(top)) parents.push_back(formatted("{}/{}", top, user));
-    }
+    std::ranges::move(v1_user_groups(root, controller, node), std::back_inserter(parents));
   }
   std::vector<std::string> jobs;
   for (const std::string& parent : parents) {
