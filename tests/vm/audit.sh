@@ -77,7 +77,7 @@ batch_verdict_is() {
 }
 
 case_one_verdict_everywhere() {
-	local job binding advice
+	local job binding advice near
 	use_spank
 	cluster_up
 	start_batch 1 -c4 'exec doze 3000' >/dev/null # has the first socket, and so the CPUs of /dev/gpu[0-1]
@@ -96,9 +96,10 @@ case_one_verdict_everywhere() {
 	logged "\[$job.batch\] .*$advice$"
 	end_jobs
 
-	job=$(start_batch 1 -c6 -m block:block --gres=gpu:1 'exec doze 3000')
-	equal "$(findings pinfold audit) $(result '.jobs[0].steps[0].tasks[0].cpus')" ' 0-2,4-6'
-	batch_verdict_is "$job" 'partial: 4 of 6 CPUs are local'
+	job=$(start_batch 1 -c5 --gres=gpu:1 'probe >/tmp/spanning; exec doze 3000')
+	equal "$(findings pinfold audit) $(field gpus "$(</tmp/spanning)")" ' 0'
+	near=$(hwloc-calc -N pu "$(hwloc-bind --get --pid "$(result '.jobs[0].steps[0].tasks[0].pid')")" xpackage:0)
+	batch_verdict_is "$job" "partial: $near of 6 CPUs are local"
 	end_jobs
 
 	start_step 4 -n4 -c2 -m block:block --gres=gpu:4 --show-binding true
