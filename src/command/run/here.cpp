@@ -23,8 +23,8 @@ bool has_render_nodes(const Node& node) {
 
 // As gres.conf(5) has it under Flags. Without a config, the kind of device file tells the vendor.
 std::vector<const char*> slurms_gpu_variables(const TargetNode& target, const Node& node) {
-  const std::vector<const char*> by_vendor{has_render_nodes(node) ? kRocrVariable : kCudaVariable};
-  if (!target.configured) return by_vendor;
+  const char* by_vendor = has_render_nodes(node) ? kRocrVariable : kCudaVariable;
+  if (!target.configured) return {by_vendor};
   const ConfiguredNode& configured = *target.configured;
   const auto gpus = std::ranges::find(configured.all_gres, "gpu", &GresLine::name);
   const bool has_line = gpus != configured.all_gres.end();
@@ -38,7 +38,7 @@ std::vector<const char*> slurms_gpu_variables(const TargetNode& target, const No
   }
   if (!names.empty()) return names;
   if (configured.autodetect == "oneapi") return {kLevelZeroVariable};
-  if (configured.autodetects || !has_line) return by_vendor;
+  if (configured.autodetects || !has_line) return {by_vendor};
   return {kGpuVariables.begin(), kGpuVariables.end()};
 }
 
