@@ -34,8 +34,9 @@ numa_cluster() {
 observer='echo "task=$SLURM_PROCID all=$(grep Cpus_allowed_list /proc/$$/status | cut -f2)/$CUDA_VISIBLE_DEVICES/$FI_CXI_DEVICE_NAME/$OMP_NUM_THREADS/$(head -n 1 /proc/$$/numa_maps | cut -d" " -f2)"'
 observed() { field all "$(run "$@" sh -c "$observer")"; }
 
+# Where pinfold sets no list of GPUs, Slurm's stays.
 planned() {
-	pinfold plan --json "$@" | jq -r '[.tasks[] | [.cpus, (.environment | .CUDA_VISIBLE_DEVICES, .FI_CXI_DEVICE_NAME, .OMP_NUM_THREADS),
+	pinfold plan --json "$@" | jq -r '[.tasks[] | [.cpus, (.environment | .CUDA_VISIBLE_DEVICES // "0,1,2,3", .FI_CXI_DEVICE_NAME, .OMP_NUM_THREADS),
 		(.memory_nodes | if length == 1 then "prefer:\(.[0])" else "default" end)] | join("/")] | join(" ")'
 }
 
