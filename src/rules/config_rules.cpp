@@ -40,10 +40,10 @@ Findings check_reservation(const Machine& machine, const Reservation& reservatio
   if (machine.cpus_of(meant) != as_cpus) return {};
   const std::string for_kernel_cpus = machine.threads_of(meant).list();
   return {{Code::reservation_in_kernel_numbers,
-           message("CpuSpecList={} reserves cores {}, which are kernel CPUs {}. If it is meant as kernel CPU "
-                   "numbers, write CpuSpecList={}",
-                   listed.list(), reserved.list(), machine.cpus_of(reserved).list(), for_kernel_cpus),
-           Setting{"CpuSpecList", for_kernel_cpus}, Severity::advice}};
+           message("CpuSpecList={} reserves {}, with kernel {}", listed.list(), numbered("core", reserved),
+                   numbered("CPU", machine.cpus_of(reserved))),
+           message("if the list is meant as kernel CPU numbers, write CpuSpecList={}", for_kernel_cpus),
+           Severity::advice}};
 }
 
 Findings check_at_start(const Machine& machine, const NodeConfig& config, std::span<const GresDevice> devices,
@@ -68,15 +68,17 @@ std::vector<std::string> describe_node(const Machine& machine, const NodeConfig&
   for (const CpuSet& package : machine.topology().packages) {
     const CoreSet cores = machine.cores_of(package);
     if (cores.empty()) continue;
-    lines.push_back(
-        message("abstract cores {} are kernel CPUs {}", cores.list(), machine.cpus_of(cores).list()));
+    lines.push_back(message("abstract {} kernel {}", numbered_is("core", cores),
+                            numbered("CPU", machine.cpus_of(cores))));
   }
   const CoreSet reserved = config.reservation.cores(machine);
   if (!reserved.empty()) {
     lines.push_back(message("reserved: abstract cores {}, abstract CPUs {}, kernel CPUs {}", reserved.list(),
                             machine.threads_of(reserved).list(), machine.cpus_of(reserved).list()));
   }
-  for (const Finding& advice : check_reservation(machine, config.reservation)) lines.push_back(advice.text);
+  for (const Finding& advice : check_reservation(machine, config.reservation)) {
+    lines.push_back(advice.text + ": " + advice.remedy.text());
+  }
   for (const GresDevice& device : devices) {
     const Location& location = device.location;
     if (location.cpus.empty()) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/plural.h"
 #include "rules/catalog.h"
 
 namespace pinfold {

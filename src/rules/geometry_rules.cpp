@@ -48,18 +48,20 @@ Findings check_geometry(const Topology& topology, const CpuSet& offline, const G
   const bool too_large = line.threads() > hardware.cpus;
   const bool one_thread_a_core = hardware.cpus == topology.core_count();
   if (too_large && one_thread_a_core && line.cores() == hardware.cpus) {
-    return {{Code::smt_off,
-             message("the line has {} threads a core, but SMT is off, so Slurm drains the node or lets jobs "
-                     "share cores. Turn SMT on, or correct this node's line",
-                     line.threads_per_core),
-             settings}};
+    return {
+        {Code::smt_off,
+         message("the line has {} threads per core, but SMT is off, so Slurm drains the node or lets jobs "
+                 "share cores. Turn SMT on, or correct this node's line",
+                 line.threads_per_core),
+         settings}};
   }
   // With SMT off, the kernel lists the other threads of every core as offline.
   const bool only_smt_is_offline = !too_large && one_thread_a_core && offline.size() % hardware.cpus == 0;
   if (!offline.empty() && !only_smt_is_offline && line.threads() != hardware.cpus) {
     return {{Code::cpus_offline,
-             message("CPUs {} are offline, so jobs that are given them lose CPUs or fail", offline.list()),
-             message("bring them online and restart slurmd, or give the node {}", settings_text(settings))}};
+             message("{} offline, so jobs lose CPUs or fail", numbered_is("CPU", offline)),
+             message("bring the CPUs online and restart slurmd. If they are meant to stay offline, correct "
+                     "this node's line")}};
   }
   if (too_large && overrides) return {};
   if (!too_large && !misdescribes(topology, line)) return {};

@@ -36,6 +36,8 @@ struct SlurmctldNode {
   Geometry geometry;
   Reservation reservation;
   std::string gres_used{};  // as in `scontrol --details show node`
+  // The sockets that have GPUs, which are none without Cores=. Unknown unless the node has registered.
+  std::optional<IdSet<unsigned>> gpu_sockets{};
 };
 Findings check_slurmctld(const Machine& machine, const Geometry& line, const Reservation& reservation,
                          const SlurmctldNode& slurmctld);

@@ -27,13 +27,13 @@ load helpers
 	sed -i 's/Space=yes/Space=0/' cgroup.conf
 	finds warning:memory-unfenced cgroup.conf:3 ConstrainRAMSpace=yes
 	set_key slurm.conf TaskPlugin=task/affinity
-	finds error:task-plugin-missing slurm.conf:2 TaskPlugin=task/cgroup_pinfold,task/affinity
+	finds error:task-plugin-missing slurm.conf:2 TaskPlugin=task/cgroup,task/affinity
 	set_key slurm.conf SelectTypeParameters=CR_CPU,CR_LLN
 	clean
 	release=24.11
 	finds error:memory-unscheduled slurm.conf:6 SelectTypeParameters=CR_CPU_Memory,CR_LLN
 	set_key slurm.conf TaskPlugin=task/none,task/cgroup
-	finds error:task-plugin-missing slurm.conf:2 TaskPlugin=task/cgroup_pinfold,task/affinity
+	finds error:task-plugin-missing slurm.conf:2 TaskPlugin=task/cgroup,task/affinity
 }
 
 @test "the remedy that schedules memory fits the select plugin, and gives the node its memory" {
@@ -100,8 +100,11 @@ NodeName=gpu007 NodeAddr=10.0.0.7 Port=7007 SocketsPerBoard=2 CoresPerSocket=2 T
 	lstopo-no-graphics -i "$interleaved" --restrict 0x33 --of xml - | sed '0,/complete_cpuset="[^"]*"/s//complete_cpuset="0x000000ff"/' >offline.xml
 	topology=offline.xml
 	finds cpus-offline slurm.conf:8
-	site "$(jq -r '.findings[0].remedy' result | grep -o 'CPUs=.*')"
-	clean
+	lstopo-no-graphics -i "$interleaved" --restrict 0x7f --of xml - | sed '0,/complete_cpuset="[^"]*"/s//complete_cpuset="0x000000ff"/' >offline.xml
+	site "$full Gres=gpu:4" "$(<"$project/etc/gres.conf")"
+	for release in 22.05 24.11; do finds cpus-offline slurm.conf:8; done
+	says '^CPU 7 is offline'
+	rejects 'no Cores= can be given, since CPU 7 is offline' on_node map --gres
 }
 
 @test "efficiency cores that the line counts" {
@@ -148,7 +151,7 @@ NodeName=gpu007 NodeAddr=10.0.0.7 Port=7007 SocketsPerBoard=2 CoresPerSocket=2 T
 	finds devices-unfenced cgroup.conf:4 ConstrainDevices=yes
 	sed -i 's/2-3/0-1/' gres.conf
 	finds wrong-cores gres.conf:2
-	says '^Cores=2-3$'
+	says 'A guess is Cores=2-3$'
 }
 
 @test "a code can be ignored, on the command line and in the site's file" {

@@ -63,7 +63,10 @@ bad() {
 	bad slurm.conf 'Prolog=' 'slurm.conf:9: Prolog has no value'
 	bad slurm.conf 'NodeName=n[1-3]' 'slurm.conf:9: node n1 is also defined at slurm.conf:8'
 	bad slurm.conf 'NodeName=n[3-1]' 'slurm.conf:9: .* is not a list of names'
-	bad slurm.conf 'NodeName=n2\xc2\xa0CPUs=1' 'slurm.conf:9: .* is not a list of names'
+	bad slurm.conf 'NodeName=n2\xc2\xa0CPUs=1' 'slurm.conf:9: .* is not a list of names.* no-break space'
+	bad slurm.conf 'NodeName=n2 CPUs=1\xc2\xa0Weight=1' 'slurm.conf:9: .* not a number.* no-break space'
+	bad cgroup.conf 'ConstrainCores\xc2\xa0=yes' 'cgroup.conf:5: .* no-break space'
+	bad gres.conf 'Name=gpu File=/dev/a Cores=0\xe2\x80\xaf' 'gres.conf:2: .* no-break space'
 	bad slurm.conf 'NodeName=m[1-3] NodeHostname=h[1-2]' 'slurm.conf:9: NodeHostname has 2 names for 3 nodes'
 	bad slurm.conf 'NodeName=n2 Weight=heavy' 'slurm.conf:9: Weight=heavy is not a number'
 	bad slurm.conf 'NodeName=n[1' 'slurm.conf:9: .* is not a list of names'
@@ -98,6 +101,27 @@ bad() {
 	ln -s real/etc link
 	pinfold capture saved --conf link/slurm.conf --topology "$topology"
 	pinfold check --from saved
+}
+
+@test "a finding about a line with a no-break space names it" {
+	site "$full Gres=gpu:1" $'Name=gpu\xc2\xa0File=/dev/a'
+	on_node check --json >result || true
+	says 'no-break space'
+}
+
+@test "a topology may come from a pipe and have comments, and a config from a pipe is refused" {
+	lstopo-no-graphics -i "$topology" --of xml - | sed '1a <!-- a node\nof rack 3 -->' >machine.xml
+	equal "$(pinfold map --topology machine.xml --cores 3) $(pinfold map --topology <(cat machine.xml) --cores 3)" '3,7 3,7'
+	rejects '/dev/fd/[0-9]* is a pipe' pinfold check --conf <(cat slurm.conf) --topology "$topology"
+	mkfifo more.conf
+	bad slurm.conf 'Include more.conf' 'slurm.conf:9: more.conf is a pipe'
+}
+
+@test "a file that is not there is named" {
+	site "$full Gres=gpu:4"
+	rm cgroup.conf gres.conf
+	equal "$(codes_of on_node check)" 'cores-unfenced memory-unfenced gres-count'
+	equal "$(jq -r '.findings[].text' result | grep -oP 'There is no \K\S+(?= beside slurm.conf$)' | xargs)" 'cgroup.conf cgroup.conf gres.conf'
 }
 
 @test "a missing or circular Include" {

@@ -29,11 +29,12 @@ found() {
 	jq -r '[.findings[] | "\(.code)@\(.nodes)"] | join(" ")' result
 }
 
-@test "each kind is held against its hardware, and the rest are named" {
+@test "each kind is compared with its hardware, and the rest are named" {
 	fleet "gpu[001-200] $full Gres=gpu:4" "cpu[1-9] $full" "big[1-2] Sockets=4 CoreSpecCount=4" \
 		"gpu[201-210] $full Gres=gpu:4 Features=rack2 Weight=5"
 	echo 'NodeName=gpu[001-210] Name=gpu File=/dev/nvidia[0-3] Cores=0-1' >gres.conf
-	hardware gpu007 "$interleaved" 0 0 1 1
+	machine "$interleaved" Package 0 0 1 1
+	node=gpu007 as_captured hardware/gpu007
 	equal "$(found | tr ' ' '\n' | uniq | xargs)" 'wrong-cores@gpu[001-210] bad-reservation@big[1-2]'
 	equal "$(jq -c '[.node_count, .kind_count, .with_hardware[].nodes, .without_hardware]' result)" \
 		'[221,3,"gpu[001-210]",["cpu[1-9]","big[1-2]"]]'
@@ -68,7 +69,7 @@ found() {
 	equal "$(jq -c '[.without_hardware, .unused_hardware]' result)" '[["c1"],["hardware/retired.xml"]]'
 }
 
-@test "a capture's moment is not held against a new config" {
+@test "a capture's moment is not applied to a new config" {
 	local capture=$project/tests/data/capture-1
 	mkdir hardware
 	cp -r "$capture" hardware/n1
@@ -143,6 +144,17 @@ found() {
 
 	sed -i "/gpu.conf/d; s,/no/etc/slurm.d,$PWD/checkout/site," checkout/slurm/slurm.conf
 	in_checkout --include-root /etc/slurm | grep 'site/more.conf was read from this machine'
+}
+
+@test "a line of thousands of CPUs is checked or refused, and takes no time of note" {
+	for count in 4096 4093 8192; do
+		fleet "n1 CPUs=$count"
+		equal "$(found) $(jq -c '[.advice[].code]' result)" ' ["swap-unfenced"]'
+	done
+	fleet 'n1 CoresPerSocket=4096'
+	rejects 'slurm.conf:8: a level of the topology has 4096 parts' check_all
+	fleet "n1 CPUs=8 CpuSpecList=$(yes 0-65535:2 | head -n 10000 | paste -sd,)"
+	rejects 'slurm.conf:8: the list has more than the limit of 64 ranges with a step' check_all
 }
 
 @test "bad input for many nodes is named" {

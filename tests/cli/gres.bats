@@ -15,8 +15,8 @@ one_socket() {
 @test "Cores in kernel numbers, as reported" {
 	topology='package:2 [numa] core:10 pu:1(indexes=0,2,4,6,8,10,12,14,16,18,1,3,5,7,9,11,13,15,17,19)'
 	site 'Sockets=2 CoresPerSocket=10 Gres=gpu:4' 'name=gpu File=/dev/nvidia[0-3] COREs=0,2,4,6,8,10,12,14,16,18'
-	finds warning:wrong-cores gres.conf:1 'name=gpu File=/dev/nvidia[0-3] Cores=0-9'
-	says 'is a guess'
+	finds warning:wrong-cores gres.conf:1
+	says 'A guess is Cores=0-9$'
 }
 
 @test "Cores in thread ids, and in kernel numbers beyond the cores" {
@@ -24,7 +24,8 @@ one_socket() {
 	for pair in "$(seq -s, 0 2 30) warning:wrong-cores 0-15" "$(seq -s, 32 2 62) error:cores-out-of-range 16-31" '16-31,48-63 cores-out-of-range 16-31'; do
 		read -r written code fixed <<<"$pair"
 		site 'Sockets=2 CoresPerSocket=16 ThreadsPerCore=2 Gres=gpu:1' "Name=gpu File=/dev/nvidia0 CPUs=$written"
-		finds "$code" gres.conf:1 "Name=gpu File=/dev/nvidia0 Cores=$fixed"
+		finds "$code" gres.conf:1
+		says "A guess is Cores=$fixed$"
 	done
 }
 
@@ -64,11 +65,14 @@ one_socket() {
 @test "more GPUs on a socket than it has" {
 	two_sockets
 	site "$full Gres=gpu:4" 'Name=gpu File=/dev/nvidia[0-3] Cores=0-1'
+	finds wrong-cores gres.conf:1
+	as_captured
 	finds wrong-cores gres.conf:1 "$right"
 }
 
 @test "a line of gres.conf that other nodes share stays as it is for them" {
 	two_sockets
+	as_captured
 	site "$full Gres=gpu:4" 'NodeName=n[1-9] Name=gpu File=/dev/nvidia[0-3] Cores=0-1'
 	finds wrong-cores gres.conf:1 $'NodeName=n[2-9] Name=gpu File=/dev/nvidia[0-3] Cores=0-1\n'"${right//Name=/NodeName=n1 Name=}"
 	site "$full Gres=gpu:4" "${right/%2-3/0-1}"
@@ -93,8 +97,10 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	two_sockets
 	site "$full Gres=gpu:4" AutoDetect=nvml
 	clean
+	site "$full Gres=gpu:3" AutoDetect=nvml
+	finds gpu-unlisted slurm.conf:8 "NodeName=n1 $full Gres=gpu:4"
 	site "$full Gres=gpu:a100:3" AutoDetect=nvml
-	finds gpu-unlisted slurm.conf:8 "NodeName=n1 $full Gres=gpu:a100:4"
+	finds gpu-unlisted slurm.conf:8 # the fourth may be of another type
 	site "$full Gres=gpu:5" AutoDetect=nvml
 	finds error:gpu-missing slurm.conf:8
 	site "$full Gres=gpu:a100_1g.5gb:7,gpu:a100:3 RealMemory=2000" AutoDetect=nvml
@@ -253,6 +259,30 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	finds settings-conflict slurm.conf:7 GresTypes=gpu,shard
 }
 
+@test "shards by type" {
+	local gpus=$'Name=gpu Type=a File=/dev/a[0-1]\nName=gpu Type=b File=/dev/b[0-1]'
+	local on_b='Name=shard Type=b Count=4 File=/dev/b[0-1]'
+	shards() {
+		site "$full Gres=gpu:a:2,gpu:b:2,$1" "$gpus"$'\n'"${2:-}"
+		set_key slurm.conf GresTypes=gpu,shard
+	}
+	shards shard:b:4 "$on_b"
+	clean
+	release=24.11
+	finds error:gres-count slurm.conf:8
+	says 'none for gpu:a'
+	shards shard:4 "$on_b"
+	clean
+	shards shard:a:2,shard:b:4 "$on_b"$'\nName=shard Type=a Count=2 File=/dev/a[0-1]'
+	clean
+	for release in 22.05 24.11; do
+		for items in shard:b:4 shard:a:2,shard:b:2; do
+			shards $items
+			finds error:gres-count slurm.conf:8
+		done
+	done
+}
+
 @test "lines on which slurmd stops" {
 	rejected() {
 		site "$full Gres=gpu:2" "$(printf 'Name=gpu %s\n' "$1" ${2:+"$2"})"
@@ -312,6 +342,7 @@ NodeName=n1 SocketsPerBoard=4 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:4 CPUs=
 	advises ''
 	release=24.11
 	advises enforce-binding-off
+	says 'rejects those that are wider'
 	apply_edits result advice
 	advises ''
 }
@@ -322,5 +353,7 @@ NodeName=n1 SocketsPerBoard=4 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:4 CPUs=
 	advises line-far-smaller
 	site "$full CpuSpecList=0,4"
 	advises reservation-in-kernel-numbers
-	says 'reserves cores 0,2, which are kernel CPUs 0-1,4-5.*write CpuSpecList=0-1'
+	says 'reserves cores 0,2, with kernel CPUs 0-1,4-5'
+	says 'write CpuSpecList=0-1'
+	equal "$(jq -c '.advice[0].edits' result)" '[]'
 }

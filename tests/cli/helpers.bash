@@ -70,7 +70,24 @@ setup() {
 	site "$full"
 }
 
-on_node() { pinfold "$1" --conf slurm.conf --node "${node:-n1}" --topology "$topology" --release "$release" "${@:2}"; }
+on_node() {
+	local source=--topology
+	[ ! -d "$topology" ] || source=--from
+	pinfold "$1" --conf slurm.conf --node "${node:-n1}" $source "$topology" --release "$release" "${@:2}"
+}
+
+# Makes the topology a capture, as if of a node whose driver numbers the GPUs in the order of the bus.
+# Nothing is then a guess.
+as_captured() {
+	local made=${1:-captured}
+	rm -rf "$made"
+	on_node capture "$made" >/dev/null
+	jq '.facts |= (.topology_only = false | .device_files = (.gpus | to_entries | map({key: .value.file,
+		value: {id: {block: false, major: 195, minor: .key}, place: .value.place, remade: false}}) | from_entries))' \
+		"$made/capture.json" >edited
+	mv edited "$made/capture.json"
+	topology=$made
+}
 
 equal() { [ "$1" = "$2" ] || { echo "expected '$2', got '$1'" && return 1; }; }
 

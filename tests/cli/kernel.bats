@@ -27,7 +27,7 @@ codes() { HWLOC_XMLFILE=machine.xml codes_of pinfold check --conf slurm.conf --n
 	group system.slice 1-3,5-7
 	group system.slice/slurmstepd.scope 1-3,5-7
 	equal "$(codes)" cpus-withheld
-	says 'tree/system.slice withholds kernel CPUs 0,4, .* cores 0 '
+	says 'tree/system.slice withholds kernel CPUs 0,4, .* core 0 '
 	says 'CpuSpecList=0-1$'
 	echo TaskPluginParam=SlurmdSpecOverride >>slurm.conf
 	equal "$(codes)" ''

@@ -48,8 +48,8 @@ spell_out() { awk -F, '{ s = ""; for (i = 1; i <= NF; i++) { n = split($i, r, "-
 	equal "$(on_node map --cores 1,3) $(on_node map --cpus 4-5)" '2-3,6-7 0,2'
 	equal "$(on_node map --cpus 3,7 --json | jq -r .cpu_spec_list)" 6-7
 	on_node map | grep -F '3: 3,7*'
-	rejects 'there are no cores 4' on_node map --cores 4
-	rejects 'CPUs 8 belong to no core' on_node map --cpus 8
+	rejects 'has no core 4, only 0-3' on_node map --cores 4
+	rejects "no core of Slurm's has kernel CPU 8" on_node map --cpus 8
 }
 
 @test "the gres.conf lines that it prints keep all that is right" {
@@ -67,11 +67,13 @@ Name=gpu Type=t4 File=/dev/nvidia0 Cores=0 Flags=nvidia_gpu_env
 Name=gpu Type=t4 File=/dev/nvidia1 Cores=2-3
 Name=shard Count=6
 Name=disk Count=1G Flags=CountOnly
-NodeName=n1 Name=gpu Type=t4 File=/dev/nvidia2 Cores=2-3 # PCI 0000:03:00.0'
+NodeName=n1 Name=gpu Type=t4 File=/dev/nvidia2 Cores=2-3 Flags=nvidia_gpu_env # PCI 0000:03:00.0'
 	mv lines gres.conf
 	clean
 	topology=$interleaved
-	equal "$(on_node map --gres | wc -l)" 6
+	on_node map --gres >lines
+	equal "$(wc -l <lines)" 7
+	grep '^# The topology shows no GPU.*lstopo --whole-io' lines
 }
 
 @test "under AutoDetect it shows the GPUs in comments" {
@@ -85,7 +87,7 @@ NodeName=n1 Name=gpu Type=t4 File=/dev/nvidia2 Cores=2-3 # PCI 0000:03:00.0'
 	for command in map plan check status metrics explain audit capture; do
 		examples=$(pinfold "$command" --help | sed '1,/^Examples:/d; /^$/d')
 		grep "^ *pinfold $command" <<<"$examples"
-		equal "$(grep -vE '^ *(pinfold|clush|salloc) ' <<<"$examples")" ''
+		equal "$(grep -vE '^ *(pinfold|clush|salloc|vllm) ' <<<"$examples")" ''
 	done
 }
 

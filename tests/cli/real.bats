@@ -17,7 +17,8 @@ load helpers
 	needs_machines
 	topology=$machines/uv2000.xml
 	site 'Sockets=8 CoresPerSocket=8 Gres=gpu:2' $'Name=gpu File=/dev/nvidia0 Cores=0-7\nName=gpu File=/dev/nvidia1 Cores=56-63'
-	finds wrong-cores gres.conf:1 'Name=gpu File=/dev/nvidia0 Cores=32-39'
+	finds wrong-cores gres.conf:1
+	says 'A guess is Cores=32-39'
 }
 
 @test "the lines that map prints for each real machine are clean in each release" {
@@ -42,13 +43,20 @@ in_folder() { (cd "$1" && "${@:2}"); }
 	configs=$machines/../configs
 	[ -d "$configs" ] || skip "no reported configs in ../shared/configs"
 	while read -r name findings advice; do
-		read -ra words < <(sed -n "s/^run: pinfold //; s/'\(.*\) \(.*\) \(.*\)'/\1_\2_\3/; /^check/p" "$configs/$name/case")
-		for at in "${!words[@]}"; do words[at]=${words[at]//_/ }; done
-		equal "$name $(codes_of in_folder "$configs/$name" pinfold "${words[@]}")" "$name ${findings#-}"
+		mapfile -t words < <(sed -n 's/^run: pinfold //p' "$configs/$name/case" | xargs printf '%s\n')
+		equal "$name $(codes_of in_folder "$configs/$name" pinfold "${words[@]}" | tr ' ' ,)" "$name ${findings#-}"
 		jq -e --arg code "$advice" '$code == "" or any(.advice[]; .code == $code)' result
 	done <<'CASES'
 all-gpus-on-socket-0 wrong-cores
 autodetect-socket-boundary autodetect-splits-socket
+autodetect-remedy-wrong-type gres-count
+autodetect-type-left-out gres-count
+cpuspeclist-first-core-of-cache -
+files-absent-unsaid cores-unfenced,memory-unfenced,gres-count
+ram-fence-before-realmemory memory-unfenced,memory-unset
+realmemory-no-margin - memory-no-margin
+remedy-names-absent-plugin task-plugin-missing
+socket-for-each-thread - sockets-hidden
 cpuspeclist-false-finding - reservation-in-kernel-numbers
 dynamic-node -
 ecores-remedy wrong-geometry

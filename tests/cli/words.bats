@@ -30,8 +30,9 @@ load helpers
 }
 
 @test "a bad key on any node's line stops every daemon" {
-	echo 'NodeName=n2 Socket=2' >>slurm.conf
-	finds unknown-key slurm.conf:9 'NodeName=n2 Sockets=2'
+	echo 'NodeName=n2 Name=gpu File=/dev/a' >gres.conf
+	echo 'NodeName=n2 Gres=gpu:1 Socket=2' >>slurm.conf
+	finds unknown-key slurm.conf:9 'NodeName=n2 Gres=gpu:1 Sockets=2'
 	echo 'NodeName=n3 Parameters=allow_ecores' >>slurm.conf
 	finds unknown-key slurm.conf:10 'NodeName=n3'
 	echo 'NodeName=n4 State=UNKOWN' >>slurm.conf

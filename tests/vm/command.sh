@@ -78,6 +78,74 @@ case_device_files_against_the_bus() {
 	equal "$(slurmd_accepts 2>&1 | grep -oP 'File=\S+ Cores=\S+' | xargs)" 'File=/dev/gpu[0-1] Cores=0-1 File=/dev/gpu[2-3] Cores=2-3'
 }
 
+is_registered_since() { [ "$(scontrol show node n1 | grep -o 'SlurmdStartTime=.*')" != "$1" ] && node_is idle; }
+has_gres() { [ "$(sinfo -ho '%t %G' 2>/dev/null)" = "idle $1" ]; }
+
+case_cores_that_slurmctld_lacks() {
+	local started
+	trap plain_gpus EXIT
+	disguise_gpus
+	cluster_up
+	equal "$(findings check)" none
+	started=$(scontrol show node n1 | grep -o 'SlurmdStartTime=.*')
+	GRES_CONF=$(</project/etc/gres.conf)
+	write_conf
+	restart_slurmd
+	await is_registered_since "$started"
+	has_gres gpu:4
+	equal "$(findings check)" stale-cores
+	expect "$(jq -r '.findings[0].remedy' /tmp/result)" 'scontrol reconfigure'
+	if since 23.11; then scontrol reconfigure; else systemctl restart slurmctld; fi
+	await has_gres 'gpu:4(S:0-1)'
+	equal "$(findings check)" none
+
+	set_online 0 7
+	trap 'set_online 1 7; plain_gpus' EXIT
+	equal "$(findings check) $(jq -c '[.findings[].edits[]]' /tmp/result)" 'cpus-offline []'
+}
+
+# The kernel tells each job its CPUs and GPU, and hwloc-calc makes cores of those.
+case_map_shows_the_jobs() {
+	local choice job seen file
+	for choice in off node; do
+		use_spank choose-cores=$choice
+		cluster_up
+		rm -f /tmp/seen-*
+		for job in 1 2; do
+			as alice sbatch -Q -c2 --gres=gpu:1 -o /tmp/seen-$job --wrap 'probe; exec sleep 3000'
+			await grep -qs ^task= /tmp/seen-$job
+		done
+		pinfold map --json >/tmp/result
+		for job in 1 2; do
+			seen=$(</tmp/seen-$job) file=/dev/gpu$(field gpus "$seen")
+			equal "$(jq -r "[.cores[] | select(.jobs == [$job]).core] | join(\",\")" /tmp/result)" \
+				"$(hwloc-calc -I core "$(mask_of "$(field cpus "$seen")")")"
+			equal "$(jq -r ".devices[] | select(.jobs == [$job]).file" /tmp/result)" "$file"
+			expect "$(as alice pinfold map)" "$file .*held by job $job$"
+			expect "$(pinfold map)" "job $job \(alice\) has core [0-3]$"
+		done
+	done
+	cluster_down
+}
+
+# slurmd's log says which arguments the plugin ignores.
+case_reads_plugstack_as_slurm_does() {
+	trap 'plain_gpus; rm -rf /etc/slurm/stack.d' EXIT
+	disguise_gpus
+	mkdir -p /etc/slurm/stack.d
+	use_spank default=cpu pairng=off
+	echo "$PLUGSTACK" >/etc/slurm/stack.d/a.conf
+	use_spank warn-remot=on
+	echo "$PLUGSTACK" >/etc/slurm/stack.d/b.conf
+	PLUGSTACK='include stack.d/*.conf nic=none'
+	cluster_up
+	logged "ignoring 'pairng=off'"
+	not_logged "ignoring '(warn-remot|nic)="
+	equal "$(findings check)" plugstack-ignored
+	equal "$(jq -r '.findings[] | .file, (.text | scan("pairng|nic=none|already"))' /tmp/result | xargs -n1 basename | xargs)" \
+		'plugstack.conf nic=none a.conf pairng b.conf already'
+}
+
 # start_own_slurmd OPTION...
 start_own_slurmd() {
 	systemd-run -q --collect --unit=own-slurmd -p Delegate=yes -p KillMode=process -p LimitNOFILE=1024 slurmd -D "$@"

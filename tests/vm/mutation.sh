@@ -145,17 +145,18 @@ ask_slurm() {
 # Sets `verdict` to clean, warning or error, with the first code. A config that cannot be read is an error.
 ask_check() {
 	pinfold check --conf slurm.conf --node n1 --json >result 2>/dev/null || true
+	[ -s result ] || fail 'check printed nothing'
 	verdict=$(jq -r 'if .error then "error unreadable" else (.findings | sort_by(.severity)[0] | if . then "\(.severity) \(.code)" else "clean" end) end' result)
 }
 
-# Follows the remedies. Sets `outcome` to mended, to action where one is no edit, or to what is still wrong.
-mend() {
+# Follows the remedies. Sets `outcome` to fixed, to action where one is no edit, or to what is still wrong.
+follow_remedies() {
 	for _ in 1 2 3 4 5; do
 		if [ "$verdict" = 'error unreadable' ] || ! apply_edits result; then outcome=action && return; fi
 		ask_check
 		[ "$verdict" = clean ] || continue
 		ask_slurm
-		outcome=${trouble:-mended}
+		outcome=${trouble:-fixed}
 		return
 	done
 	outcome="check still says $verdict"
@@ -163,7 +164,7 @@ mend() {
 
 begin_mutations() {
 	local base
-	tried=0 broken=0 misses=0 alarms=0 mended=0 actions=0 bad=0
+	tried=0 broken=0 misses=0 alarms=0 fixed=0 actions=0 bad=0
 	trap 'stop_daemons; plain_gpus' EXIT
 	cluster_down
 	disguise_gpus
@@ -183,10 +184,10 @@ judge_mutation() {
 	[ -z "$trouble" ] || broken=$((broken + 1))
 	if [[ -n $trouble && $verdict != error* ]]; then label=MISS misses=$((misses + 1)); fi
 	if [[ -z $trouble && $verdict == error* ]]; then label='FALSE ALARM' alarms=$((alarms + 1)); fi
-	[ "$verdict" = clean ] || mend
+	[ "$verdict" = clean ] || follow_remedies
 	case $outcome in
 	-) ;;
-	mended) mended=$((mended + 1)) ;;
+	fixed) fixed=$((fixed + 1)) ;;
 	action) actions=$((actions + 1)) ;;
 	*) label='BAD REMEDY' bad=$((bad + 1)) ;;
 	esac
@@ -195,7 +196,7 @@ judge_mutation() {
 
 end_mutations() {
 	echo "# $tried mutations, $broken of them bad: $misses misses, $alarms false alarms;" \
-		"$mended mended by their edits, $actions left to the admin, $bad bad remedies"
+		"$fixed fixed by their edits, $actions left to the admin, $bad bad remedies"
 	((misses + alarms + bad == 0)) || fail "check and Slurm disagree"
 	((broken > 0 && broken < tried)) || fail "Slurm gave every config the same verdict"
 }
@@ -243,6 +244,11 @@ slow_chosen() {
 	try_change 0 's/gpu:4/gpu:big:4/; /gpu.2-3/d; s,Name=gpu.*,Name=gpu Type=BIG File=/dev/gpu[0-3],'
 	try_change 1 "s/Type=big/& Links=-1,0,0,0,0/; $without_cores"
 	try_change 0 "s/gpu.0-1./& Links=-1,0,0,0,0/; s/Name=gpu/& Type=big/; $without_cores"
+	local shards='s/GresTypes=gpu/&,shard/; /Type=small/a NodeName=n[1-2] Name=shard Type=small Count=4 File=/dev/gpu[2-3]'
+	try_change 1 "s/small:2/&,shard:small:4/; $shards"
+	try_change 1 "s/small:2/&,shard:4/; $shards"
+	try_change 1 's/small:2/&,shard:small:4/; s/GresTypes=gpu/&,shard/'
+	try_change 1 's/small:2/&,shard:big:2,shard:small:2/; s/GresTypes=gpu/&,shard/'
 	try_change 2 's/Name=shard/Name=sard/'
 	try_change 2 's,Name=shard.*,Name=sard File=/dev/gpu0,'
 	try_change 2 's/Name=shard/Name=GPU/'

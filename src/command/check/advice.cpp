@@ -52,24 +52,40 @@ void advise_on_size(CheckContext& node) {
   }
 }
 
-// True where the node line must change before any Cores= is worth writing.
-bool advise_on_sockets(CheckContext& node) {
+void advise_on_margin(CheckContext& node) {
+  const auto& found = node.facts.memory_mib;
+  if (!found || !node.config.schedules_memory || node.configured.dynamic || node.config.memory_mib > *found)
+    return;
+  const std::uint64_t reserved = node.configured.node_line.number("MemSpecLimit").value_or(0);
+  if (reserved > 0 || node.config.memory_mib <= *found - *found / 100) return;
+  node.add_on_node_line({Code::memory_no_margin,
+                         message("jobs may use {} of the machine's {} MiB, so the kernel may kill slurmd or "
+                                 "another service when they do",
+                                 node.config.memory_mib, *found),
+                         message("lower RealMemory=, or keep some for the system with MemSpecLimit="),
+                         Severity::advice});
+}
+
+// True where the node line must change before any Cores= is worth writing, as for the next.
+bool advise_on_hidden_sockets(CheckContext& node) {
   const Geometry& line = node.registered.geometry();
   const Geometry hardware = node.machine.topology().detected();
-  if (line.cores_per_socket == 1 && hardware.cores_per_socket > 1 && hardware.sockets > 1) {
-    Finding finding{
-        Code::sockets_hidden,
-        message("the line gives CPUs alone, so the scheduler cannot see the {} sockets, nor keep a job "
-                "beside its GPUs",
-                hardware.sockets),
-        node_line_settings(hardware), Severity::advice};
-    const bool renumbers_cores =
-        std::ranges::any_of(node.configured.gres, [](const GresLine& each) { return !each.cores.empty(); });
-    if (renumbers_cores)
-      finding.remedy = message("give the node {}, and gres.conf the Cores= for that", finding.remedy.text());
-    node.add_on_node_line(finding);
-    return true;
-  }
+  if (line.cores_per_socket > 1 || hardware.cores_per_socket == 1 || line.sockets == 1) return false;
+  if (hardware.sockets == 1 && hardware.threads_per_core <= line.threads_per_core) return false;
+  Finding finding{Code::sockets_hidden,
+                  message("Slurm takes the line for {} sockets, so it cannot see the machine's {} of {} "
+                          "cores each, nor keep a job on one of them",
+                          line.sockets, hardware.sockets, hardware.cores_per_socket),
+                  node_line_settings(hardware), Severity::advice};
+  const bool renumbers_cores =
+      std::ranges::any_of(node.configured.gres, [](const GresLine& each) { return !each.cores.empty(); });
+  if (renumbers_cores)
+    finding.remedy = message("give the node {}, and gres.conf the Cores= for that", finding.remedy.text());
+  node.add_on_node_line(finding);
+  return true;
+}
+
+bool advise_on_sockets(CheckContext& node) {
   if (node.has_found(Code::autodetect_splits_socket) || node.has_found(Code::sockets_redrawn)) return true;
   if (gpus_match_sockets(node, node.registered)) return false;
   for (const SocketChoice& choice : socket_choices(node)) {
@@ -80,7 +96,8 @@ bool advise_on_sockets(CheckContext& node) {
         {Code::sockets_too_wide,
          message("GPUs on one socket are beside different cores, which the scheduler sees only with {}",
                  choice.parameter),
-         message("add that to SlurmdParameters, give the node {}, and run 'pinfold map --gres'",
+         message("add that to SlurmdParameters, give the node {}, and then write the Cores= that 'pinfold "
+                 "map --gres' shows",
                  settings_text(node_line_settings(choice.machine.geometry()))),
          Severity::advice});
     break;
@@ -100,11 +117,26 @@ void advise_on_absent_cores(CheckContext& node) {
   Finding finding{
       Code::cores_unset,
       message("the GPUs are on different sockets and the line has no Cores=, so the scheduler picks "
-              "cores blindly"),
+              "cores without regard to them"),
       message("add Cores=, as 'pinfold map --gres' shows on the node"), Severity::advice};
   // From a topology they would be a guess.
   Edits edits = node.facts.topology_only ? Edits{} : rewrite_gres_for_node(configured, rewrites);
   node.add(finding, rewrites.front().old, std::move(edits));
+}
+
+// As after SlurmdParameters has made the sockets smaller.
+void advise_on_wide_cores(CheckContext& node) {
+  std::set<unsigned> reported{kNoRecord};
+  for (const Finding& finding : node.result.findings) reported.insert(finding.record.value_or(kNoRecord));
+  for (const GresDevice& device : node.devices) {
+    if (!cores_are_too_wide(node.registered, device) || !reported.insert(device.record).second) continue;
+    node.add_with_right_cores({Code::sockets_too_wide,
+                               message("Cores={} has more of Slurm's sockets than {} is beside, so the "
+                                       "scheduler takes them all to be as near",
+                                       device.cores.list(), device.path),
+                               message("write the Cores= that 'pinfold map --gres' shows"), Severity::advice},
+                              device.record);
+  }
 }
 
 void advise_on_unlikely_cores(CheckContext& node) {
@@ -137,30 +169,53 @@ void advise_on_unlikely_cores(CheckContext& node) {
 void advise_on_enforce_binding(CheckContext& node) {
   const char* word = "ENFORCE_BINDING_GRES";
   const ConfiguredNode& configured = node.configured;
-  const bool has_cores =
-      configured.autodetects ||
-      std::ranges::any_of(configured.gres, [](const GresLine& line) { return !line.cores.empty(); });
-  if (!has_cores || node.config.enforces_binding_by_default || configured.allocator != "select/cons_tres")
+  if (!knows_gpu_sockets(configured) || node.config.enforces_binding_by_default ||
+      configured.allocator != "select/cons_tres")
     return;
   if (!is_known(Vocabulary::select_parameters, word, node.config.release.version)) return;
   const std::string written = configured.slurm.value("SelectTypeParameters", "CR_Core_Memory");
   node.add_on_key({Code::enforce_binding_off,
                    message("a job without --gres-flags=enforce-binding may get cores on another socket "
-                           "than its GPUs. As the site's default, it makes jobs wait for near ones"),
+                           "than its GPUs. As the site's default, it makes jobs wait for near cores, and "
+                           "rejects those that are wider than their GPUs' sockets"),
                    Setting{"SelectTypeParameters", written + "," + word}, Severity::advice},
                   configured.slurm);
 }
 
+// The number to keep is the site's choice, so there is no edit.
+void advise_on_restricted_cores(CheckContext& node) {
+  const char* key = "RestrictedCoresPerGPU";
+  const ConfiguredNode& configured = node.configured;
+  if (configured.allocator != "select/cons_tres" ||
+      !is_known(Vocabulary::node_keys, key, node.config.release.version))
+    return;
+  if (configured.node_line.find(key) || !knows_gpu_sockets(configured)) return;
+  if (!configured.cluster->is_shared(configured.stands_for, {"MaxCPUsPerNode", "MaxCPUsPerSocket"})) return;
+  node.add_on_node_line(
+      {Code::gpu_cores_unreserved, message("jobs without a GPU can take all of the cores on a GPU's socket"),
+       message("if such jobs run here, keep some cores for each GPU with RestrictedCoresPerGPU="),
+       Severity::advice});
+}
+
 }  // namespace
+
+bool knows_gpu_sockets(const ConfiguredNode& configured) {
+  const auto has_cores = [](const GresLine& line) { return line.name == "gpu" && !line.cores.empty(); };
+  return configured.autodetects || std::ranges::any_of(configured.gres, has_cores);
+}
 
 void give_advice(CheckContext& node) {
   advise_on_swap(node);
+  advise_on_margin(node);
   if (node.has_wrong_shape()) return;
   advise_on_size(node);
   for (Finding& advice : check_reservation(node.machine, node.config.reservation)) {
     node.add_on_node_line(std::move(advice));
   }
-  if (node.configured.declared_count("gpu") == 0 || advise_on_sockets(node)) return;
+  if (advise_on_hidden_sockets(node) || node.configured.declared_count("gpu") == 0 || advise_on_sockets(node))
+    return;
+  advise_on_restricted_cores(node);
+  advise_on_wide_cores(node);
   advise_on_unlikely_cores(node);
   if (gpu_groups(node, node.registered) < 2) return;
   if (!node.configured.autodetects) advise_on_absent_cores(node);

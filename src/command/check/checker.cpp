@@ -5,15 +5,48 @@
 
 namespace pinfold {
 
+namespace {
+
+// Causes that the finding's own line does not show. A site may keep a file elsewhere, or on each node alone.
+void add_hidden_causes(CheckContext& node) {
+  for (Finding& finding : node.result.findings) {
+    std::string name = finding.file.substr(finding.file.rfind('/') + 1);
+    if (finding.code == Code::gres_count) name = "gres.conf";
+    if (node.configured.cluster->lacks_file(name))
+      finding.text += message(". There is no {} beside slurm.conf", name);
+    const auto odd = std::ranges::find(node.configured.gres_conf, true, &Line::has_odd_space);
+    if (finding.code != Code::gres_count || odd == node.configured.gres_conf.end()) continue;
+    finding.text += message(". There is a no-break space at {}:{}, which Slurm does not take for a space",
+                            odd->file, odd->number);
+  }
+}
+
+}  // namespace
+
+Findings check_cluster(const Cluster& cluster, const HostFacts& facts) {
+  Findings findings = check_words(cluster, facts);
+  std::ranges::move(check_plugstack(cluster), std::back_inserter(findings));
+  return findings;
+}
+
 CheckResult check_node(const TargetNode& target) {
   CheckContext node{target};
   node.result.node = node.configured.node;
   if (!vocabulary_covers(target.release)) node.skip("keys that are new in this release");
   for (const auto run : {check_plugins, check_allocation, check_cgroup_keys, check_node_line, check_kernel,
-                         check_gres_lines, check_gres_counts, check_sockets, check_devices, give_advice}) {
+                         check_gres_lines, check_gres_counts, check_sockets, check_devices, check_stale_cores,
+                         give_advice, check_choose_cores}) {
     run(node);
   }
+  add_hidden_causes(node);
   return std::move(node.result);
+}
+
+void forget_passing_facts(HostFacts& facts) {
+  facts.slurmctld.reset();
+  facts.dynamic_line.clear();
+  for (auto& [path, file] : facts.files) file.remade = false;
+  if (facts.detected) facts.detected->from_slurmd = false;
 }
 
 CheckResult check(const TargetNode& target) {

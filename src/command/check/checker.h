@@ -16,12 +16,14 @@ struct CheckResult {
   std::set<Code> undecided;  // node faults that this check could not rule out
 };
 
-// What keeps Slurm from reading the config at all. It is the same for every node, and takes as long as the
-// config is.
+// What is the same for every node. It takes as long as the config is.
 Findings check_cluster(const Cluster& cluster, const HostFacts& facts);
 // The rest. The target must have a config.
 CheckResult check_node(const TargetNode& target);
 // Both.
 CheckResult check(const TargetNode& target);
+
+// Drops what was true of one node at one moment, and says nothing of a config that is yet to be rolled out.
+void forget_passing_facts(HostFacts& facts);
 
 }  // namespace pinfold

@@ -9,10 +9,13 @@
 
 namespace pinfold {
 
+inline constexpr const char* kPinfoldPlugin = "task/cgroup_pinfold";
+
 inline Remedy take_out(std::string_view what) { return message("take {} out", what); }
 
 // The finding with its line, and with the edits that fix it.
 inline Finding found_at(Finding finding, const Line& line, Edits edits = {}) {
+  finding.text += line.remark();
   finding.file = line.file;
   finding.line = line.number;
   finding.edits = std::move(edits);
@@ -48,6 +51,8 @@ struct CheckContext {
   void add_with_rewrites(Finding finding, const std::vector<Rewrite>& rewrites) {
     add(std::move(finding), rewrites.front().old, rewrite_gres_for_node(configured, rewrites));
   }
+  // With a right Cores= for this line of gres.conf, unless that would rest on a guess.
+  void add_with_right_cores(Finding finding, unsigned record);
   // These node faults may be there without a finding: their check did not run, or another fault hides them.
   void leave_open(std::initializer_list<Code> codes) { result.undecided.insert(codes); }
   void skip(std::string what, std::initializer_list<Code> node_faults = {}) {
@@ -62,8 +67,14 @@ struct CheckContext {
   // A warning must not keep a later check from finding an error.
   bool has_error(Code code) const { return has_found(code, Severity::error); }
   // Core ids and sockets mean little until the node line is fixed.
-  bool has_wrong_shape() const { return has_found(Code::wrong_geometry) || has_found(Code::smt_off); }
+  bool has_wrong_shape() const {
+    return has_found(Code::wrong_geometry) || has_found(Code::smt_off) || has_found(Code::cpus_offline);
+  }
 };
+
+// For check_cluster.
+Findings check_words(const Cluster& cluster, const HostFacts& facts);
+Findings check_plugstack(const Cluster& cluster);
 
 // For check_node, in this order: a later check leaves out what follows from an earlier finding.
 void check_plugins(CheckContext& node);
@@ -75,7 +86,9 @@ void check_gres_lines(CheckContext& node);
 void check_gres_counts(CheckContext& node);
 void check_sockets(CheckContext& node);
 void check_devices(CheckContext& node);
+void check_stale_cores(CheckContext& node);
 void give_advice(CheckContext& node);
+void check_choose_cores(CheckContext& node);
 
 // For check_gres_counts, once the counts agree.
 void check_links(CheckContext& node);
@@ -103,6 +116,9 @@ Siblings lines_named(const ConfiguredNode& configured, const std::string& name);
 // Whether slurmctld keeps a record for each line of gres.conf with this name. Otherwise it keeps only a
 // count.
 bool slurmctld_records_lines(const ConfiguredNode& configured, const std::string& name);
+
+// Whether Cores= or AutoDetect tells slurmctld where the GPUs are.
+bool knows_gpu_sockets(const ConfiguredNode& configured);
 
 // Whether PluginDir has plugins of that kind, and not this one. False where that is not known.
 bool lacks_plugin(const HostFacts& facts, const std::string& name);

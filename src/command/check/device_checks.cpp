@@ -3,6 +3,7 @@
 
 #include "command/check/context.h"
 #include "command/target/gres_lines.h"
+#include "command/target/guessed_locations.h"
 
 namespace pinfold {
 namespace {
@@ -44,7 +45,7 @@ void check_device_files(CheckContext& node) {
                 message("{} has other numbers than earlier in this run of slurmd, so task/cgroup "
                         "fences the old ones and leaves it open",
                         device.path),
-                message("restart slurmd"), error_if(!node.configured.has_task_plugin("task/cgroup_pinfold"))},
+                message("restart slurmd"), error_if(!node.configured.has_task_plugin(kPinfoldPlugin))},
                line);
     }
   }
@@ -70,6 +71,25 @@ void check_straddling(CheckContext& node, unsigned record) {
            gres.line);
 }
 
+// Whether a right Cores= for this line depends on which file is which device, where that is not known.
+bool is_guess(const CheckContext& node, unsigned record) {
+  if (!node.facts.topology_only) return false;
+  const Machine& machine = node.registered;
+  return std::ranges::any_of(node.devices, [&](const GresDevice& device) {
+    if (device.record != record || node.facts.files.contains(device.path)) return false;
+    const CoreSet right = cores_to_write(machine, node.config.release, device);
+    const bool only_widens =
+        device.cores.within(machine.all_cores()) && right == machine.whole_sockets(device.cores);
+    const auto is_there = [&](const PciGpu& gpu) {
+      return gpu.location.cpus == device.location.cpus ||
+             machine.whole_sockets(machine.cores_of(gpu.location.cpus)) == right;
+    };
+    const bool all_are_there =
+        device.name == "gpu" && !node.facts.gpus.empty() && std::ranges::all_of(node.facts.gpus, is_there);
+    return !only_widens && !all_are_there;
+  });
+}
+
 // A wrong node line is more than a warning where Slurm rejects a Cores= on account of it.
 void weigh_wrong_shape(CheckContext& node) {
   const bool rejects_cores = std::ranges::any_of(node.configured.gres, [&](const GresLine& line) {
@@ -89,14 +109,12 @@ void check_cores(CheckContext& node) {
     return device.record == kNoRecord || configured.gres[device.record].cores.empty();
   });
   std::set<unsigned> reported;
-  for (Finding& finding :
-       check_gres_cores(node.registered, node.config.release, written, node.facts.topology_only)) {
+  const auto is_unnamed = [&](const GresDevice& device) { return !node.facts.files.contains(device.path); };
+  const bool guessed = node.facts.topology_only && std::ranges::any_of(written, is_unnamed);
+  for (Finding& finding : check_gres_cores(node.registered, node.config.release, written, guessed)) {
     const unsigned record = *finding.record;
     reported.insert(record);
-    const Rewrite rewrite{configured.gres[record].line,
-                          corrected_gres_line(configured, node.registered, record, node.devices)};
-    if (configured.autodetects && configured.gres[record].name == "gpu") finding.remedy = take_out("Cores");
-    node.add_with_rewrites(std::move(finding), {rewrite});
+    node.add_with_right_cores(std::move(finding), record);
   }
   for (unsigned record = 0; node.facts.topology_only && record < configured.gres.size(); ++record) {
     if (!reported.contains(record)) check_straddling(node, record);
@@ -107,7 +125,7 @@ void check_cores(CheckContext& node) {
 void check_restricted_cores(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   const std::uint64_t each = configured.node_line.number("RestrictedCoresPerGPU").value_or(0);
-  if (each == 0 || configured.autodetects) return;
+  if (each == 0 || configured.autodetects || node.has_found(Code::cpus_offline)) return;
   CoreSet taken = node.config.reservation.cores(node.machine);
   bool has_cores = false;
   bool has_enough = true;
@@ -147,7 +165,9 @@ bool names_mig_instances(const ConfiguredNode& configured) {
 }
 
 void report_missing_gpus(CheckContext& node, std::uint64_t declared, std::uint64_t present) {
-  const bool counts_partitions = node.facts.detected && node.facts.detected->present;
+  const bool counts_partitions =
+      (node.facts.detected && node.facts.detected->present) ||
+      std::ranges::any_of(gpus_in(node.target.hwloc), &TopologyGpu::shows_partitions);
   if (!counts_partitions && present > 0 &&
       (declared % present == 0 || names_mig_instances(node.configured))) {
     return node.add_on_node_line(
@@ -164,16 +184,57 @@ void report_missing_gpus(CheckContext& node, std::uint64_t declared, std::uint64
        message("look for the GPU with lspci and dmesg, or correct Gres=")});
 }
 
+// What AutoDetect will call each GPU. None where that is not known of all, as for AMD's and under MIG.
+std::vector<std::string> detected_types(const CheckContext& node) {
+  if (!is_any(node.configured.autodetect, {"nvml", "nvidia"}) || names_mig_instances(node.configured))
+    return {};
+  std::vector<std::string> types;
+  for (const TopologyGpu& gpu : gpus_in(node.target.hwloc)) {
+    if (gpu.model.empty()) return {};
+    std::ranges::replace(types.emplace_back(lower(gpu.model)), ' ', '_');
+  }
+  return types;
+}
+
+// A type of Gres= need only be a part of the detected one.
+std::uint64_t count_of_type(const std::vector<std::string>& types, const DeclaredGres& item) {
+  const auto has_it = [&](const std::string& type) {
+    return type.find(lower(item.type)) != std::string::npos;
+  };
+  return static_cast<std::uint64_t>(std::ranges::count_if(types, has_it));
+}
+
+// A GPU that has a line with its files keeps that line's type.
+void check_detected_types(CheckContext& node) {
+  const std::vector<std::string> types = detected_types(node);
+  for (const DeclaredGres& item : node.configured.declared_gres) {
+    if (item.name != "gpu" || item.type.empty()) continue;
+    if (types.empty()) return node.skip("the types of the GPUs");
+    std::uint64_t found = count_of_type(types, item);
+    for (const GresLine& line : node.configured.gres) found += draws_on(item, line) ? line.count() : 0;
+    if (found >= item.count) continue;
+    return node.add_on_node_line(
+        {Code::gres_count,
+         message("the line has {} of GRES {} and AutoDetect will find {}, so the node is invalid", item.count,
+                 item.kind(), found),
+         message("write a type that is a part of the GPUs' names, which are {}",
+                 join(std::set(types.begin(), types.end()), ", "))});
+  }
+}
+
 void check_detected_gpus(CheckContext& node, std::uint64_t declared, std::optional<std::uint64_t> present) {
   const auto& detected = node.facts.detected;
   const bool from_slurmd = detected && detected->from_slurmd;
+  if (node.has_found(Code::gres_count)) return node.leave_open({Code::gpu_unlisted});
   if (present > declared) {
     Finding finding{Code::gpu_unlisted,
                     message("the machine has {} GPUs and the line has {}, so every job can open the rest",
                             *present, declared),
                     message("count them all in Gres="), severity_of_open_gpu(node)};
     const auto& items = node.configured.declared_gres;
-    if (items.size() == 1 && items.front().name == "gpu") {
+    const bool is_one_item = items.size() == 1 && items.front().name == "gpu";
+    if (is_one_item &&
+        (items.front().type.empty() || count_of_type(detected_types(node), items.front()) == present)) {
       finding.remedy = Setting{"Gres", formatted("{}:{}", items.front().kind(), *present)};
     }
     // A topology does not say which of its GPUs the library of AutoDetect knows.
@@ -188,9 +249,24 @@ void check_detected_gpus(CheckContext& node, std::uint64_t declared, std::option
                  declared, count_gres(detected->devices)),
          message("write the types that slurmd logs for its GPUs, and restart it")});
   }
-  const auto has_type = [](const DeclaredGres& item) { return item.name == "gpu" && !item.type.empty(); };
-  if (!from_slurmd && std::ranges::any_of(node.configured.declared_gres, has_type))
-    node.skip("the types of the GPUs");
+  if (!from_slurmd) check_detected_types(node);
+}
+
+// Where a topology has MI300s and does not name their files, all that shows is several files of one GPU.
+bool lists_too_few_mi300s(const CheckContext& node) {
+  constexpr std::string_view kRenderNode = "/dev/dri/renderD";
+  const std::vector<TopologyGpu> gpus = gpus_in(node.target.hwloc);
+  const auto is_unnamed_mi300 = [](const TopologyGpu& gpu) {
+    return gpu.is_mi300 && gpu.named_files.empty();
+  };
+  if (!node.facts.topology_only || !std::ranges::all_of(gpus, is_unnamed_mi300)) return false;
+  std::set<unsigned> listed;
+  for (const GresDevice& device : node.devices) {
+    if (!device.path.starts_with(kRenderNode)) continue;
+    listed.insert(to_number<unsigned>(device.path.substr(kRenderNode.size())).value_or(0) /
+                  kRenderNodesOfMi300);
+  }
+  return !listed.empty() && listed.size() < gpus.size();
 }
 
 void check_listed_gpus(CheckContext& node) {
@@ -199,14 +275,23 @@ void check_listed_gpus(CheckContext& node) {
   const Remedy list_them = message("list them in gres.conf, as 'pinfold map --gres' shows");
   std::uint64_t listed = 0;
   for (const GresLine& line : node.configured.gres) listed += line.name == "gpu" ? line.count() : 0;
-  if (facts.topology_only && listed < facts.gpus.size()) {
+  if (lists_too_few_mi300s(node)) {
+    return node.add({Code::gpu_unlisted,
+                     message("an MI300 has eight render nodes, so the files of gres.conf are most likely not "
+                             "those of all {} GPUs",
+                             facts.gpus.size()),
+                     list_them, Severity::warning},
+                    end);
+  }
+  const std::uint64_t present = gpus_present(node).value_or(0);
+  if (facts.topology_only && listed < present) {
     return node.add({Code::gpu_unlisted,
                      message("the machine has {} GPUs and gres.conf lists {}, so every job can open the rest",
-                             facts.gpus.size(), listed),
+                             present, listed),
                      list_them, severity_of_open_gpu(node)},
                     end);
   }
-  if (facts.topology_only && listed > facts.gpus.size()) return;  // which file is which is unknown
+  if (facts.topology_only && listed > present) return;  // which file is which is unknown
 
   const std::vector<PciGpu> unlisted = unlisted_gpus(facts.gpus, node.devices);
   // A GPU whose file has vanished is listed all the same.
@@ -251,6 +336,22 @@ void check_gpu_count(CheckContext& node) {
 }
 
 }  // namespace
+
+void CheckContext::add_with_right_cores(Finding finding, unsigned record) {
+  const GresLine& gres = configured.gres[record];
+  const std::vector<Line> right = corrected_gres_line(configured, registered, record, devices);
+  if (configured.autodetects && gres.name == "gpu") {
+    finding.remedy = take_out("Cores");
+  } else if (is_guess(*this, record)) {
+    const std::string guess =
+        finding.remedy.settings.empty() ? "" : message(". A guess is {}", finding.remedy.text());
+    finding.remedy = message(
+        "run 'pinfold map --gres' on the node, since the topology does not say where these files are{}",
+        guess);
+    return add(std::move(finding), gres.line);
+  }
+  add_with_rewrites(std::move(finding), {{gres.line, right}});
+}
 
 std::optional<std::uint64_t> gpus_present(const CheckContext& node) {
   const HostFacts& facts = node.facts;

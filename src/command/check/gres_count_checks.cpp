@@ -3,6 +3,7 @@
 #include <set>
 
 #include "command/check/context.h"
+#include "command/slurmconf/release.h"
 #include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
@@ -111,7 +112,10 @@ class CountChecker {
            message("give all of them one")});
     } else if (is_shared_gres(name_)) {
       check_shared();
-    } else if (name_ == "gpu" ? !configured_.autodetects : !listed_.empty()) {
+    } else if (name_ == "gpu" && configured_.autodetects) {
+      // The library finds the GPUs that have no line, but Slurm drops a line that Gres= has no room for.
+      if (total_of(listed_) > total_of(declared_) && !may_be_for_other_nodes()) check_for_spare_files();
+    } else if (name_ == "gpu" || !listed_.empty()) {
       check_files();
     }
   }
@@ -127,6 +131,12 @@ class CountChecker {
   static std::uint64_t count_in(const Sums& sums, const std::string& type) {
     const auto sum = std::ranges::find_if(sums, [&](const auto& each) { return same_word(each.type, type); });
     return sum == sums.end() ? 0 : sum->count;
+  }
+
+  static std::uint64_t total_of(const Sums& sums) {
+    std::uint64_t total = 0;
+    for (const DeclaredGres& sum : sums) total += sum.count;
+    return total;
   }
 
   // A line for all nodes may be in a file that only the nodes with those devices get.
@@ -166,6 +176,10 @@ class CountChecker {
       const std::uint64_t listed = count_in(listed_, item.type);
       if (listed < item.count) return report(item, item.count, listed);
     }
+    check_for_spare_files();
+  }
+
+  void check_for_spare_files() {
     if (node_.has_found(Code::gres_rejected)) return;  // a file that is listed twice counts twice
     for (const DeclaredGres& item : listed_) {
       const std::uint64_t declared = count_in(declared_, item.type);
@@ -180,8 +194,7 @@ class CountChecker {
                 "devices go unfenced",
                 declared, item.kind(), listed),
         make_counts_agree(), error_if(listed < declared || node_.config.cgroup.constrain_devices)};
-    std::uint64_t files = 0;
-    for (const DeclaredGres& sum : listed_) files += sum.count;
+    const std::uint64_t files = total_of(listed_);
 
     // Users ask for the type of the node line, so that is the one to keep.
     if (typed_ && declared_.size() == 1 && declared_.front().count == files) {
@@ -197,6 +210,35 @@ class CountChecker {
     node_.add_on_node_line(finding);
   }
 
+  // Each GPU gets a share of its own type, if only one of 0, and a count without File= goes to all of them.
+  bool report_shared_types() {
+    const bool has_files =
+        std::ranges::any_of(lines_, [](const GresLine* line) { return !line->files.empty(); });
+    const bool checks_all_types = !has_files || node_.config.release.version >= release_number(24, 11);
+    const auto is_left_out = [&](const DeclaredGres& item) {
+      return item.name == "gpu" && !item.type.empty() && item.count > 0 &&
+             count_in(declared_, item.type) == 0;
+    };
+    const auto left_out = std::ranges::find_if(configured_.declared_gres, is_left_out);
+    const Remedy remedy =
+        message("write {}:{} without a type in Gres=, and choose its GPUs with File= in gres.conf", name_,
+                total_of(declared_));
+    if (!has_files && declared_.size() > 1) {
+      node_.add_on_node_line(
+          {Code::gres_count,
+           message(
+               "Gres= has several types of {} and gres.conf has no File= for them, so slurmd does not start",
+               name_),
+           remedy});
+    } else if (checks_all_types && left_out != configured_.declared_gres.end()) {
+      node_.add_on_node_line(
+          {Code::gres_count,
+           message("Gres= has {} by type, and none for {}, so the node is invalid", name_, left_out->kind()),
+           remedy});
+    }
+    return node_.has_error(Code::gres_count);
+  }
+
   // Slurm spreads a count without File= over the GPUs, and drops a file that is no GPU's.
   void check_shared() {
     const std::uint64_t declared = configured_.declared_count(name_);
@@ -206,6 +248,7 @@ class CountChecker {
           {Code::gres_count, message("the line has {} and no gpu to share, so slurmd does not start", name_),
            make_counts_agree()});
     }
+    if (typed_ && report_shared_types()) return;
     std::uint64_t listed = 0;
     for (const GresLine* line : lines_) {
       const std::uint64_t count = line->stated_count().value_or(0);

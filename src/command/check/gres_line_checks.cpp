@@ -32,7 +32,7 @@ void check_alone(CheckContext& node, const GresLine& gres) {
     reject(message("Count={} is not the number of the line's devices, {}", *line.find("Count"), gres.count()),
            take_out("Count"), line.without("Count"));
   } else if (!count) {
-    reject(message("Count={} is no number", *line.find("Count")), message("write one, such as 16 or 4G"));
+    reject(message("Count={} is not a number", *line.find("Count")), message("write one, such as 16 or 4G"));
   } else if (flags.find("no_gpu_env") != std::string::npos && sets_variables) {
     reject(message("Flags= has no_gpu_env beside another _env flag"), take_out("one of them"));
   }

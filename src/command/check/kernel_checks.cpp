@@ -54,6 +54,7 @@ void check_controllers(CheckContext& node) {
 }
 
 void check_withheld_cpus(CheckContext& node) {
+  if (node.has_found(Code::cpus_offline)) return node.leave_open({Code::cpus_withheld});
   if (node.facts.cgroup_version == 1U) return;
   if (!node.facts.cgroup_cpus) return node.leave_open({Code::cpus_withheld});
   const Machine& machine = node.machine;
@@ -62,8 +63,9 @@ void check_withheld_cpus(CheckContext& node) {
   if (withheld.empty()) return;
   node.add_on_node_line(
       {Code::cpus_withheld,
-       message("cgroup {} withholds kernel CPUs {}, so a job that is given only cores {} fails",
-               node.facts.limiting_cgroup, machine.cpus_of(withheld).list(), withheld.list()),
+       message("cgroup {} withholds kernel {}, so a job that is given only {} fails",
+               node.facts.limiting_cgroup, numbered("CPU", machine.cpus_of(withheld)),
+               numbered("core", withheld)),
        message("lift that limit, such as systemd's AllowedCPUs, or give the node CpuSpecList={}",
                machine.threads_of(withheld | reserved).list())});
 }

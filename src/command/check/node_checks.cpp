@@ -57,6 +57,9 @@ double required_share(const ConfiguredNode& configured) {
   return configured.node_line.is_in_cloud() ? 0.9 : 1;
 }
 
+// A machine that lacks less than one part in this many of RealMemory= has all of its modules.
+constexpr std::uint64_t kLeastModuleShare = 40;
+
 void check_memory(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   const auto& found = node.facts.memory_mib;
@@ -76,6 +79,11 @@ void check_memory(CheckContext& node) {
   if (configured.slurm.mentions("SlurmdParameters", "config_override")) return;
   if (found && static_cast<double>(*found) <
                    static_cast<double>(node.config.memory_mib) * required_share(configured)) {
+    // More than a new kernel takes may be a module that has failed, and that calls for no edit.
+    if (*found < node.config.memory_mib - node.config.memory_mib / kLeastModuleShare) {
+      remedy = message("look for a failed memory module. If the machine has all of its memory, write {}",
+                       remedy.text());
+    }
     node.add_on_node_line(
         {Code::memory_too_high,
          message("the line has RealMemory={} and the machine has {} MiB, so slurmctld marks "
@@ -91,7 +99,8 @@ void check_memory(CheckContext& node) {
          message("the line has TmpDisk={} and TmpFS has {} MiB, so slurmctld marks the node "
                  "invalid",
                  disk, *node.facts.tmp_disk_mib),
-         Setting{"TmpDisk", std::to_string(*node.facts.tmp_disk_mib)}});
+         message("mount the right file system on {}. If this is the right one, write TmpDisk={}",
+                 configured.tmp_directory(), *node.facts.tmp_disk_mib)});
   }
 }
 
@@ -134,22 +143,22 @@ void check_written_reservation(CheckContext& node) {
            message("CoreSpecCount={} leaves none of the {} cores, so Slurm reserves one", written.core_count,
                    line.cores()),
            reserve_fewer);
-  } else if (!reserved.empty() && kept == node.machine.all_cores()) {
+  } else if (!reserved.empty() && !node.has_found(Code::cpus_offline) && kept == node.machine.all_cores()) {
     report(Severity::error, reserving_key,
-           message("reserved cores {} leave nothing that Slurm can allocate, so no job runs here",
-                   reserved.list()),
+           message("reserving {} leaves nothing that Slurm can allocate, so no job runs here",
+                   numbered("core", reserved)),
            reserve_fewer);
   } else if (const GresDevice* gpu = stranded_gpu(node, reserved, kept)) {
     // On 24.11 it depends on more than the reservation.
     const bool is_sure = node.config.release.version < release_number(23, 2);
     report(error_if(is_sure), reserving_key,
-           message("under CR_Socket, reserved cores {} keep the socket of {} from jobs, so Slurm may refuse "
+           message("under CR_Socket, reserving {} keeps the socket of {} from jobs, so Slurm may refuse "
                    "those that ask for a GPU",
-                   reserved.list(), gpu->path),
+                   numbered("core", reserved), gpu->path),
            reserve_fewer);
   } else if (!written.threads.empty() && written.core_count > 0) {
-    report(Severity::warning, "CoreSpecCount", message("Slurm ignores CoreSpecCount= beside CpuSpecList="),
-           take_out("one of them"));
+    report(Severity::warning, "CoreSpecCount",
+           message("Slurm ignores CoreSpecCount= when CpuSpecList= is set"), take_out("one of them"));
   }
   const std::uint64_t memory = node.configured.node_line.number("MemSpecLimit").value_or(0);
   if (memory > 0 && memory >= node.config.memory_mib) {

@@ -7,7 +7,7 @@ namespace pinfold {
 namespace {
 
 constexpr const char* kStock = "task/cgroup";
-constexpr const char* kPinfold = "task/cgroup_pinfold";
+
 constexpr const char* kSelection = "SelectTypeParameters";
 constexpr std::size_t kMostNamedLists = 20;
 
@@ -134,8 +134,10 @@ void check_installed(CheckContext& node) {
 void report_missing_task_plugin(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   const CgroupConfig& cgroup = node.config.cgroup;
-  const bool pinfold_would_load = node.facts.pinfold_plugin_version == node.facts.slurm_plugin_version;
-  const Setting right{"TaskPlugin", formatted("{},task/affinity", pinfold_would_load ? kPinfold : kStock)};
+  const bool pinfold_would_load = node.facts.pinfold_plugin_version &&
+                                  node.facts.pinfold_plugin_version == node.facts.slurm_plugin_version;
+  const Setting right{"TaskPlugin",
+                      formatted("{},task/affinity", pinfold_would_load ? kPinfoldPlugin : kStock)};
 
   const bool asks_for_fences =
       cgroup.constrain_cores || cgroup.constrain_devices || cgroup.constrain_ram || cgroup.constrain_swap;
@@ -156,11 +158,12 @@ void check_task_plugins(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   // A name with a slip in it has its own finding.
   const bool fences = std::ranges::any_of(configured.task_plugins, [](const std::string& name) {
-    return name.find("cgroup") != std::string::npos || resembles(name, kStock) || resembles(name, kPinfold);
+    return name.find("cgroup") != std::string::npos || resembles(name, kStock) ||
+           resembles(name, kPinfoldPlugin);
   });
   if (!fences) report_missing_task_plugin(node);
-  if (configured.has_task_plugin(kPinfold)) check_installed(node);
-  if (configured.has_task_plugin(kPinfold) && configured.has_task_plugin(kStock)) {
+  if (configured.has_task_plugin(kPinfoldPlugin)) check_installed(node);
+  if (configured.has_task_plugin(kPinfoldPlugin) && configured.has_task_plugin(kStock)) {
     Words others = configured.task_plugins;
     std::erase(others, kStock);
     node.add_on_key({Code::settings_conflict,
@@ -219,9 +222,7 @@ void check_cgroup_keys(CheckContext& node) {
   for (Finding& finding : check_fences(node.config, has_devices)) {
     if (finding.code == Code::memory_unscheduled) {
       report_unscheduled_memory(node, std::move(finding));
-    } else if (finding.code == Code::devices_unfenced && node.has_found(Code::gres_unallocated)) {
-      finding.remedy = message("fix gres-unallocated first, and then write {}", finding.remedy.text());
-      node.add(std::move(finding), node.configured.cgroup.line("ConstrainDevices"));
+
     } else {
       node.add_on_key(std::move(finding), node.configured.cgroup);
     }

@@ -118,6 +118,37 @@ void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* 
   node.add(std::move(finding), line, std::move(edits));
 }
 
+// slurmctld takes Cores= only from a node's first registration, and shows no more of them than their sockets.
+void check_stale_cores(CheckContext& node) {
+  const auto& slurmctld = node.facts.slurmctld;
+  if (!slurmctld || !slurmctld->gpu_sockets || node.configured.autodetects || node.has_wrong_shape()) return;
+  const auto is_cause = [](const Finding& finding) {
+    return finding.record || finding.severity == Severity::error;
+  };
+  const Siblings lines = lines_named(node.configured, "gpu");
+  if (lines.empty() || std::ranges::any_of(node.result.findings, is_cause)) return;
+  const Geometry& geometry = slurmctld->geometry;
+  IdSet<unsigned> sockets;
+  for (const GresLine* line : lines) {
+    if (line->cores.empty() != lines.front()->cores.empty()) return;
+    for (const Core core : line->cores) sockets.add(number(core) / geometry.cores_per_socket);
+  }
+  if (sockets == *slurmctld->gpu_sockets) return;
+  const auto place = [](const IdSet<unsigned>& some) {
+    return some.empty() ? "no socket" : numbered("socket", some);
+  };
+  const Remedy remedy = node.config.release.reconfigures_in_place
+                            ? message(
+                                  "restart slurmd and then slurmctld. In this release of Slurm, 'scontrol "
+                                  "reconfigure' is not enough")
+                            : message("run 'scontrol reconfigure'");
+  node.add({Code::stale_cores,
+            message("gres.conf ties the GPUs to {} and slurmctld still to {}, so the change has no effect",
+                    place(sockets), place(*slurmctld->gpu_sockets)),
+            remedy, Severity::warning},
+           lines.front()->line);
+}
+
 void check_sockets(CheckContext& node) {
   check_without_hwloc(node);
   if (node.has_wrong_shape()) return;

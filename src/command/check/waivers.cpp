@@ -23,9 +23,9 @@ void Waivers::read(const std::string& path, std::string_view content) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (content.starts_with(kByteOrderMark)) content.remove_prefix(kByteOrderMark.size());
   std::size_t hosts = 0;
-  for (Line line{path, 1, {}}; !content.empty(); ++line.number) {
-    const std::string_view text = content.substr(0, content.find('\n'));
-    content.remove_prefix(std::min(text.size() + 1, content.size()));
+  Line line{path, 0, {}};
+  for (const std::string_view text : lines_of(content)) {
+    ++line.number;
     const auto words = split(text.substr(0, text.find('#')), kBlanks);
     if (words.empty()) continue;
     line.blame([&] {

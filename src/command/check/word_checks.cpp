@@ -169,7 +169,8 @@ class WordChecker {
       }
       return add(
           {Code::unknown_plugin,
-           message("{} is no plugin of Slurm's, so slurmd starts only if the site has installed it", word),
+           message("{} is not one of Slurm's plugins, so slurmd starts only if the site has installed it",
+                   word),
            message("correct the name, or check on the node"), Severity::warning},
           keys.line(key));
     }
@@ -192,7 +193,7 @@ class WordChecker {
 
 }  // namespace
 
-Findings check_cluster(const Cluster& cluster, const HostFacts& facts) {
+Findings check_words(const Cluster& cluster, const HostFacts& facts) {
   return WordChecker(cluster, facts).run();
 }
 

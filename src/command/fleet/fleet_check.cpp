@@ -5,6 +5,7 @@
 
 #include <tuple>
 
+#include "command/fleet/edit_trial.h"
 #include "command/fleet/hardware_folder.h"
 #include "command/slurmconf/release.h"
 
@@ -27,16 +28,11 @@ struct Group {
 
 // Each socket is also one NUMA node and one cache, so the line fits it under any SlurmdParameters.
 std::string machine_that_fits(const Geometry& line) {
+  // hwloc is slow over a wide level. A line with CPUs= alone fits any machine that has as many.
+  if (line.sockets > 256 && line.threads() == line.sockets)
+    return formatted("package:1 [numa] l3:1 group:{} core:64 pu:1", (line.sockets + 63) / 64);
   return formatted("package:{} [numa] l3:1 core:{} pu:{}", line.sockets, line.cores_per_socket,
                    line.threads_per_core);
-}
-
-// These were true of one node at one moment, and say nothing of a config that is yet to be rolled out.
-void forget_passing_facts(HostFacts& facts) {
-  facts.slurmctld.reset();
-  facts.dynamic_line.clear();
-  for (auto& [path, file] : facts.files) file.remade = false;
-  if (facts.detected) facts.detected->from_slurmd = false;
 }
 
 // A group's nodes may have their settings on one line, or the same settings on many.
@@ -83,9 +79,9 @@ class GroupLines {
 
 class FleetChecker {
  public:
-  // `machine` is for all nodes, where there is one.
-  FleetChecker(const Cluster& cluster, const std::string& folder, std::optional<TargetNode> machine)
-      : cluster_(cluster), kinds_(cluster), folder_(folder, kinds_), machine_(std::move(machine)) {}
+  // `machine` is for all nodes, unless it is null.
+  FleetChecker(const Cluster& cluster, const std::string& folder, TargetNode* machine)
+      : cluster_(cluster), kinds_(cluster), folder_(folder, kinds_), machine_(machine) {}
 
   FleetResult run(const std::string& node_list, const Waivers& waivers) {
     const std::vector<NodeIndex> nodes = choose_nodes(node_list);
@@ -127,7 +123,8 @@ class FleetChecker {
       const auto [index, is_new] =
           indexes.emplace(std::tuple(group.kind, group.entry, group.waived), groups_.size());
       if (is_new) {
-        if (!machine_ && !group.entry) group.made_up = machine_that_fits(cluster_.line_of(name).geometry());
+        if (machine_ == nullptr && !group.entry)
+          group.made_up = machine_that_fits(cluster_.line_of(name).geometry());
         groups_.push_back(std::move(group));
       }
       groups_[index->second].nodes.push_back(node);
@@ -139,7 +136,8 @@ class FleetChecker {
     std::map<std::pair<std::optional<std::size_t>, std::string>, std::vector<Group*>> by_hardware;
     for (Group& group : groups_) by_hardware[{group.entry, group.made_up}].push_back(&group);
     for (const auto& [hardware, groups] : by_hardware) {
-      TargetNode target = load(*groups.front());
+      std::optional<TargetNode> loaded;
+      TargetNode& target = machine_ != nullptr ? *machine_ : loaded.emplace(load(*groups.front()));
       target.release = cluster_.release().version;
       forget_passing_facts(target.facts);
       if (!installed_.plugins) installed_.plugins = target.facts.plugins;
@@ -148,7 +146,6 @@ class FleetChecker {
   }
 
   TargetNode load(const Group& group) {
-    if (machine_) return std::move(*machine_);
     if (group.entry) return folder_.load(*group.entry);
     Sources sources;
     sources.topology = group.made_up;
@@ -214,7 +211,7 @@ class FleetChecker {
   const Cluster& cluster_;
   Kinds kinds_;
   HardwareFolder folder_;
-  std::optional<TargetNode> machine_;
+  TargetNode* machine_;
   std::vector<Group> groups_;
   HostFacts installed_;  // the plugins of some capture
 
@@ -226,6 +223,10 @@ class FleetChecker {
 };
 
 }  // namespace
+
+FleetResult check_nodes(const Cluster& cluster, const NodeSelection& selection, const Waivers& waivers) {
+  return FleetChecker(cluster, selection.hardware_folder, selection.machine).run(selection.nodes, waivers);
+}
 
 FleetResult check_fleet(const Sources& sources, const std::string& hardware_folder,
                         const WaiverOptions& waivers) {
@@ -240,7 +241,9 @@ FleetResult check_fleet(const Sources& sources, const std::string& hardware_fold
   if (!sources.release.empty()) release = parse_release(sources.release);
   const auto cluster = Cluster::read(files, slurm_conf, pinfold_release_of(release));
   const Waivers waived(waivers, files, slurm_conf);
-  FleetResult result = FleetChecker(*cluster, hardware_folder, std::move(machine)).run(sources.node, waived);
+  const NodeSelection selection{sources.node, hardware_folder, machine ? &*machine : nullptr};
+  FleetResult result = check_nodes(*cluster, selection, waived);
+  try_edits(result, {files, slurm_conf, cluster->release(), waived}, selection);
   result.included_from_elsewhere = files.paths_from_elsewhere();
   return result;
 }

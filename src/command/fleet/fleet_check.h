@@ -26,6 +26,15 @@ struct FleetResult {
   std::set<std::string> included_from_elsewhere;  // on this machine, and perhaps not what the checkout has
 };
 
+struct NodeSelection {
+  std::string nodes{};  // empty for all
+  std::string hardware_folder{};
+  TargetNode* machine = nullptr;  // for all of the nodes, in place of the folder
+};
+
+// Its edits are not yet tried.
+FleetResult check_nodes(const Cluster& cluster, const NodeSelection& selection, const Waivers& waivers);
+
 // `sources.node` lists the nodes, or is empty for all. Their hardware is that of `sources`, or else of the
 // folder, which may be empty. Nothing of this machine is consulted.
 FleetResult check_fleet(const Sources& sources, const std::string& hardware_folder,

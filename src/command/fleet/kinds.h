@@ -1,6 +1,7 @@
 // Nodes of which the config says the same. One check then does for all of a kind.
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "command/slurmconf/cluster.h"
@@ -16,6 +17,7 @@ class Kinds {
 
   // Kinds are numbered from 0, in the order of the config.
 
+  std::size_t count() const { return kind_of_node_.empty() ? 0 : std::ranges::max(kind_of_node_) + 1; }
   std::size_t kind_of(NodeIndex node) const { return kind_of_node_[node]; }
 
   // Those of the names that the config has.

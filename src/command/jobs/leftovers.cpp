@@ -21,8 +21,10 @@ std::vector<Leftover> find_leftovers(const ConfiguredNode& configured) {
 
 std::string leftover_text(const Leftover& leftover) {
   const std::string job = leftover.job ? std::to_string(*leftover.job) : leftover.cgroup;
-  return message("processes {} of step {} have outlived its slurmstepd, on CPUs that other jobs may be given",
-                 join(leftover.pids, ","), job + "." + leftover.step);
+  const bool is_one = leftover.pids.size() == 1;
+  return message("{} {} of step {} {} outlived its slurmstepd, on CPUs that other jobs may be given",
+                 is_one ? "process" : "processes", join(leftover.pids, ","), job + "." + leftover.step,
+                 is_one ? "has" : "have");
 }
 
 }  // namespace pinfold

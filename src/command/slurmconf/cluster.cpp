@@ -30,8 +30,9 @@ std::shared_ptr<const Cluster> Cluster::read(ConfigFiles& files, const std::stri
   std::string cluster_name;
   const auto read_if_there = [&](const char* name, const std::function<void(const Line&)>& visit) {
     const std::string path = path_beside(slurm_conf, name);
-    if (files.find(path) == nullptr) return Line{path, 1, {}};
-    return read_config(files, path, cluster_name, visit);
+    if (files.find(path) != nullptr) return read_config(files, path, cluster_name, visit);
+    cluster->absent_files_.insert(name);
+    return Line{path, 1, {}};
   };
 
   cluster->slurm_.set_end(
@@ -43,6 +44,9 @@ std::shared_ptr<const Cluster> Cluster::read(ConfigFiles& files, const std::stri
     cluster->cgroup_lines_.push_back(line);
   }));
   cluster->gres_end_ = read_if_there("gres.conf", [&](const Line& line) { cluster->add_gres_line(line); });
+  const std::string plugstack = cluster->slurm_.value("PlugStackConfig", "plugstack.conf");
+  cluster->plugstack_ =
+      read_plugstack(files, plugstack.starts_with('/') ? plugstack : path_beside(slurm_conf, plugstack));
   return cluster;
 }
 
@@ -64,6 +68,14 @@ void Cluster::add_slurm_line(const Line& line) {
     } else {
       line.blame([&] { add_node_line(line); });
     }
+  } else if (line.starts_with("PartitionName")) {
+    Line partition = partition_defaults_;
+    for (const char* key :
+         {"Nodes", "OverSubscribe", "Shared", "Exclusive", "MaxCPUsPerNode", "MaxCPUsPerSocket"}) {
+      if (const auto value = line.find(key)) partition = partition.with({{key, *value}});
+    }
+    (same_word(line.settings.front().value, "DEFAULT") ? partition_defaults_ : partitions_.emplace_back()) =
+        partition;
   } else if (!describes_a_thing(line)) {
     require_one_setting(line);
     slurm_.add(line);
@@ -113,6 +125,28 @@ std::vector<std::size_t> Cluster::gres_indexes_of(const std::string& node) const
   }
   std::ranges::sort(indexes);
   return indexes;
+}
+
+// A name that is no node's, such as ALL or that of a NodeSet, may stand for any node.
+bool Cluster::is_shared(const std::set<std::string>& nodes,
+                        std::initializer_list<const char*> lacking) const {
+  const auto may_be_one = [&](const std::string& name) {
+    return nodes.contains(name) || !line_of_node_.contains(name);
+  };
+  return std::ranges::any_of(partitions_, [&](const Line& partition) {
+    const auto gives_whole_nodes = [&](const char* key) {
+      return is_any(partition.find(key).value_or(""), {"EXCLUSIVE", "NODE", "TOPO"});
+    };
+    if (gives_whole_nodes("OverSubscribe") || gives_whole_nodes("Shared") || gives_whole_nodes("Exclusive"))
+      return false;
+    if (std::ranges::any_of(lacking, [&](const char* key) { return partition.find(key).has_value(); }))
+      return false;
+    try {
+      return std::ranges::any_of(expand_hosts(partition.find("Nodes").value_or("")), may_be_one);
+    } catch (const Error&) {
+      return false;  // partitions are not checked
+    }
+  });
 }
 
 std::optional<std::string> Cluster::find(const NodeChoice& choice) const {

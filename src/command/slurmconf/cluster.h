@@ -6,6 +6,7 @@
 
 #include "command/slurmconf/configured_node.h"
 #include "command/slurmconf/hosts.h"
+#include "command/slurmconf/plugstack.h"
 
 namespace pinfold {
 
@@ -35,6 +36,12 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
   // The NodeName= of each line that has no RealMemory=.
   const std::vector<std::string>& lists_without_memory() const { return lists_without_memory_; }
 
+  // Whether one of these nodes is in a partition that lets jobs share it, and that has none of `lacking`.
+  bool is_shared(const std::set<std::string>& nodes, std::initializer_list<const char*> lacking = {}) const;
+  // Whether that file, which is cgroup.conf or gres.conf, is not beside slurm.conf.
+  bool lacks_file(const std::string& name) const { return absent_files_.contains(name); }
+  const std::vector<PlugstackLine>& plugstack() const { return plugstack_; }
+
   // The lines as they are written, also those that a later one overrides.
   const std::vector<Line>& slurm_lines() const { return slurm_lines_; }  // those of one key
   const std::vector<Line>& default_lines() const { return default_lines_; }
@@ -59,6 +66,10 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
   std::vector<Line> cgroup_lines_;
   std::vector<Line> gres_lines_;
   Line gres_end_;
+  std::vector<Line> partitions_;  // each with its defaults
+  Line partition_defaults_;
+  std::vector<PlugstackLine> plugstack_;
+  std::set<std::string> absent_files_;
 
   std::vector<std::string> node_names_;
   std::vector<std::string> lists_without_memory_;

@@ -1,5 +1,8 @@
 #include "command/slurmconf/conf_file.h"
 
+#include <fnmatch.h>
+#include <glob.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -34,6 +37,12 @@ void check_encoding(std::string_view content) {
   }
 }
 
+// No-break spaces, and one without width.
+bool has_odd_space(std::string_view text) {
+  const auto is_there = [&](std::string_view space) { return text.find(space) != std::string_view::npos; };
+  return is_there("\u00a0") || is_there("\u2007") || is_there("\u200b") || is_there("\u202f");
+}
+
 class ConfigReader {
  public:
   ConfigReader(ConfigFiles& files, std::string top, std::string& cluster_name,
@@ -55,7 +64,7 @@ class ConfigReader {
     if (content == nullptr) throw Error("cannot open {}: {}", path, errno_text(ENOENT));
     bytes_ += content->size();
     if (bytes_ > kLargestConfig) {
-      throw Error("{} is larger than the limit of {} MiB", "the config", kLargestConfig >> 20);
+      throw Error("the config is larger than the limit of {} MiB", kLargestConfig >> 20);
     }
     return *content;
   }
@@ -68,6 +77,7 @@ class ConfigReader {
     std::string joined;
     while (!rest.empty()) {
       line.number = next;
+      line.has_odd_space = false;
       joined.clear();
       for (bool continued = true; continued && !rest.empty(); ++next) {
         const std::size_t end = std::min(rest.find('\n'), rest.size());
@@ -86,6 +96,7 @@ class ConfigReader {
 
  private:
   void handle(Line& line, std::string_view text) {
+    line.has_odd_space = has_odd_space(text);
     constexpr std::size_t kWord = std::string_view("include").size();
     if (text.size() > kWord && same_word(text.substr(0, kWord), "include") && is_blank(text[kWord])) {
       const std::string path = line.blame([&] { return included_path(trim(text.substr(kWord))); });
@@ -135,11 +146,45 @@ const std::string* ConfigFiles::find(const std::string& path) {
   if (known != contents_.end()) return &known->second;
   if (!from_disk_) return nullptr;
   std::error_code error;
+  if (std::filesystem::is_fifo(path, error))
+    throw Error("{} is a pipe: save it as a file, with gres.conf and cgroup.conf beside slurm.conf", path);
   const std::filesystem::path real = std::filesystem::canonical(path, error);
   if (error == std::errc::no_such_file_or_directory) return nullptr;
   if (error) throw Error("cannot open {}: {}", path, error.message());
   std::string content = read_file(real, kLargestConfig);
   return &(contents_[path] = std::move(content));
+}
+
+std::vector<std::string> ConfigFiles::matching(const std::string& pattern) const {
+  std::vector<std::string> paths;
+  glob_t found{};
+  if (from_disk_ && glob(pattern.c_str(), 0, nullptr, &found) == 0)
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  for (const auto& [path, content] : contents_) {
+    if (!from_disk_ && fnmatch(pattern.c_str(), path.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0)
+      paths.push_back(path);
+  }
+  return paths;
+}
+
+ConfigFiles ConfigFiles::with_edits(std::vector<Edit> edits) const {
+  ConfigFiles edited = *this;
+  std::ranges::sort(edits, std::greater(), &Edit::line);  // so that none moves the lines of another
+  std::map<std::string, std::vector<std::string_view>> lines_of_file;
+  for (const Edit& edit : edits) {
+    const auto [file, is_new] = lines_of_file.try_emplace(edit.file);
+    std::vector<std::string_view>& lines = file->second;
+    const std::string* content = edited.find(edit.file);
+    if (is_new && content != nullptr) lines = lines_of(*content);
+    const auto at = [&](std::size_t count) {
+      return lines.begin() + static_cast<std::ptrdiff_t>(std::min(count, lines.size()));
+    };
+    lines.insert(lines.erase(at(edit.line - 1), at(edit.last_line)), edit.corrected_lines.begin(),
+                 edit.corrected_lines.end());
+  }
+  for (const auto& [file, lines] : lines_of_file) edited.contents_[file] = join(lines, "\n") + "\n";
+  return edited;
 }
 
 void ConfigFiles::move_directory(const std::string& installed, const std::string& actual) {
@@ -148,14 +193,29 @@ void ConfigFiles::move_directory(const std::string& installed, const std::string
 }
 
 // In reverse, a directory comes before those that it is in.
-std::string ConfigFiles::actual_path(const std::string& included, const std::string& top) {
+std::string ConfigFiles::moved_path(const std::string& included) const {
   const std::string path = std::filesystem::path(included).lexically_normal();
   const auto moved = std::find_if(moved_.rbegin(), moved_.rend(),
                                   [&](const auto& directory) { return path.starts_with(directory.first); });
   if (moved != moved_.rend()) return moved->second + path.substr(moved->first.size());
+  return included;
+}
+
+std::string ConfigFiles::actual_path(const std::string& included, const std::string& top) {
+  if (std::string moved = moved_path(included); moved != included) return moved;
+  const std::string path = std::filesystem::path(included).lexically_normal();
   const std::string home = path_beside(std::filesystem::absolute(top).lexically_normal(), "");
   if (from_disk_ && !path.starts_with(home)) from_elsewhere_.insert(included);
   return included;
+}
+
+std::vector<std::string_view> lines_of(std::string_view content) {
+  std::vector<std::string_view> lines;
+  while (!content.empty()) {
+    lines.push_back(content.substr(0, content.find('\n')));
+    content.remove_prefix(std::min(lines.back().size() + 1, content.size()));
+  }
+  return lines;
 }
 
 std::string path_beside(const std::string& path, const std::string& name) {

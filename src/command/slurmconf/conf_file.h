@@ -25,13 +25,18 @@ class ConfigFiles {
   ConfigFiles() = default;
   explicit ConfigFiles(Contents contents) : contents_(std::move(contents)), from_disk_(false) {}
 
-  // Null where there is no such file.
+  // Null where there is no such file. Throws Error for a pipe, which could keep a reader waiting.
   const std::string* find(const std::string& path);
   const Contents& contents() const { return contents_; }
+  // The paths that match a pattern of the shell, in their order.
+  std::vector<std::string> matching(const std::string& pattern) const;
+  // A copy that reads as if the edits had been made.
+  ConfigFiles with_edits(std::vector<Edit> edits) const;
 
   // From now on, an Include of a path below the first directory reads it from below the second.
   void move_directory(const std::string& installed, const std::string& actual);
-  // For an absolute path that the config at `top` includes.
+  std::string moved_path(const std::string& path) const;
+  // The same for an absolute path that the config at `top` includes.
   std::string actual_path(const std::string& included, const std::string& top);
   // Those that were not moved, and are not below the directory of that config either.
   const std::set<std::string>& paths_from_elsewhere() const { return from_elsewhere_; }
@@ -42,6 +47,9 @@ class ConfigFiles {
   std::map<std::string, std::string> moved_;  // each ends with a slash, or is empty
   std::set<std::string> from_elsewhere_;
 };
+
+// With the empty ones, so that they can be counted.
+std::vector<std::string_view> lines_of(std::string_view content);
 
 // The path of the file of this name in the same directory.
 std::string path_beside(const std::string& path, const std::string& name);

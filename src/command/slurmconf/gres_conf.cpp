@@ -30,7 +30,7 @@ std::optional<GresLine> read_gres_line(const Line& line) {
     return GresLine{line,
                     *name,
                     expand_hosts(first_value(line, {"MultipleFiles", "File", "Files"})),
-                    CoreSet::parse(first_value(line, {"Cores", "CPUs"})),
+                    parse_ids<Core>(first_value(line, {"Cores", "CPUs"})),
                     line.find("MultipleFiles").has_value(),
                     line.find("Type").value_or(""),
                     first_value(line, {"Links", "Link"})};

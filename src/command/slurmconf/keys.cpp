@@ -44,7 +44,8 @@ float read_real_number(const Setting& setting) {
 void Keys::add(const Line& line) {
   if (lines_.use_count() > 1) lines_ = std::make_shared<Lines>(*lines_);
   for (const Setting& setting : line.settings) {
-    (*lines_)[lower(setting.key)] = Line{line.file, line.number, {setting}, line.continuations};
+    (*lines_)[lower(setting.key)] =
+        Line{line.file, line.number, {setting}, line.continuations, line.has_odd_space};
     if (lines_->size() > kMostKeys) {
       line.blame([] { throw Error("there are more than the limit of {} different keys", kMostKeys); });
     }

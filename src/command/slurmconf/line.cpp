@@ -116,6 +116,11 @@ Line Line::without(std::string_view key) const {
   return changed;
 }
 
+std::string Line::remark() const {
+  if (!has_odd_space) return "";
+  return message(". The line has a no-break space, which Slurm does not take for a space: type it again");
+}
+
 std::string Line::text() const {
   std::vector<std::string> words;
   words.reserve(settings.size());

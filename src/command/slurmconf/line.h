@@ -22,6 +22,7 @@ struct Line {
   std::size_t number = 0;
   Settings settings;
   std::size_t continuations = 0;  // how many more lines of the file it takes
+  bool has_odd_space = false;     // as from a web page
 
   // The last value for the key, in any case.
   std::optional<std::string> find(std::string_view key) const;
@@ -33,12 +34,15 @@ struct Line {
   Line without(std::string_view key) const;
   std::string text() const;
 
+  // What to add to any complaint about this line, which may look right. Mostly empty.
+  std::string remark() const;
+
   // Runs `work`, and puts this line's file and number in front of any Error.
   auto blame(const auto& work) const {
     try {
       return work();
     } catch (const Error& error) {
-      throw Error("{}:{}: {}", file, number, error.what());
+      throw Error("{}:{}: {}{}", file, number, error.what(), remark());
     }
   }
 };

@@ -81,7 +81,7 @@ Reservation NodeLine::written_reservation() const {
   Reservation written;
   written.core_count = static_cast<std::uint16_t>(number("CoreSpecCount").value_or(0));
   written.threads =
-      source("CpuSpecList").blame([&] { return ThreadSet::parse(find("CpuSpecList").value_or("")); });
+      source("CpuSpecList").blame([&] { return parse_ids<Thread>(find("CpuSpecList").value_or("")); });
   return written;
 }
 

@@ -18,6 +18,15 @@ struct DeclaredGres {
 // "4" or "2G". Nothing for any other text.
 std::optional<std::uint64_t> read_gres_count(std::string_view text);
 
+// A range with a step, such as 0-63:2, takes as long to read as it has numbers.
+template <typename Id>
+IdSet<Id> parse_ids(const std::string& list) {
+  constexpr long kMostSteps = 64;
+  if (std::ranges::count(list, ':') > kMostSteps)
+    throw Error("the list has more than the limit of {} ranges with a step", kMostSteps);
+  return IdSet<Id>::parse(list);
+}
+
 struct NodeLine {
   Line line;
   Keys defaults;  // of the NodeName=DEFAULT lines before it

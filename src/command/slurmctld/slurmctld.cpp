@@ -29,6 +29,30 @@ const node_info_t* load_node_of_host(std::string_view host) {
   return nullptr;
 }
 
+// Until then, slurmctld knows only what slurm.conf says of the node.
+bool has_registered(const node_info_t& node) {
+  const std::uint32_t base = node.node_state & NODE_STATE_BASE;
+  const bool is_up = base == NODE_STATE_IDLE || base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED;
+  return is_up && node.slurmd_start_time != 0 &&
+         (node.node_state & (NODE_STATE_NO_RESPOND | NODE_STATE_INVALID_REG)) == 0;
+}
+
+// From a text such as "gpu:a:2(S:0),gpu:b:2(S:1,3),nic:1". Nothing where it has no GPUs.
+std::optional<IdSet<unsigned>> gpu_sockets_in(std::string_view gres) {
+  std::optional<IdSet<unsigned>> sockets;
+  while (!gres.empty()) {
+    const std::size_t name_end = std::min(gres.find_first_of(",("), gres.size());
+    const bool has_sockets = gres.substr(name_end).starts_with("(S:");
+    const std::size_t end = has_sockets ? std::min(gres.find(')'), gres.size()) : name_end;
+    if (gres.starts_with("gpu:")) {
+      if (!sockets) sockets.emplace();
+      if (has_sockets) *sockets |= IdSet<unsigned>::parse(gres.substr(name_end + 3, end - name_end - 3));
+    }
+    gres.remove_prefix(std::min(end + 1, gres.size()));
+  }
+  return sockets;
+}
+
 }  // namespace
 
 std::optional<SlurmctldNode> ask_slurmctld(const std::string& slurm_conf, const std::string& node) {
@@ -36,8 +60,9 @@ std::optional<SlurmctldNode> ask_slurmctld(const std::string& slurm_conf, const 
     const node_info_t* record = load_node(slurm_conf, node);
     if (record == nullptr) return false;
     // The commas make fields of empty lists.
-    print_to(stdout, "{} {} {} {} {} {}, {},", record->sockets, record->cores, record->threads, record->cpus,
-             record->core_spec_cnt, text_of(record->cpu_spec_list), text_of(record->gres_used));
+    print_to(stdout, "{} {} {} {} {} {}, {}, {},", record->sockets, record->cores, record->threads,
+             record->cpus, record->core_spec_cnt, text_of(record->cpu_spec_list), text_of(record->gres_used),
+             has_registered(*record) ? text_of(record->gres) : "");
     return true;
   });
   if (!answer) return std::nullopt;
@@ -45,7 +70,8 @@ std::optional<SlurmctldNode> ask_slurmctld(const std::string& slurm_conf, const 
   const auto count = [&](std::size_t at) { return to_number<unsigned>(fields.at(at)).value_or(0); };
   return SlurmctldNode{{count(0), count(1), count(2), count(3)},
                        {count(4), ThreadSet::parse(fields.at(5))},
-                       std::string(fields.at(6))};
+                       std::string(fields.at(6)),
+                       gpu_sockets_in(fields.at(7))};
 }
 
 std::optional<std::string> ask_node_line(const std::string& slurm_conf, const std::string& name) {

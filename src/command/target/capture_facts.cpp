@@ -23,7 +23,7 @@ unsigned release_from(const StoredJson& json) { return parse_release(json.get<st
 // Slurm keeps these in 16 bits, and the rules size their sets by them.
 unsigned count_from(const StoredJson& json) {
   if (json.is_number_unsigned() && json.get<std::uint64_t>() <= kLargestId) return json.get<unsigned>();
-  throw Error("a count is no number from 0 to {}", kLargestId);
+  throw Error("a count is not a number from 0 to {}", kLargestId);
 }
 
 Json location_json(const Location& location) {
@@ -88,7 +88,8 @@ Json slurmctld_json(const SlurmctldNode& node) {
           {"threads_per_core", node.geometry.threads_per_core},
           {"cpus", node.geometry.cpus},
           {"core_spec_count", node.reservation.core_count},
-          {"cpu_spec_list", node.reservation.threads.list()}};
+          {"cpu_spec_list", node.reservation.threads.list()},
+          {"gpu_sockets", or_null(node.gpu_sockets, [](const auto& sockets) { return sockets.list(); })}};
 }
 
 SlurmctldNode slurmctld_from(const StoredJson& json) {
@@ -97,6 +98,8 @@ SlurmctldNode slurmctld_from(const StoredJson& json) {
                    count_from(json.at("threads_per_core")), count_from(json.at("cpus"))};
   node.reservation.core_count = count_from(json.at("core_spec_count"));
   node.reservation.threads = ThreadSet::parse(json.at("cpu_spec_list").get<std::string>());
+  if (const auto sockets = optional_at<std::string>(json, "gpu_sockets"))
+    node.gpu_sockets = IdSet<unsigned>::parse(*sockets);
   return node;
 }
 

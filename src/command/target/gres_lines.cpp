@@ -12,7 +12,7 @@ CoreSet right_cores_of(const Machine& machine, const pinfold_release& release, c
   if (device.cores.empty() && device.location.cpus.empty()) return {};
   const bool is_right = !device.cores.empty() && device.cores.within(machine.all_cores()) &&
                         slurm_takes_cores(machine, release, device.cores) &&
-                        !cores_are_wrong(machine, device);
+                        !cores_are_wrong(machine, device) && !cores_are_too_wide(machine, device);
   return is_right ? device.cores : cores_to_write(machine, release, device);
 }
 
@@ -27,7 +27,26 @@ std::string type_for_new_gpus(const ConfiguredNode& configured) {
   return "";
 }
 
-std::string new_gpu_line(const TargetNode& target, const Machine& machine, const PciGpu& gpu) {
+std::optional<std::string> written_flags(const ConfiguredNode& configured) {
+  for (const GresLine& line : configured.all_gres) {
+    if (line.name == "gpu" && line.line.find("Flags")) return line.line.find("Flags");
+  }
+  return std::nullopt;
+}
+
+// Slurm wants the same Flags= on all lines of a name. Without any, it sets CUDA_VISIBLE_DEVICES for AMD's
+// GPUs too, and HIP applies that to what ROCR_VISIBLE_DEVICES has left.
+std::string flags_for_gpus(const TargetNode& target) {
+  const auto written = target.configured ? written_flags(*target.configured) : std::nullopt;
+  if (written || (target.configured && target.configured->autodetects)) return written.value_or("");
+  const std::vector<TopologyGpu> gpus = gpus_in(target.hwloc);
+  const bool are_amds =
+      !gpus.empty() && std::ranges::all_of(gpus, [](const TopologyGpu& gpu) { return gpu.vendor == kAmd; });
+  return are_amds ? "amd_gpu_env" : "";
+}
+
+std::string new_gpu_line(const TargetNode& target, const Machine& machine, const PciGpu& gpu,
+                         const Settings& flags) {
   Line line;
   if (target.configured) line.settings.push_back({"NodeName", target.configured->node});
   line.settings.push_back({"Name", "gpu"});
@@ -39,12 +58,30 @@ std::string new_gpu_line(const TargetNode& target, const Machine& machine, const
   const CoreSet cores = right_cores_of(machine, pinfold_release_of(target.release), device);
   if (!cores.empty()) line.settings.push_back({"Cores", cores.list()});
   const bool is_comment = gpu.file.empty() || (target.configured && target.configured->autodetects);
-  return formatted("{}{} # PCI {}", is_comment ? "# " : "", line.text(), gpu.location.pci);
+  return formatted("{}{} # PCI {}", is_comment ? "# " : "", line.with(flags).text(), gpu.location.pci);
 }
 
 bool is_card_file(const GresDevice& device) { return device.path.starts_with("/dev/dri/card"); }
 
+// What a topology cannot tell, or nothing.
+std::string caution(const HostFacts& facts) {
+  if (facts.gpus.empty() && !facts.topology_only) return message("This machine has no GPU on its PCI bus.");
+  if (facts.gpus.empty())
+    return message(
+        "The topology shows no GPU. If the node has one, make the topology with 'lstopo --whole-io'.");
+  const auto is_named = [&](const PciGpu& gpu) { return facts.files.contains(gpu.file); };
+  if (!facts.topology_only || std::ranges::all_of(facts.gpus, is_named)) return "";
+  return message("The topology names no device files: these are guessed from the order of the PCI bus.");
+}
+
 }  // namespace
+
+bool cores_are_too_wide(const Machine& machine, const GresDevice& device) {
+  const CoreSet sockets = machine.whole_sockets(machine.cores_of(device.location.cpus));
+  const CoreSet package = machine.cores_of(machine.topology().packages_of(device.location.cpus));
+  return !sockets.empty() && sockets != device.cores && sockets.within(device.cores) &&
+         device.cores.within(package);
+}
 
 std::vector<Line> corrected_gres_line(const ConfiguredNode& configured, const Machine& machine,
                                       unsigned record, std::span<const GresDevice> devices) {
@@ -88,6 +125,8 @@ std::vector<PciGpu> open_gpu_files(const HostFacts& facts, std::span<const GresD
       bool is_fenced = is_listed;
       if (exists) is_fenced = std::ranges::count(devices, *file->second.id, &GresDevice::id) > 0;
       if (facts.topology_only && is_listed) is_fenced = !std::ranges::all_of(devices, is_card_file);
+      if (facts.topology_only && file != facts.files.end())
+        is_fenced = std::ranges::count(devices, path, &GresDevice::path) > 0;
       if (!is_fenced) open.push_back({gpu.location, path});
     }
   }
@@ -97,11 +136,17 @@ std::vector<PciGpu> open_gpu_files(const HostFacts& facts, std::span<const GresD
 std::vector<std::string> right_gres_lines(const TargetNode& target) {
   const Machine machine = target.registered_machine();
   const std::vector<GresDevice> devices = target.devices(machine);
-  std::vector<std::string> lines;
-  if (target.facts.topology_only && !target.facts.gpus.empty()) {
-    lines.push_back(
-        "# " + message("A topology names no device files: these are guessed from the order of the PCI bus."));
+  if (target.configured) {
+    const auto faults = check_geometry(machine.topology(), target.hwloc.offline_cpus(),
+                                       target.configured->config.geometry, target.configured->overrides);
+    if (std::ranges::count(faults, Code::cpus_offline, &Finding::code) > 0)
+      throw Error("no Cores= can be given, since {}", faults.front().text);
   }
+  std::vector<std::string> lines;
+  if (const std::string text = caution(target.facts); !text.empty()) lines.push_back("# " + text);
+  Settings flags;
+  if (std::string value = flags_for_gpus(target); !value.empty())
+    flags.push_back({"Flags", std::move(value)});
   // Under AutoDetect, the GPUs that no line names are shown in comments.
   std::vector<GresDevice> written = devices;
   std::erase_if(written, [](const GresDevice& device) { return device.record == kNoRecord; });
@@ -116,15 +161,17 @@ std::vector<std::string> right_gres_lines(const TargetNode& target) {
         std::ranges::find_if(configured.gres, [&](const GresLine& each) { return each.line.is_at(line); });
     if (with_files != configured.gres.end()) {
       const auto record = static_cast<unsigned>(with_files - configured.gres.begin());
-      for (const Line& right : corrected_gres_line(configured, machine, record, devices))
-        lines.push_back(right.text());
+      for (const Line& right : corrected_gres_line(configured, machine, record, devices)) {
+        const bool lacks_flags = with_files->name == "gpu" && !written_flags(configured);
+        lines.push_back(lacks_flags ? right.with(flags).text() : right.text());
+      }
       continue;
     }
     // Slurm does not take GPU lines without files beside those with them.
     const bool is_superseded = line.find("Name") == "gpu" && !missing.empty() && !configured.autodetects;
     lines.push_back((is_superseded ? "# " : "") + line.text());
   }
-  for (const PciGpu& gpu : missing) lines.push_back(new_gpu_line(target, machine, gpu));
+  for (const PciGpu& gpu : missing) lines.push_back(new_gpu_line(target, machine, gpu, flags));
   return lines;
 }
 

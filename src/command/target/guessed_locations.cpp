@@ -1,5 +1,7 @@
 #include "command/target/guessed_locations.h"
 
+#include <hwloc.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -36,11 +38,16 @@ class GpuMatcher {
     for (std::size_t at = 0; at < devices.size(); ++at) {
       if (devices[at].name == "gpu") first_files_.emplace(devices[at].index, at);
     }
+    for (const PciGpu& gpu : gpus) {
+      if (std::ranges::any_of(
+              devices, [&](const GresDevice& device) { return device.location.pci == gpu.location.pci; }))
+        taken_.insert(&gpu);
+    }
   }
 
   void match() {
     for (const auto& [index, at] : first_files_) {
-      if (usual_[at] != nullptr && fits(at, *usual_[at])) take(at, *usual_[at]);
+      if (!is_located(at) && usual_[at] != nullptr && fits(at, *usual_[at])) take(at, *usual_[at]);
     }
     for (const auto& [index, at] : first_files_) {
       for (const PciGpu& gpu : gpus_) {
@@ -90,7 +97,57 @@ class GpuMatcher {
   std::set<const PciGpu*> taken_;
 };
 
+// Reads the devices that drivers have made of a GPU, and returns how many partitions it has.
+unsigned read_os_devices(hwloc_obj_t function, TopologyGpu& gpu) {
+  unsigned partitions = 0;
+  for (hwloc_obj_t device = function->io_first_child; device != nullptr; device = device->next_sibling) {
+    const std::string name = device->name == nullptr ? "" : device->name;
+    const char* model = hwloc_obj_get_info_by_name(device, "GPUModel");
+    if (name.starts_with("rsmi")) ++partitions;
+    if (gpu.vendor == kNvidia && model != nullptr) gpu.model = model;
+    if (gpu.vendor == kNvidia || !(name.starts_with("renderD") || name.starts_with("card"))) continue;
+    gpu.named_files.push_back("/dev/dri/" + name);
+    if (name.starts_with("renderD") && gpu.gpu.file.empty()) gpu.gpu.file = gpu.named_files.back();
+  }
+  gpu.shows_partitions = partitions > 0;
+  return partitions;
+}
+
 }  // namespace
+
+std::vector<TopologyGpu> gpus_in(const Hwloc& hwloc) {
+  std::map<std::string, hwloc_obj_t> functions;
+  for (hwloc_obj_t device = nullptr; (device = hwloc_get_next_pcidev(hwloc.get(), device)) != nullptr;) {
+    const auto& pci = device->attr->pcidev;
+    const std::string address =
+        formatted("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.dev, pci.func);
+    if (is_gpu(pci.class_id, pci.vendor_id, pci.device_id, address)) functions[address] = device;
+  }
+  constexpr std::string_view kRenderNode = "/dev/dri/renderD";
+  std::vector<TopologyGpu> gpus;
+  unsigned next_nvidia = 0;
+  unsigned next_render_node = 128;
+  for (const auto& [address, function] : functions) {
+    TopologyGpu& found = gpus.emplace_back();
+    PciGpu& gpu = found.gpu;
+    gpu.location = {address, CpuSet(hwloc_get_non_io_ancestor_obj(hwloc.get(), function)->cpuset)};
+    found.vendor = function->attr->pcidev.vendor_id;
+    const unsigned family = function->attr->pcidev.device_id & ~0x1fU;
+    found.is_mi300 = found.vendor == kAmd && (family == 0x74a0 || family == 0x75a0);
+    const unsigned partitions = read_os_devices(function, found);
+    if (found.vendor == kNvidia) {
+      gpu.file = formatted("/dev/nvidia{}", next_nvidia++);
+      continue;
+    }
+    unsigned first = next_render_node;
+    if (!gpu.file.empty()) first = to_number<unsigned>(gpu.file.substr(kRenderNode.size())).value_or(first);
+    gpu.file = formatted("{}{}", kRenderNode, first);
+    for (unsigned more = 1; more < partitions; ++more)
+      gpu.partition_files.push_back(formatted("{}{}", kRenderNode, first + more));
+    next_render_node = first + std::max(partitions, found.is_mi300 ? kRenderNodesOfMi300 : 1);
+  }
+  return gpus;
+}
 
 std::vector<const PciGpu*> usual_gpus(std::span<const PciGpu> gpus, std::span<const GresDevice> devices) {
   std::vector<std::size_t> gpu_files;
@@ -105,9 +162,14 @@ std::vector<const PciGpu*> usual_gpus(std::span<const PciGpu> gpus, std::span<co
   std::vector<const PciGpu*> usual(devices.size());
   for (std::size_t rank = 0; rank < gpu_files.size(); ++rank) {
     const std::size_t at = gpu_files[rank];
-    const auto named = std::ranges::find(gpus, devices[at].path, &PciGpu::file);
+    const auto is_named = [&](const PciGpu& gpu) {
+      return gpu.file == devices[at].path || std::ranges::count(gpu.partition_files, devices[at].path) > 0;
+    };
+    const auto named = std::ranges::find_if(gpus, is_named);
     if (gpu_files.size() == gpus.size()) usual[at] = &gpus[rank];
-    if (gpu_files.size() < gpus.size() && named != gpus.end()) usual[at] = &*named;
+    const bool goes_by_name =
+        named != gpus.end() && (gpu_files.size() < gpus.size() || !named->partition_files.empty());
+    if (goes_by_name) usual[at] = &*named;
   }
   return usual;
 }

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/files.h"
 #include "command/process/child.h"
@@ -15,7 +15,8 @@
 namespace pinfold {
 namespace {
 
-constexpr std::uint64_t kMostCpus = 8192;  // as many as Linux can be built for
+constexpr std::uint64_t kMostCpus = 8192;     // as many as Linux can be built for
+constexpr std::uint64_t kWidestLevel = 1024;  // hwloc takes many seconds over a wider one
 constexpr std::size_t kLargestXml = std::size_t{64} << 20U;
 constexpr rlim_t kTrialBytes = rlim_t{256} << 20U;
 constexpr rlim_t kTrialCpuSeconds = 10;
@@ -87,8 +88,12 @@ void refuse_huge_synthetic(std::string_view description) {
   std::uint64_t cpus = 1;
   for (const std::string_view level : split(description, " ")) {
     const std::string_view named = level.substr(0, level.find_first_of("(["));
-    cpus *= std::clamp<std::uint64_t>(leading_number(named.substr(named.find(':') + 1)), 1, kMostCpus + 1);
+    const std::uint64_t count = leading_number(named.substr(named.find(':') + 1));
+    cpus *= std::clamp<std::uint64_t>(count, 1, kMostCpus + 1);
     if (cpus > kMostCpus) throw Error("the node has more than the limit of {} CPUs", kMostCpus);
+
+    if (count > kWidestLevel)
+      throw Error("a level of the topology has {} parts, which is past the limit of {}", count, kWidestLevel);
 
     const std::size_t indexes = level.find("indexes=");
     if (indexes == std::string_view::npos) continue;
@@ -103,6 +108,18 @@ Hwloc load_synthetic(const std::string& description) {
     return std::string();
   });
   return Hwloc::of_synthetic(description);
+}
+
+// Without its plugins, hwloc reads no comments.
+std::string without_comments(std::string_view xml) {
+  std::string text;
+  for (std::size_t start = 0; (start = xml.find("<!--")) != std::string_view::npos;) {
+    const std::size_t end = xml.find("-->", start);
+    if (end == std::string_view::npos) break;
+    text += xml.substr(0, start);
+    xml.remove_prefix(std::min(xml.find_first_not_of(" \t\r\n", end + 3), xml.size()));
+  }
+  return text.append(xml);
 }
 
 }  // namespace
@@ -130,7 +147,7 @@ Hwloc load_topology_xml(const std::string& xml, const CpuSet& performance_cpus) 
   std::string rewritten;
   try {
     rewritten = result_of_trial([&] {
-      const Hwloc original = Hwloc::of_xml(xml);
+      const Hwloc original = Hwloc::of_xml(without_comments(xml));
       check_objects(hwloc_get_root_obj(original.get()));
       std::string text = topology_xml(original);
       check_loaded(Hwloc::of_xml(text));
@@ -150,9 +167,20 @@ Hwloc load_topology_xml(const std::string& xml, const CpuSet& performance_cpus) 
 }
 
 Hwloc load_topology_source(const std::string& source) {
-  std::array<char, PATH_MAX> path{};
-  if (realpath(source.c_str(), path.data()) == nullptr) return load_synthetic(source);
-  return load_topology_xml(read_file(path.data(), kLargestXml));
+  std::error_code error;
+  if (!std::filesystem::exists(source, error)) return load_synthetic(source);
+  // Unlike read_file, this follows a link and waits for a pipe.
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(source.c_str(), "re"), std::fclose);
+  if (!file) throw Error("cannot open {}: {}", source, errno_text(errno));
+  std::string xml;
+  std::array<char, 4096> buffer{};
+  while (const std::size_t size = std::fread(buffer.data(), 1, buffer.size(), file.get())) {
+    xml.append(buffer.data(), size);
+    if (xml.size() > kLargestXml)
+      throw Error("{} is larger than the limit of {} MiB", source, kLargestXml >> 20U);
+  }
+  if (std::ferror(file.get()) != 0) throw Error("cannot read {}: {}", source, errno_text(errno));
+  return load_topology_xml(xml);
 }
 
 }  // namespace pinfold

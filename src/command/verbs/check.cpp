@@ -1,5 +1,6 @@
 // pinfold check, for one node
 #include "command/check/node_faults.h"
+#include "command/fleet/edit_trial.h"
 #include "command/verbs/finding_output.h"
 #include "command/verbs/verbs.h"
 
@@ -88,14 +89,18 @@ ExitStatus run_check(const Arguments& arguments) {
   if (arguments.sources.live()) note_device_numbers(configured, target.facts);
 
   NodeHealth health;
+  std::exception_ptr failure;  // the findings are worth printing all the same
   try {
     if (options.node_faults) health = judge_health(target, result, waivers);
-    if (options.no_drain) return print_node_fault(result, health, arguments.json);
-    if (options.node_faults) drain_or_resume(target, health, options.resume);
+    if (options.node_faults && !options.no_drain) drain_or_resume(target, health, options.resume);
   } catch (const Error&) {
-    if (!arguments.json && !options.no_drain) print_check(result, health);
-    throw;
+    if (arguments.json || options.no_drain) throw;
+    failure = std::current_exception();
   }
+  const bool shows_edits = arguments.json || !(options.brief || options.no_drain);
+  if (shows_edits) try_edits(result, std::move(target), waivers);
+
+  if (options.no_drain) return print_node_fault(result, health, arguments.json);
   if (arguments.json) {
     print_json(check_json(result, health));
   } else if (options.brief) {
@@ -103,6 +108,7 @@ ExitStatus run_check(const Arguments& arguments) {
   } else {
     print_check(result, health);
   }
+  if (failure) std::rethrow_exception(failure);
   return result.findings.empty() ? kClean : kFindings;
 }
 

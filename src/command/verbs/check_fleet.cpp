@@ -50,7 +50,7 @@ void print_fleet(const FleetResult& result) {
   for (const FleetFinding& finding : result.findings) print_fleet_finding(finding);
   for (const FleetFinding& advice : result.advice) print_fleet_finding(advice);
   for (const auto& [nodes, not_checked] : result.gaps) {
-    print_line(message("{}: held against hardware (not checked: {})", nodes, join(not_checked, "; ")));
+    print_line(message("{}: compared with hardware (not checked: {})", nodes, join(not_checked, "; ")));
   }
   for (const std::string& nodes : result.without_hardware) {
     print_line(message("{}: no hardware for this kind, so only its config was checked", nodes));

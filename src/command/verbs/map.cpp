@@ -1,6 +1,8 @@
 // pinfold map
 #include <algorithm>
 
+#include "command/audit/audit.h"
+#include "command/slurmctld/slurmctld.h"
 #include "command/target/gres_lines.h"
 #include "command/verbs/verbs.h"
 
@@ -53,11 +55,37 @@ std::vector<GresDevice> shown_devices(const TargetNode& target, const Machine& m
   return devices;
 }
 
-std::string device_text(const Machine& machine, const GresDevice& device) {
+using Holdings = std::vector<Holding>;
+
+// slurmctld is asked only where there are jobs.
+Holdings running_jobs(TargetNode& target) {
+  if (!target.configured || find_holdings(target).empty()) return {};
+  target.facts.slurmctld = ask_slurmctld(target.slurm_conf, target.configured->node);
+  return find_holdings(target);
+}
+
+std::vector<std::uint32_t> jobs_on(const Holdings& holdings, Core core) {
+  std::vector<std::uint32_t> jobs;
+  for (const Holding& holding : holdings) {
+    if (holding.cores.has(core)) jobs.push_back(holding.job);
+  }
+  return jobs;
+}
+
+std::vector<std::uint32_t> jobs_on(const Holdings& holdings, const GresDevice& device) {
+  std::vector<std::uint32_t> jobs;
+  for (const Holding& holding : holdings) {
+    if (std::ranges::count(holding.device_files, device.path) > 0) jobs.push_back(holding.job);
+  }
+  return jobs;
+}
+
+std::string device_text(const Machine& machine, const GresDevice& device, const Holdings& holdings) {
   std::string text = device.name + (device.path.empty() ? "" : " " + device.path);
   if (!device.location.pci.empty()) text += " at PCI " + device.location.pci;
   const CoreSet beside = machine.cores_of(device.location.cpus);
-  if (!beside.empty()) text += ", beside cores " + beside.list();
+  if (!beside.empty()) text += ", beside " + numbered("core", beside);
+  if (const auto jobs = jobs_on(holdings, device); !jobs.empty()) text += ", held by job " + join(jobs, ",");
   return text;
 }
 
@@ -77,7 +105,8 @@ void draw_cores(const Machine& machine, const CoreSet& cores, const CoreSet& res
   end_row();
 }
 
-void draw(const TargetNode& target, const Machine& machine, const CoreSet& reserved) {
+void draw(const TargetNode& target, const Machine& machine, const CoreSet& reserved,
+          const Holdings& holdings) {
   const Geometry& geometry = machine.geometry();
   print_line(message("{}: {} cores on {} CPUs, each shown as abstract core: kernel CPUs",
                      target.configured ? target.configured->node : "no node line", geometry.cores(),
@@ -95,14 +124,20 @@ void draw(const TargetNode& target, const Machine& machine, const CoreSet& reser
     print_line(formatted("  NUMA node {}, cores {}",
                          domain.numa_node ? std::to_string(*domain.numa_node) : "none", domain.cores.list()));
     draw_cores(machine, domain.cores, reserved, cell);
+    for (const Holding& holding : holdings) {
+      const CoreSet held = holding.cores & domain.cores;
+      const std::string user = holding.user.empty() ? "" : " (" + holding.user + ")";
+      if (!held.empty())
+        print_line(formatted("    job {}{} has {}", holding.job, user, numbered("core", held)));
+    }
     std::erase_if(devices, [&](const GresDevice& device) {
       const bool here = device.location.cpus.meets(machine.cpus_of(domain.cores));
-      if (here) print_line("    " + device_text(machine, device), Tint::green);
+      if (here) print_line("    " + device_text(machine, device, holdings), Tint::green);
       return here;
     });
   }
   for (const GresDevice& device : devices) {
-    print_line("elsewhere or unknown: " + device_text(machine, device), Tint::yellow);
+    print_line("elsewhere or unknown: " + device_text(machine, device, holdings), Tint::yellow);
   }
   if (!reserved.empty()) {
     print_line(formatted("* reserved: CpuSpecList={}, kernel CPUs {}", machine.threads_of(reserved).list(),
@@ -110,11 +145,12 @@ void draw(const TargetNode& target, const Machine& machine, const CoreSet& reser
   }
   if (const CpuSet unused = machine.topology().online - machine.cpus_of(machine.all_cores());
       !unused.empty()) {
-    print_line(message("kernel CPUs {} belong to no core of Slurm's", unused.list()), Tint::yellow);
+    print_line(message("no core of Slurm's has kernel {}", numbered("CPU", unused)), Tint::yellow);
   }
 }
 
-Json map_json(const TargetNode& target, const Machine& machine, const CoreSet& reserved) {
+Json map_json(const TargetNode& target, const Machine& machine, const CoreSet& reserved,
+              const Holdings& holdings) {
   const Geometry& geometry = machine.geometry();
   Json json{{"node", target.configured ? Json(target.configured->node) : Json(nullptr)},
             {"sockets", geometry.sockets},
@@ -128,7 +164,8 @@ Json map_json(const TargetNode& target, const Machine& machine, const CoreSet& r
                                {"cpus", cpus_of_core(machine, core).list()},
                                {"socket", domain.package},
                                {"numa_node", or_null(domain.numa_node)},
-                               {"reserved", reserved.has(core)}});
+                               {"reserved", reserved.has(core)},
+                               {"jobs", jobs_on(holdings, core)}});
     }
   }
   for (const GresDevice& device : shown_devices(target, machine)) {
@@ -136,7 +173,8 @@ Json map_json(const TargetNode& target, const Machine& machine, const CoreSet& r
                                {"file", device.path},
                                {"pci", device.location.pci},
                                {"cores", machine.cores_of(device.location.cpus).list()},
-                               {"cpus", device.location.cpus.list()}});
+                               {"cpus", device.location.cpus.list()},
+                               {"jobs", jobs_on(holdings, device)}});
   }
   return json;
 }
@@ -146,10 +184,10 @@ void translate(const Machine& machine, const MapQuery& query, bool as_json) {
   CpuSet cpus = CpuSet::parse(query.cpus.value_or(""));
   const CpuSet known = machine.cpus_of(machine.all_cores());
   if (!cores.within(machine.all_cores())) {
-    throw Error("there are no cores {}: the node has {}", (cores - machine.all_cores()).list(),
+    throw Error("the node has no {}, only {}", numbered("core", cores - machine.all_cores()),
                 machine.all_cores().list());
   }
-  if (!cpus.within(known)) throw Error("kernel CPUs {} belong to no core of Slurm's", (cpus - known).list());
+  if (!cpus.within(known)) throw Error("no core of Slurm's has kernel {}", numbered("CPU", cpus - known));
   if (query.cores) cpus = machine.cpus_of(cores);
   if (query.cpus) cores = machine.cores_of(cpus);
   if (as_json) {
@@ -164,7 +202,7 @@ void translate(const Machine& machine, const MapQuery& query, bool as_json) {
 }  // namespace
 
 ExitStatus run_map(const Arguments& arguments) {
-  const TargetNode target = load_target(arguments.sources, false);
+  TargetNode target = load_target(arguments.sources, false);
   const MapQuery& query = arguments.query;
 
   const Machine machine = target.machine();
@@ -176,10 +214,10 @@ ExitStatus run_map(const Arguments& arguments) {
     print_json({{"lines", right_gres_lines(target)}});
   } else if (query.gres) {
     for (const std::string& line : right_gres_lines(target)) print_line(line);
-  } else if (arguments.json) {
-    print_json(map_json(target, machine, reserved));
   } else {
-    draw(target, machine, reserved);
+    const Holdings holdings = arguments.sources.live() ? running_jobs(target) : Holdings();
+    if (arguments.json) print_json(map_json(target, machine, reserved, holdings));
+    if (!arguments.json) draw(target, machine, reserved, holdings);
   }
   return kClean;
 }

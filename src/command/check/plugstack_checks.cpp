@@ -1,0 +1,131 @@
+// The arguments of pinfold's SPANK plugin in plugstack.conf, and whether a node should choose its jobs'
+// cores.
+#include "command/check/context.h"
+#include "command/slurmconf/release.h"
+#include "command/slurmconf/vocabulary.h"
+#include "coremap/ledger.h"
+#include "pinfold/settings.h"
+
+namespace pinfold {
+namespace {
+
+Finding ignored(std::string text, std::string remedy) {
+  return {Code::plugstack_ignored, std::move(text), std::move(remedy), Severity::warning};
+}
+
+std::optional<Finding> judge_argument(const std::string& argument) {
+  pinfold_settings settings{};
+  if (!pinfold_read_setting(argument.c_str(), &settings)) {
+    return ignored(message("pinfold ignores the argument {}", argument),
+                   message("the arguments are {}", PINFOLD_GOOD_SETTINGS));
+  }
+  const char* list = pinfold_value_of(argument.c_str(), "default");
+  const pinfold_words words = pinfold_read_default(list == nullptr ? "" : list);
+  if (words.bad_size == 0) return std::nullopt;
+  return ignored(message("pinfold ignores '{}' in {}", std::string_view(words.bad, words.bad_size), argument),
+                 message("the choices are {}", PINFOLD_GOOD_WORDS));
+}
+
+// Slurm loads a plugin only by its first line. Null where there is none.
+const PlugstackLine* loading_line(const Cluster& cluster) {
+  const auto line = std::ranges::find(cluster.plugstack(), false, &PlugstackLine::is_include);
+  return line == cluster.plugstack().end() ? nullptr : &*line;
+}
+
+CoreChoice core_choice_of(const PlugstackLine* line) {
+  if (line == nullptr) return CoreChoice::off;
+  pinfold_settings settings{};
+  for (const std::string& argument : line->arguments) pinfold_read_setting(argument.c_str(), &settings);
+  if (settings.core_choice == PINFOLD_CORES_OFF) return CoreChoice::off;
+  return settings.core_choice == PINFOLD_CORES_NODE ? CoreChoice::node : CoreChoice::socket;
+}
+
+CoreChoiceLimits core_choice_limits(const CheckContext& node) {
+  const std::vector<std::string>& plugins = node.configured.task_plugins;
+  const auto pinfold = std::ranges::find(plugins, kPinfoldPlugin);
+  const bool keeps_order = node.config.release.version < release_number(23, 11);
+  const Geometry& line = node.machine.geometry();
+  const Geometry hardware = node.machine.topology().detected();
+  const bool splits_cores =
+      line.threads_per_core < hardware.threads_per_core && !node.config.numbering.skips_unused_threads;
+  return {
+      .constrains_cores = node.config.cgroup.constrain_cores,
+      .affinity_runs_first =
+          keeps_order && pinfold != plugins.end() && std::ranges::find(plugins, "task/affinity") < pinfold,
+      .has_whole_cores = !splits_cores && !(line.cores_per_socket == 1 && line.sockets > hardware.sockets),
+      .schedules_sockets = node.configured.slurm.mentions("SelectTypeParameters", "CR_Socket"),
+      .enforces_binding_by_default = node.config.enforces_binding_by_default};
+}
+
+void check_core_choice(CheckContext& node, CoreChoice setting, const Line& line) {
+  auto [in_effect, why] = allowed_core_choice(setting, core_choice_limits(node));
+  if (!node.configured.has_task_plugin(kPinfoldPlugin)) {
+    in_effect = CoreChoice::off;
+    why = message("TaskPlugin does not have task/cgroup_pinfold");
+  }
+  if (in_effect == setting) return;
+  node.add(
+      {Code::choose_cores_limited,
+       message("choose-cores={} acts as {}: {}", core_choice_name(setting), core_choice_name(in_effect), why),
+       message("change that, or write choose-cores={}", core_choice_name(in_effect)),
+       in_effect == CoreChoice::off ? Severity::warning : Severity::advice},
+      line);
+}
+
+// slurmctld knows only sockets, and those only from Cores=.
+void advise_on_core_choice(CheckContext& node) {
+  const Machine& machine = node.registered;
+  bool is_part_of_socket = false;
+  bool is_part_of_node = false;
+  for (const PciGpu& gpu : node.facts.gpus) {
+    const CoreSet beside = machine.cores_of(gpu.location.cpus);
+    is_part_of_socket = is_part_of_socket || beside != machine.whole_sockets(beside);
+    is_part_of_node =
+        is_part_of_node || (!beside.empty() && machine.whole_sockets(beside) != machine.all_cores());
+  }
+  const bool needs_node = is_part_of_node && !knows_gpu_sockets(node.configured);
+  const CoreChoice wanted = needs_node ? CoreChoice::node : CoreChoice::socket;
+  const CoreChoice allowed = allowed_core_choice(wanted, core_choice_limits(node)).first;
+  const bool helps = allowed == CoreChoice::node || (allowed == CoreChoice::socket && is_part_of_socket);
+  if (!helps || !node.configured.cluster->is_shared(node.configured.stands_for)) return;
+  node.add_on_node_line(
+      {Code::choose_cores_off,
+       message("jobs share this node, and slurmctld does not know which cores are nearest to each GPU"),
+       message(
+           "with task/cgroup_pinfold, give spank_pinfold.so the argument choose-cores={} in plugstack.conf",
+           core_choice_name(allowed)),
+       Severity::advice});
+}
+
+}  // namespace
+
+Findings check_plugstack(const Cluster& cluster) {
+  Findings findings;
+  const PlugstackLine* first = loading_line(cluster);
+  for (const PlugstackLine& each : cluster.plugstack()) {
+    const auto add = [&](Finding finding) { findings.push_back(found_at(std::move(finding), each.line)); };
+    if (each.is_include) {
+      add(ignored(message("Slurm ignores '{}' after the file of an include line", join(each.arguments, " ")),
+                  message("put arguments on the plugin's own line, in place of the include line")));
+    } else if (&each != first) {
+      add(ignored(message("Slurm ignores this line, since {}:{} loads the plugin already", first->line.file,
+                          first->line.number),
+                  message("keep one of the two lines, with all of the arguments")));
+    } else {
+      for (const std::string& argument : each.arguments) {
+        if (auto finding = judge_argument(argument)) add(std::move(*finding));
+      }
+    }
+  }
+  return findings;
+}
+
+void check_choose_cores(CheckContext& node) {
+  if (node.has_wrong_shape() || node.configured.selects_whole_nodes()) return;
+  const PlugstackLine* line = loading_line(*node.configured.cluster);
+  const CoreChoice setting = core_choice_of(line);
+  if (setting != CoreChoice::off) return check_core_choice(node, setting, line->line);
+  if (node.configured.declared_count("gpu") > 0) advise_on_core_choice(node);
+}
+
+}  // namespace pinfold

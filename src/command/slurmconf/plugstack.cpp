@@ -1,0 +1,46 @@
+#include "command/slurmconf/plugstack.h"
+
+namespace pinfold {
+namespace {
+
+struct PlugstackReader {
+  ConfigFiles& files;
+  std::size_t opened = 0;
+  std::vector<PlugstackLine> lines{};
+
+  std::string_view content_of(const std::string& path) try {
+    const std::string* content = files.find(path);
+    return content == nullptr ? std::string_view() : *content;
+  } catch (const Error&) {
+    return {};
+  }
+
+  void read(const std::string& path, std::size_t depth) {
+    if (depth > kDeepestInclude || ++opened > kMostIncludes) return;
+    Line line{path, 0, {}};
+    for (const std::string_view text : lines_of(content_of(path))) {
+      ++line.number;
+      const auto words = split(text.substr(0, text.find('#')), " \t");
+      if (words.size() < 2) continue;
+      const std::string name(words[1]);
+      const bool is_include = words[0] == "include";
+      const bool is_listed = is_include ? words.size() > 2 : name.ends_with("spank_pinfold.so");
+      if (is_listed) lines.push_back({line, is_include, {words.begin() + 2, words.end()}});
+      if (is_include) include(name.starts_with('/') ? name : path_beside(path, name), depth);
+    }
+  }
+
+  void include(const std::string& pattern, std::size_t depth) {
+    for (const std::string& path : files.matching(files.moved_path(pattern))) read(path, depth + 1);
+  }
+};
+
+}  // namespace
+
+std::vector<PlugstackLine> read_plugstack(ConfigFiles& files, const std::string& path) {
+  PlugstackReader reader{files};
+  reader.read(files.moved_path(path), 0);
+  return std::move(reader.lines);
+}
+
+}  // namespace pinfold
