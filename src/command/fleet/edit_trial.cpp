@@ -7,7 +7,7 @@ namespace {
 
 // Each trial reads the whole config and checks each kind of node. Past this many kinds in all trials
 // together, later findings go without their edits until the first are fixed.
-constexpr std::size_t kMostKindsTried = 2000;
+constexpr std::size_t kMostKindsTried = 1000;
 constexpr std::size_t kNodesLikeOneKind = 100;
 
 // Findings and advice, each with its nodes.

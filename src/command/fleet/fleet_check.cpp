@@ -30,7 +30,7 @@ struct Group {
 std::string machine_that_fits(const Geometry& line) {
   // hwloc is slow over a wide level. A line with CPUs= alone fits any machine that has as many.
   if (line.sockets > 256 && line.threads() == line.sockets)
-    return formatted("package:1 [numa] l3:1 group:{} core:64 pu:1", (line.sockets + 63) / 64);
+    return formatted("package:1 [numa] l3:1 group:{} group:8 core:32 pu:1", (line.sockets + 255) / 256);
   return formatted("package:{} [numa] l3:1 core:{} pu:{}", line.sockets, line.cores_per_socket,
                    line.threads_per_core);
 }
@@ -137,7 +137,8 @@ class FleetChecker {
     for (Group& group : groups_) by_hardware[{group.entry, group.made_up}].push_back(&group);
     for (const auto& [hardware, groups] : by_hardware) {
       std::optional<TargetNode> loaded;
-      TargetNode& target = machine_ != nullptr ? *machine_ : loaded.emplace(load(*groups.front()));
+      if (hardware.first) loaded = folder_.load(*hardware.first);
+      TargetNode& target = loaded ? *loaded : machine_for(*groups.front());
       target.release = cluster_.release().version;
       forget_passing_facts(target.facts);
       if (!installed_.plugins) installed_.plugins = target.facts.plugins;
@@ -145,12 +146,16 @@ class FleetChecker {
     }
   }
 
-  TargetNode load(const Group& group) {
-    if (group.entry) return folder_.load(*group.entry);
+  TargetNode& machine_for(const Group& group) {
+    if (machine_ != nullptr) return *machine_;
+    // Each trial of an edit asks for the same one again.
+    static std::pair<std::string, std::optional<TargetNode>> latest;
+    if (latest.first == group.made_up) return *latest.second;
     Sources sources;
     sources.topology = group.made_up;
     const Line& line = cluster_.line_of(cluster_.node_names()[group.nodes.front()]).line;
-    return line.blame([&] { return load_hardware(sources); });
+    latest = {group.made_up, line.blame([&] { return load_hardware(sources); })};
+    return *latest.second;
   }
 
   void check_group(TargetNode& target, Group& group) const {
