@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/plural.h"
+
 namespace pinfold {
 namespace {
 
@@ -25,11 +27,11 @@ void leave_out_offline(const Node& node, const CoreSet& step_cores, Fence& fence
   if (offline.empty()) return;
   const CoreSet dead = step_cores - node.machine.cores_of(node.online);
   if (!dead.empty()) {
-    throw NodeFault("allocated cores {} are offline (CPUs {}): bring them online, or correct the node line",
-                    dead.list(), node.machine.cpus_of(dead).list());
+    throw NodeFault("allocated {} offline ({}): bring the CPUs online, or correct the node line",
+                    numbered_is("core", dead), numbered("CPU", node.machine.cpus_of(dead)));
   }
   fence.warnings.push_back(
-      message("allocated CPUs {} are offline, so the step runs without them", offline.list()));
+      message("allocated {} offline, so the step runs on fewer", numbered_is("CPU", offline)));
   fence.cpus.step -= offline;
 }
 
@@ -100,8 +102,8 @@ void add_cpusets(const Node& node, Fence& fence) {
   const Machine& machine = node.machine;
   if (const CpuSet added = node.online - machine.topology().online; !added.empty()) {
     fence.notes.push_back(
-        message("CPUs {} came online after slurmd started, and no job gets them until it is restarted",
-                added.list()));
+        message("{} came online after slurmd started, and no job gets more CPUs until it is restarted",
+                numbered("CPU", added)));
   }
   fence.cpus = {machine.cpus_of(allocation.job_cores), machine.cpus_of(allocation.step_cores)};
   fence.masks = allocation.masks;

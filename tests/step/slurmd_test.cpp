@@ -90,7 +90,7 @@ TEST_F(Slurmd, SaysWhenAnOldReleaseKeepsFreedCores) {
   slurm.start_slurmd();
   slurm.node.reserved_core_count = 0;
   pinfold_daemon_launch(&slurm.node, 4);
-  EXPECT_THAT(slurm.log, HasSubstr("cores 3 are no longer reserved"));
+  EXPECT_THAT(slurm.log, HasSubstr("core 3 is no longer reserved"));
 }
 
 TEST_F(Slurmd, DoesNotStartWhereSwapCannotBeFenced) {

@@ -93,7 +93,8 @@ TEST_P(WholeStep, PairsTasksThatShareDevicesByTheRuntimesOrder) {
   slurm.ask_for_a_gpu_each();
   slurm.step.shares_devices = true;
   slurm.gpu_variables = {{"CUDA_VISIBLE_DEVICES", "0,1,2,3"}};
-  EXPECT_THAT(launch(), ElementsAre(HasSubstr("cpus=3,7"), HasSubstr("cpus=1,5"), HasSubstr("cpus=2,6"), HasSubstr("cpus=0,4")));
+  EXPECT_THAT(launch(), ElementsAre(HasSubstr("cpus=3,7"), HasSubstr("cpus=1,5"), HasSubstr("cpus=2,6"),
+                                    HasSubstr("cpus=0,4")));
 }
 
 TEST_P(WholeStep, ClaimsNothingOfSharedDevicesThatSlurmMayMixUp) {
@@ -163,7 +164,8 @@ TEST_P(WholeStep, LogsABatchJobOnTheFarSocket) {
   EXPECT_THAT(slurm.log, Not(HasSubstr("far from")));
   slurm.job_gpus = {2};
   launch();
-  EXPECT_THAT(slurm.log, HasSubstr("far from their GPUs: ranks 0; Slurm gave the job no CPU on the socket of a GPU"));
+  EXPECT_THAT(slurm.log,
+              HasSubstr("far from their GPUs: ranks 0; Slurm gave the job no CPU on the socket of a GPU"));
   EXPECT_EQ(told, "");
 }
 
@@ -178,7 +180,8 @@ TEST_P(WholeStep, TellsARemoteJobOnceWhatWouldHelp) {
   slurm.step.kind = PINFOLD_TASKS;
   slurm.launch();
   EXPECT_EQ(std::ranges::count(told, '\n'), 1);
-  EXPECT_THAT(told, AllOf(HasSubstr("1 of this job's 2 GPU(s) are remote"), HasSubstr("--exclusive"), Not(HasSubstr("enforce-binding"))));
+  EXPECT_THAT(told, AllOf(HasSubstr("1 of this job's 2 GPU(s) are remote"), HasSubstr("--exclusive"),
+                          Not(HasSubstr("enforce-binding"))));
   slurm.gres_records = {{"gpu", "0-1", 2, false}, {"gpu", "2-3", 2, false}};
   launch();
   EXPECT_THAT(told, HasSubstr("submit it with --gres-flags=enforce-binding"));
@@ -230,7 +233,7 @@ TEST_P(WholeStep, FollowsCpusOfflineAndBack) {
   EXPECT_EQ(slurm.drain_reason, "");
   slurm.kernel.set_online(cpus("1-3,5-7"));
   EXPECT_THAT(slurm.launch(), IsEmpty());
-  EXPECT_THAT(slurm.drain_reason, HasSubstr("cores 0 are offline"));
+  EXPECT_THAT(slurm.drain_reason, HasSubstr("core 0 is offline"));
 }
 
 TEST_P(WholeStep, DoesNotGetReservedCoresThatItCanDoWithout) {

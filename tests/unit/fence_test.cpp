@@ -39,9 +39,9 @@ TEST_F(CpusetTest, WarnsOfAnOfflineThreadAndDrainsForAnOfflineCore) {
   const Fence fence = fence_for(node, request);
   EXPECT_EQ(fence.cpus.step.list(), "0,2,4");
   EXPECT_EQ(print_masks(fence.masks), "0x11,0x15");
-  EXPECT_THAT(fence.warnings, ElementsAre(HasSubstr("CPUs 6 are offline")));
+  EXPECT_THAT(fence.warnings, ElementsAre(HasSubstr("CPU 6 is offline")));
   node.online = cpus("0-1,3-5,7");
-  EXPECT_THAT(refusal_of(node, request).reason, HasSubstr("cores 1 are offline"));
+  EXPECT_THAT(refusal_of(node, request).reason, HasSubstr("core 1 is offline"));
   EXPECT_TRUE(refusal_of(node, request).drains_node);
 }
 

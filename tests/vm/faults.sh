@@ -125,15 +125,15 @@ case_cpus_offline_and_back() {
 	cluster_up
 	job=$(allocate --exclusive)
 	set_online 0 6
-	expect "$(run --jobid="$job" probe)" 'allocated CPUs 6 are offline'
-	expect "$(pinfold check || true)" 'CPUs 6 are offline'
+	expect "$(run --jobid="$job" probe)" 'allocated CPU 6 is offline'
+	expect "$(pinfold check || true)" 'CPU 6 is offline'
 	set_online 0 2
-	expect "$(refused --jobid="$job" -n4 -c2)" 'step refused: allocated cores 1 are offline \(CPUs 2,6\)'
-	expect "$(sinfo -ho %200E)" '^pinfold: allocated cores 1 are offline'
+	expect "$(refused --jobid="$job" -n4 -c2)" 'step refused: allocated core 1 is offline \(CPUs 2,6\)'
+	expect "$(sinfo -ho %200E)" '^pinfold: allocated core 1 is offline'
 	for state in DRAIN FAIL; do
 		scontrol update NodeName=n1 State=RESUME
 		scontrol update NodeName=n1 State=$state Reason="mine, $state"
-		expect "$(refused --jobid="$job")" 'are offline'
+		expect "$(refused --jobid="$job")" 'is offline'
 		equal "$(sinfo -ho %E)" "mine, $state"
 	done
 	set_online 1 2 6

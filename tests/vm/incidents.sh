@@ -98,7 +98,7 @@ case_c_reserved_cores() {
 	if ! since 23.11; then
 		equal "$(field cpus "$(run --exclusive probe)")" 0-2,4-6
 		# 23.02's slurmd looks at its node's record before it reads the new line, and so sees no change.
-		since 23.02 || logged 'cores 3 are no longer reserved, but .* restart slurmd and then slurmctld'
+		since 23.02 || logged 'core 3 is no longer reserved, but .* restart slurmd and then slurmctld'
 		expect "$(pinfold check || true)" "slurm.conf:[0-9]+: warning: slurmctld reserves cores '3' and the line reserves ''"
 		restart_slurmd
 		systemctl restart slurmctld

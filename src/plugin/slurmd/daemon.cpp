@@ -141,9 +141,9 @@ void Daemon::report_freed_cores(const NodeConfig& config, const Machine& machine
   reserved_ = reserved;
   if (freed.empty() || !config.release.slurmctld_keeps_reservation) return;
   log(host_, PINFOLD_WARNING,
-      message("cores {} are no longer reserved, but this release of Slurm keeps them from jobs: restart "
-              "slurmd and then slurmctld",
-              freed.list()));
+      message("{} no longer reserved, but this release of Slurm keeps the old reservation: restart slurmd "
+              "and then slurmctld",
+              numbered_is("core", freed)));
 }
 
 }  // namespace pinfold

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/plural.h"
 #include "plugin/host/host.h"
 #include "system/job_cgroups.h"
 
@@ -45,8 +46,7 @@ void LimitWriter::prepare_v1_cpusets(const CpuSet& job) const {
   CpuSet cpus = CpuSet::parse(cpus_file(top).read());
   if (!job.within(cpus)) {
     log(host_, PINFOLD_WARNING,
-        message("CPUs {} are back online and were missing from cpuset {}, which has them again",
-                (job - cpus).list(), top));
+        message("{} back online, and back in cpuset {}", numbered_is("CPU", job - cpus), top));
     cpus = CpuSet::parse(cpus_file(parent_of(top) + "/").read());
     cpus_file(top).write(cpus.list());
   }
