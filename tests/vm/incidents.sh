@@ -148,7 +148,7 @@ Name=nic File=/dev/gpu3 Cores=2-3'
 	expect "$output" "^pinfold: n1: task 0: CPUs $(field cpus "$output"), devices /dev/gpu$(field gpus "$output"), local "
 	expect "$output" "^cpu-bind=MASK - n1, task  0  0 \[[1-9][0-9]*\]: mask $(mask_of "$(field cpus "$output")") set$"
 	expect "$output" 'warning: --cpu-bind=map_cpu.* has no effect'
-	expect "$(batch --show-binding -c2 true)" '^pinfold: n1: task 0: CPUs 0,4, devices none$'
+	expect "$(batch --show-binding -c2 true)" '^pinfold: n1: task 0: CPUs 0,4, devices none; memory default$'
 	for output in srun sbatch salloc; do expect "$($output --help)" --show-binding; done
 
 	switch_to "$PINFOLD,task/affinity"
