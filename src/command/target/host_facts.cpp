@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "command/target/guessed_locations.h"
 #include "command/target/plugin_version.h"
 #include "spool/notes.h"
 #include "system/device_tree.h"
@@ -174,23 +175,9 @@ HostFacts facts_of_topology(const Hwloc& hwloc, bool gives_memory) {
   const std::uint64_t memory_mib = hwloc_get_root_obj(hwloc.get())->total_memory >> 20U;
   if (gives_memory && memory_mib > 0) facts.memory_mib = memory_mib;
 
-  std::map<std::string, hwloc_obj_t> gpus;  // in the order of the bus, in which drivers usually number them
-  for (hwloc_obj_t device = nullptr; (device = hwloc_get_next_pcidev(hwloc.get(), device)) != nullptr;) {
-    const auto& pci = device->attr->pcidev;
-    const std::string address =
-        formatted("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.dev, pci.func);
-    if (is_gpu(pci.class_id, pci.vendor_id, pci.device_id, address)) gpus[address] = device;
-  }
-  unsigned next_nvidia = 0;
-  unsigned next_render_node = 128;
-  for (const auto& [address, device] : gpus) {
-    PciGpu& gpu = facts.gpus.emplace_back();
-    gpu.location = {address, CpuSet(hwloc_get_non_io_ancestor_obj(hwloc.get(), device)->cpuset)};
-    if (device->attr->pcidev.vendor_id == kNvidia) {
-      gpu.file = formatted("/dev/nvidia{}", next_nvidia++);
-    } else {
-      gpu.file = formatted("/dev/dri/renderD{}", next_render_node++);
-    }
+  for (const TopologyGpu& found : gpus_in(hwloc)) {
+    facts.gpus.push_back(found.gpu);
+    for (const std::string& path : found.named_files) facts.files[path].location = found.gpu.location;
   }
   return facts;
 }
