@@ -395,6 +395,25 @@ TEST(CoreKeeper, JobsShareARealCoreOnlyUnderOneAbstractCoreWhateverHappens) {
   RecordProperty("steps", static_cast<int>(started));
 }
 
+TEST(CoreKeeper, AStepThatStallsWhileTheSettingIsTurnedOnKeepsOffTheCoresThatWereChosen) {
+  for (unsigned calls = 1; calls <= 3; ++calls) {
+    SimulatedNode node{.steps = {{1}, {2}}, .mark = true};
+    std::array<CorePairs, 2> held;
+    SimulatedProcess stalled(node, 0, [&](CoreStore& store) {
+      held[0] = CoreKeeper(store, kSimulatedCores).hold({1, cores("0")}).value_or(parse_pairs("0>0"));
+    });
+    const bool had_ended = stalled.run(calls, true);
+    SimulatedProcess(node, 1, [&](CoreStore& store) {
+      CoreKeeper keeper(store, kSimulatedCores, CorePolicy{CoreChoice::node, CoreChoice::node});
+      keeper.tend();
+      held[1] =
+          keeper.hold({2, cores("1"), {}, [](auto&...) { return parse_pairs("1>0"); }}).value_or(CorePairs());
+    }).run(1000, true);
+    EXPECT_TRUE(had_ended || stalled.run(1000, true));
+    EXPECT_EQ(pairs_text(held[0]) + " " + pairs_text(held[1]), calls == 1 ? "0>1 1>0" : "0>0 1>1");
+  }
+}
+
 TEST(CoreFile, KeepsALedgerWholeAndTakesNoPartOfOne) {
   CoreLedger ledger{{CoreChoice::node, CoreChoice::socket, "a reason", cores("1-7")}, CoreMap(8)};
   for (const CorePair& pair : parse_pairs("0-2>4,7>3")) ledger.map.swap_in(pair);
