@@ -14,7 +14,12 @@ programs_cluster() {
 	GRES_CONF=$(</project/etc/gres.conf) MEMORY=5000
 	use_spank "$@"
 	cluster_up
-	[ -e /opt/torch/compiled ] || { python -c 'import torch.distributed.run' && touch /opt/torch/compiled; } # users cannot cache bytecode
+}
+
+# Users cannot write Python's bytecode there, so root imports PyTorch first.
+torch_cluster() {
+	programs_cluster
+	[ -e /opt/torch/compiled ] || { python -c 'import torch.distributed.run' && touch /opt/torch/compiled; }
 }
 
 # job SBATCH_OPTION... SCRIPT: a job with the whole node. Prints its output, which also goes into the test's log.
@@ -35,7 +40,7 @@ got() {
 
 case_torchrun_by_default_and_under_all() {
 	local all=0,1,2,3,4,5,6,7
-	programs_cluster
+	torch_cluster
 	equal "$(got "$(job "torchrun --nproc-per-node=2 $train")" sum cpus loaders memory cuda)" \
 		"3 3/$all $all/$all $all/default default/0,1,2,3 0,1,2,3"
 	equal "$(got "$(job --pinfold=all "srun -n1 torchrun --nproc-per-node=2 $train")" sum cpus loaders cuda)" \
@@ -43,28 +48,28 @@ case_torchrun_by_default_and_under_all() {
 }
 
 case_torchrun_with_pinfold_run() {
-	programs_cluster
+	torch_cluster
 	equal "$(got "$(job "torchrun --nproc-per-node=2 --no-python pinfold run python $train")" sum cpus loaders memory cuda)" \
 		"3 3/$even $odd/$even $odd/prefer:0 prefer:1/0,1,2,3 0,1,2,3"
 }
 
 # pinfold gives the task four threads, one for each core. The GPUs are in another order than on the bus.
 case_accelerate_with_pinfold_run() {
-	programs_cluster
+	torch_cluster
 	equal "$(got "$(job "srun -n1 --pinfold=omp accelerate launch --multi_gpu --num_processes=2 --gpu_ids=2,3,0,1 \
 		--no_python pinfold run python $train accelerate")" sum cpus loaders threads cuda)" \
 		"3 3/$odd $even/$odd $even/2 2/2,3,0,1 2,3,0,1"
 }
 
 case_loaders_under_srun() {
-	programs_cluster
+	torch_cluster
 	equal "$(got "$(job --pinfold=all "srun -n2 python $train")" sum cpus loaders threads cuda)" \
 		"3 3/$even $odd/$even $odd/2 2/0,1 2,3"
 	equal "$(got "$(job --pinfold=all,omp-bind "srun -n2 python $train")" sum loaders)" '3 3/0,4 1,5'
 }
 
 case_lightning() {
-	programs_cluster
+	torch_cluster
 	equal "$(got "$(job --ntasks-per-node=2 "srun --pinfold=cpu,mem python $train lightning")" sum cpus loaders memory cuda)" \
 		"3 3/$even $odd/$even $odd/prefer:0 prefer:1/0,1,2,3 0,1,2,3"
 }
