@@ -149,3 +149,12 @@ DRAWN
 	equal "$(column environment.FI_EFA_IFACE --pinfold cpu,nic | cut -d ' ' -f 1)" rdmap17s0,rdmap18s0,rdmap19s0,rdmap20s0
 	equal "$(column environment.FI_EFA_IFACE | tr -d ' ')" ''
 }
+
+@test "it keeps to the NICs that the site lists in plugstack.conf" {
+	topology=node.xml
+	gpu_node 2 1 1 2 "$(nvidia 01)$(infiniband 02 0)$(infiniband 03 2)" "$(nvidia 81)$(infiniband 82 1)" >node.xml
+	site 'Sockets=2 CoresPerSocket=2'
+	equal "$(column environment.UCX_NET_DEVICES --conf slurm.conf)" 'mlx5_0:1,mlx5_2:1 mlx5_1:1'
+	echo 'optional spank_pinfold.so nics=mlx5_0,mlx5_1' >plugstack.conf
+	equal "$(column environment.UCX_NET_DEVICES --conf slurm.conf)" 'mlx5_0:1 mlx5_1:1'
+}

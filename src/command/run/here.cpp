@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "command/slurmconf/cluster.h"
 #include "place/gpu_shares.h"
 #include "place/placement.h"
 #include "spool/slurmd_state.h"
@@ -43,11 +44,10 @@ std::vector<const char*> slurms_gpu_variables(const TargetNode& target, const No
 }
 
 // Of the site's settings, only its list of NICs describes the node.
-void take_sites_nics(Node& node, const Spool& spool) {
-  const auto state = read_slurmd_state(spool);
-  if (!state) return;
-  for (const std::string& setting : state->settings) {
-    if (setting.starts_with("nics=")) pinfold_read_setting(setting.c_str(), &node.settings);
+void take_sites_nics(Node& node, const std::vector<std::string>& settings) {
+  for (const std::string& setting : settings) {
+    if (pinfold_value_of(setting.c_str(), "nics") != nullptr)
+      pinfold_read_setting(setting.c_str(), &node.settings);
   }
 }
 
@@ -60,7 +60,8 @@ std::optional<Node> surveyed_node(const Environment& environment) {
   const Geometry geometry{1, survey->topology.core_count(), detected.threads_per_core, detected.cpus};
   Node node{{}, Machine(std::move(survey->topology), geometry, {})};
   node.devices = std::move(survey->devices);
-  take_sites_nics(node, {parent_of(environment.get(kSurveyVariable)), environment.get("SLURMD_NODENAME")});
+  const Spool spool{parent_of(environment.get(kSurveyVariable)), environment.get("SLURMD_NODENAME")};
+  if (const auto state = read_slurmd_state(spool)) take_sites_nics(node, state->settings);
   return node;
 }
 
@@ -91,12 +92,16 @@ std::vector<Gres> selected_by(const Variable& variable, const std::vector<Gres>&
 
 }  // namespace
 
-Resources resources_of(const TargetNode& target, bool is_this_machine) {
+Resources resources_of(const TargetNode& target) {
   Resources resources{{{}, target.machine()}, {}, {}, {}};
   Node& node = resources.node;
   node.online = node.machine.topology().online;
   node.devices = target.gpus(node.machine);
-  if (is_this_machine && target.configured) take_sites_nics(node, target.configured->spool());
+  if (target.configured) {
+    for (const PlugstackLine& line : target.configured->cluster->plugstack()) {
+      if (!line.is_include) take_sites_nics(node, line.arguments);
+    }
+  }
   resources.devices = Grants(node.devices.size(), true);
   std::vector<unsigned> numbers(group_gres(node.devices).size());
   std::iota(numbers.begin(), numbers.end(), 0);
@@ -108,7 +113,7 @@ Resources resources_of(const TargetNode& target, bool is_this_machine) {
 
 Resources own_resources(const Environment& environment, const Sources& sources) {
   std::optional<Node> node = surveyed_node(environment);
-  if (!node) node = resources_of(load_live_target(sources), true).node;
+  if (!node) node = resources_of(load_live_target(sources)).node;
   Resources resources{std::move(*node), to_cpus(own_affinity()), {}, {}};
   resources.node.online = online_cpus();
   // access() asks the device fence too, and wakes no driver.

@@ -19,7 +19,7 @@ struct Resources {
 };
 
 // All of a node's GPUs, under the variables that Slurm would set, and no CPUs yet.
-Resources resources_of(const TargetNode& target, bool is_this_machine);
+Resources resources_of(const TargetNode& target);
 
 // The CPUs of this process, and the devices that it may open. They come from slurmd's survey where the plugin
 // has named it, and otherwise from the machine.

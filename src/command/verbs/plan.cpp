@@ -32,7 +32,7 @@ Resources resources_to_plan_on(const Arguments& arguments) {
     return own;
   }
   const TargetNode target = load_target(arguments.sources, false);
-  Resources resources = resources_of(target, arguments.sources.live());
+  Resources resources = resources_of(target);
   const Machine& machine = resources.node.machine;
   resources.cpus = machine.cpus_of(step_cores(target, machine, arguments.plan));
   return resources;
