@@ -85,7 +85,7 @@ TEST_F(IncidentC, AStepKeepsReservedCoresThatItAskedForOrCannotDoWithout) {
 
 TEST_F(IncidentC, AListInKernelNumbersGetsTheRightOne) {
   EXPECT_THAT(check_reservation(machine, {0, ThreadSet::parse("35,71")}),
-              ElementsAre(remedy("CpuSpecList=70-71")));
+              ElementsAre(remedy("if the list is meant as kernel CPU numbers, write CpuSpecList=70-71")));
   EXPECT_TRUE(check_reservation(machine, {0, ThreadSet::parse("70-71")}).empty());
   EXPECT_TRUE(check_reservation(machine, {0, ThreadSet::parse("0")}).empty());
 }
