@@ -20,7 +20,8 @@ struct pinfold_settings {
 /* What follows "KEY=", or NULL where the argument has another key. */
 static inline const char* pinfold_value_of(const char* argument, const char* key) {
   const size_t size = strlen(key);
-  return strncasecmp(argument, key, size) == 0 && argument[size] == '=' ? argument + size + 1 : NULL;
+  if (strncasecmp(argument, key, size) == 0 && argument[size] == '=') return argument + size + 1;
+  return NULL; /* NOLINT(modernize-use-nullptr): this is C too */
 }
 
 /* Sets `chosen` to whether the argument is KEY=ON. False unless it is that or KEY=OFF. */

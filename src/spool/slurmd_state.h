@@ -1,6 +1,6 @@
 // The file `devices`: what the task plugin in a running slurmd tells the command. Under AutoDetect only
 // slurmd knows the devices and their order, and the config files may have changed since it read them.
-// docs/audit.md describes the format.
+// It is text, with a line for each device file. It counts only while slurmd holds its write lock.
 #pragma once
 
 #include <memory>

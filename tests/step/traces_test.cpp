@@ -55,7 +55,8 @@ TEST_F(Traces, TheJobIsLoggedOnceAndEachStepsRanks) {
   EXPECT_THAT(lines_of_step(),
               ElementsAre("job 7 step 0: user alice (1000), CPUs 0,2,4,6, memory 100 MiB; ranks 0-1 on CPUs "
                           "0,4 with /dev/gpu[0-1] (numa); rank 2 on CPUs 2,6 with /dev/gpu2 (remote); rank 3 "
-                          "on CPUs 2,6 with no devices", HasSubstr("far from their GPUs: ranks 2;")));
+                          "on CPUs 2,6 with no devices",
+                          HasSubstr("far from their GPUs: ranks 2;")));
 
   // It was requeued, and has other cores now.
   slurm.step.job_cores = "0-1";

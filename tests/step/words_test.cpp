@@ -69,7 +69,8 @@ TEST_F(Words, EachSetsItsOwnThingAndTheFenceStaysTheSteps) {
   EXPECT_THAT(variables(2), ElementsAre(Pair("OMP_NUM_THREADS", "1"), Pair("OMP_PLACES", "cores"),
                                         Pair("OMP_PROC_BIND", "spread")));
   EXPECT_EQ(launch("cpu, mem"), laid_out);
-  EXPECT_THAT(told, HasSubstr("local (numa); GPU 2 is " + slurm.kernel.gpu_file(2) + ", its share by rank; memory prefers NUMA node 1\n"));
+  EXPECT_THAT(told, HasSubstr("local (numa); GPU 2 is " + slurm.kernel.gpu_file(2) +
+                              ", its share by rank; memory prefers NUMA node 1\n"));
   launch("cpu,gpu");
   EXPECT_THAT(told, HasSubstr("local (numa); GPU 0 is " + slurm.kernel.gpu_file(2) + "; memory default\n"));
 }
@@ -154,7 +155,8 @@ TEST_F(Words, ABatchJobThatNeverUsesThemIsTold) {
     slurm.step.tasks = 1;
     slurm.step.command = command.data();
     launch("all");
-    if (starts_srun) update_job_memo({slurm.node.spool_dir, "n1"}, 7, [](JobMemo& memo) { memo.awaits_srun = 0; });
+    if (starts_srun)
+      update_job_memo({slurm.node.spool_dir, "n1"}, 7, [](JobMemo& memo) { memo.awaits_srun = 0; });
     slurm.finish();
     return told.find("nothing to act on") != std::string::npos;
   };

@@ -18,7 +18,8 @@ std::string narrowed(const char* stem, std::vector<Variable> user_variables = {}
   request.asked_words = "gpu";
   request.user_variables = std::move(user_variables);
   for (const char* name : kGpuVariables) request.gpu_variables.push_back({name, "0,1,2,3"});
-  const Placement placement = placement_for(node_of(machine_of(synthetic(1, 2, 1)), fenced_node(), devices), request);
+  const Placement placement =
+      placement_for(node_of(machine_of(synthetic(1, 2, 1)), fenced_node(), devices), request);
   std::string text;
   for (const Variable& variable : placement.tasks.at(1).variables) {
     text += formatted("{}={} ", variable.name.substr(0, 4), variable.value);
@@ -32,8 +33,10 @@ TEST(GpuVariables, CountFromWhatTheRuntimeHasLeft) {
 }
 
 TEST(GpuVariables, YieldToTheUsersOwnWayOfCounting) {
-  EXPECT_EQ(narrowed("/dev/dri/renderD", {{kHipVariable, "3"}}), "--pinfold=gpu is not met: your HIP_VISIBLE_DEVICES stands");
-  EXPECT_EQ(narrowed("/dev/dri/renderD", {{kTilesVariable, "FLAT"}}), "--pinfold=gpu is not met: your ZE_FLAT_DEVICE_HIERARCHY stands");
+  EXPECT_EQ(narrowed("/dev/dri/renderD", {{kHipVariable, "3"}}),
+            "--pinfold=gpu is not met: your HIP_VISIBLE_DEVICES stands");
+  EXPECT_EQ(narrowed("/dev/dri/renderD", {{kTilesVariable, "FLAT"}}),
+            "--pinfold=gpu is not met: your ZE_FLAT_DEVICE_HIERARCHY stands");
 }
 
 }  // namespace

@@ -92,7 +92,8 @@ TEST_F(Nics, ReachLibfabricOnlyByNameAndATaskGetsItsWholeShare) {
 TEST_F(Nics, AreNotNamedByAPrefixOfAnother) {
   add_nic("mlx5_1", Fabric::infiniband, 0);
   add_nic("mlx5_10", Fabric::infiniband, 1);
-  EXPECT_EQ(variables("nic", 2), "UCX_NET_DEVICES=mlx5_1:1 | UCX_NET_DEVICES=mlx5_10:1 FI_VERBS_DEVICE_NAME=mlx5_10 ");
+  EXPECT_EQ(variables("nic", 2),
+            "UCX_NET_DEVICES=mlx5_1:1 | UCX_NET_DEVICES=mlx5_10:1 FI_VERBS_DEVICE_NAME=mlx5_10 ");
 }
 
 TEST_F(Nics, TakeTurnsUnlessOneIsOnTheGpusSwitchOrAnotherJobs) {

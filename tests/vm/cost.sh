@@ -36,7 +36,7 @@ step() {
 	local gpus=(--gres=gpu:4)
 	[ "${1#*:}" != bound ] || gpus+=("--gpu-bind=map_gpu:0,1,2,3")
 	as alice srun --jobid="$job" -n"${1%:*}" --overcommit --mem=600 "${gpus[@]}" "${@:2}"
-	until no_steps; do read -rt 0.05 <>/run/never || true; done
+	until no_srun_steps; do read -rt 0.05 <>/run/never || true; done
 }
 
 thousands_of_instructions() {
@@ -89,6 +89,12 @@ measure() {
 }
 
 slow_instructions() { measure 1:shared 4:shared 40:shared 40:bound 4:bound; }
+
+# An extern step, like a batch script, keeps the job's cgroup, whose cpuset is then written already.
+slow_later_steps() {
+	SLURM_EXTRA=PrologFlags=Contain
+	measure 1:shared 4:bound
+}
 
 # What choose-cores=node adds to a step of one task, over the SPANK plugin without it.
 slow_choose_cores() {

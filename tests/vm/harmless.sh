@@ -36,16 +36,16 @@ case_a_heterogeneous_job_is_told_that_it_has_one_option() {
 }
 
 case_a_sites_default_takes_nothing_away() {
-	local launch output stock=() launches=('-n2 -c4 --cpu-bind=sockets' '-n4 -c2 --cpu-bind=threads' '-n2 -c2 -m block:cyclic')
+	local launch output unplaced=() launches=('-n2 -c4 --cpu-bind=sockets' '-n4 -c2 --cpu-bind=threads' '-n2 -c2 -m block:cyclic')
 	TASK_PLUGIN=$STOCK,task/affinity SLURM_EXTRA=AllowSpecResourcesUsage=yes
 	harmless_cluster default=all
 	# shellcheck disable=SC2086 # a launch is several options
-	for launch in "${launches[@]}"; do stock+=("$(field cpus "$(run $launch probe)")"); done
+	for launch in "${launches[@]}"; do unplaced+=("$(field cpus "$(run $launch probe)")"); done
 	output=$(field cpus "$(run -n1 --thread-spec=1 --cpu-bind=sockets -c7 probe)")
 	switch_to "$PINFOLD,task/affinity"
 	for launch in "${!launches[@]}"; do
 		# shellcheck disable=SC2086
-		equal "$(field cpus "$(run ${launches[launch]} probe)")" "${stock[launch]}"
+		equal "$(field cpus "$(run ${launches[launch]} probe)")" "${unplaced[launch]}"
 	done
 	equal "$(field cpus "$(run -n1 --thread-spec=1 -c7 --pinfold=cpu probe)") $output" '0-6 0-6'
 
