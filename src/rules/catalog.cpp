@@ -143,7 +143,7 @@ std::span<const Explanation> catalog() {
        "Lower RealMemory=, or keep some for the system with MemSpecLimit=."},
       {"plugstack-ignored",
        "An argument for pinfold in plugstack.conf is misspelt, or is where Slurm does not read it.",
-       "It has no effect.", "Correct it, on the one line that loads spank_pinfold.so."},
+       "It has no effect.", "Correct it, on the line that loads spank_pinfold.so."},
       {"choose-cores-off",
        "Jobs share the node, and slurmctld does not know which cores are nearest to each GPU.",
        "Many jobs get no core on their GPU's NUMA node.",

@@ -28,14 +28,14 @@ plugin='optional /usr/lib/slurm/spank_pinfold.so'
 	equal "$(codes_of pinfold check --from saved)" plugstack-ignored
 }
 
-@test "arguments where Slurm does not read them" {
+@test "arguments after an include, and on a second line" {
 	echo "$plugin" >pinfold.conf
 	echo 'include pinfold.conf default=cpu' >plugstack.conf
 	finds warning:plugstack-ignored plugstack.conf:1
 	says "ignores 'default=cpu' after"
-	printf '%s\n' 'include pinfold.conf' "$plugin default=cpu" >plugstack.conf
+	printf '%s\n' 'include pinfold.conf' "$plugin defualt=cpu" >plugstack.conf
 	finds warning:plugstack-ignored plugstack.conf:2
-	says 'pinfold.conf:1 loads the plugin already'
+	says 'the argument defualt=cpu'
 }
 
 @test "choose-cores where it can make no swaps" {

@@ -140,10 +140,11 @@ case_reads_plugstack_as_slurm_does() {
 	PLUGSTACK='include stack.d/*.conf nic=none'
 	cluster_up
 	logged "ignoring 'pairng=off'"
-	not_logged "ignoring '(warn-remot|nic)="
+	logged "ignoring 'warn-remot=on'"
+	not_logged "ignoring 'nic="
 	equal "$(findings check)" plugstack-ignored
-	equal "$(jq -r '.findings[] | .file, (.text | scan("pairng|nic=none|already"))' /tmp/result | xargs -n1 basename | xargs)" \
-		'plugstack.conf nic=none a.conf pairng b.conf already'
+	equal "$(jq -r '.findings[] | .file, (.text | scan("pairng|nic=none|warn-remot"))' /tmp/result | xargs -n1 basename | xargs)" \
+		'plugstack.conf nic=none a.conf pairng b.conf warn-remot'
 }
 
 # start_own_slurmd OPTION...

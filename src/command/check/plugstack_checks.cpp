@@ -26,18 +26,16 @@ std::optional<Finding> judge_argument(const std::string& argument) {
                  message("the choices are {}", PINFOLD_GOOD_WORDS));
 }
 
-// Slurm loads a plugin only by its first line. Null where there is none.
-const PlugstackLine* loading_line(const Cluster& cluster) {
-  const auto line = std::ranges::find(cluster.plugstack(), false, &PlugstackLine::is_include);
-  return line == cluster.plugstack().end() ? nullptr : &*line;
-}
-
-CoreChoice core_choice_of(const PlugstackLine* line) {
-  if (line == nullptr) return CoreChoice::off;
+CoreChoice core_choice_in(const std::vector<std::string>& arguments, CoreChoice earlier) {
   pinfold_settings settings{};
-  for (const std::string& argument : line->arguments) pinfold_read_setting(argument.c_str(), &settings);
-  if (settings.core_choice == PINFOLD_CORES_OFF) return CoreChoice::off;
-  return settings.core_choice == PINFOLD_CORES_NODE ? CoreChoice::node : CoreChoice::socket;
+  for (const std::string& argument : arguments) {
+    if (pinfold_value_of(argument.c_str(), "choose-cores") == nullptr ||
+        !pinfold_read_setting(argument.c_str(), &settings))
+      continue;
+    earlier = settings.core_choice == PINFOLD_CORES_NODE ? CoreChoice::node : CoreChoice::socket;
+    if (settings.core_choice == PINFOLD_CORES_OFF) earlier = CoreChoice::off;
+  }
+  return earlier;
 }
 
 CoreChoiceLimits core_choice_limits(const CheckContext& node) {
@@ -101,16 +99,13 @@ void advise_on_core_choice(CheckContext& node) {
 
 Findings check_plugstack(const Cluster& cluster) {
   Findings findings;
-  const PlugstackLine* first = loading_line(cluster);
+
   for (const PlugstackLine& each : cluster.plugstack()) {
     const auto add = [&](Finding finding) { findings.push_back(found_at(std::move(finding), each.line)); };
     if (each.is_include) {
       add(ignored(message("Slurm ignores '{}' after the file of an include line", join(each.arguments, " ")),
                   message("put arguments on the plugin's own line, in place of the include line")));
-    } else if (&each != first) {
-      add(ignored(message("Slurm ignores this line, since {}:{} loads the plugin already", first->line.file,
-                          first->line.number),
-                  message("keep one of the two lines, with all of the arguments")));
+
     } else {
       for (const std::string& argument : each.arguments) {
         if (auto finding = judge_argument(argument)) add(std::move(*finding));
@@ -122,9 +117,14 @@ Findings check_plugstack(const Cluster& cluster) {
 
 void check_choose_cores(CheckContext& node) {
   if (node.has_wrong_shape() || node.configured.selects_whole_nodes()) return;
-  const PlugstackLine* line = loading_line(*node.configured.cluster);
-  const CoreChoice setting = core_choice_of(line);
-  if (setting != CoreChoice::off) return check_core_choice(node, setting, line->line);
+  // Where several lines load the plugin, it reads the arguments of each.
+  CoreChoice setting = CoreChoice::off;
+  Line line;
+  for (const PlugstackLine& each : node.configured.cluster->plugstack()) {
+    const CoreChoice now = each.is_include ? setting : core_choice_in(each.arguments, setting);
+    if (std::exchange(setting, now) != now) line = each.line;
+  }
+  if (setting != CoreChoice::off) return check_core_choice(node, setting, line);
   if (node.configured.declared_count("gpu") > 0) advise_on_core_choice(node);
 }
 

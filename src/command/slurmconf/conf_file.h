@@ -35,7 +35,7 @@ class ConfigFiles {
 
   // From now on, an Include of a path below the first directory reads it from below the second.
   void move_directory(const std::string& installed, const std::string& actual);
-  std::string moved_path(const std::string& path) const;
+  std::string moved_path(const std::string& included) const;
   // The same for an absolute path that the config at `top` includes.
   std::string actual_path(const std::string& included, const std::string& top);
   // Those that were not moved, and are not below the directory of that config either.
