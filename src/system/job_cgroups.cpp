@@ -28,7 +28,7 @@ std::optional<std::string> read_unless_gone(const std::string& path) try {
 void add_scopes(const std::string& slice, const std::string& node, std::set<std::string>& scopes) {
   for (const std::string& group : child_groups(slice)) {
     if (group.ends_with(".slice")) add_scopes(group, node, scopes);
-    if (group.ends_with("/slurmstepd.scope") || group.ends_with("/" + node + "_slurmstepd.scope"))
+    if (group.ends_with("/slurmstepd.scope") || group.ends_with(formatted("/{}_slurmstepd.scope", node)))
       scopes.insert(group);
   }
 }

@@ -173,8 +173,8 @@ struct JobLocality {
   }
 
   bool worse_in_any_way_than(const JobLocality& other) const {
-    return core_on_each_numa_node < other.core_on_each_numa_node ||
-           all_on_numa_nodes < other.all_on_numa_nodes || all_on_packages < other.all_on_packages;
+    return (!core_on_each_numa_node && other.core_on_each_numa_node) ||
+           (!all_on_numa_nodes && other.all_on_numa_nodes) || (!all_on_packages && other.all_on_packages);
   }
 };
 
@@ -210,6 +210,24 @@ inline std::string why_missed(const TraceMachine& machine, const TraceEvent& job
   return "it has too few cores for its GPUs' NUMA nodes";
 }
 
+inline CoreDemand demand_of(const TraceMachine& shape, const TraceEvent& event,
+                            const std::map<std::string, TraceEvent>& running, TraceChooser chooser) {
+  CoreDemand demand{event.cores,
+                    {},
+                    CoreSet::first(shape.cores),
+                    Grants(shape.gpu_numa_nodes.size()),
+                    {},
+                    chooser == TraceChooser::node};
+  for (const unsigned gpu : event.gpus) demand.grants.at(gpu) = true;
+  for (const auto& [id, other] : running) {
+    if (other.node != event.node) continue;
+    demand.free -= other.cores;
+    demand.neighbours.push_back({other.cores, Grants(shape.gpu_numa_nodes.size())});
+    for (const unsigned gpu : other.gpus) demand.neighbours.back().grants[gpu] = true;
+  }
+  return demand;
+}
+
 inline TraceFigures replay(const TraceMachine& shape, const std::vector<TraceEvent>& events,
                            TraceChooser chooser) {
   const Machine machine = shape.machine();
@@ -221,15 +239,7 @@ inline TraceFigures replay(const TraceMachine& shape, const std::vector<TraceEve
     if (event.cores.empty()) continue;
     if (!event.cores.within(machine.all_cores()))
       throw Error("job {} has cores that the machine lacks", event.job);
-    CoreDemand demand{
-        event.cores, {}, machine.all_cores(), Grants(devices.size()), {}, chooser == TraceChooser::node};
-    for (const unsigned gpu : event.gpus) demand.grants.at(gpu) = true;
-    for (const auto& [id, other] : running) {
-      if (other.node != event.node) continue;
-      demand.free -= other.cores;
-      demand.neighbours.push_back({other.cores, Grants(devices.size())});
-      for (const unsigned gpu : other.gpus) demand.neighbours.back().grants[gpu] = true;
-    }
+    const CoreDemand demand = demand_of(shape, event, running, chooser);
     CoreSet& real = (running[event.job] = event).cores;
     if (chooser != TraceChooser::slurmctld) {
       real = {};
@@ -244,10 +254,10 @@ inline TraceFigures replay(const TraceMachine& shape, const std::vector<TraceEve
     figures.caches += locality.caches;
     if (event.gpus.empty()) continue;
     ++figures.gpu_jobs;
-    figures.core_on_each_numa_node += locality.core_on_each_numa_node;
-    figures.all_on_numa_nodes += locality.all_on_numa_nodes;
-    figures.all_on_packages += locality.all_on_packages;
-    figures.farther += locality.worse_in_any_way_than({shape, event.cores, event.gpus});
+    figures.core_on_each_numa_node += locality.core_on_each_numa_node ? 1 : 0;
+    figures.all_on_numa_nodes += locality.all_on_numa_nodes ? 1 : 0;
+    figures.all_on_packages += locality.all_on_packages ? 1 : 0;
+    figures.farther += locality.worse_in_any_way_than({shape, event.cores, event.gpus}) ? 1 : 0;
     if (locality.core_on_each_numa_node) continue;
     figures.misses.push_back(
         formatted("job {}: {}", event.job, why_missed(shape, event, demand.free, chooser)));

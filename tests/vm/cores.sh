@@ -269,9 +269,9 @@ churn_script() {
 	cat <<'SCRIPT'
 #!/bin/bash
 note() {
-	local key value mask group
+	local key value mask group=''
 	while read -r key value; do [ "$key" != Cpus_allowed_list: ] || mask=$value; done </proc/self/status
-	read -r group </proc/self/cpuset
+	while IFS=: read -r _ key value; do [[ $key != cpuset && $key$group ]] || group=$value; done </proc/self/cgroup
 	if [ -d /sys/fs/cgroup/cpuset ]; then group=/cpuset${group%/step_*}/cpuset.effective_cpus; else group=${group%/step_*}/cpuset.cpus.effective; fi
 	read -r value <"/sys/fs/cgroup$group"
 	echo "$1 $SLURM_JOB_ID $value $mask" >>/tmp/churn
