@@ -13,6 +13,7 @@ case_try_it() {
 	GRES_CONF=$(</project/etc/gres.conf) TASK_PLUGIN=$STOCK,task/affinity MEMORY=1900
 	CGROUP_CONF=$'ConstrainCores=yes\nConstrainRAMSpace=yes'
 	! since 24.05 || SELECT+=,ENFORCE_BINDING_GRES
+	SLURM_EXTRA='PartitionName=DEFAULT MaxCPUsPerNode=8' # or check would advise RestrictedCoresPerGPU
 	cluster_up
 	install -D -o alice /usr/bin/pinfold /home/alice/build/pinfold
 	dpkg -r pinfold >/dev/null
