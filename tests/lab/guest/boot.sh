@@ -33,7 +33,7 @@ install_pinfold() {
 }
 
 # The sanitizers must be loaded before Slurm's own code. slurmstepd inherits them from slurmd, and tasks do not.
-# Slurm never frees much of its memory. UBSan cannot write to ASan's files, so it aborts, which ASan reports.
+# Slurm never frees much of its memory. GCC's UBSan ends slurmstepd without a file, so its case fails by a time limit.
 install_sanitized_plugin() {
 	install /lab/sanitized/task_cgroup_pinfold.so "$(dpkg -L pinfold | grep task_cgroup_pinfold.so)" || return
 	mkdir -m 1777 /run/sanitizer
