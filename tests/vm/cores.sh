@@ -336,7 +336,7 @@ churn() {
 		${upsets[turn++ % ${#upsets[@]}]}
 	done
 	# Slurm requeues a job whose launch fell into a restart, and would hold it back for two minutes.
-	await release_requeued
+	await release_requeued || fail "jobs are left: $(squeue -ho "%i %T %r"; judge_churn)"
 	settle
 	refute "$(judge_churn)" fault
 	read -r ended beside < <(judge_churn)
