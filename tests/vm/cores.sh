@@ -307,13 +307,26 @@ judge_churn() {
 churn_reached() {
 	local lines
 	mapfile -t lines </tmp/churn
-	((${#lines[@]} >= 2 * $1))
+	((${#lines[@]} >= 2 * $1)) || { end_stall && false; }
+}
+
+# A request to end a job can be lost in slurmd's restart. The job then stays COMPLETING and keeps new ones off
+# the node for minutes, unless slurmctld is restarted, which repeats the request.
+end_stall() {
+	local size
+	size=$(wc -c </tmp/churn)
+	[ "$size" = "${churn_size:-}" ] || churn_size=$size churn_grew=$SECONDS
+	((SECONDS - churn_grew > 40)) || return 0
+	echo "# stalled with the node $(node_state): $(squeue -ho '%i %T %r' | xargs)"
+	systemctl restart slurmctld
+	await listening 6817
+	churn_grew=$SECONDS
 }
 
 release_requeued() {
 	local job
 	for job in $(squeue -hrO jobid,reason | awk '$2 == "BeginTime" { print $1 }'); do scontrol update JobId="$job" StartTime=now || true; done
-	no_jobs || { sleep 2 && false; }
+	no_jobs || { end_stall && sleep 2 && false; }
 }
 
 # churn JOBS JOBS_BETWEEN_UPSETS
