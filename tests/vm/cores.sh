@@ -310,16 +310,13 @@ churn_reached() {
 	((${#lines[@]} >= 2 * $1)) || { end_stall && false; }
 }
 
-# A request to end a job can be lost in slurmd's restart. The job then stays COMPLETING and keeps new ones off
-# the node for minutes, unless slurmctld is restarted, which repeats the request.
 end_stall() {
 	local size
 	size=$(wc -c </tmp/churn)
 	[ "$size" = "${churn_size:-}" ] || churn_size=$size churn_grew=$SECONDS
 	((SECONDS - churn_grew > 40)) || return 0
 	echo "# stalled with the node $(node_state): $(squeue -ho '%i %T %r' | xargs)"
-	systemctl restart slurmctld
-	await listening 6817
+	repeat_lost_requests
 	churn_grew=$SECONDS
 }
 

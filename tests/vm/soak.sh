@@ -52,6 +52,8 @@ soak() {
 	refute "$(</tmp/outcomes)" wrong
 	(($(grep -c fenced /tmp/outcomes) * 2 >= $1)) || fail "fewer than half of the steps ran"
 	not_logged 'the fence does not hold'
+	await no_steps
+	no_jobs || repeat_lost_requests
 	nothing_left
 }
 

@@ -102,6 +102,13 @@ cluster_down() {
 	systemctl stop slurmd slurmctld
 }
 
+# slurmctld sends the request to end a job once. If that falls into a restart of slurmd, the job stays COMPLETING
+# for KillWait and twice MessageTimeout, which is minutes here. A new slurmctld asks again at once.
+repeat_lost_requests() {
+	systemctl restart slurmctld
+	await listening 6817
+}
+
 start_second_slurmd() {
 	systemd-run -q --collect --unit=slurmd-n2 -p Delegate=yes -p KillMode=process -p LimitNOFILE=1024 slurmd -D -N n2
 }
