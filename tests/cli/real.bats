@@ -39,11 +39,19 @@ load helpers
 
 in_folder() { (cd "$1" && "${@:2}"); }
 
+# One to a line. Sizes are given in bytes, since older hwloc knows no GiB.
+arguments_of() {
+	local line
+	line=$(sed -n 's/^run: pinfold //p' "$configs/$1/case")
+	while [[ $line =~ ([0-9]+)GiB ]]; do line=${line/${BASH_REMATCH[0]}/$((BASH_REMATCH[1] << 30))}; done
+	xargs printf '%s\n' <<<"$line"
+}
+
 @test "each reported config gets its verdict" {
 	configs=$machines/../configs
 	[ -d "$configs" ] || skip "no reported configs in ../shared/configs"
 	while read -r name findings advice; do
-		mapfile -t words < <(sed -n 's/^run: pinfold //p' "$configs/$name/case" | xargs printf '%s\n')
+		mapfile -t words < <(arguments_of "$name")
 		equal "$name $(codes_of in_folder "$configs/$name" pinfold "${words[@]}" | tr ' ' ,)" "$name ${findings#-}"
 		jq -e --arg code "$advice" '$code == "" or any(.advice[]; .code == $code)' result
 	done <<'CASES'
