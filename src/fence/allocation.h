@@ -20,6 +20,7 @@ enum class DeviceBinding {
 // A job's --gres-flags. Only slurmctld knows them, so they are asked for only where they change something.
 using AskGresFlag = std::function<pinfold_gres_flag()>;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a step has one, so the order is the reader's
 struct StepAllocation {
   pinfold_step_kind kind = PINFOLD_TASKS;
   unsigned tasks = 1;

@@ -53,14 +53,14 @@ std::vector<unsigned> plan_task_cgroups(const Node& node, const Fence& fence) {
 }  // namespace
 
 TaskFences plan_task_fences(const Node& node, const Fence& fence, std::span<const Grants> task_grants) {
-  const Grants& step_grants = fence.devices.step.grants;
-  if (task_grants.empty()) return {{{step_grants, {}}}, std::vector<std::size_t>(fence.allocation.tasks)};
+  const Grants& of_step = fence.devices.step.grants;
+  if (task_grants.empty()) return {{{of_step, {}}}, std::vector<std::size_t>(fence.allocation.tasks)};
   TaskFences fences;
   for (const Grants& asked : task_grants) {
-    const Grants grants = limited_to(step_grants, asked);
+    const Grants grants = limited_to(of_step, asked);
     const auto same = std::ranges::find(fences.distinct, grants, &DeviceFence::grants);
     fences.of_task.push_back(static_cast<std::size_t>(same - fences.distinct.begin()));
-    if (same == fences.distinct.end()) fences.distinct.push_back(inner_fence(node, grants, step_grants));
+    if (same == fences.distinct.end()) fences.distinct.push_back(inner_fence(node, grants, of_step));
   }
   return fences;
 }
