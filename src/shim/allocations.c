@@ -4,9 +4,9 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <slurm/slurm.h>
-#include <slurm/slurm_errno.h>
 #include <stdio.h>
+
+#include "public_api.h"
 
 #ifdef HAVE_SLURM_SOURCE
 /* With this header first, internal names stand for those under which libslurm exports them. */
@@ -16,8 +16,6 @@
 #include "src/common/job_resources.h"
 #include "src/common/xmalloc.h"
 #endif
-
-#define SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
 
 /* -1 where the list does not have the node. */
 static int position_in(const char* nodes, const char* node) {
@@ -72,14 +70,8 @@ static void print_share(const slurm_job_info_t* job, const char* node) {
 #endif
 
 bool pinfold_print_allocation(const char* node, uint32_t job_id) {
-#if SLURM_SINCE(26, 5)
-  slurm_step_id_t wanted = SLURM_STEP_ID_INITIALIZER;
-  wanted.job_id = job_id;
-#else
-  const uint32_t wanted = job_id;
-#endif
   job_info_msg_t* answer = NULL;
-  if (slurm_load_job(&answer, wanted, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL) != SLURM_SUCCESS) {
+  if (load_job(&answer, job_id, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL) != SLURM_SUCCESS) {
     return errno == ESLURM_INVALID_JOB_ID;
   }
   for (uint32_t at = 0; at < answer->record_count; at++) {

@@ -1,17 +1,10 @@
 #include "pinfold/gres_flag.h"
 
-#include <slurm/slurm.h>
-#include <slurm/slurm_errno.h>
+#include "public_api.h"
 
 enum pinfold_gres_flag pinfold_ask_gres_flag(uint32_t job_id) {
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
-  slurm_step_id_t wanted = SLURM_STEP_ID_INITIALIZER;
-  wanted.job_id = job_id;
-#else
-  const uint32_t wanted = job_id;
-#endif
   job_info_msg_t* jobs = NULL;
-  if (slurm_load_job(&jobs, wanted, SHOW_ALL) != SLURM_SUCCESS) return PINFOLD_NO_ANSWER;
+  if (load_job(&jobs, job_id, SHOW_ALL) != SLURM_SUCCESS) return PINFOLD_NO_ANSWER;
   enum pinfold_gres_flag flag = PINFOLD_NO_ANSWER;
   /* The id of an array or a heterogeneous job brings all of its parts. */
   for (uint32_t at = 0; at < jobs->record_count; at++) {

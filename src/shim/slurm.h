@@ -1,10 +1,7 @@
 /* Slurm's internal headers, and one spelling for what its releases spell differently. */
 #pragma once
 
-#include <slurm/slurm.h>
-#include <slurm/slurm_errno.h>
-
-#define SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
+#include "public_api.h"
 
 #if !SLURM_SINCE(22, 5)
 #error "pinfold needs Slurm 22.05 or later"

@@ -32,4 +32,15 @@ CpuSet to_cpus(const KernelMask& mask) {
   }
 }
 
+// Asks for every CPU, as any program could. The kernel cuts that down to the cpuset.
+[[gnu::hot]] KernelMask widest_own_affinity() {
+  const KernelMask bound = own_affinity();
+  KernelMask every_cpu;
+  every_cpu.fill(~0UL);
+  set_own_affinity(every_cpu);
+  const KernelMask widest = own_affinity();
+  if (widest != bound) set_own_affinity(bound);
+  return widest;
+}
+
 }  // namespace pinfold

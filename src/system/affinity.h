@@ -16,5 +16,7 @@ CpuSet to_cpus(const KernelMask& mask);
 // These allocate nothing, unless they throw Error.
 KernelMask own_affinity();
 void set_own_affinity(const KernelMask& mask);
+// The CPUs of the process's cpuset, which a binding hides. The binding is the same afterwards.
+KernelMask widest_own_affinity();
 
 }  // namespace pinfold

@@ -46,8 +46,7 @@ case_switch_and_roll_back() {
 	transcript gres-binding.md paired
 	transcript monitor.md after-the-job
 	expect "$(pinfold status)" 'restart: +may be needed for plugstack.conf'
-	systemctl restart slurmd
-	await listening 6818
+	restart_slurmd
 	expect "$(bash -e <(block upgrade.md afterwards))" 'restart: +not needed'
 	# shellcheck source=/dev/null
 	. /usr/share/bash-completion/completions/pinfold

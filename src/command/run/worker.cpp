@@ -65,17 +65,6 @@ std::vector<Worker> workers_by_each_launcher(const Environment& environment) {
   return all;
 }
 
-// The kernel cuts any mask down to the cpuset.
-CpuSet cpus_of_own_cpuset() {
-  const KernelMask before = own_affinity();
-  KernelMask every_cpu;
-  every_cpu.fill(~0UL);
-  set_own_affinity(every_cpu);
-  const KernelMask widest = own_affinity();
-  set_own_affinity(before);
-  return to_cpus(widest);
-}
-
 }  // namespace
 
 Worker find_worker(const Environment& environment) {
@@ -108,7 +97,7 @@ Launcher find_launcher(const Worker& worker) {
     if (!environment->has(worker.rank_variable)) return {CpuSet::parse(process->affinity), environment};
     ancestor = process->parent;
   }
-  return {cpus_of_own_cpuset(), std::nullopt};
+  return {to_cpus(widest_own_affinity()), std::nullopt};
 }
 
 }  // namespace pinfold

@@ -7,15 +7,8 @@
 
 namespace pinfold {
 
-// A binding hides what the cpuset allows. So the task asks for every CPU, as its program could, and sees
-// which it gets.
 [[gnu::hot]] void prove_cpus(const KernelMask& allowed) {
-  const KernelMask bound = own_affinity();
-  KernelMask every_cpu;
-  every_cpu.fill(~0UL);
-  set_own_affinity(every_cpu);
-  const KernelMask actual = own_affinity();
-  if (actual != bound) set_own_affinity(bound);
+  const KernelMask actual = widest_own_affinity();
   for (std::size_t word = 0; word < actual.size(); ++word) {
     if ((actual[word] & ~allowed[word]) == 0) continue;
     throw Error("the fence does not hold: the task can run on CPUs {}, and the step has {}",
