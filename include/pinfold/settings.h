@@ -3,8 +3,8 @@
 
 #include "pinfold/words.h"
 
-#define PINFOLD_GOOD_SETTINGS                                                                              \
-  "default=WORD,..., pairing=on|off, choose-cores=off|socket|node, warn-remote=on|off, nics=NAME,... and " \
+#define PINFOLD_GOOD_SETTINGS                                                                                \
+  "default=OPTION,..., pairing=on|off, choose-cores=off|socket|node, warn-remote=on|off, nics=NAME,... and " \
   "enforce-binding=refuse|warn"
 
 enum pinfold_core_choice { PINFOLD_CORES_OFF, PINFOLD_CORES_SOCKET, PINFOLD_CORES_NODE };

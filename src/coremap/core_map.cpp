@@ -57,7 +57,7 @@ CorePairs parse_pairs(std::string_view text) {
     const auto real = to_number<std::uint16_t>(run.substr(arrow + 1));
     const bool rises = first && last >= first && (pairs.empty() || number(pairs.back().abstract) < *first);
     if (arrow == std::string_view::npos || !rises || !last || !real) {
-      throw Error("'{}' is not a run of cores", run.substr(0, 40));
+      throw Error("'{}' is not a range of cores", run.substr(0, 40));
     }
     for (unsigned core = *first; core <= *last; ++core) {
       pairs.push_back({Core{core}, Core{core - *first + *real}});

@@ -64,7 +64,8 @@ void narrow_gpu_variables(const FencedStep& step, Placement& placement) {
       placement.tasks, [&](const TaskPlacement& task) { return task.own_devices != step.grants(); });
   if (slurm_binds || step.allocation().device_binding == DeviceBinding::follows_cpus) {
     if (leaves_gpus_undivided(step, placement)) {
-      say_unmet(message("--gpu-bind, --accel-bind or --tres-bind stands, and Slurm sets the GPU variables"));
+      say_unmet(message(
+          "--gpu-bind, --accel-bind or --tres-bind takes precedence, so Slurm sets the GPU variables"));
     }
     return;
   }
@@ -75,7 +76,7 @@ void narrow_gpu_variables(const FencedStep& step, Placement& placement) {
   if (slurms.empty()) return say_unmet(message("Slurm has set no variable that names the step's GPUs"));
   const bool has_render_nodes = gpus.front().device(step.node.devices).path.starts_with("/dev/dri/");
   if (const char* obstacle = users_obstacle(step.request); obstacle != nullptr && has_render_nodes) {
-    return say_unmet(message("your {} stands", obstacle));
+    return say_unmet(message("your {} takes precedence", obstacle));
   }
   placement.narrows_gpu_variables = true;
   for (std::size_t at = 0; at < placement.tasks.size(); ++at) {

@@ -33,7 +33,7 @@ std::optional<Reason> lay_out_if_allowed(const FencedStep& step, Placement& plac
   const bool user_binds = !request.asked_cpu_bind.empty() || request.asked_placement;
   if (user_binds && !placement.user_gave(PINFOLD_WORD_CPU)) return std::nullopt;
   if (request.user_chose_cpus()) {
-    placement.say_unmet(PINFOLD_WORD_CPU, "cpu", message("--cpu-bind stands"));
+    placement.say_unmet(PINFOLD_WORD_CPU, "cpu", message("--cpu-bind takes precedence"));
     return Reason::chosen_by_user;
   }
   // Most jobs of a site with a default have no devices, and need not each ask slurmctld about them.
@@ -97,7 +97,7 @@ Placement improved_placement(const FencedStep& step) {
 }  // namespace
 
 void Placement::say_unmet(pinfold_word word, const char* name, const std::string& cause) {
-  if (user_gave(word)) warnings.push_back(message("--pinfold={} is not met: {}", name, cause));
+  if (user_gave(word)) warnings.push_back(message("--pinfold={} cannot be met: {}", name, cause));
 }
 
 pinfold_words words_in_effect(const Node& node, const PlacementRequest& request) {
@@ -105,7 +105,7 @@ pinfold_words words_in_effect(const Node& node, const PlacementRequest& request)
   const pinfold_words words = pinfold_read_words(request.asked_words->c_str(), node.settings.default_words);
   if (words.bad_size == 0) return words;
   const std::string_view bad = std::string_view(words.bad, words.bad_size).substr(0, 40);
-  throw Error("'{}' in {} is not one of the words {}", bad, "--pinfold or " PINFOLD_WORDS_VARIABLE,
+  throw Error("'{}' in {} is not one of the options {}", bad, "--pinfold or " PINFOLD_WORDS_VARIABLE,
               PINFOLD_GOOD_WORDS);
 }
 

@@ -36,7 +36,7 @@ IdSet<unsigned> home_nodes(const Topology& topology, const CpuSet& cpus) {
 
 void prefer_own_memory(const FencedStep& step, Placement& placement) {
   if (!step.request.asked_mem_bind.empty()) {
-    placement.say_unmet(PINFOLD_WORD_MEM, "mem", message("--mem-bind stands"));
+    placement.say_unmet(PINFOLD_WORD_MEM, "mem", message("--mem-bind takes precedence"));
     return;
   }
   const IdSet<unsigned> all = home_nodes(step.topology(), step.topology().online);

@@ -82,7 +82,7 @@ std::vector<std::string> describe_node(const Machine& machine, const NodeConfig&
   for (const GresDevice& device : devices) {
     const Location& location = device.location;
     if (location.cpus.empty()) {
-      lines.push_back(message("{} ({}) has no known place", device.path, device.id.text()));
+      lines.push_back(message("{} ({}) has no known location", device.path, device.id.text()));
     } else {
       lines.push_back(message("{} ({}) is at PCI {}, beside abstract cores {}", device.path, device.id.text(),
                               location.pci, machine.cores_of(location.cpus).list()));

@@ -29,7 +29,7 @@ static bool check_words(const char* list, const char* source) {
     const unsigned char letter = (unsigned char)words.bad[at];
     shown[at] = (char)(letter < 0x80 && isprint(letter) ? letter : '?');
   }
-  slurm_error("pinfold: '%s' in %s is not one of the words %s", shown, source, PINFOLD_GOOD_WORDS);
+  slurm_error("pinfold: '%s' in %s is not one of the options %s", shown, source, PINFOLD_GOOD_WORDS);
   return false;
 }
 
@@ -57,7 +57,7 @@ static void tell_task_plugin_of_settings(void) {
 static int register_options(spank_t spank) {
   static struct spank_option options[] = {
       {"show-binding", NULL, "print each task's CPUs and devices, and how near they are", 0, 0, show_binding},
-      {"pinfold", "WORD,...", "what pinfold sets for each task: " PINFOLD_GOOD_WORDS, 1, 0, take_words},
+      {"pinfold", "OPTION,...", "what pinfold sets for each task: " PINFOLD_GOOD_WORDS, 1, 0, take_words},
   };
   for (size_t at = 0; at < sizeof options / sizeof *options; at++) {
     if (spank_option_register(spank, &options[at]) != ESPANK_SUCCESS) return -1;

@@ -29,7 +29,7 @@ CoreMap parse_map(std::string_view text) {
   const CorePairs pairs = parse_pairs(text);
   CoreMap map(static_cast<unsigned>(pairs.size()));
   for (const CorePair& pair : pairs) map.swap_in(pair);
-  if (map.pairs() != pairs) throw Error("the map of cores is no permutation");
+  if (map.pairs() != pairs) throw Error("the map of cores is not a permutation");
   return map;
 }
 

@@ -11,7 +11,7 @@
 
 namespace pinfold {
 
-// Nothing where the path is missing or no device.
+// Nothing where the path is missing or is not a device.
 std::optional<DeviceId> device_id(const std::string& path);
 
 // Reads /sys and /proc under a root.

@@ -49,7 +49,7 @@ spell_out() { awk -F, '{ s = ""; for (i = 1; i <= NF; i++) { n = split($i, r, "-
 	equal "$(on_node map --cpus 3,7 --json | jq -r .cpu_spec_list)" 6-7
 	on_node map | grep -F '3: 3,7*'
 	rejects 'has no core 4, only 0-3' on_node map --cores 4
-	rejects "no core of Slurm's has kernel CPU 8" on_node map --cpus 8
+	rejects "no abstract core has kernel CPU 8" on_node map --cpus 8
 }
 
 @test "the gres.conf lines that it prints keep all that is right" {

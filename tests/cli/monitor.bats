@@ -35,7 +35,7 @@ this_machine() {
 	run -1 grep cores-unfenced out/pinfold.prom
 
 	ln -s opened link
-	rejects 'cannot write link: it is no plain file' pinfold metrics link
+	rejects 'cannot write link: it is not a regular file' pinfold metrics link
 	rejects 'cannot open none/pinfold.prom' pinfold metrics none/pinfold.prom
 	echo 'what is this' >>slurm.conf
 	rejects 'slurm.conf:11: expected Key=value' pinfold metrics out/pinfold.prom

@@ -93,9 +93,9 @@ DRAWN
 @test "reserved cores are left out, and bad input is named" {
 	site 'Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 CoreSpecCount=1'
 	equal "$(on_node plan -n 3 --json | jq -r '[.tasks[].cpus] | join(" ")')" '0,4 2,6 1,5'
-	on_node plan -n 9 | grep 'warning: --pinfold=cpu is not met: the tasks want more CPUs'
+	on_node plan -n 9 | grep 'warning: --pinfold=cpu cannot be met: the tasks want more CPUs'
 	rejects 'there are no cores 4' on_node plan --cores 3-4
-	rejects "'cpus' in .* is not one of the words cpu, gpu" on_node plan --pinfold cpus
+	rejects "'cpus' in .* is not one of the options cpu, gpu" on_node plan --pinfold cpus
 	rejects 'not in range' on_node plan -n 0
 }
 

@@ -42,7 +42,7 @@ TEST_F(Slurmd, WarnsOfEachFenceThatIsOffAndOfWrongCores) {
   ASSERT_TRUE(slurm.start_slurmd());
   EXPECT_THAT(slurm.log, AllOf(HasSubstr("Fix: ConstrainCores=yes"), HasSubstr("Fix: ConstrainDevices=yes"),
                                HasSubstr("Fix: Cores=0-1"), HasSubstr("Fix: Cores=2-3"),
-                               HasSubstr("CpuSpecList=0-1"), HasSubstr("1 File= that is no device")));
+                               HasSubstr("CpuSpecList=0-1"), HasSubstr("1 File= that is not a device")));
 }
 
 TEST_F(Slurmd, WarnsOfAGpuThatNoFileLeadsTo) {

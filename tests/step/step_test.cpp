@@ -218,7 +218,7 @@ TEST_P(WholeStep, RunsUnderAStaleGeometryOnlyWithEveryCore) {
   slurm.step.job_cores = slurm.step.step_cores = "5";
   slurm.slurmctld_answers = false;
   EXPECT_THAT(launch(), IsEmpty());
-  EXPECT_THAT(slurm.log, HasSubstr("did not take the request to drain"));
+  EXPECT_THAT(slurm.log, HasSubstr("did not accept the request to drain"));
   slurm.slurmctld_answers = true;
   launch();
   EXPECT_THAT(slurm.drain_reason, HasSubstr("restart slurmctld"));

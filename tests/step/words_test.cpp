@@ -172,7 +172,7 @@ TEST_F(Words, TheUsersReplaceTheSitesAndABadOneLeavesSlurmsPlacement) {
   EXPECT_EQ(launch("omp"), stock);
   EXPECT_EQ(launch("all,off"), stock);
   EXPECT_EQ(launch("cpu,gpus\n"), stock);
-  EXPECT_THAT(told, HasSubstr("'gpus\\x0a' in --pinfold or SLURM_PINFOLD is not one of the words cpu, gpu, "
+  EXPECT_THAT(told, HasSubstr("'gpus\\x0a' in --pinfold or SLURM_PINFOLD is not one of the options cpu, gpu, "
                               "nic, mem, omp, omp-bind, all and off"));
   EXPECT_EQ(slurm.drain_reason, "");
 }
@@ -197,7 +197,7 @@ TEST_F(Words, WhatTheUserChoseStandsAndIsSaid) {
   slurm.step.gave_cpus_per_task = true;
   slurm.job_variables = {{"OMP_PLACES", "sockets"}};
   EXPECT_EQ(launch("cpu,mem,omp-bind"), stock);
-  EXPECT_THAT(told, AllOf(HasSubstr("--pinfold=cpu is not met"), HasSubstr("--pinfold=mem is not met"),
+  EXPECT_THAT(told, AllOf(HasSubstr("--pinfold=cpu cannot be met"), HasSubstr("--pinfold=mem cannot be met"),
                           HasSubstr("memory by --mem-bind=local")));
   EXPECT_THAT(variables(0), ElementsAre(Pair("OMP_NUM_THREADS", "2"), Pair("OMP_PROC_BIND", "spread")));
   slurm.step.asked_cpu_bind = nullptr;
@@ -242,14 +242,14 @@ TEST_F(Words, ATaskWithGpusOnBothSocketsTakesWhatTheOthersLeave) {
 TEST_F(Words, WhatCannotBeMetIsSaidAndTheStepRuns) {
   slurm.gpu_variables.clear();
   EXPECT_EQ(launch("all"), laid_out);
-  EXPECT_THAT(told, AllOf(Not(HasSubstr("--pinfold=nic")), HasSubstr("--pinfold=gpu is not met")));
+  EXPECT_THAT(told, AllOf(Not(HasSubstr("--pinfold=nic")), HasSubstr("--pinfold=gpu cannot be met")));
   launch("nic");
-  EXPECT_THAT(told, HasSubstr("--pinfold=nic is not met"));
+  EXPECT_THAT(told, HasSubstr("--pinfold=nic cannot be met"));
   slurm.gpu_variables = {{"CUDA_VISIBLE_DEVICES", "0,1,2,3"}};
   slurm.step.binds_closest = true;
   slurm.task_gpus.assign(4, {0, 1, 2, 3});
   launch("gpu");
-  EXPECT_THAT(told, HasSubstr("--pinfold=gpu is not met: --gpu-bind, --accel-bind"));
+  EXPECT_THAT(told, HasSubstr("--pinfold=gpu cannot be met: --gpu-bind, --accel-bind"));
 }
 
 TEST_F(Words, NicGivesTheNearestFastOneAndKeepsTheUsers) {

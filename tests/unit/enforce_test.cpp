@@ -94,7 +94,7 @@ TEST(Proof, FailsOnlyWhereTheFenceIsSeenNotToHold) {
       prove_devices(std::vector<GresDevice>{{"/dev/null", {false, 195, 0}}}, std::array{false}).value_or(""),
       HasSubstr("another file"));
   EXPECT_THAT(prove_devices(std::vector<GresDevice>{{"/dev/no-such-gpu"}}, std::array{false}).value_or(""),
-              HasSubstr("unproved"));
+              HasSubstr("could not be tested"));
 }
 
 }  // namespace

@@ -34,9 +34,9 @@ TEST(GpuVariables, CountFromWhatTheRuntimeHasLeft) {
 
 TEST(GpuVariables, YieldToTheUsersOwnWayOfCounting) {
   EXPECT_EQ(narrowed("/dev/dri/renderD", {{kHipVariable, "3"}}),
-            "--pinfold=gpu is not met: your HIP_VISIBLE_DEVICES stands");
+            "--pinfold=gpu cannot be met: your HIP_VISIBLE_DEVICES takes precedence");
   EXPECT_EQ(narrowed("/dev/dri/renderD", {{kTilesVariable, "FLAT"}}),
-            "--pinfold=gpu is not met: your ZE_FLAT_DEVICE_HIERARCHY stands");
+            "--pinfold=gpu cannot be met: your ZE_FLAT_DEVICE_HIERARCHY takes precedence");
 }
 
 }  // namespace

@@ -330,10 +330,10 @@ case_the_proof_raises_no_false_alarm() {
 	GRES_CONF=$'Name=gpu MultipleFiles=/dev/gpu0,/dev/gpu1\nName=gpu MultipleFiles=/dev/gpu0,/dev/gpu2\nName=gpu File=/dev/gpu3'
 	cluster_up
 	equal "$(field gpus "$(srun -n2 --gpus-per-task=1 probe)")" '0,1 0,2'
-	not_logged '(warning|error): pinfold|unproved'
+	not_logged '(warning|error): pinfold|could not be tested'
 	chmod 660 /dev/gpu3
 	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0,1
-	logged 'the fence around /dev/gpu3 is set but unproved: Permission denied'
+	logged 'the fence around /dev/gpu3 is set, but could not be tested: Permission denied'
 }
 
 # task/affinity binds the task to its own CPUs, which must not hide that the cpuset has been widened.

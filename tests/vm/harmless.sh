@@ -14,7 +14,7 @@ case_an_outer_step_is_not_the_users_choice() {
 	harmless_cluster
 	output=$(run "${outer[@]}" srun --overlap -n4 -c2 --pinfold=cpu,omp sh /tmp/tell)
 	equal "$(field cpus "$output") / $(field omp "$output")" '0,4 2,6 1,5 3,7 / 2 2 2 2'
-	refute "$output" 'not met'
+	refute "$output" 'cannot be met'
 	equal "$(field cpus "$(run -n1 -c8 srun --overlap -n2 -c4 --pinfold=cpu sh /tmp/tell)")" '0,2,4,6 1,3,5,7'
 	output=$(run "${outer[@]}" env OMP_NUM_THREADS=3 srun --overlap -n2 -c2 --cpu-bind=map_cpu:0,4 --pinfold=cpu,omp sh /tmp/tell)
 	equal "$(field cpus "$output") / $(field omp "$output")" '0 4 / 3 3'
@@ -57,10 +57,10 @@ case_a_sites_default_takes_nothing_away() {
 	output=$(run -n2 -c4 --pinfold=all sh /tmp/tell)
 	equal "$(field omp "$output") / $(field bind "$output")" '4 4 / - -'
 	refute "$output" pinfold
-	expect "$(run -n2 -c4 --gres=gpu:4 --gpu-bind=closest --pinfold=gpu true)" 'pinfold=gpu is not met'
+	expect "$(run -n2 -c4 --gres=gpu:4 --gpu-bind=closest --pinfold=gpu true)" 'pinfold=gpu cannot be met'
 	# Some releases drop this option on a node without NICs.
 	output=$(run -n2 -c4 --gres=gpu:4 --accel-bind=n --pinfold=gpu probe -v)
-	[[ $output == *'pinfold=gpu is not met'* ]] || equal "$(field cuda "$output")" '0,1 2,3'
+	[[ $output == *'pinfold=gpu cannot be met'* ]] || equal "$(field cuda "$output")" '0,1 2,3'
 }
 
 case_a_batch_job_is_told_what_it_cannot_see() {

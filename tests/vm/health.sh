@@ -99,7 +99,7 @@ case_no_user_causes_another_fault() {
 		sed -i "s|^SlurmdSpoolDir=.*|SlurmdSpoolDir=$PWD/spool|; s|^TmpFS=.*|TmpFS=$PWD/disk|" slurm.conf'
 	as alice /usr/share/pinfold/node-health --conf /tmp/own/slurm.conf
 	as alice ln -sfn /proc /tmp/own/disk
-	expect "$(as alice /usr/share/pinfold/node-health --conf /tmp/own/slurm.conf 2>&1 || true)" 'did not take the request to drain'
+	expect "$(as alice /usr/share/pinfold/node-health --conf /tmp/own/slurm.conf 2>&1 || true)" 'did not accept the request to drain'
 	equal "$(health) $(node_state)" 'none: unchanged idle'
 }
 
@@ -211,7 +211,7 @@ case_keeps_the_reason_of_a_reboot() {
 
 # An upgrade drops the notes, as does a boot without the spool. The reasons are those that release 0.1.0 gives.
 case_a_fault_outlasts_the_notes() {
-	local text='file-no-device: /dev/gpu3 is missing or no device, so nothing fences the device that was meant'
+	local text='file-no-device: /dev/gpu3 is missing or is not a device, so nothing fences the device that was meant'
 	healthy_node
 	rm /dev/gpu3 /var/lib/slurm/slurmd/n1/pinfold-n1.notes
 	scontrol update NodeName=n1 State=DRAIN Reason="$text (pinfold node-health)"

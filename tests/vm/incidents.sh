@@ -27,7 +27,7 @@ case_a_fences_that_are_off() {
 	logged 'warning: pinfold: ConstrainDevices is off.*Fix: ConstrainDevices=yes'
 	logged 'warning: pinfold: ConstrainCores is off'
 	logged 'warning: pinfold: ConstrainRAMSpace is off'
-	logged 'warning: pinfold: gres.conf has 1 File= that is no device'
+	logged 'warning: pinfold: gres.conf has 1 File= that is not a device'
 	equal "$(grep -c 'leads to the GPU at PCI' "$LOG")" 3
 	not_logged "GPU at PCI $(basename "$(pci_function gpu0)")"
 	run --gres=gpu:1 true

@@ -112,7 +112,7 @@ case_who_decides_the_words() {
 	local output
 	use_spank default=omp,everything
 	numa_cluster
-	logged "'everything' in plugstack.conf is not one of the words"
+	logged "'everything' in plugstack.conf is not one of the options"
 	equal "$(words run) $(SLURM_PINFOLD=nic words run) $(SLURM_PINFOLD=nic words run --pinfold=omp,nic)" 'omp nic ompnic'
 	equal "$(OMP_NUM_THREADS=7 observed | cut -d/ -f4)" 7
 	echo "$words_in_effect" >/tmp/words
@@ -122,7 +122,7 @@ case_who_decides_the_words() {
 	equal "$(words run --pinfold=+nic) $(words run --pinfold=-omp,+nic)" 'ompnic nic'
 	equal "$(words as alice salloc -Q --pinfold=nic srun)" nic
 
-	expect "$(refused --pinfold=cpu,gpus)" "'gpus' in --pinfold is not one of the words cpu, gpu, nic, mem, omp, omp-bind, all and off"
+	expect "$(refused --pinfold=cpu,gpus)" "'gpus' in --pinfold is not one of the options cpu, gpu, nic, mem, omp, omp-bind, all and off"
 	expect "$(SLURM_PINFOLD=cpus as alice sbatch --wrap true 2>&1 || echo failed)" '^failed'
 	expect "$(run --export=ALL,SLURM_PINFOLD=cpus true)" "warning: tasks stay where Slurm put them: 'cpus' in --pinfold or SLURM_PINFOLD"
 	settle

@@ -28,7 +28,8 @@ void check_device_files(CheckContext& node) {
       node.leave_open({Code::file_no_gpu, Code::file_remade});
       node.add(
           {Code::file_no_device,
-           message("{} is missing or no device, so nothing fences the device that was meant", device.path),
+           message("{} is missing or is not a device, so nothing fences the device that was meant",
+                   device.path),
            message("see with dmesg that the device's driver is loaded. If the path is wrong, 'pinfold map "
                    "--gres' shows the right one")},
           line);

@@ -239,7 +239,7 @@ class CountChecker {
     return node_.has_error(Code::gres_count);
   }
 
-  // Slurm spreads a count without File= over the GPUs, and drops a file that is no GPU's.
+  // Slurm spreads a count without File= over the GPUs, and drops a file that is not a GPU's.
   void check_shared() {
     const std::uint64_t declared = configured_.declared_count(name_);
     if (declared == 0) return;

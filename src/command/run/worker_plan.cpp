@@ -79,7 +79,7 @@ std::string words_for_worker(const std::optional<std::string>& asked) {
       first != std::string::npos && ((*asked)[first] == '+' || (*asked)[first] == '-');
   const pinfold_words words = pinfold_read_words(asked->c_str(), 0);
   if (words.bad_size != 0) {
-    throw Error("'{}' in {} is not one of the words {}", std::string_view(words.bad, words.bad_size),
+    throw Error("'{}' in {} is not one of the options {}", std::string_view(words.bad, words.bad_size),
                 "--pinfold", PINFOLD_GOOD_WORDS);
   }
   return formatted("{},{}", changes_default ? kDefaultWords : "off", *asked);

@@ -109,7 +109,7 @@ bool drain(const std::string& slurm_conf, const std::string& node, const std::st
     if (result == PINFOLD_DRAINED) print_to(stdout, "drained");
     return result != PINFOLD_NOT_DRAINED;
   });
-  if (!answer) throw Error("slurmctld did not take the request to drain the node");
+  if (!answer) throw Error("slurmctld did not accept the request to drain the node");
   return !answer->empty();
 }
 
@@ -123,7 +123,7 @@ void undrain(const std::string& slurm_conf, const std::string& node) {
     update.node_state = NODE_STATE_UNDRAIN;
     return slurm_update_node(&update) == SLURM_SUCCESS;
   });
-  if (!answer) throw Error("slurmctld did not take the request to resume the node");
+  if (!answer) throw Error("slurmctld did not accept the request to resume the node");
 }
 
 }  // namespace pinfold

@@ -121,7 +121,8 @@ std::string find_slurm_conf(const Sources& sources, const std::optional<RunningS
 ConfigFiles config_files_on_disk(const Sources& sources, const std::string& slurm_conf) {
   ConfigFiles files;
   for (const std::string& root : sources.include_roots) {
-    if (!root.starts_with('/')) throw Error("--include-root takes an absolute path, and '{}' is none", root);
+    if (!root.starts_with('/'))
+      throw Error("--include-root takes an absolute path, and '{}' is not one", root);
     const std::size_t equals = root.find('=');
     const bool has_place = equals != std::string::npos;
     files.move_directory(root.substr(0, equals),

@@ -41,7 +41,7 @@ void print_check(const CheckResult& result, const NodeHealth& health) {
   }
   for (const std::string& why : health.not_drained) print_line(why, Tint::yellow);
   if (health.fault && !health.is_confirmed)
-    print_line(message("not fit to resume: {}", *health.fault), Tint::yellow);
+    print_line(message("not ready to be resumed: {}", *health.fault), Tint::yellow);
   if (health.drained)
     print_line(message("drained {}; resume it once this is fixed", result.node), Tint::yellow);
   if (health.resumed) print_line(message("resumed {}, as its fault is gone", result.node), Tint::green);

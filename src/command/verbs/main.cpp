@@ -113,7 +113,7 @@ void define_plan(CLI::App& app, Arguments& arguments) {
   plan->add_option("--cores", options.cores, "The step's abstract cores (default: all that jobs can have)")
       ->type_name("LIST");
   plan->add_option("--pinfold", options.words, "What to set for each task, as for srun (default: all)")
-      ->type_name("WORD,...");
+      ->type_name("OPTION,...");
   plan->add_flag("--mask", options.mask, "Print only a --cpu-bind argument, for a site without the plugin");
   add_config_options(plan, arguments.sources);
   add_other_machines(plan, arguments.sources);
@@ -134,7 +134,7 @@ void define_run(CLI::App& app, RunOptions& options) {
        "accelerate launch --no_python pinfold run python train.py",
        "mpirun --bind-to none pinfold run --pinfold=all -- ./solver"});
   run->add_option("--pinfold", options.words, "What to set for the worker, as for srun (default: cpu,mem)")
-      ->type_name("WORD,...");
+      ->type_name("OPTION,...");
   run->add_flag("--show-binding", options.show_binding, "Print what the worker gets");
 }
 

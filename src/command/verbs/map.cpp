@@ -145,7 +145,7 @@ void draw(const TargetNode& target, const Machine& machine, const CoreSet& reser
   }
   if (const CpuSet unused = machine.topology().online - machine.cpus_of(machine.all_cores());
       !unused.empty()) {
-    print_line(message("no core of Slurm's has kernel {}", numbered("CPU", unused)), Tint::yellow);
+    print_line(message("no abstract core has kernel {}", numbered("CPU", unused)), Tint::yellow);
   }
 }
 
@@ -187,7 +187,7 @@ void translate(const Machine& machine, const MapQuery& query, bool as_json) {
     throw Error("the node has no {}, only {}", numbered("core", cores - machine.all_cores()),
                 machine.all_cores().list());
   }
-  if (!cpus.within(known)) throw Error("no core of Slurm's has kernel {}", numbered("CPU", cpus - known));
+  if (!cpus.within(known)) throw Error("no abstract core has kernel {}", numbered("CPU", cpus - known));
   if (query.cores) cpus = machine.cpus_of(cores);
   if (query.cpus) cores = machine.cores_of(cpus);
   if (as_json) {

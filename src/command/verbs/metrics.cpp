@@ -14,7 +14,7 @@ void require_plain_file_or_none(const std::string& path) {
   std::error_code ignored;
   const std::filesystem::file_status status = std::filesystem::symlink_status(path, ignored);
   if (exists(status) && !is_regular_file(status))
-    throw Error("cannot write {}: {}", path, "it is no plain file");
+    throw Error("cannot write {}: {}", path, "it is not a regular file");
 }
 
 }  // namespace

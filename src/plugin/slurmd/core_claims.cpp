@@ -29,7 +29,7 @@ void report_policy(const pinfold_host& host, const CorePolicy& policy) {
                 policy.restriction));
   } else if (policy.setting != CoreChoice::off) {
     log(host, PINFOLD_INFO,
-        message("choose-cores={}: jobs may get others of cores {} than slurmctld gave them", setting,
+        message("choose-cores={}: the node picks each job's cores from among cores {}", setting,
                 policy.movable.list()));
   }
 }

@@ -104,7 +104,7 @@ void Daemon::leave_files(const pinfold_node& node, unsigned slurmctld_cores) {
 void Daemon::report_gres(const SlurmGres& gres) const {
   if (gres.missing > 0U) {
     log(host_, PINFOLD_WARNING,
-        message("gres.conf has {} File= that is no device, so nothing fences the device that was meant. "
+        message("gres.conf has {} File= that is not a device, so nothing fences the device that was meant. "
                 "slurmd's error above has the path",
                 *gres.missing));
   }

@@ -130,7 +130,7 @@ void Step::refuse(const std::exception& cause) {
   log(host_, PINFOLD_ERROR, message("step refused: {}", cause.what()));
   const bool drains_node = dynamic_cast<const NodeFault*>(&cause) != nullptr;
   if (drains_node && !host_.drain(printable(formatted("pinfold: {}", cause.what())).c_str())) {
-    log(host_, PINFOLD_ERROR, message("slurmctld did not take the request to drain the node"));
+    log(host_, PINFOLD_ERROR, message("slurmctld did not accept the request to drain the node"));
   }
   count_refused();
 }

@@ -31,7 +31,7 @@ namespace pinfold {
     }
     if (unproved) continue;
     const std::string obstacle = opens ? "the task sees another file there" : errno_text(failure);
-    unproved = message("the fence around {} is set but unproved: {}", device.path, obstacle);
+    unproved = message("the fence around {} is set, but could not be tested: {}", device.path, obstacle);
   }
   return unproved;
 }
