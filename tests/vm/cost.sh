@@ -25,6 +25,7 @@ use() {
 		cluster_down
 		[ -f /lab/libcgroup.so ] || cp "$(dpkg -L pinfold | grep task_cgroup_pinfold.so)" /lab/libcgroup.so
 		install "/lab/$1.so" "$(dpkg -L pinfold | grep task_cgroup_pinfold.so)"
+		sync # or the pages of the new file count as each slurmstepd's private memory
 		;;
 	esac
 	cluster_up

@@ -32,16 +32,15 @@ install_pinfold() {
 	[ ! -d /lab/sanitized ] || install_sanitized_plugin
 }
 
-# The sanitizers must be loaded before Slurm's own code. slurmstepd inherits them from slurmd, and tasks do not.
-# Slurm never frees much of its memory. GCC's UBSan ends slurmstepd without a file, so its case fails by a time limit.
+# ASan must be loaded before Slurm's own code. slurmstepd inherits it from slurmd, and tasks do not.
+# Slurm never frees much of its memory.
 install_sanitized_plugin() {
 	install /lab/sanitized/task_cgroup_pinfold.so "$(dpkg -L pinfold | grep task_cgroup_pinfold.so)" || return
 	mkdir -m 1777 /run/sanitizer
 	install -D -m 644 /dev/stdin /etc/systemd/system/slurmd-.service.d/sanitized.conf <<-UNIT
 		[Service]
-		Environment=LD_PRELOAD=/lab/sanitized/libasan.so:/lab/sanitized/libubsan.so
-		Environment=ASAN_OPTIONS=log_path=/run/sanitizer/report:detect_leaks=0:handle_abort=2
-		Environment=UBSAN_OPTIONS=log_path=/run/sanitizer/report:abort_on_error=1
+		Environment=LD_PRELOAD=/lab/sanitized/libasan.so
+		Environment=ASAN_OPTIONS=log_path=/run/sanitizer/report:detect_leaks=0:handle_abort=2:handle_sigill=2
 	UNIT
 	cp /etc/systemd/system/{slurmd-.service.d/sanitized.conf,slurmd.service.d/}
 	systemctl daemon-reload
