@@ -44,4 +44,12 @@ void write_notes(const Spool& spool, const char* topic, const std::string& occas
   replace_file(spool.path(kNotesKind), text, 0644);
 }
 
+std::vector<std::string> nodes_with_notes(const std::string& directory) {
+  std::vector<std::string> nodes;
+  for (const std::string& name : list_directory(directory)) {
+    if (auto node = Spool::node_of(name, kNotesKind)) nodes.push_back(std::move(*node));
+  }
+  return nodes;
+}
+
 }  // namespace pinfold

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "spool/spool.h"
 
@@ -16,5 +17,8 @@ Notes read_notes(const Spool& spool, const char* topic, const std::string& occas
 
 // Replaces those of the topic. Throws Error.
 void write_notes(const Spool& spool, const char* topic, const std::string& occasion, const Notes& notes);
+
+// The nodes that have notes in this SlurmdSpoolDir.
+std::vector<std::string> nodes_with_notes(const std::string& directory);
 
 }  // namespace pinfold

@@ -8,8 +8,23 @@
 #include "base/text.h"
 
 namespace pinfold {
+namespace {
 
-std::string Spool::path(const char* kind) const { return directory + "/pinfold-" + node + "." + kind; }
+constexpr std::string_view kFilePrefix = "pinfold-";
+
+}  // namespace
+
+std::string Spool::path(const char* kind) const {
+  return formatted("{}/{}{}.{}", directory, kFilePrefix, node, kind);
+}
+
+std::optional<std::string> Spool::node_of(std::string_view file_name, const char* kind) {
+  const std::string suffix = formatted(".{}", kind);
+  if (!file_name.starts_with(kFilePrefix) || !file_name.ends_with(suffix)) return std::nullopt;
+  file_name.remove_prefix(kFilePrefix.size());
+  file_name.remove_suffix(suffix.size());
+  return std::string(file_name);
+}
 
 void Spool::remove_obsolete_files() const {
   for (const char* kind : {"counters", "jobs", "loaded", "numbers", "passed", "reported", "state"}) {

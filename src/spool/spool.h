@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 #include "base/files.h"
@@ -14,6 +15,8 @@ struct Spool {
 
   // pinfold-NODE.KIND
   std::string path(const char* kind) const;
+  // The NODE of such a file's name. Nothing for any other name.
+  static std::optional<std::string> node_of(std::string_view file_name, const char* kind);
   // For slurmd's start. Nothing reads the files of release 0.1.0.
   void remove_obsolete_files() const;
 };

@@ -154,7 +154,7 @@ start_own_slurmd() {
 }
 
 case_dynamic_nodes() {
-	local conf=/etc/slurm/slurm.conf
+	local conf=/etc/slurm/slurm.conf fetches
 	trap 'systemctl stop own-slurmd; plain_gpus' EXIT
 	disguise_gpus
 	SLURM_EXTRA=MaxNodeCount=4
@@ -187,6 +187,15 @@ case_dynamic_nodes() {
 	start_own_slurmd -F
 	await node_is idle
 	equal "$(findings check) $(jq -r .node /tmp/result)" 'none later7'
+
+	# Once a run has left its notes, the timer does not fetch all nodes to learn that name.
+	pinfold metrics >/dev/null
+	fetches=$(request_count REQUEST_NODE_INFO)
+	expect "$(pinfold metrics)" 'pinfold_collector_success.part="slurmctld". 1'
+	equal "$(request_count REQUEST_NODE_INFO)" "$fetches"
+	rm /var/lib/slurm/slurmd/n1/pinfold-later7.notes
+	pinfold metrics >/dev/null
+	(($(request_count REQUEST_NODE_INFO) > fetches)) || fail "without the notes, the name came from nowhere"
 }
 
 case_the_config_that_slurmd_uses() {

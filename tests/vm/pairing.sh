@@ -13,7 +13,7 @@ count_local() {
 	} END { print n + 0 }' <<<"$1"
 }
 
-slurmctld_calls() { sdiag | awk '/REQUEST_JOB_INFO_SINGLE/ { sub(".*count:", ""); n = $1 } END { print n + 0 }'; }
+slurmctld_calls() { request_count REQUEST_JOB_INFO_SINGLE; }
 
 # What gives a step all CPUs, however few tasks it has.
 whole=--mincpus=8

@@ -179,7 +179,7 @@ ConfiguredNode Cluster::configured(const NodeChoice& choice) const {
   return with_line(node, line_of(node));
 }
 
-ConfiguredNode Cluster::dynamic_site(const std::string& settings) const {
+ConfiguredNode Cluster::dynamic_node(const std::string& settings) const {
   Line line = slurm_.line("NodeName");  // the end of the file
   line.settings = parse_settings(settings);
   ConfiguredNode configured = with_line(line.find("NodeName").value_or(""), {line, {}});

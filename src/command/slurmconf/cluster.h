@@ -22,7 +22,7 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
   std::string require(const NodeChoice& choice) const;
   ConfiguredNode configured(const NodeChoice& choice) const;
   // A node that no line defines, from the settings of the line that slurmd makes for itself.
-  ConfiguredNode dynamic_site(const std::string& settings) const;
+  ConfiguredNode dynamic_node(const std::string& settings) const;
   bool takes_dynamic_nodes() const { return slurm_.has("MaxNodeCount"); }
 
   const pinfold_release& release() const { return release_; }

@@ -19,12 +19,23 @@ const node_info_t* load_node(const std::string& slurm_conf, std::string node) {
   return found ? nodes->node_array : nullptr;
 }
 
-const node_info_t* load_node_of_host(std::string_view host) {
+bool runs_on(const node_info_t& node, std::string_view host) {
+  const std::string hostname = text_of(node.node_hostname);
+  return node.name != nullptr && hostname.substr(0, hostname.find('.')) == host;
+}
+
+// Slurm cannot be asked for a node by its host. Fetching every node is the last resort, as it loads
+// slurmctld.
+const node_info_t* load_node_of_host(const std::string& slurm_conf, std::string_view host,
+                                     std::span<const std::string> earlier_names) {
+  for (const std::string& name : earlier_names) {
+    const node_info_t* node = load_node(slurm_conf, name);
+    if (node != nullptr && runs_on(*node, host)) return node;
+  }
   node_info_msg_t* nodes = nullptr;
   if (slurm_load_node(0, &nodes, SHOW_ALL) != SLURM_SUCCESS) return nullptr;
   for (const node_info_t& node : std::span(nodes->node_array, nodes->record_count)) {
-    const std::string hostname = text_of(node.node_hostname);
-    if (node.name != nullptr && hostname.substr(0, hostname.find('.')) == host) return &node;
+    if (runs_on(node, host)) return &node;
   }
   return nullptr;
 }
@@ -74,10 +85,11 @@ std::optional<SlurmctldNode> ask_slurmctld(const std::string& slurm_conf, const 
                        gpu_sockets_in(fields.at(7))};
 }
 
-std::optional<std::string> ask_node_line(const std::string& slurm_conf, const std::string& name) {
+std::optional<std::string> ask_node_line(const std::string& slurm_conf, const std::string& name,
+                                         std::span<const std::string> earlier_names) {
   return output_of([&] {
     const node_info_t* record = load_node(slurm_conf, name);
-    if (record == nullptr) record = load_node_of_host(name);
+    if (record == nullptr) record = load_node_of_host(slurm_conf, name, earlier_names);
     if (record == nullptr) return false;
     print_to(stdout, "NodeName={} CPUs={} Sockets={} CoresPerSocket={} ThreadsPerCore={} RealMemory={}",
              text_of(record->name), record->cpus, record->sockets, record->cores, record->threads,

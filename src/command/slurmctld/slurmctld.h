@@ -7,8 +7,10 @@ namespace pinfold {
 
 // Each of these gives nothing where slurmctld does not answer, or does not know the node.
 std::optional<SlurmctldNode> ask_slurmctld(const std::string& slurm_conf, const std::string& node);
-// The record of the node that has this name or runs on this host, as the settings of a node line.
-std::optional<std::string> ask_node_line(const std::string& slurm_conf, const std::string& name);
+// The record of the node that has this name or runs on this host, as the settings of a node line. The names
+// that the host had earlier are tried before all nodes are searched.
+std::optional<std::string> ask_node_line(const std::string& slurm_conf, const std::string& name,
+                                         std::span<const std::string> earlier_names);
 // Also nothing unless the node is drained, and neither down nor failing.
 std::optional<std::string> ask_drain_reason(const std::string& slurm_conf, const std::string& node);
 

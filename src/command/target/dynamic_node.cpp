@@ -4,6 +4,7 @@
 
 #include "command/slurmconf/cluster.h"
 #include "command/slurmctld/slurmctld.h"
+#include "spool/notes.h"
 
 namespace pinfold {
 namespace {
@@ -18,7 +19,7 @@ bool has_nodes_without_hosts(const Cluster& cluster) {
 // As slurmd completes the settings of its --conf option.
 ConfiguredNode node_of_hardware(const TargetNode& target, const Cluster& cluster, const std::string& node,
                                 const std::string& given, std::optional<std::uint64_t> memory_mib) {
-  const ConfiguredNode bare = cluster.dynamic_site(formatted("NodeName={} {}", node, given));
+  const ConfiguredNode bare = cluster.dynamic_node(formatted("NodeName={} {}", node, given));
   const Line& line = bare.node_line.line;
   std::string settings = line.text();
   const bool gives_geometry = line.find("CPUs") || line.find("Boards") || line.find("SocketsPerBoard") ||
@@ -28,7 +29,7 @@ ConfiguredNode node_of_hardware(const TargetNode& target, const Cluster& cluster
         " " + settings_text(node_line_settings(target.hwloc.topology(bare.config.numbering).detected()));
   }
   if (!line.find("RealMemory") && memory_mib) settings += formatted(" RealMemory={}", *memory_mib);
-  return cluster.dynamic_site(settings);
+  return cluster.dynamic_node(settings);
 }
 
 std::string gres_of_gres_conf(const ConfiguredNode& configured, const HostFacts& facts) {
@@ -52,8 +53,10 @@ std::optional<ConfiguredNode> find_live_dynamic_node(const TargetNode& target, c
   const bool runs_dynamic = slurmd && slurmd->dynamic;
   if (!runs_dynamic && !cluster.takes_dynamic_nodes() && !has_nodes_without_hosts(cluster))
     return std::nullopt;
-  if (const auto settings = ask_node_line(target.slurm_conf, choice.name)) {
-    ConfiguredNode recorded = cluster.dynamic_site(*settings);
+  const Spool spool = cluster.dynamic_node("NodeName=" + choice.name).spool();
+  if (const auto settings =
+          ask_node_line(target.slurm_conf, choice.name, nodes_with_notes(spool.directory))) {
+    ConfiguredNode recorded = cluster.dynamic_node(*settings);
     if (cluster.find({recorded.node})) return cluster.configured({recorded.node});
     return recorded;
   }
@@ -67,12 +70,12 @@ std::optional<ConfiguredNode> assume_dynamic_node(const TargetNode& target, cons
                                                   const NodeChoice& choice) {
   const HostFacts& facts = target.facts;
   if (!facts.dynamic_line.empty()) {
-    ConfiguredNode captured = cluster.dynamic_site(facts.dynamic_line);
+    ConfiguredNode captured = cluster.dynamic_node(facts.dynamic_line);
     if (captured.node == choice.name) return captured;
   }
   if (!cluster.takes_dynamic_nodes()) return std::nullopt;
   const std::string node = choice.name.empty() ? "dynamic" : choice.name;
-  const std::string gres = gres_of_gres_conf(cluster.dynamic_site("NodeName=" + node), facts);
+  const std::string gres = gres_of_gres_conf(cluster.dynamic_node("NodeName=" + node), facts);
   return node_of_hardware(target, cluster, node, gres, facts.memory_mib);
 }
 

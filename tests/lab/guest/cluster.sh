@@ -135,6 +135,9 @@ listening() {
 	[[ $sockets == *":$port 00000000:0000 0A"* ]]
 }
 
+# How many requests of this type slurmctld has had.
+request_count() { sdiag | awk -v type="$1" '$1 == type { sub(".*count:", ""); count = $1 } END { print count + 0 }'; }
+
 restart_slurmd() {
 	systemctl restart slurmd
 	await listening 6818
