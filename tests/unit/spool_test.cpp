@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "spool/core_file.h"
 #include "spool/notes.h"
 #include "spool/step_records.h"
 #include "support.h"
@@ -98,6 +99,23 @@ TEST(SharedFiles, AReplacedFileIsAlwaysWhole) {
   });
   EXPECT_EQ(failed, 0);
   EXPECT_EQ(list_directory(directory.root()), std::vector<std::string>{"pinfold.prom"});
+}
+
+TEST(CoreFile, KeepsALedgerWholeAndTakesNoPartOfOne) {
+  CoreLedger ledger{{CoreChoice::node, CoreChoice::socket, "a reason", cores("1-7")}, CoreMap(8)};
+  for (const CorePair& pair : parse_pairs("0-2>4,7>3")) ledger.map.swap_in(pair);
+  ledger.jobs = {{12, ledger.map.pairs(cores("0-2,7")), {false, true}, "/sys/fs/cgroup/a b/job_12"},
+                 {13, ledger.map.pairs(cores("3")), {}, "", std::chrono::seconds(77)}};
+  const std::string text = ledger_text(ledger);
+  EXPECT_EQ(text,
+            "pinfold-cores 1\nsetting node\nin-effect socket\nrestriction a reason\nmovable 1-7\ndoubt \n"
+            "map 0-3>4,4-7>0\njob 12 0-2>4,7>3 01 0 /sys/fs/cgroup/a b/job_12\njob 13 3>7 - 77 \nend\n");
+  EXPECT_EQ(parse_ledger(text), ledger);
+  for (std::size_t size = 0; size < text.size(); ++size) EXPECT_FALSE(parse_ledger(text.substr(0, size)));
+  for (const char* damaged :
+       {"2\nmap 0>0", "1\nmap 0>1,1>1", "1\nmap 0>0,2>1", "1\nmap 1-0>0", "1\njob 1 0>x - 0"}) {
+    EXPECT_FALSE(parse_ledger(formatted("pinfold-cores {}\nend\n", damaged))) << damaged;
+  }
 }
 
 }  // namespace
