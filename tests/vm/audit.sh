@@ -59,7 +59,6 @@ case_sees_remote_tasks_and_leftovers() {
 	kill "${orphans[@]}"
 	await sleeping 0
 	equal "$(findings pinfold audit)" leftover-cgroup
-	kill -KILL $! 2>/dev/null || true # srun would linger, and later end the job of that id in the next case
 }
 
 # counted METRIC: its tasks that have GPUs, as "cache:4 remote:1".
@@ -123,9 +122,11 @@ case_shows_the_level() {
 }
 
 case_a_crash_is_not_taken_for_no_findings() {
-	local fake
+	local fake other_case
 	for fake in 'kill -SEGV $$' 'exit 0' 'echo {}' 'echo "{\"findings\": []}"; exit 1'; do
-		expect "$(findings sh -c "$fake" 2>/dev/null)" '^no valid result'
+		other_case=$(mktemp -d)
+		expect "$(case_folder=$other_case findings sh -c "$fake" 2>/dev/null)" '^no valid result'
+		[ -e "$other_case/failed" ] || fail "'$fake' would not fail its case"
 	done
 }
 

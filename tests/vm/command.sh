@@ -188,7 +188,8 @@ case_dynamic_nodes() {
 	await node_is idle
 	equal "$(findings check) $(jq -r .node /tmp/result)" 'none later7'
 
-	# Once a run has left its notes, the timer does not fetch all nodes to learn that name.
+	# slurmctld cannot look up a short name in a long one. Once a run has left its notes, the timer need not fetch all nodes for it.
+	scontrol update nodename=later7 nodehostname=n1.lab.invalid
 	pinfold metrics >/dev/null
 	fetches=$(request_count REQUEST_NODE_INFO)
 	expect "$(pinfold metrics)" 'pinfold_collector_success.part="slurmctld". 1'

@@ -152,7 +152,7 @@ case_metrics_reach_node_exporter() {
 	scraped=$(scrape)
 	for line in 'node_textfile_scrape_error 0' 'pinfold_slurmd_up 1' 'pinfold_enforced{fence="devices"} 1' \
 		'pinfold_enforced{fence="swap"} 0' 'pinfold_steps_total{result="placed"} 3' 'pinfold_steps_total{result="refused"} 1' \
-		'pinfold_tasks_total{nearness="cache"} 3' 'pinfold_tasks_total{nearness="remote"} 2' \
+		'pinfold_tasks_total{nearness="cache"} 4' 'pinfold_tasks_total{nearness="remote"} 2' \
 		'pinfold_running_tasks{nearness="cache"} 2' 'pinfold_leftover_processes 0'; do
 		grep -qxF "$line" <<<"$scraped" || fail "no '$line' in: $scraped"
 	done

@@ -32,14 +32,14 @@ install_pinfold() {
 	[ ! -d /lab/sanitized ] || install_sanitized_plugin
 }
 
-# ASan must be loaded before Slurm's own code. slurmstepd inherits it from slurmd, and tasks do not.
+# ASan must be loaded before Slurm's own code, and must find libstdc++ then. slurmstepd inherits both from slurmd, and tasks do not.
 # Slurm never frees much of its memory.
 install_sanitized_plugin() {
 	install /lab/sanitized/task_cgroup_pinfold.so "$(dpkg -L pinfold | grep task_cgroup_pinfold.so)" || return
 	mkdir -m 1777 /run/sanitizer
 	install -D -m 644 /dev/stdin /etc/systemd/system/slurmd-.service.d/sanitized.conf <<-UNIT
 		[Service]
-		Environment=LD_PRELOAD=/lab/sanitized/libasan.so
+		Environment=LD_PRELOAD=/lab/sanitized/libasan.so:libstdc++.so.6
 		Environment=ASAN_OPTIONS=log_path=/run/sanitizer/report:detect_leaks=0:handle_abort=2:handle_sigill=2
 	UNIT
 	cp /etc/systemd/system/{slurmd-.service.d/sanitized.conf,slurmd.service.d/}

@@ -98,6 +98,8 @@ cluster_down() {
 		scancel --partition=p
 		settle
 	fi
+	# An srun whose slurmstepd was killed lingers, and would later end the job of that id in the next cluster.
+	pkill -KILL -x srun || true
 	if listening 6819; then systemctl stop slurmd-n2; fi
 	systemctl stop slurmd slurmctld
 }
