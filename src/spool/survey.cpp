@@ -102,7 +102,11 @@ std::size_t checksum(std::string_view body) {
   return hash_of(body) ^ hash_of(PINFOLD_VERSION) ^ kSurveyLayout;
 }
 
-std::string stored_survey(const std::string& path) try { return read_file(path); } catch (const Error&) {
+std::string survey_path(const Spool& spool) { return spool.path("survey"); }
+
+std::string stored_survey(const Spool& spool) try {
+  return read_file(survey_path(spool));
+} catch (const Error&) {
   return "";
 }
 
@@ -132,16 +136,14 @@ std::optional<Survey> decode(std::string_view bytes, std::string_view key) {
   return has_key ? decode_any(bytes) : std::nullopt;
 }
 
-std::string survey_path(const Spool& spool) { return spool.path("survey"); }
-
 void keep_survey(const Spool& spool, std::string_view bytes) {
-  if (stored_survey(survey_path(spool)) != bytes) replace_file(survey_path(spool), bytes, 0644);
+  if (stored_survey(spool) != bytes) replace_file(survey_path(spool), bytes, 0644);
 }
 
 std::optional<Survey> read_survey(const Spool& spool, std::string_view key) {
-  return decode(stored_survey(survey_path(spool)), key);
+  return decode(stored_survey(spool), key);
 }
 
-std::optional<Survey> read_survey_at(const std::string& path) { return decode_any(stored_survey(path)); }
+std::optional<Survey> read_any_survey(const Spool& spool) { return decode_any(stored_survey(spool)); }
 
 }  // namespace pinfold

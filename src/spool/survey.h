@@ -33,9 +33,7 @@ std::optional<Survey> decode(std::string_view bytes, std::string_view key);
 void keep_survey(const Spool& spool, std::string_view bytes);
 std::optional<Survey> read_survey(const Spool& spool, std::string_view key);
 
-// For `pinfold run`, which finds the path in this variable, and takes any slurmd's survey of its own release.
-inline constexpr const char* kSurveyVariable = "SLURM_PINFOLD_SURVEY";
-std::string survey_path(const Spool& spool);
-std::optional<Survey> read_survey_at(const std::string& path);
+// For `pinfold run`, which takes any slurmd's survey of its own release.
+std::optional<Survey> read_any_survey(const Spool& spool);
 
 }  // namespace pinfold

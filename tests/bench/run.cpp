@@ -14,6 +14,7 @@ namespace pinfold {
 namespace {
 
 constexpr unsigned kGpus = 8;
+constexpr unsigned kNodeLines = 1000;
 constexpr const char* kWords = "all";
 
 double median_milliseconds(const auto& action) {
@@ -49,7 +50,14 @@ bool measure(const char* pinfold, const std::string& directory) {
   const Survey survey = large_node();
   const Spool spool{directory, "n1"};
   keep_survey(spool, encode(survey, "key"));
-  setenv(kSurveyVariable, survey_path(spool).c_str(), 1);
+  std::string conf = formatted("TaskPlugin=task/cgroup_pinfold\nSlurmdSpoolDir={}\n", directory);
+  for (unsigned node = 1; node <= kNodeLines; ++node) {
+    conf += formatted(
+        "NodeName=n{} Sockets=2 CoresPerSocket=64 ThreadsPerCore=2 RealMemory=256000 Gres=gpu:8\n", node);
+  }
+  replace_file(directory + "/slurm.conf", conf);
+  setenv("SLURM_CONF", (directory + "/slurm.conf").c_str(), 1);
+  setenv("SLURMD_NODENAME", spool.node.c_str(), 1);
   setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7", 1);
   const Launcher launcher{survey.topology.online, own_environment()};
   setenv("LOCAL_RANK", "5", 1);
@@ -69,7 +77,6 @@ bool measure(const char* pinfold, const std::string& directory) {
     const WorkerPlan plan = plan_worker(find_worker(environment), launcher, environment, whole, request);
     if (plan.task.cpus != survey.devices[5].location.cpus) throw Error("the worker is not beside its GPU");
   });
-  unlink(survey_path(spool).c_str());
   print_to(stdout, "# pinfold run adds {:.1f} ms to a worker's start, and {:.1f} ms to plan over 256 CPUs\n",
            placed - bare, planning);
   return placed - bare + planning < 50;

@@ -4,6 +4,7 @@
 # launchers. Socket 0 is NUMA node 0, with the even CPUs and GPUs 0 and 1.
 
 even=0,2,4,6 odd=1,3,5,7
+one_numa_node=(env HWLOC_THISSYSTEM=1 'HWLOC_SYNTHETIC=package:1 core:4 pu:2')
 
 workers_cluster() {
 	install /dev/stdin /usr/local/bin/launch <<-'SCRIPT'
@@ -35,6 +36,10 @@ case_get_what_sruns_tasks_get() {
 	equal "$(field cpus "$(run --jobid="$job" -n1 env CUDA_VISIBLE_DEVICES=3,0 launch 2 pinfold run place)")" "$odd $even"
 	equal "$(run --jobid="$job" -n1 pinfold plan --here --numa-nodes)" '0 0 1 1'
 	equal "$(run --jobid="$job" -n1 env CUDA_VISIBLE_DEVICES=3,0 pinfold plan --here --numa-nodes)" '1 0'
+	# Under the task plugin they go by slurmd's survey, and do not ask hwloc.
+	equal "$(run --jobid="$job" -n1 "${one_numa_node[@]}" pinfold plan --here --numa-nodes)" '0 0 1 1'
+	switch_to "$STOCK,task/affinity"
+	equal "$(run --jobid="$job" -n1 "${one_numa_node[@]}" pinfold plan --here --numa-nodes)" '0 0 0 0'
 }
 
 case_keep_what_was_made_for_one_rank() {

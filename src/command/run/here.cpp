@@ -51,16 +51,31 @@ void take_sites_nics(Node& node, const std::vector<std::string>& settings) {
   }
 }
 
-std::optional<Node> surveyed_node(const Environment& environment) {
-  if (!environment.has(kSurveyVariable)) return std::nullopt;
-  std::optional<Survey> survey = read_survey_at(environment.get(kSurveyVariable));
+// Nothing outside a job, or under task/cgroup, where a survey would be from before a roll-back. Each worker
+// does this, so the node lines are not expanded.
+std::optional<Spool> spool_of_task_plugin(const Sources& sources) try {
+  const std::string node = named_node(sources);
+  if (node.empty()) return std::nullopt;
+  ConfigFiles files;
+  Keys slurm;
+  std::string cluster_name;
+  read_config(files, find_slurm_conf(sources, std::nullopt), cluster_name, [&](const Line& line) {
+    if (line.settings.size() == 1) slurm.add(line);
+  });
+  if (slurm.value("TaskPlugin").find("cgroup_pinfold") == std::string::npos) return std::nullopt;
+  return spool_of(slurm, node);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+std::optional<Node> surveyed_node(const Spool& spool) {
+  std::optional<Survey> survey = read_any_survey(spool);
   if (!survey) return std::nullopt;
   // Of the node line, placement needs only that each core has a number.
   const Geometry detected = survey->topology.detected();
   const Geometry geometry{1, survey->topology.core_count(), detected.threads_per_core, detected.cpus};
   Node node{{}, Machine(std::move(survey->topology), geometry, {})};
   node.devices = std::move(survey->devices);
-  const Spool spool{parent_of(environment.get(kSurveyVariable)), environment.get("SLURMD_NODENAME")};
   if (const auto state = read_slurmd_state(spool)) take_sites_nics(node, state->settings);
   return node;
 }
@@ -112,7 +127,8 @@ Resources resources_of(const TargetNode& target) {
 }
 
 Resources own_resources(const Environment& environment, const Sources& sources) {
-  std::optional<Node> node = surveyed_node(environment);
+  std::optional<Node> node;
+  if (const auto spool = spool_of_task_plugin(sources)) node = surveyed_node(*spool);
   if (!node) node = resources_of(load_live_target(sources)).node;
   Resources resources{std::move(*node), to_cpus(own_affinity()), {}, {}};
   resources.node.online = online_cpus();

@@ -100,9 +100,10 @@ void interpret_gres_lines(ConfiguredNode& configured) {
   }
 }
 
-std::string path_for_node(const ConfiguredNode& configured, const char* key, const char* by_default) {
-  std::string path = configured.slurm.value(key, by_default);
-  for (const auto& [mark, name] : {std::pair("%n", configured.node), std::pair("%h", short_hostname())}) {
+std::string path_for_node(const Keys& slurm, const std::string& node, const char* key,
+                          const char* by_default) {
+  std::string path = slurm.value(key, by_default);
+  for (const auto& [mark, name] : {std::pair("%n", node), std::pair("%h", short_hostname())}) {
     if (const std::size_t at = path.find(mark); at != std::string::npos) path.replace(at, 2, name);
   }
   return path;
@@ -128,16 +129,18 @@ bool ConfiguredNode::has_slurmd_parameter(const char* word) const {
   return lower(node_line.find("Parameters").value_or("")).find(word) != std::string::npos;
 }
 
-Spool ConfiguredNode::spool() const {
-  return {path_for_node(*this, "SlurmdSpoolDir", "/var/spool/slurmd"), node};
+Spool spool_of(const Keys& slurm, const std::string& node) {
+  return {path_for_node(slurm, node, "SlurmdSpoolDir", "/var/spool/slurmd"), node};
 }
+
+Spool ConfiguredNode::spool() const { return spool_of(slurm, node); }
 
 std::string ConfiguredNode::cgroup_root() const { return cgroup.value("CgroupMountpoint", "/sys/fs/cgroup"); }
 
-std::string ConfiguredNode::tmp_directory() const { return path_for_node(*this, "TmpFS", "/tmp"); }
+std::string ConfiguredNode::tmp_directory() const { return path_for_node(slurm, node, "TmpFS", "/tmp"); }
 
 std::string ConfiguredNode::pid_file() const {
-  return path_for_node(*this, "SlurmdPidFile", "/var/run/slurmd.pid");
+  return path_for_node(slurm, node, "SlurmdPidFile", "/var/run/slurmd.pid");
 }
 
 void interpret(ConfiguredNode& configured) {

@@ -54,6 +54,8 @@ struct ConfiguredNode {
   std::string tmp_directory() const;
 };
 
+Spool spool_of(const Keys& slurm, const std::string& node);
+
 // Fills in the second half from the first.
 void interpret(ConfiguredNode& configured);
 

@@ -7,7 +7,6 @@
 #include "plugin/placing/gather_request.h"
 #include "report/advice.h"
 #include "spool/step_records.h"
-#include "spool/survey.h"
 #include "system/affinity.h"
 #include "system/memory_policy.h"
 
@@ -49,7 +48,6 @@ PlacedStep::PlacedStep(const pinfold_host& host, const Node& node, const Fence& 
   const std::vector<CpuSet> masks = replaces_masks ? placement_.masks() : fence.masks;
   if (replaces_masks) host.set_masks(print_masks(masks).c_str());
   mark_environment(host, step.kind == PINFOLD_TASKS ? masks : std::span<const CpuSet>());
-  host.set_variable(kSurveyVariable, survey_path(spool).c_str());
   has_work_in_tasks_ = shows_binding_ || placement_.words != 0 || !placement_.warnings.empty() ||
                        (placement_.moves_tasks() && fence.masks.empty());
 }
