@@ -386,7 +386,7 @@ case_slurmd_in_a_container() {
 		write_conf
 		slurmd_in_a_box
 		output=$(run -c2 --gres=gpu:1 sh -c 'probe; cat /proc/self/cgroup')
-		expect "$output" ':/box/.*job_'
+		expect "$output" ':/box/.*/step_0'
 		equal "$TASK_PLUGIN $(field cpus "$output") $(field gpus "$output")" "$TASK_PLUGIN 0,4 0"
 		stop_slurmd_in_a_box
 	done
