@@ -53,7 +53,14 @@ case_no_user_leaves_a_process_that_drains() {
 	trap 'end_sleepers; restore_node' EXIT
 	printf '#!/bin/sh\nsetsid doze 3000 </dev/null >/dev/null 2>&1 &\nuntil grep -qx doze /proc/$!/comm; do :; done\n' >/tmp/epilog
 	chmod 755 /tmp/epilog
-	run --task-epilog=/tmp/epilog true
+	run --task-epilog=/tmp/epilog true &
+	# From 26.05 slurmstepd waits for what an epilog has left, under task/cgroup too.
+	if since 26.05; then
+		await sleeping 1
+		equal "$(health)" 'none: unchanged'
+		end_sleepers
+	fi
+	wait $!
 	run /tmp/epilog
 	settle
 	[ "$CGROUP" = v2 ] || expect "$(findings pinfold audit)" leftover-processes
