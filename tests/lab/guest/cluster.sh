@@ -24,11 +24,13 @@ PROCTRACK=cgroup
 GRES_TYPES=gpu
 NODES=n1 # n[1-2] starts a second slurmd; with up to n[1-6], the caller starts the rest
 
+# Each file is replaced by a rename, since a slurmstepd that starts meanwhile dies on half a slurm.conf.
 write_conf() {
-	local ports=6818 backfill=''
+	local ports=6818 backfill='' drafts=/etc/slurm.new
+	[ -d $drafts ] || mkdir $drafts
 	[[ $RELEASE != @(23.11|24.05) ]] || backfill=,bf_interval=2 # they leave some jobs for the next backfill pass
 	[ "$NODES" = n1 ] || ports="[6818-$((6817 + ${NODES:4:1}))]"
-	cat >/etc/slurm/slurm.conf <<CONF
+	cat >$drafts/slurm.conf <<CONF
 ClusterName=lab
 SlurmctldHost=n1
 SlurmUser=slurm
@@ -56,10 +58,11 @@ $SLURM_EXTRA
 NodeName=$NODES Port=$ports RealMemory=$MEMORY $NODE
 PartitionName=p Nodes=ALL Default=YES State=UP
 CONF
-	echo "$CGROUP_CONF" >/etc/slurm/cgroup.conf
-	[ $CGROUP = v2 ] || echo CgroupAutomount=yes >>/etc/slurm/cgroup.conf
-	echo "$GRES_CONF" >/etc/slurm/gres.conf
-	echo "$PLUGSTACK" >/etc/slurm/plugstack.conf
+	echo "$CGROUP_CONF" >$drafts/cgroup.conf
+	[ $CGROUP = v2 ] || echo CgroupAutomount=yes >>$drafts/cgroup.conf
+	echo "$GRES_CONF" >$drafts/gres.conf
+	echo "$PLUGSTACK" >$drafts/plugstack.conf
+	mv $drafts/* /etc/slurm/
 }
 
 # Turns on the SPANK plugin as a site does, from the installed fragment, with these arguments.
