@@ -218,12 +218,13 @@ case_keeps_the_reason_of_a_reboot() {
 
 # An upgrade drops the notes, as does a boot without the spool. The reasons are those that release 0.1.0 gives.
 case_a_fault_outlasts_the_notes() {
+	local old_reason='file-no-device: /dev/gpu3 is missing or no device, so nothing fences the device that was meant'
 	local text='file-no-device: /dev/gpu3 is missing or is not a device, so nothing fences the device that was meant'
 	healthy_node
 	rm /dev/gpu3 /var/lib/slurm/slurmd/n1/pinfold-n1.notes
-	scontrol update NodeName=n1 State=DRAIN Reason="$text (pinfold node-health)"
+	scontrol update NodeName=n1 State=DRAIN Reason="$old_reason (pinfold node-health)"
 	for _ in 1 2; do equal "$(health --resume)" 'file-no-device: unchanged'; done
-	scontrol update NodeName=n1 Reason="NHC: $text"
+	scontrol update NodeName=n1 Reason="NHC: $old_reason"
 	for _ in 1 2; do equal "$(pinfold check --node-faults --no-drain 2>/dev/null || echo "status $?")" "$text"$'\nstatus 1'; done
 	make_gpus
 	pinfold check --node-faults --no-drain
