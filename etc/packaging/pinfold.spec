@@ -9,6 +9,11 @@
 
 %global slurm_version %(rpm -q --whatprovides slurm-devel --qf '%%{VERSION}\\n' | grep -xE -m 1 '[0-9.]+' || echo 0)
 %global slurm_series %(echo %{slurm_version} | cut -d . -f 1,2)
+
+# A later Slurm gets no task plugin, and so no package but pinfold-spank and pinfold-command.
+%global last_ported_series 26.05
+%global is_ported %({ echo %{slurm_series}; echo %{last_ported_series}; } | sort -CV && echo 1 || echo 0)
+
 %{!?slurm_source: %global slurm_source slurm-%{slurm_version}.tar.bz2}
 %{!?slurm_plugin_dir: %global slurm_plugin_dir %{_libdir}/slurm}
 
@@ -22,7 +27,9 @@ Release:        slurm%{slurm_version}%{?dist}
 Summary:        CPU, memory and device fences for Slurm jobs, in place of task/cgroup
 License:        GPL-2.0-or-later
 Source0:        pinfold.tar.gz
+%if %{is_ported}
 Source1:        %{slurm_source}
+%endif
 
 BuildRequires:  cmake >= 3.20, make, pkgconfig, slurm-devel, hwloc-devel >= 2.2, fmt-devel, cli11-devel
 %if 0%{?suse_version}
@@ -57,8 +64,10 @@ The command alone, for login nodes and for checking a config before it is rolled
 
 %prep
 %setup -q -n pinfold
+%if %{is_ported}
 mkdir slurm
 tar -xf %{SOURCE1} -C slurm --strip-components=1
+%endif
 
 %build
 cmake -S . -B build -DSLURM_SOURCE="$PWD/slurm" -DCMAKE_INSTALL_PREFIX=%{_prefix} \
@@ -68,17 +77,23 @@ cmake --build build %{?_smp_mflags}
 %install
 # The command finds a libslurm outside the system's folders by its run path.
 export QA_RPATHS=0x0002
-for component in node spank command; do
+components='spank command'
+%if %{is_ported}
+components="node $components"
+%endif
+for component in $components; do
     DESTDIR=%{buildroot} cmake --install build --component $component
     # rpm may compress the man pages.
     sed '/\/man[0-9]\//s/$/*/' build/install_manifest_$component.txt >$component.files
 done
 
+%if %{is_ported}
 %preun -f etc/packaging/prerm
 
 %files -f node.files
 %dir %{_datadir}/pinfold
 %dir %{_datadir}/pinfold/examples
+%endif
 
 %files spank -f spank.files
 %dir %{_datadir}/pinfold

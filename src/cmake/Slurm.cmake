@@ -1,4 +1,5 @@
-# Finds the installed Slurm: SLURM_RELEASE (x.y.z), SLURM_INCLUDE_DIR, SLURM_LIBRARY, SLURM_PLUGIN_DIR.
+# Finds the installed Slurm: SLURM_RELEASE (x.y.z), SLURM_INCLUDE_DIR, SLURM_LIBRARY, SLURM_PLUGIN_DIR, and
+# SLURM_IS_PORTED, which says whether there is a task plugin for it.
 
 find_path(SLURM_INCLUDE_DIR slurm/slurm_version.h)
 find_library(SLURM_LIBRARY slurm)
@@ -30,6 +31,19 @@ file(RELATIVE_PATH plugin_dir ${real_prefix} ${SLURM_DEFAULT_PLUGIN_DIR})
 set(SLURM_PLUGIN_DIR ${plugin_dir} CACHE STRING "Where the plugins go, absolute or relative to the install prefix")
 if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT)
   set(CMAKE_INSTALL_PREFIX ${SLURM_PREFIX} CACHE PATH "Where to install; by default beside Slurm" FORCE)
+endif()
+
+# The limit is in the spec file, which needs it before CMake runs.
+file(STRINGS ${PROJECT_SOURCE_DIR}/etc/packaging/pinfold.spec last_ported REGEX "^%global last_ported_series ")
+string(REGEX MATCH "[0-9.]+" last_ported "${last_ported}")
+set(SLURM_IS_PORTED ON)
+if(${major}.${minor} VERSION_GREATER ${last_ported})
+  message(WARNING "Leaving out the task plugin, task_cgroup_pinfold.so, which is ported to Slurm up to ${last_ported}. "
+                  "In Slurm ${SLURM_RELEASE}, task/cgroup may enforce limits that pinfold would silently drop, so use "
+                  "TaskPlugin=task/cgroup. The pinfold command and the SPANK plugin are built.")
+  set(SLURM_IS_PORTED OFF)
+  set(SLURM_SOURCE "")
+  return()
 endif()
 
 set(how_to_get_source "Pass -DSLURM_SOURCE=DIR, where DIR is the unpacked source of Slurm ${SLURM_RELEASE}: "

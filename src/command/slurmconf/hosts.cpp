@@ -9,6 +9,9 @@
 
 #include "base/text.h"
 
+// Frees what libslurm's _xmalloc calls return. Every release exports it, and no public header declares it.
+extern "C" void slurm_xfree(void** memory);
+
 namespace pinfold {
 namespace {
 
@@ -97,15 +100,15 @@ std::optional<std::size_t> find_host(const std::string& list, const std::string&
 }
 
 std::string compress_hosts(const std::vector<std::string>& names) {
-  std::string plain = join(names, ",");
   auto* const list = slurm_hostlist_create(nullptr);
-  if (list == nullptr) return plain;
+  if (list == nullptr) return join(names, ",");
   // One by one, since libslurm's time for a whole list grows with the square of its length.
   for (const std::string& name : names) slurm_hostlist_push_host(list, name.c_str());
-  std::string ranged(2 * plain.size() + 2, '\0');
-  const auto size = slurm_hostlist_ranged_string(list, ranged.size(), ranged.data());
+  void* text = slurm_hostlist_ranged_string_xmalloc(list);
+  std::string ranged = static_cast<const char*>(text);
+  slurm_xfree(&text);
   slurm_hostlist_destroy(list);
-  return size < 0 ? plain : ranged.substr(0, static_cast<std::size_t>(size));
+  return ranged;
 }
 
 std::string short_hostname() {
