@@ -21,7 +21,7 @@ Findings check_fences(const NodeConfig& config, bool has_device_files) {
     findings.push_back({Code::memory_unscheduled,
                         message("SelectTypeParameters does not schedule memory, so ConstrainRAMSpace and "
                                 "ConstrainSwapSpace limit nothing"),
-                        Setting{"SelectTypeParameters", "CR_Core_Memory"}});
+                        message("schedule memory in the steps that 'pinfold check' shows")});
   }
   if (has_device_files && !cgroup.constrain_devices) {
     switched_off(Code::devices_unfenced, "ConstrainDevices", "open every device in gres.conf");

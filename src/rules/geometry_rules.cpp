@@ -36,6 +36,11 @@ Settings node_line_settings(const Geometry& geometry) {
           {"ThreadsPerCore", std::to_string(geometry.threads_per_core)}};
 }
 
+bool hides_sockets(const Machine& machine) {
+  const Geometry& line = machine.geometry();
+  return line.cores_per_socket == 1 && line.sockets > machine.topology().detected().sockets;
+}
+
 Geometry effective_geometry(const Topology& topology, const Geometry& line, bool overrides) {
   if (!overrides && line.cpus > topology.cpus.size()) return topology.detected();
   return line;

@@ -17,9 +17,14 @@ CoreSet first_socket_of(const Machine& machine, const CoreSet& cores) {
 std::optional<Finding> judge_cores(const Machine& machine, const pinfold_release& release,
                                    const GresDevice& device, const std::string& paths, bool guessed) {
   const bool taken = slurm_takes_cores(machine, release, device.cores);
+  const CoreSet right = cores_to_write(machine, release, device);
   const auto finding = [&](Code code, std::string text) {
-    const Setting right{"Cores", cores_to_write(machine, release, device).list()};
-    return Finding{code, std::move(text), right, error_if(!taken), device.record};
+    Remedy remedy = Setting{"Cores", right.list()};
+    if (right.empty()) {
+      remedy = message("take Cores= out, or give the node {} and write what 'pinfold map --gres' then shows",
+                       settings_text(node_line_settings(machine.topology().detected())));
+    }
+    return Finding{code, std::move(text), std::move(remedy), error_if(!taken), device.record};
   };
   if (!device.cores.within(machine.all_cores())) {
     return finding(Code::cores_out_of_range,
@@ -39,6 +44,12 @@ std::optional<Finding> judge_cores(const Machine& machine, const pinfold_release
                    message("{}, which fits no device that is left in the topology, so jobs get remote cores. "
                            "That the device is beside CPUs {} is a guess",
                            wrong, beside));
+  }
+  if (taken && right.empty() && device.cores.size() == 1) {
+    return finding(Code::wrong_cores,
+                   message("Cores={} ties {} to kernel {} alone, which is all that a job with "
+                           "enforce-binding can then have",
+                           device.cores.list(), paths, numbered("CPU", machine.cpus_of(device.cores))));
   }
   if (taken) return std::nullopt;
   const bool is_whole = machine.whole_sockets(device.cores) == device.cores;
@@ -63,7 +74,7 @@ CoreSet cores_to_write(const Machine& machine, const pinfold_release& release, c
   CoreSet sockets = machine.whole_sockets(located ? machine.cores_of(device.location.cpus) : device.cores);
   if (sockets.empty()) return machine.all_cores();
   if (slurm_takes_cores(machine, release, sockets)) return sockets;
-  return first_socket_of(machine, sockets);
+  return hides_sockets(machine) ? CoreSet() : first_socket_of(machine, sockets);
 }
 
 // One finding covers the files of a line that have one location.

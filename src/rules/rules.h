@@ -14,7 +14,10 @@ Findings check_reservation(const Machine& machine, const Reservation& reservatio
 
 // Whether slurmctld takes this Cores= from a node.
 bool slurm_takes_cores(const Machine& machine, const pinfold_release& release, const CoreSet& cores);
+// Whether Slurm takes each core or thread for a socket, as it does for a node line with CPUs= alone.
+bool hides_sockets(const Machine& machine);
 // The Cores= to write for a device. Where its location is unknown, the nearest to its own that Slurm takes.
+// Empty where the node line hides the sockets, and Slurm would take only one core.
 CoreSet cores_to_write(const Machine& machine, const pinfold_release& release, const GresDevice& device);
 // Cores= against the devices' locations and against the sockets.
 Findings check_gres_cores(const Machine& machine, const pinfold_release& release,

@@ -25,29 +25,36 @@ load helpers
 	sed -i 's/Cores=yes/Cores=no/' cgroup.conf
 	finds warning:cores-unfenced cgroup.conf:2 ConstrainCores=yes
 	sed -i 's/Space=yes/Space=0/' cgroup.conf
-	finds warning:memory-unfenced cgroup.conf:3 ConstrainRAMSpace=yes
+	finds warning:memory-unfenced cgroup.conf:3
+	follow_fix cgroup.conf
 	set_key slurm.conf TaskPlugin=task/affinity
-	finds error:task-plugin-missing slurm.conf:2 TaskPlugin=task/cgroup,task/affinity
+	finds error:task-plugin-missing slurm.conf:2
+	follow_fix slurm.conf
 	set_key slurm.conf SelectTypeParameters=CR_CPU,CR_LLN
 	clean
 	release=24.11
-	finds error:memory-unscheduled slurm.conf:6 SelectTypeParameters=CR_CPU_Memory,CR_LLN
+	finds error:memory-unscheduled slurm.conf:6
+	says 'write SelectTypeParameters=CR_CPU_Memory,CR_LLN,'
+	follow_fix slurm.conf
 	set_key slurm.conf TaskPlugin=task/none,task/cgroup
-	finds error:task-plugin-missing slurm.conf:2 TaskPlugin=task/cgroup,task/affinity
+	finds error:task-plugin-missing slurm.conf:2
+	follow_fix slurm.conf
 }
 
-@test "the remedy that schedules memory fits the select plugin, and gives the node its memory" {
+@test "the fix that schedules memory names all that jobs then need" {
 	release=24.11
 	set_key slurm.conf SelectType=select/linear
 	sed -i /SelectTypeParameters/d slurm.conf
-	finds memory-unscheduled slurm.conf:8 SelectTypeParameters=CR_Memory
+	finds memory-unscheduled slurm.conf:8
+	says '^write SelectTypeParameters=CR_Memory,'
 
 	site "$full"
-	sed -i 's/RealMemory=600/Weight=1/; s/CR_Core_Memory/CR_Core/' slurm.conf
+	set_key slurm.conf SelectTypeParameters=CR_Core
 	finds memory-unscheduled slurm.conf:6
-	says "give n1 a RealMemory="
-	topology='package:2 [numa(memory=5242880000)] core:2 pu:2'
-	finds memory-unscheduled slurm.conf:6 $'SelectTypeParameters=CR_Core_Memory\n'"NodeName=n1 $full RealMemory=9900"
+	says '^see that DefMemPerCPU= .* write SelectTypeParameters=CR_Core_Memory,'
+	sed -i 's/RealMemory=600/Weight=1/' slurm.conf
+	finds memory-unscheduled slurm.conf:6
+	says '^give n1 a RealMemory=.* DefMemPerCPU='
 }
 
 @test "RealMemory that is absent, or more than the machine has" {
@@ -76,6 +83,18 @@ load helpers
 		equal "$(tr ' ' '\n' <<<"$corrected" | sort | xargs)" 'Boards=1 CPUs=8 CoresPerSocket=2 NodeName=n1 SocketsPerBoard=2 ThreadsPerCore=2'
 		finds wrong-geometry slurm.conf:8 "$corrected"
 	done
+}
+
+@test "CPUs= that fits no product of its line, which needs no hardware" {
+	site 'CPUs=16 Sockets=2 CoresPerSocket=2 ThreadsPerCore=1'
+	release=24.11 finds warning:settings-conflict slurm.conf:8
+	says '^CPUs=16 .* gives the node 4 CPUs$'
+	for keys in 'CPUs=32 Sockets=1 CoresPerSocket=16' 'Procs=3 CoresPerSocket=2'; do
+		site "$keys"
+		equal "$(codes_of pinfold check --all --conf slurm.conf --release 23.02)" settings-conflict
+	done
+	site 'CPUs=32 CoresPerSocket=16'
+	pinfold check --all --conf slurm.conf --release 23.02
 }
 
 @test "one thread a core on a machine with SMT, before the release that skips the other" {
@@ -159,7 +178,8 @@ NodeName=gpu007 NodeAddr=10.0.0.7 Port=7007 SocketsPerBoard=2 CoresPerSocket=2 T
 	on_node check --ignore cores-unfenced --ignore memory-unfenced | grep '0 finding(s), 2 ignored'
 	equal "$(on_node check --json --ignore cores-unfenced,memory-unfenced | jq -c '[.ignored[].code]')" '["cores-unfenced","memory-unfenced"]'
 	printf '# Größe\r\ncores-unfenced n[1-3] # login nodes\r\n\r\nmemory-unfenced n2' >pinfold.ignore
-	finds memory-unfenced cgroup.conf:3 ConstrainRAMSpace=yes
+	finds memory-unfenced cgroup.conf:3
+	follow_fix cgroup.conf
 	on_node capture saved
 	mv pinfold.ignore elsewhere
 	pinfold check --from saved

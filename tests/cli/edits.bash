@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # Applies a remedy of `pinfold check --json`, as a site's script would.
 
-# apply_edits RESULT [LIST]: makes the edits of the first of the findings, or of another list. Fails if there are none.
+# apply_edits RESULT: makes the edits of the first finding. Fails if there are none.
 apply_edits() {
 	local file first last text lines
-	local query=".${2:-findings}[0].edits | sort_by(-.line)[] | [.file, .line, .last_line, (.corrected_lines | join(\"\\f\"))]"
+	local query='.findings[0].edits | sort_by(-.line)[] | [.file, .line, .last_line, (.corrected_lines | join("\f"))]'
 	local edits
 	edits=$(jq -r "$query | join(\"\\t\")" "$1")
 	[ -n "$edits" ] || return 1

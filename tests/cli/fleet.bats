@@ -58,6 +58,13 @@ found() {
 	equal "$(found)" ''
 }
 
+@test "one node's hardware rewrites no line of nodes that were not seen" {
+	fleet "n[1-6] $full"
+	hardware n2 'package:2 [numa] core:2 pu:1'
+	equal "$(found) $(jq -c '.findings[0].edits' result)" 'smt-off@n[1-6] []'
+	says "^see with 'slurmd -C' that these nodes are all alike, and then write CPUs=4 "
+}
+
 @test "hardware with another name is for the node that it was made on" {
 	fleet "a[1-2] $full" "b[1-2] Sockets=1 CoresPerSocket=4 RealMemory=400" 'c1 CPUs=2'
 	pinfold capture hardware/fat --conf slurm.conf --node a2 --topology 'package:1 core:2 pu:2'

@@ -62,6 +62,26 @@ one_socket() {
 	finds cores-split-socket gres.conf:1 'Name=gpu File=/dev/nvidia0 Cores=4-5'
 }
 
+@test "from 25.11, no Cores fits a line that has CPUs= alone" {
+	two_sockets
+	as_captured
+	site 'CPUs=8 Gres=gpu:4' 'Name=gpu File=/dev/nvidia[0-3]'
+	release=25.05
+	equal "$(on_node map --gres | grep -o 'Cores=.*' | xargs)" 'Cores=0-3 Cores=4-7'
+	release=25.11
+	local note='# No Cores= fits until the node line has its sockets: CPUs=8 Boards=1 SocketsPerBoard=2 CoresPerSocket=2 ThreadsPerCore=2'
+	equal "$(on_node map --gres)" "$note"$'\nName=gpu File=/dev/nvidia[0-3]'
+	for pair in 0:warning:wrong-cores 0-3:error:cores-split-socket; do
+		printf 'Name=gpu File=/dev/nvidia%s\n' "[0-1] Cores=${pair%%:*}" '[2-3]' >gres.conf
+		finds "${pair#*:}" gres.conf:1
+		says '^take Cores= out, or give the node CPUs=8 '
+		on_node map --gres >lines
+		equal "$(grep -v '^#' lines | xargs)" 'Name=gpu File=/dev/nvidia[0-1] Name=gpu File=/dev/nvidia[2-3]'
+	done
+	: >gres.conf
+	equal "$(on_node map --gres | grep -c '^NodeName=n1 Name=gpu File=[^ ]* # PCI')" 4
+}
+
 @test "more GPUs on a socket than it has" {
 	two_sockets
 	site "$full Gres=gpu:4" 'Name=gpu File=/dev/nvidia[0-3] Cores=0-1'
@@ -98,9 +118,7 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	site "$full Gres=gpu:4" AutoDetect=nvml
 	clean
 	site "$full Gres=gpu:3" AutoDetect=nvml
-	finds gpu-unlisted slurm.conf:8 "NodeName=n1 $full Gres=gpu:4"
-	site "$full Gres=gpu:a100:3" AutoDetect=nvml
-	finds gpu-unlisted slurm.conf:8 # the fourth may be of another type
+	finds gpu-unlisted slurm.conf:8
 	site "$full Gres=gpu:5" AutoDetect=nvml
 	finds error:gpu-missing slurm.conf:8
 	site "$full Gres=gpu:a100_1g.5gb:7,gpu:a100:3 RealMemory=2000" AutoDetect=nvml
@@ -113,7 +131,7 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 	echo 'Name=gpu MultipleFiles=/dev/nvidia3,/dev/nvidia-caps/nvidia-cap12' >>gres.conf
 	clean
 	site "$full" 'NodeName=n1 Name=gpu File=/dev/nvidia[0-3]'
-	finds error:gres-count slurm.conf:8 "NodeName=n1 $full Gres=gpu:4"
+	finds error:gres-count slurm.conf:8
 	site "$full Gres=gpu:4" 'Name=gpu Count=4'
 	finds gres-count slurm.conf:8
 	site "$full Gres=gpu:1" 'Name=gpu File=/dev/nvidia0 Cores=0-1 Links=-1,0'
@@ -199,7 +217,10 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 @test "no_consume is for a GRES without devices" {
 	site "$full Gres=gpu:t4:no_consume:1,lustre:no_consume:4G" 'Name=gpu Type=t4 File=/dev/nvidia0'
 	set_key slurm.conf GresTypes=gpu,lustre
-	finds error:gres-unallocated slurm.conf:8 "NodeName=n1 $full Gres=gpu:t4:1,lustre:no_consume:4G"
+	finds error:gres-unallocated slurm.conf:8
+	says 'out of gpu:t4:no_consume:1'
+	sed -i s/t4:no_consume/t4/ slurm.conf
+	clean
 }
 
 @test "GPUs under select/linear, which no edit may fence" {
@@ -254,7 +275,8 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 		clean
 	done
 	sed -i 's/Count=8/Count=4/' gres.conf
-	finds gres-count slurm.conf:8 "NodeName=n1 $full Gres=shard:4,gpu:4"
+	finds gres-count slurm.conf:8
+	sed -i 's/Count=4/Count=8/' gres.conf
 	set_key slurm.conf GresTypes=shard
 	finds settings-conflict slurm.conf:7 GresTypes=gpu,shard
 }
@@ -320,6 +342,28 @@ NodeName=g[1-2],n1 Name=gpu File=/dev/nvidia[0-1] Cores=0-1'
 NodeName=n1 SocketsPerBoard=4 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:4 CPUs=16 Boards=1'
 }
 
+@test "AutoDetect, where the node line has not followed the sockets that slurmd counts" {
+	local by_cache_line='SocketsPerBoard=4 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:4'
+	one_socket
+	release=25.11
+	site 'Sockets=1 CoresPerSocket=8 ThreadsPerCore=2 Gres=gpu:4 Parameters=l3cache_as_socket' AutoDetect=rsmi
+	finds autodetect-splits-socket slurm.conf:8 "NodeName=n1 $by_cache_line Parameters=l3cache_as_socket CPUs=16 Boards=1"
+	site 'Sockets=1 CoresPerSocket=8 ThreadsPerCore=2 Gres=gpu:4 Parameters=numa_node_as_socket' AutoDetect=rsmi
+	finds autodetect-splits-socket slurm.conf:8 "NodeName=n1 $by_cache_line Parameters=l3cache_as_socket CPUs=16 Boards=1"
+
+	machine 'package:1 group:2 [numa] core:2 pu:1' Group 0 1
+	site 'Sockets=1 CoresPerSocket=4 Gres=gpu:2' AutoDetect=nvml
+	echo SlurmdParameters=numa_node_as_socket >>slurm.conf
+	finds autodetect-splits-socket slurm.conf:8 'NodeName=n1 SocketsPerBoard=2 CoresPerSocket=2 Gres=gpu:2 CPUs=4 Boards=1 ThreadsPerCore=1'
+	site 'Sockets=1 CoresPerSocket=4 Gres=gpu:2 Parameters=numa_node_as_socket' 'Name=gpu File=/dev/nvidia[0-1]'
+	advises sockets-too-wide
+	says '^give the node CPUs=4 Boards=1 SocketsPerBoard=2 '
+
+	two_sockets
+	site 'CPUs=8 Gres=gpu:4' AutoDetect=nvml
+	finds autodetect-splits-socket slurm.conf:8 'NodeName=n1 CPUs=8 Gres=gpu:4 Boards=1 SocketsPerBoard=2 CoresPerSocket=2 ThreadsPerCore=2'
+}
+
 @test "advice where the order of the bus speaks against Cores" {
 	two_sockets
 	site "$full Gres=gpu:4 RealMemory=2000" $'Name=gpu File=/dev/nvidia[0-1] Cores=2-3\nName=gpu File=/dev/nvidia[2-3] Cores=0-1'
@@ -343,17 +387,16 @@ NodeName=n1 SocketsPerBoard=4 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:4 CPUs=
 	release=24.11
 	advises enforce-binding-off
 	says 'rejects those that are wider'
-	apply_edits result advice
+	set_key slurm.conf "$(says ENFORCE | grep -o 'SelectType.*')"
 	advises ''
 }
 
 @test "other advice, which is no finding" {
-	equal "$(on_node check --json | jq -c '[.advice[] | .code, .severity, .corrected_lines[]]')" '["swap-unfenced","advice","ConstrainSwapSpace=yes"]'
+	equal "$(on_node check --json | jq -c '[.advice[] | .code, .severity, .edits]')" '["swap-unfenced","advice",[]]'
 	site ThreadsPerCore=2
 	advises line-far-smaller
 	site "$full CpuSpecList=0,4"
 	advises reservation-in-kernel-numbers
 	says 'reserves cores 0,2, with kernel CPUs 0-1,4-5'
 	says 'write CpuSpecList=0-1'
-	equal "$(jq -c '.advice[0].edits' result)" '[]'
 }

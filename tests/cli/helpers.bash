@@ -76,6 +76,8 @@ on_node() {
 	pinfold "$1" --conf slurm.conf --node "${node:-n1}" $source "$topology" --release "$release" "${@:2}"
 }
 
+all_nodes() { pinfold check --all --conf slurm.conf --release "$release" "$@"; }
+
 # Makes the topology a capture, as if of a node whose driver numbers the GPUs in the order of the bus.
 # Nothing is then a guess.
 as_captured() {
@@ -118,13 +120,19 @@ finds_first() {
 	fixes_to "$3"
 }
 
+# follow_fix FILE: writes the setting that the last result's first fix names in words, which leaves no finding.
+follow_fix() {
+	set_key "$1" "$(jq -r '.findings[0].remedy' result | grep -oP 'write \K\w+=\S*\w')"
+	clean
+}
+
 # says PATTERN: the last result has it in a text or a remedy.
 says() { jq -r '(.findings + .advice)[] | .text, .remedy' result | grep -E -- "$1" || { cat result && return 1; }; }
 
-# advises CODES: there is no finding, and just that advice besides the one on swap.
+# advises CODES: there is no finding, and just that advice besides the one on swap. No advice has an edit.
 advises() {
 	on_node check --json --ignore swap-unfenced >result
-	equal "$(jq -r '[.advice[].code] | unique | join(" ")' result)" "$1"
+	equal "$(jq -r '[.advice[] | .code, .edits[].corrected_lines[]] | unique | join(" ")' result)" "$1"
 }
 
 # rejects PATTERN COMMAND...: exit status 2, with that message.

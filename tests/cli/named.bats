@@ -28,7 +28,7 @@ files() { on_node map --gres | grep -oP '^NodeName.* File=/dev/dri/renderD\K\d+'
 	finds error:gres-count slurm.conf:8
 	says 'tesla_t4$'
 	site "$full Gres=gpu:t4:1" AutoDetect=nvml
-	finds gpu-unlisted slurm.conf:8 "NodeName=n1 $full Gres=gpu:t4:2"
+	finds gpu-unlisted slurm.conf:8
 }
 
 @test "render nodes that are not in the order of the bus" {
@@ -57,6 +57,17 @@ files() { on_node map --gres | grep -oP '^NodeName.* File=/dev/dri/renderD\K\d+'
 	on_node map --gres >lines
 	mv lines gres.conf
 	advises ''
+}
+
+@test "each partition is a GPU to check, map and plan" {
+	gpus 1002:74a0 'rsmi0 rsmi1' 'rsmi2 rsmi3'
+	site "$full Gres=gpu:2" AutoDetect=rsmi
+	finds gpu-unlisted slurm.conf:8
+	site "$full Gres=gpu:4" AutoDetect=rsmi
+	advises ''
+	equal "$(on_node map --json | jq -r '.devices[].cores' | xargs)" '0-1 0-1 2-3 2-3'
+	equal "$(on_node plan -n4 --pinfold=cpu,gpu --json | jq -r '.tasks[] | .cores + ":" + .environment.ROCR_VISIBLE_DEVICES' | xargs)" \
+		'0:0 1:1 2:2 3:3'
 }
 
 @test "lines for AMD's GPUs set only AMD's variable" {

@@ -12,26 +12,26 @@ edits_of() {
 		echo "no $1"
 }
 
-all_nodes() { pinfold check --all --conf slurm.conf --release "$release" "$@"; }
-
 @test "an edit that brings a new error is not printed" {
-	set_key cgroup.conf ConstrainRAMSpace=no
-	equal "$(edits_of memory-unfenced) / $(edits_of memory-unfenced all_nodes)" 'ConstrainRAMSpace=yes / ConstrainRAMSpace=yes'
-	sed -i 's/RealMemory=600/Weight=1/' slurm.conf
-	equal "$(edits_of memory-unfenced) / $(edits_of memory-unfenced all_nodes)" ' / '
-	says 'it is not enough to write ConstrainRAMSpace=yes. With that alone, n1 would have the error memory-unset'
+	site "$full Gres=gpu:2" 'Name=gpu File=/dev/nvidia[0-1]'
+	set_key cgroup.conf ConstrainDevices=no
+	equal "$(edits_of devices-unfenced) / $(edits_of devices-unfenced all_nodes)" 'ConstrainDevices=yes / ConstrainDevices=yes'
+	sed -i s/gpu:2/gpu:no_consume:2/ slurm.conf
+	equal "$(edits_of devices-unfenced) / $(edits_of devices-unfenced all_nodes)" ' / '
+	says 'it is not enough to write ConstrainDevices=yes. With that alone, n1 would have the error gres-unallocated'
 	run -1 on_node check
-	[[ $output != *'write: ConstrainRAM'* && $output != *'fix: ConstrainRAM'* ]]
+	[[ $output != *'write: ConstrainDev'* && $output != *'fix: ConstrainDev'* ]]
 }
 
 @test "nor is one that brings it to another node" {
-	set_key cgroup.conf ConstrainRAMSpace=no
-	sed -i '1i NodeName=small[1-2]' slurm.conf
-	equal "$(edits_of memory-unfenced)" ''
-	says 'small\[1-2] would have the error memory-unset'
-	equal "$(edits_of memory-unfenced pinfold check --conf slurm.conf --node n1,n1)" ''
-	echo 'memory-unset small[1-2]' >pinfold.ignore
-	equal "$(edits_of memory-unfenced)" ConstrainRAMSpace=yes
+	site "$full Gres=gpu:2" 'Name=gpu File=/dev/nvidia[0-1]'
+	set_key cgroup.conf ConstrainDevices=no
+	echo 'NodeName=small[1-2] Gres=gpu:no_consume:2' >>slurm.conf
+	equal "$(edits_of devices-unfenced)" ''
+	says 'small\[1-2] would have the error gres-unallocated'
+	equal "$(edits_of devices-unfenced pinfold check --conf slurm.conf --node n1,n1)" ''
+	echo 'gres-unallocated small[1-2]' >pinfold.ignore
+	equal "$(edits_of devices-unfenced)" ConstrainDevices=yes
 }
 
 @test "nor is one that leaves its finding" {
@@ -48,13 +48,75 @@ all_nodes() { pinfold check --all --conf slurm.conf --release "$release" "$@"; }
 	equal "$(edits_of cores-unfenced) $(cat ./*.conf)" "ConstrainCores=yes $before"
 }
 
-@test "pinfold's plugin is named only where it is known to be installed" {
+@test "a missing task plugin is said once, and its fix names the one that every node has" {
+	site "$full Gres=gpu:2" 'Name=gpu File=/dev/nvidia[0-1]'
 	set_key slurm.conf TaskPlugin=task/affinity
-	equal "$(edits_of task-plugin-missing all_nodes)" TaskPlugin=task/cgroup,task/affinity
+	: >cgroup.conf
+	equal "$(codes_of all_nodes)" 'task-plugin-missing cores-unfenced memory-unfenced devices-unfenced'
+	equal "$(all_nodes | grep -c 'task-plugin-missing\|fences nothing') $(on_node check | grep -c 'task-plugin-missing\|fences nothing')" '1 1'
 	as_captured
 	jq '.facts |= (.slurm_plugin_version = "22.05.8" | .pinfold_plugin_version = "22.05.8")' captured/capture.json >edited
 	mv edited captured/capture.json
-	equal "$(edits_of task-plugin-missing)" TaskPlugin=task/cgroup_pinfold,task/affinity
+	equal "$(edits_of task-plugin-missing)" ''
+	says '^write TaskPlugin=task/cgroup,task/affinity'
+}
+
+@test "a gres.conf that may be another node's own changes no line" {
+	site "$full Gres=gpu:a100:1" 'Name=gpu Type=a100 File=/dev/nvidia[0-1]'
+	echo "NodeName=n2 $full Gres=gpu:a100:2" >>slurm.conf
+	equal "$(edits_of gres-count all_nodes) / $(edits_of gres-count)" ' / '
+	says "^if each node has a gres.conf of its own"
+	site "$full Gres=gpu:t4:2" 'Name=gpu File=/dev/nvidia[0-1]'
+	equal "$(edits_of gres-count all_nodes)" 'Name=gpu File=/dev/nvidia[0-1] Type=t4'
+	echo "NodeName=n2 $full Gres=gpu:2" >>slurm.conf
+	equal "$(edits_of gres-count all_nodes)" ''
+}
+
+@test "no edit gives jobs a GPU that the line keeps from them, or one of another type" {
+	machine "$interleaved" Package 0 1
+	site "$full Gres=gpu:1" 'Name=gpu File=/dev/nvidia[0-1]'
+	finds gres-count slurm.conf:8
+	says 'if jobs are to have .* write Gres=gpu:2$'
+	site "$full Gres=gpu:3" 'Name=gpu File=/dev/nvidia[0-1]'
+	finds gres-count slurm.conf:8 "NodeName=n1 $full Gres=gpu:2"
+	site "$full Gres=gpu:a100:2" 'Name=gpu Type=v100 File=/dev/nvidia[0-1]'
+	finds gres-count slurm.conf:8
+	site "$full Gres=gpu:2,npu:1" $'Name=gpu File=/dev/nvidia[0-1]\nName=npu File=/dev/npu0'
+	finds grestypes-missing slurm.conf:7 GresTypes=gpu,npu
+}
+
+@test "no edit changes how many CPUs a working node has" {
+	topology='package:2 [numa] core:8 pu:1'
+	site 'Sockets=2 CoresPerSocket=6'
+	finds warning:wrong-geometry slurm.conf:8
+	says 'write CPUs=16 .* in place of 12$'
+}
+
+@test "a misspelling is corrected only where little else can be meant" {
+	echo MaxRAMSpace=64000 >>cgroup.conf
+	finds unknown-key cgroup.conf:5
+	says 'write MinRAMSpace in place of MaxRAMSpace, if'
+	site "$full Memory=64000"
+	finds unknown-key slurm.conf:8
+	site "$full"
+	for value in CR_Core_Mem:bad-value CR_LLN:settings-conflict; do
+		set_key slurm.conf "SelectTypeParameters=${value%:*}"
+		finds "${value#*:}" slurm.conf:6
+	done
+}
+
+@test "no edit wakes a setting that a working cluster runs without" {
+	printf '%s\n' SlurmdParameters=l3_cache_as_socket NodeName=n2 >>slurm.conf
+	finds warning:bad-value slurm.conf:9
+	says "once every node's line fits it"
+	site "$full Gres=gpu:1" $'AutoDetect=nvlm\nName=gpu File=/dev/nvidia0'
+	finds warning:bad-value gres.conf:1
+}
+
+@test "no edit drops the count of a line of shards" {
+	site "$full Gres=gpu:2,shard:8" $'Name=gpu File=/dev/a[0-1]\nName=shard Count=4 File=/dev/a0\nName=shard Count=8 File=/dev/a[0-1]'
+	set_key slurm.conf GresTypes=gpu,shard
+	finds warning:gres-rejected gres.conf:3
 }
 
 @test "missing memory is not written into the config" {
@@ -76,9 +138,10 @@ all_nodes() { pinfold check --all --conf slurm.conf --release "$release" "$@"; }
 @test "AutoDetect gets the same comparison of types and counts as lines with files" {
 	local gres=$'AutoDetect=nvml\nName=gpu Type=a File=/dev/nvidia[0-1]\nName=gpu Type=b File=/dev/nvidia2'
 	site "$full Gres=gpu:a:2" "$gres"
-	equal "$(edits_of gres-count all_nodes)" "NodeName=n1 $full Gres=gpu:a:2,gpu:b:1"
+	equal "$(codes_of all_nodes)" gres-count
 	machine "$interleaved" Package 0 1 1
-	finds error:gres-count slurm.conf:8 "NodeName=n1 $full Gres=gpu:a:2,gpu:b:1"
+	finds error:gres-count slurm.conf:8
+	says 'write Gres=gpu:a:2,gpu:b:1$'
 	site "$full Gres=gpu:a:3" $'AutoDetect=nvml\nName=gpu Type=a File=/dev/nvidia0'
 	clean
 }
@@ -94,7 +157,7 @@ all_nodes() { pinfold check --all --conf slurm.conf --release "$release" "$@"; }
 	for keys in CPUs=8 'CPUs=8 SocketsPerBoard=8 ThreadsPerCore=1'; do
 		site "$keys RealMemory=9000"
 		advises sockets-hidden
-		apply_edits result advice
+		site "$(says '^give the node' | grep -oP 'CPUs=[^.]+') RealMemory=9000"
 		advises ''
 	done
 }
@@ -108,6 +171,7 @@ all_nodes() { pinfold check --all --conf slurm.conf --release "$release" "$@"; }
 	echo SlurmdParameters=l3cache_as_socket >>slurm.conf
 	advises sockets-too-wide
 	equal "$(on_node map --gres)" $'Name=gpu File=/dev/nvidia0 Cores=0-1\nName=gpu File=/dev/nvidia1 Cores=2-3'
-	apply_edits result advice
+	on_node map --gres >lines
+	mv lines gres.conf
 	advises ''
 }

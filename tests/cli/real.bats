@@ -59,6 +59,11 @@ all-gpus-on-socket-0 wrong-cores
 autodetect-socket-boundary autodetect-splits-socket
 autodetect-remedy-wrong-type gres-count
 autodetect-type-left-out gres-count
+autodetect-parameter-already-set autodetect-splits-socket
+cpus-match-no-product settings-conflict
+gres-count-raised-unseen gres-count
+memory-remedy-one-job-a-node memory-unscheduled
+newer-release -
 cpuspeclist-first-core-of-cache -
 files-absent-unsaid cores-unfenced,memory-unfenced,gres-count
 ram-fence-before-realmemory memory-unfenced,memory-unset

@@ -78,6 +78,51 @@ case_device_files_against_the_bus() {
 	equal "$(slurmd_accepts 2>&1 | grep -oP 'File=\S+ Cores=\S+' | xargs)" 'File=/dev/gpu[0-1] Cores=0-1 File=/dev/gpu[2-3] Cores=2-3'
 }
 
+# The states of two one-GPU jobs that ask for no memory, once the scheduler has seen both.
+two_plain_jobs() {
+	for _ in 1 2; do as alice sbatch -Q -c2 --gres=gpu:1 -o /dev/null --wrap 'sleep 3000'; done
+	await jobs_are_scheduled
+	squeue -h -S i -o %t | xargs
+}
+
+jobs_are_scheduled() { [ "$(squeue -ho '%t %r' | grep -cE '^R |^PD Resources')" = 2 ]; }
+
+# restart_with SED_SCRIPT: on a slurm.conf that is changed in that way.
+restart_with() {
+	cluster_down
+	sed -i "$1" /etc/slurm/slurm.conf
+	systemctl start slurmctld
+	await listening 6817
+	systemctl start slurmd
+	await node_is idle
+}
+
+# Why the fix of memory-unscheduled is no edit, and names DefMemPerCPU=.
+case_scheduled_memory_needs_a_default() {
+	SELECT=CR_Core
+	cluster_up
+	restart_with /^DefMemPerCPU=/d
+	equal "$(two_plain_jobs)" 'R R'
+	pinfold check --release 23.02 --json >/tmp/result || true
+	expect "$(jq -r '.findings[] | select(.code == "memory-unscheduled" and .edits == []).remedy' /tmp/result)" \
+		'DefMemPerCPU=.*SelectTypeParameters=CR_Core_Memory'
+	restart_with s/=CR_Core$/=CR_Core_Memory/
+	equal "$(two_plain_jobs)" 'R PD'
+	restart_with '$a DefMemPerCPU=20'
+	equal "$(two_plain_jobs)" 'R R'
+	cluster_down
+}
+
+case_cpus_that_fit_no_product() {
+	NODE='CPUs=16 Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 Gres=gpu:4'
+	trap plain_gpus EXIT
+	disguise_gpus
+	cluster_up
+	equal "$(findings check)" settings-conflict
+	expect "$(jq -r '.findings[0].text' /tmp/result)" "gives the node $(sinfo -ho %c) CPUs$"
+	expect "$(journalctl -u slurmctld && cat /var/log/slurm/slurmctld.log)" 'error: .*CPUs=16 match no'
+}
+
 is_registered_since() { [ "$(scontrol show node n1 | grep -o 'SlurmdStartTime=.*')" != "$1" ] && node_is idle; }
 has_gres() { [ "$(sinfo -ho '%t %G' 2>/dev/null)" = "idle $1" ]; }
 

@@ -149,7 +149,7 @@ ask_check() {
 	verdict=$(jq -r 'if .error then "error unreadable" else (.findings | sort_by(.severity)[0] | if . then "\(.severity) \(.code)" else "clean" end) end' result)
 }
 
-# Follows the remedies. Sets `outcome` to fixed, to action where one is no edit, or to what is still wrong.
+# Follows the edits. Sets `outcome` to fixed, to action where a fix is in words, or to what is still wrong.
 follow_remedies() {
 	for _ in 1 2 3 4 5; do
 		if [ "$verdict" = 'error unreadable' ] || ! apply_edits result; then outcome=action && return; fi
@@ -239,6 +239,9 @@ slow_chosen() {
 	try_change 0 "$linear"
 	try_change 0 "$linear; s/CR_Core_Memory/CR_Memory/; $without_cores"
 	try_change 0 's/Cores=2-3/Cores=2-1/'
+	try_change 0 's/Sockets=2/CPUs=6 &/'
+	try_change 0 's/gpu:4/gpu:3/'
+	try_change 0 's/gpu:4/gpu:5/'
 	try_change 1 's/Sockets=2/Sockets=4/'
 	try_change 1 's/Type=big/Type=BIG/'
 	try_change 0 's/gpu:4/gpu:big:4/; /gpu.2-3/d; s,Name=gpu.*,Name=gpu Type=BIG File=/dev/gpu[0-3],'

@@ -22,11 +22,17 @@ std::size_t gpu_groups(const CheckContext& node, const Machine& machine) {
 void advise_on_swap(CheckContext& node) {
   const bool swap_may_matter = node.facts.has_swap != false && node.facts.accounts_swap != false;
   if (!node.config.limits_memory() || node.config.cgroup.constrain_swap || !swap_may_matter) return;
-  node.add_on_key({Code::swap_unfenced,
-                   message("ConstrainSwapSpace is off, so on a node with swap a job over its memory "
-                           "swaps without limit"),
-                   Setting{"ConstrainSwapSpace", "yes"}, Severity::advice},
-                  node.configured.cgroup);
+  node.add({Code::swap_unfenced,
+            message("ConstrainSwapSpace is off, so on a node with swap a job over its memory "
+                    "swaps without limit"),
+            message("write ConstrainSwapSpace=yes, if such jobs are to be killed and every node's kernel "
+                    "accounts for swap"),
+            Severity::advice},
+           node.configured.cgroup.line("ConstrainSwapSpace"));
+}
+
+Remedy give_the_rest(const Settings& settings) {
+  return message("if jobs are to have the rest, write {}", settings_text(settings));
 }
 
 void advise_on_size(CheckContext& node) {
@@ -40,7 +46,7 @@ void advise_on_size(CheckContext& node) {
     node.add_on_node_line(
         {Code::line_far_smaller,
          message("the line gives jobs {} of the machine's {} CPUs", given.size(), topology.cpus.size()),
-         node_line_settings(topology.detected()), Severity::advice});
+         give_the_rest(node_line_settings(topology.detected())), Severity::advice});
   }
   const auto& memory = node.facts.memory_mib;
   if (memory && node.config.schedules_memory && !node.has_found(Code::memory_unset) &&
@@ -48,7 +54,7 @@ void advise_on_size(CheckContext& node) {
     node.add_on_node_line(
         {Code::line_far_smaller,
          message("the line gives jobs {} of the machine's {} MiB", node.config.memory_mib, *memory),
-         safe_real_memory(*memory), Severity::advice});
+         give_the_rest({safe_real_memory(*memory)}), Severity::advice});
   }
 }
 
@@ -76,11 +82,14 @@ bool advise_on_hidden_sockets(CheckContext& node) {
                   message("Slurm takes the line for {} sockets, so it cannot see the machine's {} of {} "
                           "cores each, nor keep a job on one of them",
                           line.sockets, hardware.sockets, hardware.cores_per_socket),
-                  node_line_settings(hardware), Severity::advice};
+                  {},
+                  Severity::advice};
   const bool renumbers_cores =
       std::ranges::any_of(node.configured.gres, [](const GresLine& each) { return !each.cores.empty(); });
-  if (renumbers_cores)
-    finding.remedy = message("give the node {}, and gres.conf the Cores= for that", finding.remedy.text());
+  finding.remedy =
+      message("give the node {}{}. Jobs may then get more CPUs than they ask for, to fill whole cores",
+              settings_text(node_line_settings(hardware)),
+              renumbers_cores ? ", and gres.conf the Cores= for that" : "");
   node.add_on_node_line(finding);
   return true;
 }
@@ -91,13 +100,13 @@ bool advise_on_sockets(CheckContext& node) {
   for (const SocketChoice& choice : socket_choices(node)) {
     if (!gpus_match_sockets(node, choice.machine)) continue;
     if (gpu_groups(node, choice.machine) <= gpu_groups(node, node.registered)) continue;
-    // Each Cores= would have to change with the sockets, so this is not one edit.
+    const bool needs_parameter = choice.parameter != nullptr;
     node.add_on_node_line(
         {Code::sockets_too_wide,
          message("GPUs on one socket are beside different cores, which the scheduler sees only with {}",
-                 choice.parameter),
-         message("add that to SlurmdParameters, give the node {}, and then write the Cores= that 'pinfold "
-                 "map --gres' shows",
+                 needs_parameter ? choice.parameter : "smaller sockets"),
+         message("{}give the node {}, and then write the Cores= that 'pinfold map --gres' shows",
+                 needs_parameter ? "add that to SlurmdParameters, " : "",
                  settings_text(node_line_settings(choice.machine.geometry()))),
          Severity::advice});
     break;
@@ -106,22 +115,15 @@ bool advise_on_sockets(CheckContext& node) {
 }
 
 void advise_on_absent_cores(CheckContext& node) {
-  const ConfiguredNode& configured = node.configured;
-  std::vector<Rewrite> rewrites;
-  for (unsigned record = 0; record < configured.gres.size(); ++record) {
-    const GresLine& line = configured.gres[record];
-    if (line.name != "gpu" || !line.cores.empty()) continue;
-    rewrites.push_back({line.line, corrected_gres_line(configured, node.registered, record, node.devices)});
-  }
-  if (rewrites.empty()) return;
-  Finding finding{
-      Code::cores_unset,
-      message("the GPUs are on different sockets and the line has no Cores=, so the scheduler picks "
-              "cores without regard to them"),
-      message("add Cores=, as 'pinfold map --gres' shows on the node"), Severity::advice};
-  // From a topology they would be a guess.
-  Edits edits = node.facts.topology_only ? Edits{} : rewrite_gres_for_node(configured, rewrites);
-  node.add(finding, rewrites.front().old, std::move(edits));
+  const std::vector<GresLine>& lines = node.configured.gres;
+  const auto lacking = std::ranges::find_if(
+      lines, [](const GresLine& line) { return line.name == "gpu" && line.cores.empty(); });
+  if (lacking == lines.end()) return;
+  node.add({Code::cores_unset,
+            message("the GPUs are on different sockets and the line has no Cores=, so the scheduler picks "
+                    "cores without regard to them"),
+            message("add Cores=, as 'pinfold map --gres' shows on the node"), Severity::advice},
+           lacking->line);
 }
 
 // As after SlurmdParameters has made the sockets smaller.
@@ -130,12 +132,12 @@ void advise_on_wide_cores(CheckContext& node) {
   for (const Finding& finding : node.result.findings) reported.insert(finding.record.value_or(kNoRecord));
   for (const GresDevice& device : node.devices) {
     if (!cores_are_too_wide(node.registered, device) || !reported.insert(device.record).second) continue;
-    node.add_with_right_cores({Code::sockets_too_wide,
-                               message("Cores={} has more of Slurm's sockets than {} is beside, so the "
-                                       "scheduler takes them all to be as near",
-                                       device.cores.list(), device.path),
-                               message("write the Cores= that 'pinfold map --gres' shows"), Severity::advice},
-                              device.record);
+    node.add({Code::sockets_too_wide,
+              message("Cores={} has more of Slurm's sockets than {} is beside, so the "
+                      "scheduler takes them all to be as near",
+                      device.cores.list(), device.path),
+              message("write the Cores= that 'pinfold map --gres' shows"), Severity::advice},
+             node.configured.gres[device.record].line);
   }
 }
 
@@ -174,15 +176,15 @@ void advise_on_enforce_binding(CheckContext& node) {
     return;
   if (!is_known(Vocabulary::select_parameters, word, node.config.release.version)) return;
   const std::string written = configured.slurm.value("SelectTypeParameters", "CR_Core_Memory");
-  node.add_on_key({Code::enforce_binding_off,
-                   message("a job without --gres-flags=enforce-binding may get cores on another socket "
-                           "than its GPUs. As the site's default, it makes jobs wait for near cores, and "
-                           "rejects those that are wider than their GPUs' sockets"),
-                   Setting{"SelectTypeParameters", written + "," + word}, Severity::advice},
-                  configured.slurm);
+  node.add(
+      {Code::enforce_binding_off,
+       message("a job without --gres-flags=enforce-binding may get cores on another socket "
+               "than its GPUs. As the site's default, it makes jobs wait for near cores, and "
+               "rejects those that are wider than their GPUs' sockets"),
+       message("if no job is that wide, write SelectTypeParameters={},{}", written, word), Severity::advice},
+      configured.slurm.line("SelectTypeParameters"));
 }
 
-// The number to keep is the site's choice, so there is no edit.
 void advise_on_restricted_cores(CheckContext& node) {
   const char* key = "RestrictedCoresPerGPU";
   const ConfiguredNode& configured = node.configured;

@@ -4,8 +4,6 @@
 namespace pinfold {
 namespace {
 
-constexpr std::string_view kNoConsume = ":no_consume";
-
 bool has_devices_of(const ConfiguredNode& configured, std::string_view name) {
   if (configured.declared_count(name) == 0) return false;
   return (name == "gpu" && configured.autodetects) ||
@@ -20,21 +18,18 @@ Finding unallocated(const CheckContext& node, std::string_view cause, std::strin
       std::move(remedy), error_if(node.config.cgroup.constrain_devices)};
 }
 
-// On one item, the word holds for all of that name.
+// On one item, the flag holds for all of that name. No edit, since jobs that share a device would then queue
+// for it.
 void check_no_consume(CheckContext& node) {
   const std::string written = node.configured.node_line.find("Gres").value_or("");
-  std::vector<std::string> corrected;
-  std::string unconsumed;
   for (const std::string_view item : split(written, ",")) {
     const std::string_view name = item.substr(0, item.find(':'));
-    const std::size_t word = lower(item).find(kNoConsume);
-    corrected.emplace_back(item);
-    if (word == std::string::npos || !has_devices_of(node.configured, name)) continue;
-    corrected.back().erase(word, kNoConsume.size());
-    unconsumed = name;
+    if (lower(item).find(":no_consume") == std::string::npos || !has_devices_of(node.configured, name))
+      continue;
+    const std::string remedy = message(
+        "take no_consume out of {}. Each device then goes to one job, unless jobs ask for shards", item);
+    return node.add_on_node_line(unallocated(node, "no_consume", name, remedy));
   }
-  if (unconsumed.empty()) return;
-  node.add_on_node_line(unallocated(node, "no_consume", unconsumed, Setting{"Gres", join(corrected, ",")}));
 }
 
 // No edit, since another select plugin changes how every node is shared.

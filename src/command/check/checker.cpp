@@ -1,6 +1,7 @@
 #include "command/check/checker.h"
 
 #include "command/check/context.h"
+#include "command/slurmconf/release.h"
 #include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
@@ -29,10 +30,15 @@ Findings check_cluster(const Cluster& cluster, const HostFacts& facts) {
   return findings;
 }
 
+std::vector<std::string> unknown_of_release(unsigned release) {
+  if (vocabulary_covers(release)) return {};
+  return {formatted("keys that are new in Slurm {}, and its new values and rules", series_text(release))};
+}
+
 CheckResult check_node(const TargetNode& target) {
   CheckContext node{target};
   node.result.node = node.configured.node;
-  if (!vocabulary_covers(target.release)) node.skip("keys that are new in this release");
+  node.result.not_checked = unknown_of_release(target.release);
   for (const auto run : {check_plugins, check_allocation, check_cgroup_keys, check_node_line, check_kernel,
                          check_gres_lines, check_gres_counts, check_sockets, check_devices, check_stale_cores,
                          give_advice, check_choose_cores}) {

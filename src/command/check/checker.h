@@ -23,6 +23,9 @@ CheckResult check_node(const TargetNode& target);
 // Both.
 CheckResult check(const TargetNode& target);
 
+// What no check covers, on any node. Empty for a release that pinfold knows.
+std::vector<std::string> unknown_of_release(unsigned release);
+
 // Drops what was true of one node at one moment, and says nothing of a config that is yet to be rolled out.
 void forget_passing_facts(HostFacts& facts);
 

@@ -32,16 +32,14 @@ struct CheckContext {
   const std::vector<GresDevice> devices = target.devices(registered);
   CheckResult result{};
 
+  // Advice gets no edits, since it would change what a working cluster's jobs get.
   void add(Finding finding, const Line& line, Edits edits = {}) {
-    Findings& list = finding.severity == Severity::advice ? result.advice : result.findings;
-    list.push_back(found_at(std::move(finding), line, std::move(edits)));
+    if (finding.severity == Severity::advice)
+      return result.advice.push_back(found_at(std::move(finding), line));
+    result.findings.push_back(found_at(std::move(finding), line, std::move(edits)));
   }
-  // A remedy that is settings goes into the line of this node alone.
-  void add_on_node_line(Finding finding) {
-    Edits edits;
-    if (!finding.remedy.settings.empty()) edits = set_for_node(configured, finding.remedy.settings);
-    add(std::move(finding), configured.node_line.line, std::move(edits));
-  }
+  // A remedy that is settings goes into the line of this node alone, where that is sure to do no harm.
+  void add_on_node_line(Finding finding);
   // The remedy must be one setting, of a key in these.
   void add_on_key(Finding finding, const Keys& keys) {
     const Setting setting = finding.remedy.settings.at(0);
@@ -93,17 +91,18 @@ void check_choose_cores(CheckContext& node);
 // For check_gres_counts, once the counts agree.
 void check_links(CheckContext& node);
 
-// Another way to count sockets, by a word of SlurmdParameters.
+// Another way to count sockets.
 struct SocketChoice {
-  const char* parameter;
-  Machine machine;  // with all of the hardware
+  const char* parameter;  // of SlurmdParameters; null where only the node line must change
+  Machine machine;        // with all of the hardware
 };
-// Those that would change this node's sockets, widest first.
+// Those that would change the sockets that slurmctld has for this node, widest first.
 std::vector<SocketChoice> socket_choices(const CheckContext& node);
 // Whether each GPU is beside whole sockets, and no more, as Slurm wants of its Cores=.
 bool gpus_match_sockets(const CheckContext& node, const Machine& machine);
-// Adds the finding with that word as its remedy, and with these settings for the node line.
-void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* word, Settings settings = {});
+// Adds the finding with that parameter as its remedy, and with these settings for the node line.
+void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* parameter,
+                               Settings settings = {});
 
 // A RealMemory= that leaves room for the next kernel, which will find a little less.
 inline Setting safe_real_memory(std::uint64_t found_mib) {
@@ -119,6 +118,11 @@ bool slurmctld_records_lines(const ConfiguredNode& configured, const std::string
 
 // Whether Cores= or AutoDetect tells slurmctld where the GPUs are.
 bool knows_gpu_sockets(const ConfiguredNode& configured);
+
+// Whether one node is all that a setting for the whole cluster can affect.
+inline bool has_one_node(const Cluster& cluster) {
+  return cluster.node_names().size() == 1 && !cluster.takes_dynamic_nodes();
+}
 
 // Whether PluginDir has plugins of that kind, and not this one. False where that is not known.
 bool lacks_plugin(const HostFacts& facts, const std::string& name);

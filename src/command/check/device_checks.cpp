@@ -91,18 +91,7 @@ bool is_guess(const CheckContext& node, unsigned record) {
   });
 }
 
-// A wrong node line is more than a warning where Slurm rejects a Cores= on account of it.
-void weigh_wrong_shape(CheckContext& node) {
-  const bool rejects_cores = std::ranges::any_of(node.configured.gres, [&](const GresLine& line) {
-    return !slurm_takes_cores(node.registered, node.config.release, line.cores);
-  });
-  for (Finding& finding : node.result.findings) {
-    if (rejects_cores && finding.code == Code::wrong_geometry) finding.severity = Severity::error;
-  }
-}
-
 void check_cores(CheckContext& node) {
-  weigh_wrong_shape(node);
   if (node.has_wrong_shape() || node.has_found(Code::sockets_redrawn)) return node.skip("Cores=");
   const ConfiguredNode& configured = node.configured;
   std::vector<GresDevice> written = node.devices;
@@ -228,16 +217,13 @@ void check_detected_gpus(CheckContext& node, std::uint64_t declared, std::option
   const bool from_slurmd = detected && detected->from_slurmd;
   if (node.has_found(Code::gres_count)) return node.leave_open({Code::gpu_unlisted});
   if (present > declared) {
-    Finding finding{Code::gpu_unlisted,
-                    message("the machine has {} GPUs and the line has {}, so every job can open the rest",
-                            *present, declared),
-                    message("count them all in Gres="), severity_of_open_gpu(node)};
-    const auto& items = node.configured.declared_gres;
-    const bool is_one_item = items.size() == 1 && items.front().name == "gpu";
-    if (is_one_item &&
-        (items.front().type.empty() || count_of_type(detected_types(node), items.front()) == present)) {
-      finding.remedy = Setting{"Gres", formatted("{}:{}", items.front().kind(), *present)};
-    }
+    // No edit, since a GPU may be left out on purpose, as one that is faulty or drives a display.
+    Finding finding{
+        Code::gpu_unlisted,
+        message("the machine has {} GPUs and the line has {}, so every job can open the rest", *present,
+                declared),
+        message("count all {} in Gres=, or bind those that no job should have to vfio-pci", *present),
+        severity_of_open_gpu(node)};
     // A topology does not say which of its GPUs the library of AutoDetect knows.
     if (!detected) finding.severity = Severity::warning;
     return node.add_on_node_line(finding);
@@ -343,12 +329,13 @@ void CheckContext::add_with_right_cores(Finding finding, unsigned record) {
   const std::vector<Line> right = corrected_gres_line(configured, registered, record, devices);
   if (configured.autodetects && gres.name == "gpu") {
     finding.remedy = take_out("Cores");
+  } else if (finding.remedy.settings.empty()) {
+    return add(std::move(finding), gres.line);
   } else if (is_guess(*this, record)) {
-    const std::string guess =
-        finding.remedy.settings.empty() ? "" : message(". A guess is {}", finding.remedy.text());
     finding.remedy = message(
-        "run 'pinfold map --gres' on the node, since the topology does not say where these files are{}",
-        guess);
+        "run 'pinfold map --gres' on the node, since the topology does not say where these files are. A "
+        "guess is {}",
+        finding.remedy.text());
     return add(std::move(finding), gres.line);
   }
   add_with_rewrites(std::move(finding), {{gres.line, right}});

@@ -60,7 +60,10 @@ void report_unlisted_type(CheckContext& node, const std::string& name) {
       std::ranges::find_if(types, [&](const std::string& type) { return resembles(name, type); });
   const auto line = std::ranges::find(configured.all_gres, name, &GresLine::name);
   const bool is_declared = configured.declared_count(name) > 0;
-  if (similar != types.end() && is_standard_gres(*similar) && !is_standard_gres(name)) {
+  // A name such as npu that both files have is a GRES of its own.
+  const bool is_in_both_files = is_declared && line != configured.all_gres.end();
+  if (similar != types.end() && is_standard_gres(*similar) && !is_standard_gres(name) &&
+      (!is_in_both_files || same_word(name, *similar))) {
     finding.remedy = message("write {} in place of {}", *similar, name);
     const Line& where = line == configured.all_gres.end() ? configured.node_line.line : line->line;
     if (!is_declared && slurm_does_without(*line, *similar)) finding.severity = Severity::warning;
@@ -139,14 +142,15 @@ class CountChecker {
     return total;
   }
 
-  // A line for all nodes may be in a file that only the nodes with those devices get.
-  bool may_be_for_other_nodes() const {
+  // Many sites give each node a gres.conf of its own, whose lines have no NodeName=.
+  bool may_be_another_nodes_file() const {
     const bool names_this_node =
         std::ranges::any_of(lines_, [](const GresLine* line) { return line->line.starts_with("NodeName"); });
     const bool has_the_devices = name_ == "gpu" && !node_.facts.gpus.empty();
-    return node_.facts.topology_only && declared_.empty() && !names_this_node && !has_the_devices &&
+    return node_.facts.topology_only && !names_this_node && !has_the_devices &&
            configured_.cluster->node_names().size() > 1;
   }
+  bool may_be_for_other_nodes() const { return declared_.empty() && may_be_another_nodes_file(); }
 
   // slurmd matches types in any case, and then slurmctld compares them letter by letter.
   bool report_type_in_other_case() {
@@ -195,18 +199,29 @@ class CountChecker {
                 declared, item.kind(), listed),
         make_counts_agree(), error_if(listed < declared || node_.config.cgroup.constrain_devices)};
     const std::uint64_t files = total_of(listed_);
-
-    // Users ask for the type of the node line, so that is the one to keep.
-    if (typed_ && declared_.size() == 1 && declared_.front().count == files) {
+    if (may_be_another_nodes_file()) {
+      finding.remedy =
+          message("if each node has a gres.conf of its own, run 'pinfold check' on the node. Otherwise {}",
+                  finding.remedy.text());
+      return node_.add_on_node_line(finding);
+    }
+    // Lines that have another type may be right, and jobs would then get other GPUs than they ask for.
+    const bool lacks_types =
+        std::ranges::all_of(lines_, [](const GresLine* line) { return line->type.empty(); });
+    if (typed_ && lacks_types && declared_.size() == 1 && declared_.front().count == files) {
       std::vector<Rewrite> rewrites;
       const Setting type{"Type", declared_.front().type};
       for (const GresLine* line : lines_) rewrites.push_back({line->line, {line->line.with({type})}});
       finding.remedy = type;
       return node_.add_with_rewrites(finding, rewrites);
     }
-    const auto present = name_ == "gpu" ? gpus_present(node_) : std::nullopt;
-    const bool files_are_right = present ? *present == files : files > configured_.declared_count(name_);
-    if (files > 0 && files_are_right) finding.remedy = gres_with(configured_, name_, listed_);
+    // Only a count that is too high gets an edit. A low one may keep a faulty GPU from jobs.
+    const bool machine_agrees = name_ == "gpu" && files > 0 && gpus_present(node_) == files;
+    if (machine_agrees) {
+      const Setting right = gres_with(configured_, name_, listed_);
+      finding.remedy = message("if jobs are to have the GPUs of gres.conf, write {}", settings_text({right}));
+      if (files < total_of(declared_)) finding.remedy = right;
+    }
     node_.add_on_node_line(finding);
   }
 
@@ -265,14 +280,12 @@ class CountChecker {
     const bool is_spread =
         listed == 0 && std::ranges::all_of(lines_, [](const auto* line) { return line->files.empty(); });
     if (is_spread || listed >= declared) return;
-    Finding finding{
-        Code::gres_count,
-        message("the line has {} of GRES {} and gres.conf has {}, so slurmd does not start or the node "
-                "is invalid",
-                declared, name_, listed),
-        make_counts_agree()};
-    if (listed > 0 && !typed_) finding.remedy = gres_with(configured_, name_, {{name_, "", listed}});
-    node_.add_on_node_line(finding);
+    node_.add_on_node_line(
+        {Code::gres_count,
+         message("the line has {} of GRES {} and gres.conf has {}, so slurmd does not start or the node "
+                 "is invalid",
+                 declared, name_, listed),
+         make_counts_agree()});
   }
 
   CheckContext& node_;

@@ -122,6 +122,8 @@ void check_repeats(CheckContext& node, const Siblings& lines) {
       finding.text = cause;
       finding.severity = Severity::warning;
     }
+    // The line's Count= is then one of shares, and only the admin knows how to divide it.
+    if (is_shared_gres(line->name)) return node.add(finding, line->line);
     Rewrite rewrite{line->line, {}};
     if (!fresh.empty()) rewrite.fresh = {line->line.without("Count").with({{"File", compress_hosts(fresh)}})};
     return node.add_with_rewrites(finding, {rewrite});
@@ -153,10 +155,14 @@ void check_autodetect(CheckContext& node) {
     const auto right = nearest_term(Vocabulary::autodetect_values, value, release);
     if (!right) return node.add(finding, line);
     finding.remedy = Setting{"AutoDetect", *right};
+    // The node works by its lines, which a library that starts to detect may contradict.
+    if (!is_needed) return node.add(finding, line);
     return node.add(finding, line, {replace_line(line, {line.with({{"AutoDetect", *right}})})});
   }
   const HostFacts& facts = node.facts;
-  if (!is_needed || !configured.autodetects || configured.autodetect == "full" || !facts.plugins) return;
+  const bool names_a_plugin = configured.autodetect != "full" &&
+                              is_known(Vocabulary::autodetect_values, configured.autodetect, release);
+  if (!is_needed || !names_a_plugin || !facts.plugins) return;
   const bool has_detected = facts.detected && facts.detected->from_slurmd && !facts.detected->devices.empty();
   if (has_detected || std::ranges::count(*facts.plugins, "gpu/" + configured.autodetect) > 0) return;
   node.add({Code::unknown_plugin,

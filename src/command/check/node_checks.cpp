@@ -30,9 +30,27 @@ void check_shape(CheckContext& node) {
       check_geometry(topology, node.target.hwloc.offline_cpus(), line, node.configured.overrides);
   if (findings.empty()) findings = check_unused_threads(topology, line, node.config.numbering);
   if (!findings.empty()) node.leave_open({Code::smt_off, Code::cpus_offline, Code::wrong_geometry});
+  // A wrong node line is more than a warning where Slurm rejects a Cores= on account of it.
+  const bool rejects_cores = std::ranges::any_of(node.configured.gres, [&](const GresLine& gres) {
+    return !slurm_takes_cores(node.registered, node.config.release, gres.cores);
+  });
   for (Finding& finding : findings) {
+    if (finding.code == Code::wrong_geometry && rejects_cores) finding.severity = Severity::error;
     if (finding.code == Code::wrong_geometry && report_efficiency_cores(node, finding)) continue;
     node.add_on_node_line(std::move(finding));
+  }
+}
+
+void check_cpu_count(CheckContext& node) {
+  const Geometry& line = node.config.geometry;
+  const std::optional<unsigned> written = node.configured.node_line.written_cpus();
+  if (written && *written != line.cpus && !node.has_wrong_shape()) {
+    node.add_on_node_line(
+        {Code::settings_conflict,
+         message("CPUs={} counts neither the line's sockets, its cores nor its threads, so Slurm logs an "
+                 "error and gives the node {} CPUs",
+                 *written, line.cpus),
+         message("make the counts agree, as 'slurmd -C' prints them on the node"), Severity::warning});
   }
 
   const bool counts_sockets = line.cpus != line.cores() && line.cpus != line.threads();
@@ -179,12 +197,38 @@ void check_against_slurmctld(CheckContext& node) {
   }
 }
 
+// The CPUs of a node that is in service may be held back on purpose, and jobs are sized for them.
+bool resizes_working_node(const CheckContext& node, const Finding& finding) {
+  const Settings& settings = finding.remedy.settings;
+  const auto cpus = std::ranges::find(settings, "CPUs", &Setting::key);
+  return finding.severity != Severity::error && cpus != settings.end() &&
+         cpus->value != std::to_string(node.config.geometry.cpus);
+}
+
 }  // namespace
+
+void CheckContext::add_on_node_line(Finding finding) {
+  const Line& line = configured.node_line.line;
+  const Settings settings = finding.remedy.settings;
+  if (settings.empty()) return add(std::move(finding), line);
+  if (configured.stands_for_unseen) {
+    finding.remedy = message("see with 'slurmd -C' that these nodes are all alike, and then write {}",
+                             settings_text(settings));
+    return add(std::move(finding), line);
+  }
+  if (resizes_working_node(*this, finding)) {
+    finding.remedy = message("write {}, if jobs are to have that many CPUs in place of {}",
+                             settings_text(settings), config.geometry.cpus);
+    return add(std::move(finding), line);
+  }
+  add(std::move(finding), line, set_for_node(configured, settings));
+}
 
 void check_node_line(CheckContext& node) {
   if (node.configured.dynamic && node.facts.dynamic_line.empty())
     node.skip("the --conf of this dynamic node");
   check_shape(node);
+  check_cpu_count(node);
   check_memory(node);
   check_written_reservation(node);
   check_against_slurmctld(node);

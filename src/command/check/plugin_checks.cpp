@@ -37,12 +37,16 @@ std::string fitting_unit(const ConfiguredNode& configured, bool with_memory) {
   return with_memory ? unit + "_Memory" : unit;
 }
 
+Finding conflict(std::string_view one, std::string_view other, Remedy remedy) {
+  return {Code::settings_conflict,
+          message("{} does not go with {}, so slurmd or slurmctld does not start", one, other),
+          std::move(remedy)};
+}
+
 void report_conflict(CheckContext& node, const Keys& keys, std::string_view one, std::string_view other,
                      const Setting& right) {
   const Remedy remedy = right.value.empty() ? take_out(right.key) : right;
-  node.add({Code::settings_conflict,
-            message("{} does not go with {}, so slurmd or slurmctld does not start", one, other), remedy},
-           keys.line(right.key), {set_key(keys, right)});
+  node.add(conflict(one, other, remedy), keys.line(right.key), {set_key(keys, right)});
 }
 
 Setting without_word(const Keys& keys, const char* key, std::string_view word) {
@@ -86,7 +90,11 @@ void check_selection(CheckContext& node) {
     const bool wants_whole_nodes = slurm.value("SelectType") == "select/linear" && !has_gpus;
     report_conflict(node, slurm, written, configured.select_plugin, wants_whole_nodes ? fitting : cons_tres);
   } else if (!configured.selects_whole_nodes() && !words.empty() && !has_cpu_unit) {
-    report_conflict(node, slurm, written, configured.select_plugin, fitting);
+    if (node.config.schedules_memory)
+      return report_conflict(node, slurm, written, configured.select_plugin, fitting);
+    node.add(conflict(written, configured.select_plugin,
+                      message("add what jobs are given. Without the key, that is CR_Core_Memory")),
+             slurm.line(kSelection));
   } else if (std::ranges::count_if(words, is_unit) > 1) {
     report_conflict(node, slurm, *std::ranges::find_if(words, is_unit), "a second unit", fitting);
   } else if (slurm.mentions(kSelection, "CR_CPU") && slurm.mentions(kSelection, "CR_ONE_TASK_PER_CORE")) {
@@ -113,10 +121,19 @@ void check_task_parameters(CheckContext& node) {
 
 void check_installed(CheckContext& node) {
   const HostFacts& facts = node.facts;
-  if (!facts.slurm_plugin_version) return node.skip("installed plugins");
   const Line& line = node.configured.slurm.line("TaskPlugin");
-  const std::string remedy =
+  const unsigned release = node.config.release.version;
+  if (!vocabulary_covers(release)) {
+    // A later pinfold may have one, so only the plugin directory can make this an error.
+    node.add({Code::plugin_for_other_slurm,
+              message("this pinfold has no task plugin for Slurm {}", series_text(release)),
+              message("use task/cgroup there, or a later pinfold"), Severity::advice},
+             line);
+  }
+  if (!facts.slurm_plugin_version) return node.skip("installed plugins");
+  std::string remedy =
       message("install pinfold, built for Slurm {}", release_text(*facts.slurm_plugin_version));
+  if (!vocabulary_covers(*facts.slurm_plugin_version)) remedy = message("write task/cgroup in its place");
   if (!facts.pinfold_plugin_version) {
     node.add({Code::plugin_not_installed,
               message("task_cgroup_pinfold.so is not in Slurm's plugin directory, so slurmd will not start"),
@@ -131,27 +148,24 @@ void check_installed(CheckContext& node) {
   }
 }
 
+// No edit, since it turns on every fence of cgroup.conf at once, on nodes that may never have had cgroups.
 void report_missing_task_plugin(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   const CgroupConfig& cgroup = node.config.cgroup;
-  const bool pinfold_would_load = node.facts.pinfold_plugin_version &&
-                                  node.facts.pinfold_plugin_version == node.facts.slurm_plugin_version;
-  const Setting right{"TaskPlugin",
-                      formatted("{},task/affinity", pinfold_would_load ? kPinfoldPlugin : kStock)};
-
   const bool asks_for_fences =
       cgroup.constrain_cores || cgroup.constrain_devices || cgroup.constrain_ram || cgroup.constrain_swap;
   const bool needs_the_plugin =
       configured.overrides_reservation() || configured.slurm.mentions("TaskPluginParam", "OOMKillStep");
-
-  Edits edits{set_key(configured.slurm, right)};
-  if (configured.cgroup.value("CgroupPlugin") == "disabled")
-    edits.push_back(set_key(configured.cgroup, {"CgroupPlugin", ""}));
-  node.add({Code::task_plugin_missing,
-            message("TaskPlugin fences nothing, so every job can use all CPUs, memory and GPUs, whatever "
-                    "cgroup.conf says"),
-            right, error_if(asks_for_fences || needs_the_plugin)},
-           configured.slurm.line("TaskPlugin"), std::move(edits));
+  const bool is_disabled = configured.cgroup.value("CgroupPlugin") == "disabled";
+  node.add(
+      {Code::task_plugin_missing,
+       message("TaskPlugin fences nothing, so every job can use all CPUs, memory and GPUs, whatever "
+               "cgroup.conf says"),
+       message("{}write TaskPlugin=task/cgroup,task/affinity. Try it on one node first, since jobs are then "
+               "held to all that cgroup.conf turns on",
+               is_disabled ? "take CgroupPlugin=disabled out, and " : ""),
+       error_if(asks_for_fences || needs_the_plugin)},
+      configured.slurm.line("TaskPlugin"));
 }
 
 void check_task_plugins(CheckContext& node) {
@@ -183,23 +197,22 @@ void check_task_plugins(CheckContext& node) {
   }
 }
 
-// Once memory is scheduled, a node without RealMemory= has 1 MiB to give.
-void report_unscheduled_memory(CheckContext& node, Finding finding) {
-  const ConfiguredNode& configured = node.configured;
-  const Setting right = selection_with(configured, fitting_unit(configured, true));
-  finding.remedy = right;
-  Edits edits{set_key(configured.slurm, right)};
-
+// No edit, since only the site knows how much memory its jobs need. Once it is scheduled, a node without
+// RealMemory= has 1 MiB to give, and a job without a request or a default takes all of a node's.
+Remedy schedule_memory(const ConfiguredNode& configured) {
+  std::string steps;
   const Words& lacking = configured.cluster->lists_without_memory();
-  if (lacking == Words{configured.node} && node.facts.memory_mib) {
-    edits.push_back(set_for_node(configured, {safe_real_memory(*node.facts.memory_mib)}).at(0));
-  } else if (!lacking.empty()) {
-    edits.clear();
+  if (!lacking.empty()) {
     const std::string nodes = lacking.size() > kMostNamedLists ? "each node" : join(lacking, ",");
-    finding.remedy = message("give {} a RealMemory=, as 'slurmd -C' prints it, and then write {}", nodes,
-                             finding.remedy.text());
+    steps = message("give {} a RealMemory=, as 'slurmd -C' prints it. Then ", nodes);
   }
-  node.add(std::move(finding), configured.slurm.line(kSelection), std::move(edits));
+  if (!configured.selects_whole_nodes()) {
+    steps += message(
+        "see that DefMemPerCPU= is set, or each job without --mem will take all of a node's memory. Then ");
+  }
+  const Setting right = selection_with(configured, fitting_unit(configured, true));
+  return message("{}write {}, which kills jobs that use more than they were given", steps,
+                 settings_text({right}));
 }
 
 }  // namespace
@@ -221,8 +234,13 @@ void check_cgroup_keys(CheckContext& node) {
       !node.devices.empty() || (node.configured.autodetects && node.configured.declared_count("gpu") > 0);
   for (Finding& finding : check_fences(node.config, has_devices)) {
     if (finding.code == Code::memory_unscheduled) {
-      report_unscheduled_memory(node, std::move(finding));
-
+      finding.remedy = schedule_memory(node.configured);
+      node.add(std::move(finding), node.configured.slurm.line(kSelection));
+    } else if (finding.code == Code::memory_unfenced) {
+      finding.remedy =
+          message("write {} once jobs ask for the memory that they use, since it kills those that use more",
+                  finding.remedy.text());
+      node.add(std::move(finding), node.configured.cgroup.line("ConstrainRAMSpace"));
     } else {
       node.add_on_key(std::move(finding), node.configured.cgroup);
     }

@@ -46,13 +46,12 @@ CoreChoiceLimits core_choice_limits(const CheckContext& node) {
   const Geometry hardware = node.machine.topology().detected();
   const bool splits_cores =
       line.threads_per_core < hardware.threads_per_core && !node.config.numbering.skips_unused_threads;
-  return {
-      .constrains_cores = node.config.cgroup.constrain_cores,
-      .affinity_runs_first =
-          keeps_order && pinfold != plugins.end() && std::ranges::find(plugins, "task/affinity") < pinfold,
-      .has_whole_cores = !splits_cores && !(line.cores_per_socket == 1 && line.sockets > hardware.sockets),
-      .schedules_sockets = node.configured.slurm.mentions("SelectTypeParameters", "CR_Socket"),
-      .enforces_binding_by_default = node.config.enforces_binding_by_default};
+  return {.constrains_cores = node.config.cgroup.constrain_cores,
+          .affinity_runs_first = keeps_order && pinfold != plugins.end() &&
+                                 std::ranges::find(plugins, "task/affinity") < pinfold,
+          .has_whole_cores = !splits_cores && !hides_sockets(node.machine),
+          .schedules_sockets = node.configured.slurm.mentions("SelectTypeParameters", "CR_Socket"),
+          .enforces_binding_by_default = node.config.enforces_binding_by_default};
 }
 
 void check_core_choice(CheckContext& node, CoreChoice setting, const Line& line) {
@@ -125,7 +124,8 @@ void check_choose_cores(CheckContext& node) {
     if (std::exchange(setting, now) != now) line = each.line;
   }
   if (setting != CoreChoice::off) return check_core_choice(node, setting, line);
-  if (node.configured.declared_count("gpu") > 0) advise_on_core_choice(node);
+  const bool has_task_plugin = vocabulary_covers(node.config.release.version);
+  if (has_task_plugin && node.configured.declared_count("gpu") > 0) advise_on_core_choice(node);
 }
 
 }  // namespace pinfold

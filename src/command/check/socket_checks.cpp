@@ -24,7 +24,7 @@ void check_redrawn_sockets(CheckContext& node) {
               line.sockets, reported.sockets),
       node_line_settings(reported)};
   for (const SocketChoice& choice : socket_choices(node)) {
-    if (choice.machine.geometry().sockets != line.sockets) continue;
+    if (choice.parameter == nullptr || choice.machine.geometry().sockets != line.sockets) continue;
     return add_with_slurmd_parameter(node, finding, choice.parameter);
   }
   node.add_on_node_line(finding);
@@ -55,8 +55,11 @@ void check_detected_cores(CheckContext& node) {
       error_if(is_known)};
   for (const SocketChoice& choice : socket_choices(node)) {
     if (!gpus_match_sockets(node, choice.machine)) continue;
-    return add_with_slurmd_parameter(node, finding, choice.parameter,
-                                     node_line_settings(choice.machine.geometry()));
+    const Settings settings = node_line_settings(choice.machine.geometry());
+    if (choice.parameter != nullptr)
+      return add_with_slurmd_parameter(node, finding, choice.parameter, settings);
+    finding.remedy = settings;
+    return node.add_on_node_line(finding);
   }
   node.add(finding, node.configured.autodetect_line);
 }
@@ -75,16 +78,20 @@ void check_without_hwloc(CheckContext& node) {
 std::vector<SocketChoice> socket_choices(const CheckContext& node) {
   std::vector<SocketChoice> choices;
   Numbering numbering = node.config.numbering;
+  const auto add_if_even = [&](const char* parameter, Topology topology) {
+    Geometry geometry = topology.detected();
+    if (geometry.cores() != topology.core_count()) return;
+    if (node.config.geometry.cpus == geometry.cores()) geometry.cpus = geometry.cores();
+    choices.push_back({parameter, Machine(std::move(topology), geometry, numbering)});
+  };
+  const Topology& present = node.machine.topology();
+  if (present.sockets != node.registered.geometry().sockets) add_if_even(nullptr, present);
   if (numbering.socket == Numbering::Socket::l3_cache || node.facts.slurmd_has_hwloc == false) return choices;
   for (const auto& [parameter, socket] : {std::pair("numa_node_as_socket", Numbering::Socket::numa_node),
                                           std::pair("l3cache_as_socket", Numbering::Socket::l3_cache)}) {
     numbering.socket = socket;
     Topology topology = node.target.hwloc.topology(numbering);
-    Geometry geometry = topology.detected();
-    const bool is_even = geometry.cores() == topology.core_count();
-    if (!is_even || geometry.sockets <= node.machine.topology().sockets) continue;
-    if (node.config.geometry.cpus == geometry.cores()) geometry.cpus = geometry.cores();
-    choices.push_back({parameter, Machine(std::move(topology), geometry, numbering)});
+    if (topology.sockets > present.sockets) add_if_even(parameter, std::move(topology));
   }
   return choices;
 }
@@ -96,18 +103,27 @@ bool gpus_match_sockets(const CheckContext& node, const Machine& machine) {
   });
 }
 
-void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* word, Settings settings) {
+void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* parameter,
+                               Settings settings) {
   const ConfiguredNode& configured = node.configured;
-  const auto with_word = [&](const std::string& words) { return words.empty() ? word : words + "," + word; };
+  const auto added_to = [&](const std::string& list) {
+    std::vector<std::string_view> parameters = split(list, ",");
+    // Slurm takes only one way to count sockets.
+    if (same_word(parameter, "l3cache_as_socket")) {
+      std::erase_if(parameters, [](std::string_view each) { return same_word(each, "numa_node_as_socket"); });
+    }
+    parameters.emplace_back(parameter);
+    return join(parameters, ",");
+  };
   if (is_known(Vocabulary::node_keys, "Parameters", node.config.release.version)) {
     settings.insert(settings.begin(),
-                    {"Parameters", with_word(configured.node_line.find("Parameters").value_or(""))});
+                    {"Parameters", added_to(configured.node_line.find("Parameters").value_or(""))});
     finding.remedy = settings;
     return node.add_on_node_line(std::move(finding));
   }
-  const Setting parameters{"SlurmdParameters", with_word(configured.slurm.value("SlurmdParameters"))};
+  const Setting parameters{"SlurmdParameters", added_to(configured.slurm.value("SlurmdParameters"))};
   const Line& line = configured.slurm.line(parameters.key);
-  if (configured.cluster->node_names().size() > 1 || configured.cluster->takes_dynamic_nodes()) {
+  if (!has_one_node(*configured.cluster)) {
     finding.remedy = message("write SlurmdParameters={}, once every node's line fits it{}", parameters.value,
                              settings.empty() ? "" : ", and give this node " + settings_text(settings));
     return node.add(std::move(finding), line);

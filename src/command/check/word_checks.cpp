@@ -9,6 +9,13 @@ namespace {
 
 using Meant = std::optional<std::string>;
 
+// What the config has, and this release of Slurm does not.
+struct Slip {
+  std::string written;
+  Meant right;
+  bool is_of_another_release = false;
+};
+
 class WordChecker {
  public:
   WordChecker(const Cluster& cluster, const HostFacts& facts)
@@ -41,37 +48,54 @@ class WordChecker {
     return nearest_term(vocabulary, word, release_);
   }
 
+  Slip slip_of(Vocabulary vocabulary, const std::string& word) const {
+    return {word, meant(vocabulary, word), find_term(vocabulary, word) != nullptr};
+  }
+
+  bool may_be_new(Vocabulary vocabulary, std::string_view word) const {
+    return !vocabulary_covers(release_) && find_term(vocabulary, word) == nullptr;
+  }
+
   // Of a release later than any that pinfold knows, only a slip is surely wrong.
   bool is_wrong(Vocabulary vocabulary, std::string_view word) const {
     if (is_known(vocabulary, word, release_)) return false;
     return vocabulary_covers(release_) || find_term(vocabulary, word) != nullptr || meant(vocabulary, word);
   }
 
-  static Remedy replacement(std::string_view word, const Meant& right) {
-    return right ? message("write {} in place of {}", *right, word) : take_out(word);
-  }
-
   void add(Finding finding, const Line& line, Edits edits = {}) {
     findings_.push_back(found_at(std::move(finding), line, std::move(edits)));
   }
 
-  // With an edit that replaces or takes out one word of the key's list.
-  void add_for_word(Finding finding, const Keys& keys, const char* key, const std::string& word,
-                    const Meant& right) {
-    std::vector<std::string> words = keys.words(key);
-    if (right) std::ranges::replace(words, word, *right);
-    if (!right) std::erase(words, word);
-    finding.remedy = replacement(word, right);
-    add(std::move(finding), keys.line(key), {set_key(keys, {key, join(words, ",")})});
+  // The edit replaces the word or takes it out. It is left out where that may lose what the admin meant.
+  void add_with_edit(Finding finding, const Line& line, const Slip& slip, const Edit& edit) {
+    bool is_sure = true;
+    if (slip.right) {
+      is_sure = !may_mean_another(slip.written, *slip.right);
+      finding.remedy = message("write {} in place of {}{}", *slip.right, slip.written,
+                               is_sure ? "" : ", if that is meant");
+    } else {
+      is_sure = slip.is_of_another_release;
+      finding.remedy = is_sure ? take_out(slip.written) : message("correct {}, or take it out", slip.written);
+    }
+    add(std::move(finding), line, is_sure ? Edits{edit} : Edits{});
   }
 
-  void report_key(const Line& line, std::size_t position, const Meant& right) {
+  // For one word of the key's list.
+  void add_for_word(Finding finding, const Keys& keys, const char* key, const Slip& slip) {
+    std::vector<std::string> words = keys.words(key);
+    if (slip.right) std::ranges::replace(words, slip.written, *slip.right);
+    if (!slip.right) std::erase(words, slip.written);
+    add_with_edit(std::move(finding), keys.line(key), slip, set_key(keys, {key, join(words, ",")}));
+  }
+
+  void report_key(const Line& line, std::size_t position, Vocabulary vocabulary) {
     const std::string& key = line.settings[position].key;
-    Line corrected = right ? line : line.without(key);
-    if (right) corrected.settings[position].key = *right;
-    add({Code::unknown_key, message("Slurm {} has no key {} here, so its daemons do not start", series_, key),
-         replacement(key, right)},
-        line, {replace_line(line, {corrected})});
+    const Slip slip = slip_of(vocabulary, key);
+    Line corrected = slip.right ? line : line.without(key);
+    if (slip.right) corrected.settings[position].key = *slip.right;
+    add_with_edit({Code::unknown_key,
+                   message("Slurm {} has no key {} here, so its daemons do not start", series_, key)},
+                  line, slip, replace_line(line, {corrected}));
   }
 
   // Only the first on a line, since each remedy rewrites the line.
@@ -79,7 +103,7 @@ class WordChecker {
     for (std::size_t at = 0; at < line.settings.size(); ++at) {
       const std::string& key = line.settings[at].key;
       if (!is_wrong(vocabulary, key)) continue;
-      report_key(line, at, meant(vocabulary, key));
+      report_key(line, at, vocabulary);
       return false;
     }
     return true;
@@ -88,7 +112,8 @@ class WordChecker {
   // slurm.conf has hundreds of keys that are none of pinfold's business.
   void check_slurm_key(const Line& line) {
     const std::string& key = line.settings.front().key;
-    if (const auto right = meant(Vocabulary::slurm_keys, key)) report_key(line, 0, right);
+    if (meant(Vocabulary::slurm_keys, key) && is_wrong(Vocabulary::slurm_keys, key))
+      report_key(line, 0, Vocabulary::slurm_keys);
     if (lower(key).starts_with("constrain") && find_term(Vocabulary::cgroup_keys, key) != nullptr) {
       add({Code::unknown_key,
            message("{} is a key of cgroup.conf, and in slurm.conf it stops Slurm's daemons", key),
@@ -101,18 +126,18 @@ class WordChecker {
     if (!check_keys(line, Vocabulary::node_keys)) return;
     const auto state = line.find("State");
     if (!state || !is_wrong(Vocabulary::node_states, *state)) return;
-    const auto right = meant(Vocabulary::node_states, *state);
+    const Slip slip = slip_of(Vocabulary::node_states, *state);
     // Not with ?:, in which GCC 16 takes the list for a dangling pointer.
     Line corrected = line.without("State");
-    if (right) corrected = line.with({{"State", *right}});
-    add({Code::bad_value, bad_word("State", *state), replacement(*state, right)}, line,
-        {replace_line(line, {corrected})});
+    if (slip.right) corrected = line.with({{"State", *slip.right}});
+    add_with_edit({Code::bad_value, bad_word("State", *state)}, line, slip, replace_line(line, {corrected}));
   }
 
   void check_gres_keys(const Line& line) {
     if (!check_keys(line, Vocabulary::gres_keys)) return;
     if (line.starts_with("Name") || line.starts_with("NodeName")) return;
     if (line.starts_with("AutoDetect") && line.settings.size() == 1) return;
+    if (may_be_new(Vocabulary::gres_keys, line.settings.front().key)) return;
     Line corrected = line;
     for (const char* key : {"Name", "NodeName"}) {
       std::stable_partition(corrected.settings.begin(), corrected.settings.end(),
@@ -134,7 +159,7 @@ class WordChecker {
     const Keys& keys = cluster_.slurm();
     for (const std::string& word : keys.words(key)) {
       if (!is_wrong(vocabulary, word)) continue;
-      return add_for_word({Code::bad_value, bad_word(key, word)}, keys, key, word, meant(vocabulary, word));
+      return add_for_word({Code::bad_value, bad_word(key, word)}, keys, key, slip_of(vocabulary, word));
     }
   }
 
@@ -142,12 +167,19 @@ class WordChecker {
   void check_slurmd_parameters() {
     const Keys& keys = cluster_.slurm();
     const char* key = "SlurmdParameters";
+    if (!vocabulary_covers(release_)) return;
     for (const std::string& word : keys.words(key)) {
       for (const char* right :
            {"allow_ecores", "config_override", "l3cache_as_socket", "numa_node_as_socket"}) {
         if (!resembles(word, right) || keys.mentions(key, right)) continue;
-        add_for_word({Code::bad_value, message("Slurm ignores {} in {}", word, key), {}, Severity::warning},
-                     keys, key, word, right);
+        Finding finding{Code::bad_value, message("Slurm ignores {} in {}", word, key), {}, Severity::warning};
+        if (has_one_node(cluster_)) {
+          add_for_word(finding, keys, key, {word, right});
+          continue;
+        }
+        // The cluster runs without it, and it changes how every node counts its CPUs.
+        finding.remedy = message("write {} in place of {}, once every node's line fits it", right, word);
+        add(finding, keys.line(key));
       }
     }
   }
@@ -161,11 +193,12 @@ class WordChecker {
       const bool is_unbuilt = name == "proctrack/cray_aries" && lacks_plugin(facts_, name);
       if (word.empty() || (is_known(vocabulary, name, release_) && !is_unbuilt)) continue;
       if (facts_.plugins && std::ranges::count(*facts_.plugins, name) > 0) continue;  // the site's own
-      const Meant right = successor(vocabulary, name);
-      if (facts_.plugins || right || find_term(vocabulary, name) != nullptr) {
+      if (may_be_new(vocabulary, name) && !lacks_plugin(facts_, name)) continue;
+      const Slip slip{word, successor(vocabulary, name), find_term(vocabulary, name) != nullptr};
+      if (facts_.plugins || slip.right || slip.is_of_another_release) {
         const std::string text =
             message("Slurm {} has no plugin {}, so slurmd or slurmctld does not start", series_, word);
-        return add_for_word({Code::unknown_plugin, text}, keys, key, word, right);
+        return add_for_word({Code::unknown_plugin, text}, keys, key, slip);
       }
       return add(
           {Code::unknown_plugin,

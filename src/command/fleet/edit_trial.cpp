@@ -10,14 +10,9 @@ namespace {
 constexpr std::size_t kMostKindsTried = 1000;
 constexpr std::size_t kNodesLikeOneKind = 100;
 
-// Findings and advice, each with its nodes.
+// Findings, each with its nodes.
 using Verdict = std::vector<FleetFinding>;
 using CheckChosenNodes = std::function<Verdict(const Cluster& cluster)>;
-
-Verdict verdict_of(FleetResult result) {
-  std::ranges::move(result.advice, std::back_inserter(result.findings));
-  return std::move(result.findings);
-}
 
 class EditTrial {
  public:
@@ -62,6 +57,8 @@ class EditTrial {
       for (std::string& node : expand_hosts(old.nodes)) had_error[old.finding.code].insert(std::move(node));
     }
     for (const FleetFinding& fresh : after) {
+      // A fence that is turned on makes this an error, and yet changes nothing for jobs.
+      if (fresh.finding.code == Code::task_plugin_missing) continue;
       const auto had_it = [&](const std::string& node) {
         return had_error[fresh.finding.code].contains(node);
       };
@@ -94,10 +91,10 @@ class EditTrial {
 
 void try_edits(FleetResult& result, const ConfigUnderTrial& config, const NodeSelection& selection) {
   const auto check_chosen = [&](const Cluster& cluster) {
-    return verdict_of(check_nodes(cluster, selection, config.waivers));
+    return check_nodes(cluster, selection, config.waivers).findings;
   };
   EditTrial trial(config, check_chosen, !selection.nodes.empty());
-  for (auto* list : {&result.findings, &result.advice, &result.ignored}) {
+  for (auto* list : {&result.findings, &result.ignored}) {
     for (FleetFinding& each : *list) trial.run(each.finding);
   }
 }
@@ -111,14 +108,12 @@ void try_edits(CheckResult& result, TargetNode target, const Waivers& waivers) {
     CheckResult again = check(target);
     waive(again, waivers.codes_for(original.node));
     Verdict verdict;
-    for (const Findings* list : {&again.findings, &again.advice}) {
-      for (const Finding& finding : *list) verdict.push_back({finding, original.node, {}});
-    }
+    for (const Finding& finding : again.findings) verdict.push_back({finding, original.node, {}});
     return verdict;
   };
   const ConfigUnderTrial config{target.files, target.slurm_conf, original.config.release, waivers};
   EditTrial trial(config, check_chosen, original.cluster->node_names().size() > (original.dynamic ? 0 : 1));
-  for (Findings* list : {&result.findings, &result.advice, &result.ignored}) {
+  for (Findings* list : {&result.findings, &result.ignored}) {
     for (Finding& finding : *list) trial.run(finding);
   }
 }

@@ -162,6 +162,8 @@ class FleetChecker {
     const std::vector<std::string>& names = cluster_.node_names();
     ConfiguredNode configured = cluster_.configured({names[group.nodes.front()]});
     for (const NodeIndex node : group.nodes) configured.stands_for.insert(names[node]);
+    const auto was_seen = [&](NodeIndex node) { return machine_ != nullptr || folder_.has_own_entry(node); };
+    configured.stands_for_unseen = !std::ranges::all_of(group.nodes, was_seen);
     configured.wants_gres_edits = groups_.size() <= kMostGroupsWithGresEdits;
     set_config(target, std::move(configured));
     group.result = check_node(target);

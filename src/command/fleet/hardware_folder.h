@@ -14,6 +14,7 @@ class HardwareFolder {
   HardwareFolder(const std::string& path, const Kinds& kinds);
 
   std::optional<std::size_t> entry_for(NodeIndex node) const;
+  bool has_own_entry(NodeIndex node) const { return entry_of_node_.contains(node); }
   // Throws Error, with its path, where it is damaged.
   TargetNode load(std::size_t entry) const { return load(entries_.at(entry)); }
   // The paths of the entries that are for no node of the config.

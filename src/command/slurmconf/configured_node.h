@@ -18,6 +18,7 @@ struct ConfiguredNode {
   std::shared_ptr<const Cluster> cluster;
   std::string node;
   std::set<std::string> stands_for;  // the node, and any like it that a remedy is also for
+  bool stands_for_unseen = false;    // the hardware is known only of some of those, or of none
   bool wants_gres_edits = true;      // each takes as long as its line has nodes
   NodeLine node_line;
   bool dynamic = false;  // the node line is slurmd's own, and in no file

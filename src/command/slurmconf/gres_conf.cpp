@@ -44,7 +44,7 @@ std::string autodetect_word(const std::string& value, unsigned release) {
     const bool is_there = written.find(word) != std::string::npos;
     if (is_there && is_known(Vocabulary::autodetect_values, word, release)) return word;
   }
-  return "";
+  return vocabulary_covers(release) ? "" : written;
 }
 
 bool draws_on(const DeclaredGres& declared, const GresLine& line) {

@@ -28,6 +28,7 @@ inline bool is_shared_gres(std::string_view name) { return is_any(name, {"mps", 
 std::optional<GresLine> read_gres_line(const Line& line);
 
 // The word of Slurm's that a value of AutoDetect= has, such as "nvml" or "off". Empty where it has none.
+// A release that pinfold does not know is taken to have any.
 std::string autodetect_word(const std::string& value, unsigned release);
 
 // Whether an item of Gres= takes its devices from this line.

@@ -26,6 +26,12 @@ DeclaredGres read_gres_item(std::vector<std::string_view> parts) {
   return item;
 }
 
+// Slurm reads a count of 0 as 1.
+std::optional<unsigned> as_count(std::optional<std::uint64_t> number) {
+  if (!number) return std::nullopt;
+  return static_cast<unsigned>(std::clamp<std::uint64_t>(*number, 1, UINT16_MAX));
+}
+
 }  // namespace
 
 std::optional<std::uint64_t> read_gres_count(std::string_view text) {
@@ -46,19 +52,18 @@ std::optional<std::uint64_t> NodeLine::number(std::string_view key) const {
   return source(key).blame([&] { return read_whole_number({std::string(key), *text}); });
 }
 
+std::optional<unsigned> NodeLine::written_cpus() const {
+  return as_count(number(find("CPUs") ? "CPUs" : "Procs"));
+}
+
 Geometry NodeLine::geometry() const {
-  // Slurm reads a count of 0 as 1.
-  const auto count = [&](std::string_view key) -> std::optional<unsigned> {
-    const auto value = number(key);
-    if (!value) return std::nullopt;
-    return static_cast<unsigned>(std::clamp<std::uint64_t>(*value, 1, UINT16_MAX));
-  };
+  const auto count = [&](std::string_view key) { return as_count(number(key)); };
   Geometry geometry;
   geometry.cores_per_socket = count("CoresPerSocket").value_or(1);
   geometry.threads_per_core = count("ThreadsPerCore").value_or(1);
   const unsigned threads_per_socket = geometry.threads();
   const unsigned boards = count("Boards").value_or(1);
-  const auto cpus = count("CPUs") ? count("CPUs") : count("Procs");
+  const auto cpus = written_cpus();
 
   geometry.sockets = boards;
   if (const auto per_board = count("SocketsPerBoard")) {

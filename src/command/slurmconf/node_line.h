@@ -38,6 +38,7 @@ struct NodeLine {
   bool is_in_cloud() const { return same_word(find("State").value_or(""), "CLOUD"); }
 
   // These throw Error, with the file and the line.
+  std::optional<unsigned> written_cpus() const;
   Geometry geometry() const;
   Reservation written_reservation() const;
   // What Slurm makes of one that does not fit the node.

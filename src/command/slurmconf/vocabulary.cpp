@@ -143,6 +143,10 @@ bool resembles(std::string_view written, std::string_view meant) {
   return edit_distance(written, meant) <= slips;
 }
 
+bool may_mean_another(std::string_view written, std::string_view meant) {
+  return edit_distance(written, meant) == 2 && !std::ranges::is_permutation(lower(written), lower(meant));
+}
+
 std::optional<std::string> nearest_term(Vocabulary vocabulary, std::string_view word, unsigned release) {
   std::optional<std::string> nearest;
   for (const Term& term : terms_of(vocabulary)) {

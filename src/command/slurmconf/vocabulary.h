@@ -42,6 +42,8 @@ bool is_known(Vocabulary vocabulary, std::string_view word, unsigned release);
 
 // Whether a slip of the finger or two would make one word of the other.
 bool resembles(std::string_view written, std::string_view meant);
+// Whether it takes two slips, which can also turn MaxRAMSpace into MinRAMSpace. A swap of letters is one.
+bool may_mean_another(std::string_view written, std::string_view meant);
 // The word of this release that was most likely meant.
 std::optional<std::string> nearest_term(Vocabulary vocabulary, std::string_view word, unsigned release);
 

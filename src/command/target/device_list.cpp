@@ -108,7 +108,10 @@ std::vector<GresDevice> TargetNode::gpus(const Machine& machine) const {
   if (!facts.topology_only) gpus = devices(machine);
   std::erase_if(gpus, [](const GresDevice& device) { return device.name != "gpu"; });
   if (!gpus.empty()) return gpus;
-  for (const PciGpu& gpu : facts.gpus) add_gpu(gpus, gpu.location, {&gpu.file, 1});
+  for (const PciGpu& gpu : facts.gpus) {
+    add_gpu(gpus, gpu.location, {&gpu.file, 1});
+    for (const std::string& partition : gpu.partition_files) add_gpu(gpus, gpu.location, {&partition, 1});
+  }
   return gpus;
 }
 

@@ -13,7 +13,8 @@ CoreSet right_cores_of(const Machine& machine, const pinfold_release& release, c
   const bool is_right = !device.cores.empty() && device.cores.within(machine.all_cores()) &&
                         slurm_takes_cores(machine, release, device.cores) &&
                         !cores_are_wrong(machine, device) && !cores_are_too_wide(machine, device);
-  return is_right ? device.cores : cores_to_write(machine, release, device);
+  const CoreSet right = cores_to_write(machine, release, device);
+  return is_right && !right.empty() ? device.cores : right;
 }
 
 // Slurm wants a Type= on all lines of a name or on none.
@@ -74,6 +75,18 @@ std::string caution(const HostFacts& facts) {
   return message("The topology names no device files: these are guessed from the order of the PCI bus.");
 }
 
+// Why a GPU whose place is known gets no Cores=, or nothing.
+std::string note_on_hidden_sockets(const TargetNode& target, const Machine& machine) {
+  const auto gets_no_cores = [&](const PciGpu& gpu) {
+    GresDevice device;
+    device.location = gpu.location;
+    return cores_to_write(machine, pinfold_release_of(target.release), device).empty();
+  };
+  if (std::ranges::none_of(target.facts.gpus, gets_no_cores)) return "";
+  return message("No Cores= fits until the node line has its sockets: {}",
+                 settings_text(node_line_settings(machine.topology().detected())));
+}
+
 }  // namespace
 
 bool cores_are_too_wide(const Machine& machine, const GresDevice& device) {
@@ -99,13 +112,14 @@ std::vector<Line> corrected_gres_line(const ConfiguredNode& configured, const Ma
   }
   const bool unchanged = runs.empty() || (runs.size() == 1 && runs.front().cores == written.cores);
   if (unchanged) return {written.line};
+  const Line without_cores = written.line.without("Cores").without("CPUs");
   // AutoDetect finds the cores itself, and drops a GPU whose line has others.
-  if (configured.autodetects && written.name == "gpu") return {written.line.without("Cores").without("CPUs")};
+  if (configured.autodetects && written.name == "gpu") return {without_cores};
 
   std::vector<Line> lines;
   for (const Run& run : runs) {
-    Line& line = lines.emplace_back(written.line);
-    if (!run.cores.empty()) line = line.with({{"Cores", run.cores.list()}});
+    Line& line = lines.emplace_back(run.cores.empty() ? without_cores
+                                                      : written.line.with({{"Cores", run.cores.list()}}));
     if (runs.size() == 1) continue;
     line = line.with({{"File", compress_hosts(run.files)}});
     if (line.find("Count")) line = line.with({{"Count", std::to_string(run.files.size())}});
@@ -143,7 +157,9 @@ std::vector<std::string> right_gres_lines(const TargetNode& target) {
       throw Error("no Cores= can be given, since {}", faults.front().text);
   }
   std::vector<std::string> lines;
-  if (const std::string text = caution(target.facts); !text.empty()) lines.push_back("# " + text);
+  for (const std::string& note : {caution(target.facts), note_on_hidden_sockets(target, machine)}) {
+    if (!note.empty()) lines.push_back("# " + note);
+  }
   Settings flags;
   if (std::string value = flags_for_gpus(target); !value.empty())
     flags.push_back({"Flags", std::move(value)});

@@ -28,6 +28,7 @@ Json fleet_json(const FleetResult& result) {
           {"findings", fleet_findings_json(result.findings)},
           {"advice", fleet_findings_json(result.advice)},
           {"ignored", fleet_findings_json(result.ignored)},
+          {"not_checked", unknown_of_release(result.release)},
           {"with_hardware", gaps},
           {"without_hardware", result.without_hardware},
           {"unused_hardware", result.unused_hardware},
@@ -61,6 +62,9 @@ void print_fleet(const FleetResult& result) {
   for (const std::string& path : result.included_from_elsewhere) {
     print_line(message("{} was read from this machine. For a checkout, see --include-root", path),
                Tint::yellow);
+  }
+  for (const std::string& what : unknown_of_release(result.release)) {
+    print_line(message("not checked on any node: {}", what), Tint::yellow);
   }
   const std::string ignored = result.ignored.empty() ? "" : formatted(", {} ignored", result.ignored.size());
   print_line(message("{} node(s) of {} kind(s), for Slurm {}: {} finding(s){}", result.node_count,

@@ -47,10 +47,15 @@ std::vector<GresDevice> shown_devices(const TargetNode& target, const Machine& m
   std::vector<GresDevice> devices;
   if (knows_files) devices = target.devices(machine);
   for (const PciGpu& gpu : unlisted_gpus(target.facts.gpus, devices)) {
-    GresDevice& device = devices.emplace_back();
+    GresDevice device;
     device.name = "gpu";
     device.location = gpu.location;
-    if (knows_files) device.path = gpu.file;
+    devices.push_back(device);
+    if (knows_files) devices.back().path = gpu.file;
+    for (const std::string& partition : gpu.partition_files) {
+      devices.push_back(device);
+      if (knows_files) devices.back().path = partition;
+    }
   }
   return devices;
 }
