@@ -5,9 +5,7 @@
 
 #include <tuple>
 
-#include "command/fleet/edit_trial.h"
 #include "command/fleet/hardware_folder.h"
-#include "command/slurmconf/release.h"
 
 namespace pinfold {
 namespace {
@@ -233,26 +231,6 @@ class FleetChecker {
 
 FleetResult check_nodes(const Cluster& cluster, const NodeSelection& selection, const Waivers& waivers) {
   return FleetChecker(cluster, selection.hardware_folder, selection.machine).run(selection.nodes, waivers);
-}
-
-FleetResult check_fleet(const Sources& sources, const std::string& hardware_folder,
-                        const WaiverOptions& waivers) {
-  std::optional<TargetNode> machine;
-  if (!sources.live()) machine = load_hardware(sources);
-  const bool has_captured_config = machine && !machine->slurm_conf.empty() && sources.conf.empty();
-  const std::string slurm_conf =
-      has_captured_config ? machine->slurm_conf : find_slurm_conf(sources, std::nullopt);
-  ConfigFiles files = has_captured_config ? machine->files : config_files_on_disk(sources, slurm_conf);
-
-  unsigned release = machine ? machine->release : pinfold_built_for();
-  if (!sources.release.empty()) release = parse_release(sources.release);
-  const auto cluster = Cluster::read(files, slurm_conf, pinfold_release_of(release));
-  const Waivers waived(waivers, files, slurm_conf);
-  const NodeSelection selection{sources.node, hardware_folder, machine ? &*machine : nullptr};
-  FleetResult result = check_nodes(*cluster, selection, waived);
-  try_edits(result, {files, slurm_conf, cluster->release(), waived}, selection);
-  result.included_from_elsewhere = files.paths_from_elsewhere();
-  return result;
 }
 
 }  // namespace pinfold

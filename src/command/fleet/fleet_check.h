@@ -35,9 +35,4 @@ struct NodeSelection {
 // Its edits are not yet tried.
 FleetResult check_nodes(const Cluster& cluster, const NodeSelection& selection, const Waivers& waivers);
 
-// `sources.node` lists the nodes, or is empty for all. Their hardware is that of `sources`, or else of the
-// folder, which may be empty. Nothing of this machine is consulted.
-FleetResult check_fleet(const Sources& sources, const std::string& hardware_folder,
-                        const WaiverOptions& waivers);
-
 }  // namespace pinfold

@@ -1,11 +1,33 @@
 // pinfold check, for many nodes
-#include "command/fleet/fleet_check.h"
+#include "command/fleet/edit_trial.h"
 #include "command/slurmconf/release.h"
 #include "command/verbs/finding_output.h"
 #include "command/verbs/verbs.h"
 
 namespace pinfold {
 namespace {
+
+// `sources.node` lists the nodes, or is empty for all. Their hardware is that of `sources`, or else of the
+// folder, which may be empty. Nothing of this machine is consulted.
+FleetResult check_fleet(const Sources& sources, const std::string& hardware_folder,
+                        const WaiverOptions& waivers) {
+  std::optional<TargetNode> machine;
+  if (!sources.live()) machine = load_hardware(sources);
+  const bool has_captured_config = machine && !machine->slurm_conf.empty() && sources.conf.empty();
+  const std::string slurm_conf =
+      has_captured_config ? machine->slurm_conf : find_slurm_conf(sources, std::nullopt);
+  ConfigFiles files = has_captured_config ? machine->files : config_files_on_disk(sources, slurm_conf);
+
+  unsigned release = machine ? machine->release : pinfold_built_for();
+  if (!sources.release.empty()) release = parse_release(sources.release);
+  const auto cluster = Cluster::read(files, slurm_conf, pinfold_release_of(release));
+  const Waivers waived(waivers, files, slurm_conf);
+  const NodeSelection selection{sources.node, hardware_folder, machine ? &*machine : nullptr};
+  FleetResult result = check_nodes(*cluster, selection, waived);
+  try_edits(result, {files, slurm_conf, cluster->release(), waived}, selection);
+  result.included_from_elsewhere = files.paths_from_elsewhere();
+  return result;
+}
 
 Json fleet_findings_json(const std::vector<FleetFinding>& findings) {
   Json list = Json::array();
