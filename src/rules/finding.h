@@ -33,7 +33,7 @@ inline std::string settings_text(const Settings& settings) {
 // Settings to write, or else an instruction.
 struct Remedy {
   Remedy() = default;
-  Remedy(std::string words) : instruction(std::move(words)) {}
+  Remedy(std::string text) : instruction(std::move(text)) {}
   Remedy(Settings right) : settings(std::move(right)) {}
   Remedy(Setting right) : settings{std::move(right)} {}
 

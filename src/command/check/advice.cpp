@@ -169,20 +169,20 @@ void advise_on_unlikely_cores(CheckContext& node) {
 }
 
 void advise_on_enforce_binding(CheckContext& node) {
-  const char* word = "ENFORCE_BINDING_GRES";
+  const char* parameter = "ENFORCE_BINDING_GRES";
   const ConfiguredNode& configured = node.configured;
   if (!knows_gpu_sockets(configured) || node.config.enforces_binding_by_default ||
       configured.allocator != "select/cons_tres")
     return;
-  if (!is_known(Vocabulary::select_parameters, word, node.config.release.version)) return;
+  if (!is_known(Vocabulary::select_parameters, parameter, node.config.release.version)) return;
   const std::string written = configured.slurm.value("SelectTypeParameters", "CR_Core_Memory");
-  node.add(
-      {Code::enforce_binding_off,
-       message("a job without --gres-flags=enforce-binding may get cores on another socket "
-               "than its GPUs. As the site's default, it makes jobs wait for near cores, and "
-               "rejects those that are wider than their GPUs' sockets"),
-       message("if no job is that wide, write SelectTypeParameters={},{}", written, word), Severity::advice},
-      configured.slurm.line("SelectTypeParameters"));
+  node.add({Code::enforce_binding_off,
+            message("a job without --gres-flags=enforce-binding may get cores on another socket "
+                    "than its GPUs. As the site's default, it makes jobs wait for near cores, and "
+                    "rejects those that are wider than their GPUs' sockets"),
+            message("if no job is that wide, write SelectTypeParameters={},{}", written, parameter),
+            Severity::advice},
+           configured.slurm.line("SelectTypeParameters"));
 }
 
 void advise_on_restricted_cores(CheckContext& node) {

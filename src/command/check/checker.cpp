@@ -25,7 +25,7 @@ void add_hidden_causes(CheckContext& node) {
 }  // namespace
 
 Findings check_cluster(const Cluster& cluster, const HostFacts& facts) {
-  Findings findings = check_words(cluster, facts);
+  Findings findings = check_spelling(cluster, facts);
   std::ranges::move(check_plugstack(cluster), std::back_inserter(findings));
   return findings;
 }

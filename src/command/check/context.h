@@ -71,7 +71,7 @@ struct CheckContext {
 };
 
 // For check_cluster.
-Findings check_words(const Cluster& cluster, const HostFacts& facts);
+Findings check_spelling(const Cluster& cluster, const HostFacts& facts);
 Findings check_plugstack(const Cluster& cluster);
 
 // For check_node, in this order: a later check leaves out what follows from an earlier finding.

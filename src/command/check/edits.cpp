@@ -10,7 +10,7 @@ namespace {
 // Slurm pairs some lists with the names, one by one. This leaves each of the two lines its own nodes' items.
 void divide_list(const char* key, const std::vector<bool>& is_own, Line& own, Line& rest) {
   const std::string text = rest.find(key).value_or("");
-  const bool is_bare_range = same_word(key, "Port") && !text.starts_with('[') && !text.empty();
+  const bool is_bare_range = same_ignoring_case(key, "Port") && !text.starts_with('[') && !text.empty();
   const std::vector<std::string> items = expand_hosts(is_bare_range ? "[" + text + "]" : text);
   if (items.size() < is_own.size()) return;
   std::vector<std::string> own_items;

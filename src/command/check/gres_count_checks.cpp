@@ -20,14 +20,14 @@ Remedy make_counts_agree() {
 // Gres= with these items in place of all that it has of that name.
 Setting gres_with(const ConfiguredNode& configured, const std::string& name,
                   const std::vector<DeclaredGres>& items) {
-  std::vector<std::string> words;
-  words.reserve(items.size());
-  for (const DeclaredGres& item : items) words.push_back(formatted("{}:{}", item.kind(), item.count));
+  std::vector<std::string> texts;
+  texts.reserve(items.size());
+  for (const DeclaredGres& item : items) texts.push_back(formatted("{}:{}", item.kind(), item.count));
   const std::string written = configured.node_line.find("Gres").value_or("");
-  for (const std::string_view word : split(written, ",")) {
-    if (word.substr(0, word.find(':')) != name) words.emplace_back(word);
+  for (const std::string_view text : split(written, ",")) {
+    if (text.substr(0, text.find(':')) != name) texts.emplace_back(text);
   }
-  return {"Gres", join(words, ",")};
+  return {"Gres", join(texts, ",")};
 }
 
 // The name has a slip in it, and `right` is in GresTypes.
@@ -47,12 +47,12 @@ Edits renamed(const ConfiguredNode& configured, const std::string& name, const s
 
 // Slurm makes up a count or a share from Gres= alone. A name in another case it reads only in part.
 bool slurm_does_without(const GresLine& misspelt, const std::string& right) {
-  return !same_word(misspelt.name, right) && (misspelt.files.empty() || is_shared_gres(right));
+  return !same_ignoring_case(misspelt.name, right) && (misspelt.files.empty() || is_shared_gres(right));
 }
 
 void report_unlisted_type(CheckContext& node, const std::string& name) {
   const ConfiguredNode& configured = node.configured;
-  std::vector<std::string> types = configured.slurm.words("GresTypes");
+  std::vector<std::string> types = configured.slurm.items("GresTypes");
   Finding finding{
       Code::grestypes_missing,
       message("GresTypes lacks {}, so Slurm neither hands out that GRES nor fences its devices", name)};
@@ -63,7 +63,7 @@ void report_unlisted_type(CheckContext& node, const std::string& name) {
   // A name such as npu that both files have is a GRES of its own.
   const bool is_in_both_files = is_declared && line != configured.all_gres.end();
   if (similar != types.end() && is_standard_gres(*similar) && !is_standard_gres(name) &&
-      (!is_in_both_files || same_word(name, *similar))) {
+      (!is_in_both_files || same_ignoring_case(name, *similar))) {
     finding.remedy = message("write {} in place of {}", *similar, name);
     const Line& where = line == configured.all_gres.end() ? configured.node_line.line : line->line;
     if (!is_declared && slurm_does_without(*line, *similar)) finding.severity = Severity::warning;
@@ -88,7 +88,7 @@ std::set<std::string> names_in_use(const ConfiguredNode& configured) {
 // That has its own finding, and no GPU can be counted until it is fixed.
 bool has_unknown_autodetect(const ConfiguredNode& configured) {
   const std::string value = configured.autodetect_line.find("AutoDetect").value_or("off");
-  return configured.gres.empty() && autodetect_word(value, configured.config.release.version).empty();
+  return configured.gres.empty() && autodetect_choice(value, configured.config.release.version).empty();
 }
 
 using Sums = std::vector<DeclaredGres>;  // one for each type
@@ -125,14 +125,15 @@ class CountChecker {
 
  private:
   static void add_to(Sums& sums, const DeclaredGres& item) {
-    const auto sum =
-        std::ranges::find_if(sums, [&](const auto& each) { return same_word(each.type, item.type); });
+    const auto sum = std::ranges::find_if(
+        sums, [&](const auto& each) { return same_ignoring_case(each.type, item.type); });
     if (sum == sums.end()) return sums.push_back(item);
     sum->count += item.count;
   }
 
   static std::uint64_t count_in(const Sums& sums, const std::string& type) {
-    const auto sum = std::ranges::find_if(sums, [&](const auto& each) { return same_word(each.type, type); });
+    const auto sum =
+        std::ranges::find_if(sums, [&](const auto& each) { return same_ignoring_case(each.type, type); });
     return sum == sums.end() ? 0 : sum->count;
   }
 
@@ -157,7 +158,7 @@ class CountChecker {
     for (const DeclaredGres& item : declared_) {
       std::vector<Rewrite> rewrites;
       for (const GresLine* line : lines_) {
-        if (line->type == item.type || !same_word(line->type, item.type)) continue;
+        if (line->type == item.type || !same_ignoring_case(line->type, item.type)) continue;
         rewrites.push_back({line->line, {line->line.with({{"Type", item.type}})}});
       }
       if (rewrites.empty()) continue;
@@ -312,7 +313,7 @@ bool slurmctld_records_lines(const ConfiguredNode& configured, const std::string
 
 void check_gres_counts(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
-  const std::vector<std::string> types = configured.slurm.words("GresTypes");
+  const std::vector<std::string> types = configured.slurm.items("GresTypes");
   const std::set<std::string> names = names_in_use(configured);
   const auto is_listed = [&](const std::string& name) { return std::ranges::count(types, name) > 0; };
   if (std::ranges::any_of(types, is_shared_gres) && !is_listed("gpu")) {

@@ -137,7 +137,7 @@ void check_autodetect(CheckContext& node) {
   const std::string value = line.find("AutoDetect").value_or("off");
   for (const Line& other : configured.gres_conf) {
     if (!other.starts_with("NodeName") || !other.find("AutoDetect")) continue;
-    if (autodetect_word(*other.find("AutoDetect"), release) == autodetect_word(value, release)) continue;
+    if (autodetect_choice(*other.find("AutoDetect"), release) == autodetect_choice(value, release)) continue;
     const std::string cause =
         message("AutoDetect= differs between lines {} and {}", other.number, line.number);
     return node.add(rejection(cause, take_out("one of them")), line);
@@ -146,7 +146,7 @@ void check_autodetect(CheckContext& node) {
   const bool is_needed = configured.declared_count("gpu") > 0 &&
                          std::ranges::count(configured.gres, "gpu", &GresLine::name) == 0;
 
-  if (autodetect_word(value, release).empty()) {
+  if (autodetect_choice(value, release).empty()) {
     Finding finding{
         Code::bad_value,
         message("Slurm {} has no AutoDetect={}, so it detects no GPU", series_text(release), value),
@@ -188,7 +188,7 @@ void check_gres_lines(CheckContext& node) {
   check_autodetect(node);
   for (const GresLine& line : configured.all_gres) check_alone(node, line);
   check_flags(node);
-  for (const std::string& name : configured.slurm.words("GresTypes")) {
+  for (const std::string& name : configured.slurm.items("GresTypes")) {
     const Siblings lines = lines_named(configured, name);
     if (node.has_error(Code::gres_rejected)) return;
     if (!lines.empty() && check_types_and_files(node, lines)) check_repeats(node, lines);

@@ -68,9 +68,10 @@ void check_cpu_count(CheckContext& node) {
 
 // How much of RealMemory= slurmctld wants to see.
 double required_share(const ConfiguredNode& configured) {
-  constexpr std::string_view kWord = "node_reg_mem_percent=";
-  for (const std::string& word : configured.slurm.words("SlurmctldParameters")) {
-    if (lower(word).starts_with(kWord)) return std::strtod(word.c_str() + kWord.size(), nullptr) / 100;
+  constexpr std::string_view kPrefix = "node_reg_mem_percent=";
+  for (const std::string& parameter : configured.slurm.items("SlurmctldParameters")) {
+    if (lower(parameter).starts_with(kPrefix))
+      return std::strtod(parameter.c_str() + kPrefix.size(), nullptr) / 100;
   }
   return configured.node_line.is_in_cloud() ? 0.9 : 1;
 }

@@ -11,29 +11,29 @@ constexpr const char* kStock = "task/cgroup";
 constexpr const char* kSelection = "SelectTypeParameters";
 constexpr std::size_t kMostNamedLists = 20;
 
-using Words = std::vector<std::string>;
+using Items = std::vector<std::string>;
 
-bool is_cpu_unit(std::string_view word) {
-  return is_any(word,
+bool is_cpu_unit(std::string_view item) {
+  return is_any(item,
                 {"CR_CPU", "CR_Core", "CR_Socket", "CR_CPU_Memory", "CR_Core_Memory", "CR_Socket_Memory"});
 }
 
-bool is_unit(std::string_view word) { return is_cpu_unit(word) || same_word(word, "CR_Memory"); }
+bool is_unit(std::string_view item) { return is_cpu_unit(item) || same_ignoring_case(item, "CR_Memory"); }
 
 // SelectTypeParameters with this unit, which may be empty, in place of all that it has.
 Setting selection_with(const ConfiguredNode& configured, const std::string& unit) {
-  Words words = configured.slurm.words(kSelection);
-  std::erase_if(words, is_unit);
-  if (!unit.empty()) words.insert(words.begin(), unit);
-  return {kSelection, join(words, ",")};
+  Items items = configured.slurm.items(kSelection);
+  std::erase_if(items, is_unit);
+  if (!unit.empty()) items.insert(items.begin(), unit);
+  return {kSelection, join(items, ",")};
 }
 
 // The site's own unit, if its select plugin takes that.
 std::string fitting_unit(const ConfiguredNode& configured, bool with_memory) {
   if (configured.selects_whole_nodes()) return with_memory ? "CR_Memory" : "";
-  const Words words = configured.slurm.words(kSelection);
-  const auto own = std::ranges::find_if(words, is_cpu_unit);
-  const std::string unit = own == words.end() ? "CR_Core" : own->substr(0, own->find('_', 3));
+  const Items items = configured.slurm.items(kSelection);
+  const auto own = std::ranges::find_if(items, is_cpu_unit);
+  const std::string unit = own == items.end() ? "CR_Core" : own->substr(0, own->find('_', 3));
   return with_memory ? unit + "_Memory" : unit;
 }
 
@@ -49,19 +49,19 @@ void report_conflict(CheckContext& node, const Keys& keys, std::string_view one,
   node.add(conflict(one, other, remedy), keys.line(right.key), {set_key(keys, right)});
 }
 
-Setting without_word(const Keys& keys, const char* key, std::string_view word) {
-  Words words = keys.words(key);
-  const auto last =
-      std::find_if(words.rbegin(), words.rend(), [&](const auto& each) { return same_word(each, word); });
-  if (last != words.rend()) words.erase(std::next(last).base());
-  return {key, join(words, ",")};
+Setting without_item(const Keys& keys, const char* key, std::string_view item) {
+  Items items = keys.items(key);
+  const auto last = std::find_if(items.rbegin(), items.rend(),
+                                 [&](const auto& each) { return same_ignoring_case(each, item); });
+  if (last != items.rend()) items.erase(std::next(last).base());
+  return {key, join(items, ",")};
 }
 
 // What only select/cons_tres can do, or nothing.
 std::string need_for_cons_tres(const ConfiguredNode& configured) {
   if (configured.slurm.has("MaxNodeCount")) return "MaxNodeCount";
   if (configured.overrides_reservation()) return "SlurmdSpecOverride";
-  for (const std::string& name : configured.slurm.words("GresTypes")) {
+  for (const std::string& name : configured.slurm.items("GresTypes")) {
     if (is_shared_gres(name)) return "GresTypes=" + name;
   }
   return "";
@@ -71,51 +71,52 @@ void check_selection(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   const Keys& slurm = configured.slurm;
   const unsigned release = node.config.release.version;
-  const Words words = slurm.words(kSelection);
-  const auto is_unknown = [&](const auto& word) {
-    return !is_known(Vocabulary::select_parameters, word, release);
+  const Items items = slurm.items(kSelection);
+  const auto is_unknown = [&](const auto& item) {
+    return !is_known(Vocabulary::select_parameters, item, release);
   };
   if (!is_known(Vocabulary::select_plugins, configured.select_plugin, release)) return;
-  if (std::ranges::any_of(words, is_unknown)) return;
+  if (std::ranges::any_of(items, is_unknown)) return;
 
   const std::string written = formatted("{}={}", kSelection, slurm.value(kSelection));
   const Setting cons_tres{"SelectType", "select/cons_tres"};
   const Setting fitting = selection_with(configured, fitting_unit(configured, node.config.schedules_memory));
-  const bool has_cpu_unit = std::ranges::any_of(words, is_cpu_unit);
+  const bool has_cpu_unit = std::ranges::any_of(items, is_cpu_unit);
   const std::string need = need_for_cons_tres(configured);
   if (!need.empty() && configured.allocator != cons_tres.value) {
     report_conflict(node, slurm, need, configured.select_plugin, cons_tres);
   } else if (configured.selects_whole_nodes() && has_cpu_unit) {
-    const bool has_gpus = std::ranges::count(slurm.words("GresTypes"), "gpu") > 0;
+    const bool has_gpus = std::ranges::count(slurm.items("GresTypes"), "gpu") > 0;
     const bool wants_whole_nodes = slurm.value("SelectType") == "select/linear" && !has_gpus;
     report_conflict(node, slurm, written, configured.select_plugin, wants_whole_nodes ? fitting : cons_tres);
-  } else if (!configured.selects_whole_nodes() && !words.empty() && !has_cpu_unit) {
+  } else if (!configured.selects_whole_nodes() && !items.empty() && !has_cpu_unit) {
     if (node.config.schedules_memory)
       return report_conflict(node, slurm, written, configured.select_plugin, fitting);
     node.add(conflict(written, configured.select_plugin,
                       message("add what jobs are given. Without the key, that is CR_Core_Memory")),
              slurm.line(kSelection));
-  } else if (std::ranges::count_if(words, is_unit) > 1) {
-    report_conflict(node, slurm, *std::ranges::find_if(words, is_unit), "a second unit", fitting);
+  } else if (std::ranges::count_if(items, is_unit) > 1) {
+    report_conflict(node, slurm, *std::ranges::find_if(items, is_unit), "a second unit", fitting);
   } else if (slurm.mentions(kSelection, "CR_CPU") && slurm.mentions(kSelection, "CR_ONE_TASK_PER_CORE")) {
     report_conflict(node, slurm, "CR_ONE_TASK_PER_CORE", "CR_CPU",
-                    without_word(slurm, kSelection, "CR_ONE_TASK_PER_CORE"));
+                    without_item(slurm, kSelection, "CR_ONE_TASK_PER_CORE"));
   }
 }
 
 void check_task_parameters(CheckContext& node) {
   const char* key = "TaskPluginParam";
   const Keys& slurm = node.configured.slurm;
-  std::map<std::string, std::string> first_of_kind;  // Slurm takes one word of each
-  for (const std::string& word : slurm.words(key)) {
+  std::map<std::string, std::string> first_of_kind;  // Slurm takes one item of each
+  for (const std::string& item : slurm.items(key)) {
     std::string kind;
-    if (is_any(word, {"None", "Sockets", "Cores", "Threads"})) kind = "unit";
-    if (lower(word).starts_with("autobind=")) kind = "autobind";
-    if (is_any(word, {"SlurmdOffSpec", "SlurmdSpecOverride"})) kind = "reservation";
-    const auto [first, is_new] = first_of_kind.emplace(kind, word);
-    const bool may_repeat = kind.empty() || (kind == "reservation" && same_word(word, first->second));
+    if (is_any(item, {"None", "Sockets", "Cores", "Threads"})) kind = "unit";
+    if (lower(item).starts_with("autobind=")) kind = "autobind";
+    if (is_any(item, {"SlurmdOffSpec", "SlurmdSpecOverride"})) kind = "reservation";
+    const auto [first, is_new] = first_of_kind.emplace(kind, item);
+    const bool may_repeat =
+        kind.empty() || (kind == "reservation" && same_ignoring_case(item, first->second));
     if (!is_new && !may_repeat)
-      return report_conflict(node, slurm, word, first->second, without_word(slurm, key, word));
+      return report_conflict(node, slurm, item, first->second, without_item(slurm, key, item));
   }
 }
 
@@ -178,7 +179,7 @@ void check_task_plugins(CheckContext& node) {
   if (!fences) report_missing_task_plugin(node);
   if (configured.has_task_plugin(kPinfoldPlugin)) check_installed(node);
   if (configured.has_task_plugin(kPinfoldPlugin) && configured.has_task_plugin(kStock)) {
-    Words others = configured.task_plugins;
+    Items others = configured.task_plugins;
     std::erase(others, kStock);
     node.add_on_key({Code::settings_conflict,
                      message("TaskPlugin has both task/cgroup and task/cgroup_pinfold, so each "
@@ -201,7 +202,7 @@ void check_task_plugins(CheckContext& node) {
 // RealMemory= has 1 MiB to give, and a job without a request or a default takes all of a node's.
 Remedy schedule_memory(const ConfiguredNode& configured) {
   std::string steps;
-  const Words& lacking = configured.cluster->lists_without_memory();
+  const Items& lacking = configured.cluster->lists_without_memory();
   if (!lacking.empty()) {
     const std::string nodes = lacking.size() > kMostNamedLists ? "each node" : join(lacking, ",");
     steps = message("give {} a RealMemory=, as 'slurmd -C' prints it. Then ", nodes);

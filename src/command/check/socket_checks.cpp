@@ -65,11 +65,12 @@ void check_detected_cores(CheckContext& node) {
 }
 
 void check_without_hwloc(CheckContext& node) {
-  for (const char* word : {"l3cache_as_socket", "numa_node_as_socket"}) {
-    if (node.facts.slurmd_has_hwloc != false || !node.configured.has_slurmd_parameter(word)) continue;
-    node.add({Code::slurm_without_hwloc, message("slurmd was built without hwloc, so it ignores {}", word),
-              message("build Slurm with hwloc"), Severity::warning},
-             node.configured.slurm.line("SlurmdParameters"));
+  for (const char* parameter : {"l3cache_as_socket", "numa_node_as_socket"}) {
+    if (node.facts.slurmd_has_hwloc != false || !node.configured.has_slurmd_parameter(parameter)) continue;
+    node.add(
+        {Code::slurm_without_hwloc, message("slurmd was built without hwloc, so it ignores {}", parameter),
+         message("build Slurm with hwloc"), Severity::warning},
+        node.configured.slurm.line("SlurmdParameters"));
   }
 }
 
@@ -109,8 +110,9 @@ void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* 
   const auto added_to = [&](const std::string& list) {
     std::vector<std::string_view> parameters = split(list, ",");
     // Slurm takes only one way to count sockets.
-    if (same_word(parameter, "l3cache_as_socket")) {
-      std::erase_if(parameters, [](std::string_view each) { return same_word(each, "numa_node_as_socket"); });
+    if (same_ignoring_case(parameter, "l3cache_as_socket")) {
+      std::erase_if(parameters,
+                    [](std::string_view each) { return same_ignoring_case(each, "numa_node_as_socket"); });
     }
     parameters.emplace_back(parameter);
     return join(parameters, ",");

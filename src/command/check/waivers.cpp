@@ -26,15 +26,15 @@ void Waivers::read(const std::string& path, std::string_view content) {
   Line line{path, 0, {}};
   for (const std::string_view text : lines_of(content)) {
     ++line.number;
-    const auto words = split(text.substr(0, text.find('#')), kBlanks);
-    if (words.empty()) continue;
+    const auto fields = split(text.substr(0, text.find('#')), kBlanks);
+    if (fields.empty()) continue;
     line.blame([&] {
-      const Code code = code_named(words.front());
-      if (words.size() > 2) throw Error("expected a code and one list of nodes, with any reason after a #");
-      if (words.size() == 1) {
+      const Code code = code_named(fields.front());
+      if (fields.size() > 2) throw Error("expected a code and one list of nodes, with any reason after a #");
+      if (fields.size() == 1) {
         for_all_.insert(code);
       } else {
-        for (std::string& node : expand_hosts(words.back(), hosts))
+        for (std::string& node : expand_hosts(fields.back(), hosts))
           nodes_of_code_[code].insert(std::move(node));
       }
     });

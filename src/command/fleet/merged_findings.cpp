@@ -4,9 +4,9 @@ namespace pinfold {
 
 void MergedFindings::add(const Finding& finding, const std::vector<NodeIndex>& nodes,
                          const LineNumbers& lines) {
-  const std::string words = formatted("{}\n{}\n{}\n{}", code_name(finding.code),
-                                      severity_name(finding.severity), finding.text, finding.remedy.text());
-  const auto [known, is_new] = index_of_words_.emplace(words, merged_.size());
+  const std::string text = formatted("{}\n{}\n{}\n{}", code_name(finding.code),
+                                     severity_name(finding.severity), finding.text, finding.remedy.text());
+  const auto [known, is_new] = index_of_text_.emplace(text, merged_.size());
   if (is_new) merged_.push_back({finding});
   Merged& merged = merged_[known->second];
   merged.node_sets.insert(&nodes);

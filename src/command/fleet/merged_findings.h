@@ -35,7 +35,7 @@ class MergedFindings {
   };
 
   std::vector<Merged> merged_;
-  std::unordered_map<std::string, std::size_t> index_of_words_;
+  std::unordered_map<std::string, std::size_t> index_of_text_;
 };
 
 }  // namespace pinfold

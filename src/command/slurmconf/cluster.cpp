@@ -18,7 +18,7 @@ void require_one_setting(const Line& line) {
 bool describes_a_thing(const Line& line) {
   const std::string& key = line.settings.front().key;
   if (is_any(key, {"DownNodes", "NodeSet"})) return true;
-  return lower(key).ends_with("name") && !same_word(key, "ClusterName");
+  return lower(key).ends_with("name") && !same_ignoring_case(key, "ClusterName");
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ std::vector<std::string> Cluster::expand(const std::string& list, const char* ki
 void Cluster::add_slurm_line(const Line& line) {
   if (line.starts_with("NodeName")) {
     line.blame([&] { check_value_types(Vocabulary::node_keys, line, release_.version); });
-    if (same_word(line.settings.front().value, "DEFAULT")) {
+    if (same_ignoring_case(line.settings.front().value, "DEFAULT")) {
       // Each node line keeps its defaults, so they hold known keys only, and stay few.
       Line known = line;
       std::erase_if(known.settings, [](const Setting& setting) {
@@ -74,8 +74,8 @@ void Cluster::add_slurm_line(const Line& line) {
          {"Nodes", "OverSubscribe", "Shared", "Exclusive", "MaxCPUsPerNode", "MaxCPUsPerSocket"}) {
       if (const auto value = line.find(key)) partition = partition.with({{key, *value}});
     }
-    (same_word(line.settings.front().value, "DEFAULT") ? partition_defaults_ : partitions_.emplace_back()) =
-        partition;
+    (same_ignoring_case(line.settings.front().value, "DEFAULT") ? partition_defaults_
+                                                                : partitions_.emplace_back()) = partition;
   } else if (!describes_a_thing(line)) {
     require_one_setting(line);
     slurm_.add(line);

@@ -97,9 +97,10 @@ class ConfigReader {
  private:
   void handle(Line& line, std::string_view text) {
     line.has_odd_space = has_odd_space(text);
-    constexpr std::size_t kWord = std::string_view("include").size();
-    if (text.size() > kWord && same_word(text.substr(0, kWord), "include") && is_blank(text[kWord])) {
-      const std::string path = line.blame([&] { return included_path(trim(text.substr(kWord))); });
+    constexpr std::size_t kIncludeSize = std::string_view("include").size();
+    if (text.size() > kIncludeSize && same_ignoring_case(text.substr(0, kIncludeSize), "include") &&
+        is_blank(text[kIncludeSize])) {
+      const std::string path = line.blame([&] { return included_path(trim(text.substr(kIncludeSize))); });
       read(path, line.blame([&] { return open(path); }));
       return;
     }

@@ -19,7 +19,7 @@ void interpret_plugins(ConfiguredNode& configured) {
   const Keys& slurm = configured.slurm;
   NodeConfig& config = configured.config;
   if (!config.release.none_cancels_task_plugins || !slurm.mentions("TaskPlugin", "none")) {
-    for (const std::string& name : slurm.words("TaskPlugin")) {
+    for (const std::string& name : slurm.items("TaskPlugin")) {
       configured.task_plugins.push_back(name.starts_with("task/") ? name : "task/" + name);
     }
   }
@@ -78,7 +78,7 @@ void interpret_autodetect(ConfiguredNode& configured) {
     }
   }
   const std::string value = configured.autodetect_line.find("AutoDetect").value_or("off");
-  configured.autodetect = autodetect_word(value, configured.config.release.version);
+  configured.autodetect = autodetect_choice(value, configured.config.release.version);
   if (configured.autodetect == "off") configured.autodetect.clear();
   configured.autodetects = !configured.autodetect.empty();
 }
@@ -123,10 +123,10 @@ bool ConfiguredNode::has_task_plugin(std::string_view name) const {
   return std::ranges::find(task_plugins, name) != task_plugins.end();
 }
 
-bool ConfiguredNode::has_slurmd_parameter(const char* word) const {
-  if (slurm.mentions("SlurmdParameters", word)) return true;
+bool ConfiguredNode::has_slurmd_parameter(const char* parameter) const {
+  if (slurm.mentions("SlurmdParameters", parameter)) return true;
   if (!is_known(Vocabulary::node_keys, "Parameters", config.release.version)) return false;
-  return lower(node_line.find("Parameters").value_or("")).find(word) != std::string::npos;
+  return lower(node_line.find("Parameters").value_or("")).find(parameter) != std::string::npos;
 }
 
 Spool spool_of(const Keys& slurm, const std::string& node) {

@@ -43,8 +43,8 @@ struct ConfiguredNode {
   // The sum over Gres= of the node line.
   std::uint64_t declared_count(std::string_view gres_name) const;
   bool has_task_plugin(std::string_view name) const;
-  // Whether SlurmdParameters, or Parameters= of the node line, has this word.
-  bool has_slurmd_parameter(const char* word) const;
+  // Whether SlurmdParameters, or Parameters= of the node line, has this parameter.
+  bool has_slurmd_parameter(const char* parameter) const;
   // slurmd reserves what its own cgroup lacks, whatever the node line says.
   bool overrides_reservation() const { return slurm.mentions("TaskPluginParam", "SlurmdSpecOverride"); }
   bool selects_whole_nodes() const { return allocator == "select/linear"; }

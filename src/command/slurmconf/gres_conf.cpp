@@ -37,18 +37,19 @@ std::optional<GresLine> read_gres_line(const Line& line) {
   });
 }
 
-std::string autodetect_word(const std::string& value, unsigned release) {
+std::string autodetect_choice(const std::string& value, unsigned release) {
   std::string written = lower(value);
   if (written == "off") return written;
-  for (const char* word : {"full", "nvml", "rsmi", "oneapi", "nrt", "nvidia"}) {
-    const bool is_there = written.find(word) != std::string::npos;
-    if (is_there && is_known(Vocabulary::autodetect_values, word, release)) return word;
+  for (const char* choice : {"full", "nvml", "rsmi", "oneapi", "nrt", "nvidia"}) {
+    const bool is_there = written.find(choice) != std::string::npos;
+    if (is_there && is_known(Vocabulary::autodetect_values, choice, release)) return choice;
   }
   return vocabulary_covers(release) ? "" : written;
 }
 
 bool draws_on(const DeclaredGres& declared, const GresLine& line) {
-  return declared.name == line.name && (declared.type.empty() || same_word(declared.type, line.type));
+  return declared.name == line.name &&
+         (declared.type.empty() || same_ignoring_case(declared.type, line.type));
 }
 
 void sort_as_slurm(std::vector<GresLine>& lines, std::span<const DeclaredGres> declared) {

@@ -27,9 +27,9 @@ inline bool is_shared_gres(std::string_view name) { return is_any(name, {"mps", 
 // Nothing for a line without a Name=. Throws Error, with the file and the line.
 std::optional<GresLine> read_gres_line(const Line& line);
 
-// The word of Slurm's that a value of AutoDetect= has, such as "nvml" or "off". Empty where it has none.
+// Which of Slurm's choices a value of AutoDetect= has, such as "nvml" or "off". Empty where it has none.
 // A release that pinfold does not know is taken to have any.
-std::string autodetect_word(const std::string& value, unsigned release);
+std::string autodetect_choice(const std::string& value, unsigned release);
 
 // Whether an item of Gres= takes its devices from this line.
 bool draws_on(const DeclaredGres& declared, const GresLine& line);

@@ -57,14 +57,14 @@ const Line& Keys::line(std::string_view key) const {
   return found == lines_->end() ? end_ : found->second;
 }
 
-std::vector<std::string> Keys::words(std::string_view key) const {
+std::vector<std::string> Keys::items(std::string_view key) const {
   const std::string text = value(key);
   const auto pieces = split(text, ",");
   return {pieces.begin(), pieces.end()};
 }
 
-bool Keys::mentions(std::string_view key, const char* word) const {
-  return strcasestr(value(key).c_str(), word) != nullptr;
+bool Keys::mentions(std::string_view key, const char* part) const {
+  return strcasestr(value(key).c_str(), part) != nullptr;
 }
 
 bool Keys::is_on(std::string_view key) const { return has(key) && read_boolean(line(key).settings.front()); }

@@ -26,8 +26,8 @@ class Keys {
     return line(key).find(key).value_or(by_default);
   }
   // The parts of the value between its commas.
-  std::vector<std::string> words(std::string_view key) const;
-  bool mentions(std::string_view key, const char* word) const;
+  std::vector<std::string> items(std::string_view key) const;
+  bool mentions(std::string_view key, const char* part) const;
   bool is_on(std::string_view key) const;
   float number(std::string_view key, float otherwise) const;
   // Where the key is set, or else the end of the file.

@@ -33,10 +33,10 @@ std::string_view take_value(std::string_view& text) {
 
 // Several keys have two names.
 std::string_view usual_name(std::string_view key, bool in_gres_conf) {
-  if (same_word(key, "Procs")) return "CPUs";
-  if (same_word(key, "Sockets")) return "SocketsPerBoard";
-  if (same_word(key, "Files")) return "File";
-  if (in_gres_conf && same_word(key, "CPUs")) return "Cores";
+  if (same_ignoring_case(key, "Procs")) return "CPUs";
+  if (same_ignoring_case(key, "Sockets")) return "SocketsPerBoard";
+  if (same_ignoring_case(key, "Files")) return "File";
+  if (in_gres_conf && same_ignoring_case(key, "CPUs")) return "Cores";
   return key;
 }
 
@@ -59,13 +59,13 @@ std::string lower(std::string_view text) {
   return lowered;
 }
 
-bool same_word(std::string_view left, std::string_view right) {
+bool same_ignoring_case(std::string_view left, std::string_view right) {
   return left.size() == right.size() &&
          (left.empty() || strncasecmp(left.data(), right.data(), left.size()) == 0);
 }
 
-bool is_any(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view each) { return same_word(word, each); });
+bool is_any(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::ranges::any_of(choices, [&](std::string_view each) { return same_ignoring_case(text, each); });
 }
 
 Settings parse_settings(std::string_view text) {
@@ -86,14 +86,15 @@ Settings parse_settings(std::string_view text) {
 }
 
 std::optional<std::string> Line::find(std::string_view key) const {
-  const auto last = std::find_if(settings.rbegin(), settings.rend(),
-                                 [&](const Setting& setting) { return same_word(setting.key, key); });
+  const auto last = std::find_if(settings.rbegin(), settings.rend(), [&](const Setting& setting) {
+    return same_ignoring_case(setting.key, key);
+  });
   if (last == settings.rend()) return std::nullopt;
   return last->value;
 }
 
 bool Line::starts_with(std::string_view key) const {
-  return !settings.empty() && same_word(settings.front().key, key);
+  return !settings.empty() && same_ignoring_case(settings.front().key, key);
 }
 
 Line Line::with(const Settings& changes) const {
@@ -101,7 +102,7 @@ Line Line::with(const Settings& changes) const {
   Line changed = *this;
   for (const Setting& change : changes) {
     const auto is_replaced = [&](const Setting& setting) {
-      return same_word(usual_name(setting.key, in_gres_conf), usual_name(change.key, in_gres_conf));
+      return same_ignoring_case(usual_name(setting.key, in_gres_conf), usual_name(change.key, in_gres_conf));
     };
     const auto position = std::ranges::find_if(changed.settings, is_replaced) - changed.settings.begin();
     std::erase_if(changed.settings, is_replaced);
@@ -112,7 +113,8 @@ Line Line::with(const Settings& changes) const {
 
 Line Line::without(std::string_view key) const {
   Line changed = *this;
-  std::erase_if(changed.settings, [&](const Setting& setting) { return same_word(setting.key, key); });
+  std::erase_if(changed.settings,
+                [&](const Setting& setting) { return same_ignoring_case(setting.key, key); });
   return changed;
 }
 
@@ -122,10 +124,10 @@ std::string Line::remark() const {
 }
 
 std::string Line::text() const {
-  std::vector<std::string> words;
-  words.reserve(settings.size());
-  for (const Setting& setting : settings) words.push_back(setting.key + "=" + written_value(setting.value));
-  return join(words, " ");
+  std::vector<std::string> texts;
+  texts.reserve(settings.size());
+  for (const Setting& setting : settings) texts.push_back(setting.key + "=" + written_value(setting.value));
+  return join(texts, " ");
 }
 
 }  // namespace pinfold

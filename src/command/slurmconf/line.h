@@ -6,10 +6,10 @@
 
 namespace pinfold {
 
-// Slurm reads its keys and words in any case.
+// Slurm reads its keys and values in any case.
 std::string lower(std::string_view text);
-bool same_word(std::string_view left, std::string_view right);
-bool is_any(std::string_view word, std::initializer_list<std::string_view> words);
+bool same_ignoring_case(std::string_view left, std::string_view right);
+bool is_any(std::string_view text, std::initializer_list<std::string_view> choices);
 
 inline constexpr std::string_view kBlanks = " \t\r\n\v\f";
 inline bool is_blank(char letter) { return kBlanks.find(letter) != std::string_view::npos; }

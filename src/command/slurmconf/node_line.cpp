@@ -22,7 +22,7 @@ DeclaredGres read_gres_item(std::vector<std::string_view> parts) {
     item.count = read_gres_count(parts.back()).value_or(0);
     parts.pop_back();
   }
-  if (parts.size() > 1 && !same_word(parts[1], "no_consume")) item.type = parts[1];
+  if (parts.size() > 1 && !same_ignoring_case(parts[1], "no_consume")) item.type = parts[1];
   return item;
 }
 

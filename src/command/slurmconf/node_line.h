@@ -35,7 +35,7 @@ struct NodeLine {
   const Line& source(std::string_view key) const { return line.find(key) ? line : defaults.line(key); }
   std::optional<std::string> find(std::string_view key) const { return source(key).find(key); }
   std::optional<std::uint64_t> number(std::string_view key) const;
-  bool is_in_cloud() const { return same_word(find("State").value_or(""), "CLOUD"); }
+  bool is_in_cloud() const { return same_ignoring_case(find("State").value_or(""), "CLOUD"); }
 
   // These throw Error, with the file and the line.
   std::optional<unsigned> written_cpus() const;

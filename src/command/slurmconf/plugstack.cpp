@@ -20,12 +20,12 @@ struct PlugstackReader {
     Line line{path, 0, {}};
     for (const std::string_view text : lines_of(content_of(path))) {
       ++line.number;
-      const auto words = split(text.substr(0, text.find('#')), " \t");
-      if (words.size() < 2) continue;
-      const std::string name(words[1]);
-      const bool is_include = words[0] == "include";
-      const bool is_listed = is_include ? words.size() > 2 : name.ends_with("spank_pinfold.so");
-      if (is_listed) lines.push_back({line, is_include, {words.begin() + 2, words.end()}});
+      const auto fields = split(text.substr(0, text.find('#')), " \t");
+      if (fields.size() < 2) continue;
+      const std::string name(fields[1]);
+      const bool is_include = fields[0] == "include";
+      const bool is_listed = is_include ? fields.size() > 2 : name.ends_with("spank_pinfold.so");
+      if (is_listed) lines.push_back({line, is_include, {fields.begin() + 2, fields.end()}});
       if (is_include) include(name.starts_with('/') ? name : path_beside(path, name), depth);
     }
   }

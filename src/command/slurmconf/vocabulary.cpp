@@ -113,7 +113,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   for (const char letter : from) {
     std::size_t diagonal = row[0]++;
     for (std::size_t at = 1; at <= to.size(); ++at) {
-      const bool same = same_word({&letter, 1}, to.substr(at - 1, 1));
+      const bool same = same_ignoring_case({&letter, 1}, to.substr(at - 1, 1));
       const std::size_t best = std::min({row[at] + 1, row[at - 1] + 1, diagonal + (same ? 0 : 1)});
       diagonal = std::exchange(row[at], best);
     }
@@ -125,15 +125,16 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 bool vocabulary_covers(unsigned release) { return release < kFirstUnread; }
 
-const Term* find_term(Vocabulary vocabulary, std::string_view word) {
+const Term* find_term(Vocabulary vocabulary, std::string_view written) {
   for (const Term& term : terms_of(vocabulary)) {
-    if (names_plugins(vocabulary) ? term.word == word : same_word(term.word, word)) return &term;
+    if (names_plugins(vocabulary) ? term.spelling == written : same_ignoring_case(term.spelling, written))
+      return &term;
   }
   return nullptr;
 }
 
-bool is_known(Vocabulary vocabulary, std::string_view word, unsigned release) {
-  const Term* term = find_term(vocabulary, word);
+bool is_known(Vocabulary vocabulary, std::string_view written, unsigned release) {
+  const Term* term = find_term(vocabulary, written);
   return term != nullptr && term->is_in(release);
 }
 
@@ -147,11 +148,12 @@ bool may_mean_another(std::string_view written, std::string_view meant) {
   return edit_distance(written, meant) == 2 && !std::ranges::is_permutation(lower(written), lower(meant));
 }
 
-std::optional<std::string> nearest_term(Vocabulary vocabulary, std::string_view word, unsigned release) {
+std::optional<std::string> nearest_term(Vocabulary vocabulary, std::string_view written, unsigned release) {
   std::optional<std::string> nearest;
   for (const Term& term : terms_of(vocabulary)) {
-    if (!term.is_in(release) || !resembles(word, term.word)) continue;
-    if (!nearest || edit_distance(word, term.word) < edit_distance(word, *nearest)) nearest = term.word;
+    if (!term.is_in(release) || !resembles(written, term.spelling)) continue;
+    if (!nearest || edit_distance(written, term.spelling) < edit_distance(written, *nearest))
+      nearest = term.spelling;
   }
   return nearest;
 }

@@ -1,4 +1,4 @@
-// Keys, words and plugins that this release of Slurm does not have. One on any node's line stops every
+// Keys, values and plugins that this release of Slurm does not have. One on any node's line stops every
 // daemon.
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
@@ -16,15 +16,15 @@ struct Slip {
   bool is_of_another_release = false;
 };
 
-class WordChecker {
+class SpellingChecker {
  public:
-  WordChecker(const Cluster& cluster, const HostFacts& facts)
+  SpellingChecker(const Cluster& cluster, const HostFacts& facts)
       : cluster_(cluster), facts_(facts), release_(cluster.release().version) {}
 
   Findings run() {
     for (const Line& line : cluster_.slurm_lines()) check_slurm_key(line);
-    for (const Line& line : cluster_.default_lines()) check_node_words(line);
-    for (const NodeLine& node : cluster_.node_lines()) check_node_words(node.line);
+    for (const Line& line : cluster_.default_lines()) check_node_keys(line);
+    for (const NodeLine& node : cluster_.node_lines()) check_node_keys(node.line);
     for (const Line& line : cluster_.cgroup_lines()) check_keys(line, Vocabulary::cgroup_keys);
     // Without GresTypes, Slurm does not open gres.conf.
     if (cluster_.slurm().has("GresTypes")) {
@@ -42,31 +42,32 @@ class WordChecker {
   }
 
  private:
-  // The word that was meant, where this is a slip. A word of another release is no slip.
-  Meant meant(Vocabulary vocabulary, std::string_view word) const {
-    if (find_term(vocabulary, word) != nullptr) return std::nullopt;
-    return nearest_term(vocabulary, word, release_);
+  // The term that was meant, where this is a slip. A term of another release is no slip.
+  Meant meant(Vocabulary vocabulary, std::string_view written) const {
+    if (find_term(vocabulary, written) != nullptr) return std::nullopt;
+    return nearest_term(vocabulary, written, release_);
   }
 
-  Slip slip_of(Vocabulary vocabulary, const std::string& word) const {
-    return {word, meant(vocabulary, word), find_term(vocabulary, word) != nullptr};
+  Slip slip_of(Vocabulary vocabulary, const std::string& written) const {
+    return {written, meant(vocabulary, written), find_term(vocabulary, written) != nullptr};
   }
 
-  bool may_be_new(Vocabulary vocabulary, std::string_view word) const {
-    return !vocabulary_covers(release_) && find_term(vocabulary, word) == nullptr;
+  bool may_be_new(Vocabulary vocabulary, std::string_view written) const {
+    return !vocabulary_covers(release_) && find_term(vocabulary, written) == nullptr;
   }
 
   // Of a release later than any that pinfold knows, only a slip is surely wrong.
-  bool is_wrong(Vocabulary vocabulary, std::string_view word) const {
-    if (is_known(vocabulary, word, release_)) return false;
-    return vocabulary_covers(release_) || find_term(vocabulary, word) != nullptr || meant(vocabulary, word);
+  bool is_wrong(Vocabulary vocabulary, std::string_view written) const {
+    if (is_known(vocabulary, written, release_)) return false;
+    return vocabulary_covers(release_) || find_term(vocabulary, written) != nullptr ||
+           meant(vocabulary, written);
   }
 
   void add(Finding finding, const Line& line, Edits edits = {}) {
     findings_.push_back(found_at(std::move(finding), line, std::move(edits)));
   }
 
-  // The edit replaces the word or takes it out. It is left out where that may lose what the admin meant.
+  // The edit corrects the slip or takes it out. It is left out where that may lose what the admin meant.
   void add_with_edit(Finding finding, const Line& line, const Slip& slip, const Edit& edit) {
     bool is_sure = true;
     if (slip.right) {
@@ -80,12 +81,12 @@ class WordChecker {
     add(std::move(finding), line, is_sure ? Edits{edit} : Edits{});
   }
 
-  // For one word of the key's list.
-  void add_for_word(Finding finding, const Keys& keys, const char* key, const Slip& slip) {
-    std::vector<std::string> words = keys.words(key);
-    if (slip.right) std::ranges::replace(words, slip.written, *slip.right);
-    if (!slip.right) std::erase(words, slip.written);
-    add_with_edit(std::move(finding), keys.line(key), slip, set_key(keys, {key, join(words, ",")}));
+  // For one item of the key's list.
+  void add_for_item(Finding finding, const Keys& keys, const char* key, const Slip& slip) {
+    std::vector<std::string> items = keys.items(key);
+    if (slip.right) std::ranges::replace(items, slip.written, *slip.right);
+    if (!slip.right) std::erase(items, slip.written);
+    add_with_edit(std::move(finding), keys.line(key), slip, set_key(keys, {key, join(items, ",")}));
   }
 
   void report_key(const Line& line, std::size_t position, Vocabulary vocabulary) {
@@ -122,7 +123,7 @@ class WordChecker {
     }
   }
 
-  void check_node_words(const Line& line) {
+  void check_node_keys(const Line& line) {
     if (!check_keys(line, Vocabulary::node_keys)) return;
     const auto state = line.find("State");
     if (!state || !is_wrong(Vocabulary::node_states, *state)) return;
@@ -130,7 +131,7 @@ class WordChecker {
     // Not with ?:, in which GCC 16 takes the list for a dangling pointer.
     Line corrected = line.without("State");
     if (slip.right) corrected = line.with({{"State", *slip.right}});
-    add_with_edit({Code::bad_value, bad_word("State", *state)}, line, slip, replace_line(line, {corrected}));
+    add_with_edit({Code::bad_value, refusal("State", *state)}, line, slip, replace_line(line, {corrected}));
   }
 
   void check_gres_keys(const Line& line) {
@@ -141,7 +142,7 @@ class WordChecker {
     Line corrected = line;
     for (const char* key : {"Name", "NodeName"}) {
       std::stable_partition(corrected.settings.begin(), corrected.settings.end(),
-                            [&](const Setting& each) { return same_word(each.key, key); });
+                            [&](const Setting& each) { return same_ignoring_case(each.key, key); });
     }
     Edits edits;
     if (line.find("Name") || line.find("NodeName")) edits.push_back(replace_line(line, {corrected}));
@@ -151,34 +152,35 @@ class WordChecker {
         line, std::move(edits));
   }
 
-  std::string bad_word(const char* key, const std::string& word) const {
-    return message("Slurm {} does not take {} in {}, so its daemons do not start", series_, word, key);
+  std::string refusal(const char* key, const std::string& written) const {
+    return message("Slurm {} does not take {} in {}, so its daemons do not start", series_, written, key);
   }
 
   void check_parameters(const char* key, Vocabulary vocabulary) {
     const Keys& keys = cluster_.slurm();
-    for (const std::string& word : keys.words(key)) {
-      if (!is_wrong(vocabulary, word)) continue;
-      return add_for_word({Code::bad_value, bad_word(key, word)}, keys, key, slip_of(vocabulary, word));
+    for (const std::string& written : keys.items(key)) {
+      if (!is_wrong(vocabulary, written)) continue;
+      return add_for_item({Code::bad_value, refusal(key, written)}, keys, key, slip_of(vocabulary, written));
     }
   }
 
-  // Slurm looks for its words in this key, and passes over all else in silence.
+  // Slurm looks for its parameters in this key, and passes over all else in silence.
   void check_slurmd_parameters() {
     const Keys& keys = cluster_.slurm();
     const char* key = "SlurmdParameters";
     if (!vocabulary_covers(release_)) return;
-    for (const std::string& word : keys.words(key)) {
+    for (const std::string& written : keys.items(key)) {
       for (const char* right :
            {"allow_ecores", "config_override", "l3cache_as_socket", "numa_node_as_socket"}) {
-        if (!resembles(word, right) || keys.mentions(key, right)) continue;
-        Finding finding{Code::bad_value, message("Slurm ignores {} in {}", word, key), {}, Severity::warning};
+        if (!resembles(written, right) || keys.mentions(key, right)) continue;
+        Finding finding{
+            Code::bad_value, message("Slurm ignores {} in {}", written, key), {}, Severity::warning};
         if (has_one_node(cluster_)) {
-          add_for_word(finding, keys, key, {word, right});
+          add_for_item(finding, keys, key, {written, right});
           continue;
         }
         // The cluster runs without it, and it changes how every node counts its CPUs.
-        finding.remedy = message("write {} in place of {}, once every node's line fits it", right, word);
+        finding.remedy = message("write {} in place of {}, once every node's line fits it", right, written);
         add(finding, keys.line(key));
       }
     }
@@ -187,23 +189,23 @@ class WordChecker {
   void check_plugin_names(const Keys& keys, const char* key, Vocabulary vocabulary) {
     const bool is_task = vocabulary == Vocabulary::task_plugins;
     if (is_task && cluster_.release().none_cancels_task_plugins && keys.mentions(key, "none")) return;
-    for (const std::string& word : is_task ? keys.words(key) : std::vector{keys.value(key)}) {
-      const std::string name = is_task && !word.starts_with("task/") ? "task/" + word : word;
+    for (const std::string& written : is_task ? keys.items(key) : std::vector{keys.value(key)}) {
+      const std::string name = is_task && !written.starts_with("task/") ? "task/" + written : written;
       // Slurm builds this one only on a Cray.
       const bool is_unbuilt = name == "proctrack/cray_aries" && lacks_plugin(facts_, name);
-      if (word.empty() || (is_known(vocabulary, name, release_) && !is_unbuilt)) continue;
+      if (written.empty() || (is_known(vocabulary, name, release_) && !is_unbuilt)) continue;
       if (facts_.plugins && std::ranges::count(*facts_.plugins, name) > 0) continue;  // the site's own
       if (may_be_new(vocabulary, name) && !lacks_plugin(facts_, name)) continue;
-      const Slip slip{word, successor(vocabulary, name), find_term(vocabulary, name) != nullptr};
+      const Slip slip{written, successor(vocabulary, name), find_term(vocabulary, name) != nullptr};
       if (facts_.plugins || slip.right || slip.is_of_another_release) {
         const std::string text =
-            message("Slurm {} has no plugin {}, so slurmd or slurmctld does not start", series_, word);
-        return add_for_word({Code::unknown_plugin, text}, keys, key, slip);
+            message("Slurm {} has no plugin {}, so slurmd or slurmctld does not start", series_, written);
+        return add_for_item({Code::unknown_plugin, text}, keys, key, slip);
       }
       return add(
           {Code::unknown_plugin,
            message("{} is not one of Slurm's plugins, so slurmd starts only if the site has installed it",
-                   word),
+                   written),
            message("correct the name, or check on the node"), Severity::warning},
           keys.line(key));
     }
@@ -226,8 +228,8 @@ class WordChecker {
 
 }  // namespace
 
-Findings check_words(const Cluster& cluster, const HostFacts& facts) {
-  return WordChecker(cluster, facts).run();
+Findings check_spelling(const Cluster& cluster, const HostFacts& facts) {
+  return SpellingChecker(cluster, facts).run();
 }
 
 }  // namespace pinfold
