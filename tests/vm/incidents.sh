@@ -63,7 +63,7 @@ case_b_stale_controller() {
 	local output held
 	stale_controller "$STOCK,task/affinity"
 	if [ "$CGROUP" = v1 ]; then
-		refute "$(run --exclusive probe || true)" '^task='
+		expect "$(run --exclusive probe || true)" 'cpuset/.*/cgroup.procs failed: No space left on device'
 	else
 		# With every core held by another job, stock still finds CPUs for this one.
 		held=$(allocate -n4 -m block:block)
@@ -197,7 +197,12 @@ case_sparse_numbering() {
 	set_online 0 2 3 6 7
 	NODE='Sockets=2 CoresPerSocket=1 ThreadsPerCore=2' GRES_CONF='' TASK_PLUGIN=$STOCK
 	cluster_up
-	refute "$(run --exclusive probe || true)" 'cpus=0-1,4-5'
+	if [ "$CGROUP" = v1 ]; then
+		expect "$(run --exclusive probe || true)" 'task 0 launch failed'
+		logged 'cpuset.cpus: Invalid argument'
+	else
+		equal "$(field cpus "$(run --exclusive probe)")" 0-1
+	fi
 	switch_to "$PINFOLD,task/affinity"
 	equal "$(field cpus "$(batch --exclusive probe)")" 0-1,4-5
 	equal "$(field cpus "$(run -n2 -c2 probe)")" '0,4 1,5'
