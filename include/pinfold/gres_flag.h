@@ -1,4 +1,4 @@
-/* Asks slurmctld for a job's --gres-flags, from srun or from a child of slurmstepd. libslurm may hang. */
+/* Asks slurmctld for a job's --gres-flags, from srun or slurmstepd, and waits for up to two seconds. */
 #pragma once
 
 #include "pinfold/abi.h"

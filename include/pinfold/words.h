@@ -84,7 +84,8 @@ static inline struct pinfold_words pinfold_read_words(const char* list, unsigned
   return pinfold_read_list(list, sites_default, PINFOLD_ALL_WORDS);
 }
 
-/* Many programs expect all GPUs, or start workers that would each inherit the count of threads. */
+/* Many programs expect all GPUs, or start workers that would each inherit the count of threads. Naming a NIC
+ * hides TCP from UCX, which a container without RDMA libraries needs. */
 static inline struct pinfold_words pinfold_read_default(const char* list) {
-  return pinfold_read_list(list, 0, PINFOLD_ALL_WORDS & ~(PINFOLD_WORD_GPU | PINFOLD_WORD_OMP));
+  return pinfold_read_list(list, 0, PINFOLD_WORD_CPU | PINFOLD_WORD_MEM);
 }

@@ -31,12 +31,26 @@ std::vector<Gres> in_listed_order(std::vector<Gres> gpus, std::span<const Variab
 
 }  // namespace
 
+const GresDevice* render_node_of(std::span<const GresDevice> devices, const Gres& gpu) {
+  const GresDevice* found = nullptr;
+  for (const std::size_t file : gpu.files) {
+    const std::string& path = devices[file].path;
+    if (path.starts_with("/dev/nvidia")) return nullptr;
+    if (path.starts_with(found == nullptr ? "/dev/dri/" : "/dev/dri/renderD")) found = &devices[file];
+  }
+  return found;
+}
+
+bool has_render_nodes(std::span<const GresDevice> devices) {
+  return std::ranges::any_of(group_gres(devices),
+                             [&](const Gres& gres) { return render_node_of(devices, gres) != nullptr; });
+}
+
 // Slurm's variables hold plain numbers, which a runtime applies to the GPUs that it can open. CUDA counts
 // GPUs of one model along the PCI bus, and ROCm by their render nodes. Only names, as of MIG instances,
 // are counted in the variable's own order.
 std::vector<Gres> gpus_in_runtime_order(std::span<const GresDevice> devices, const Grants& grants,
                                         std::span<const Variable> gpu_variables) {
-  constexpr unsigned kRenderNodeMajor = 226;
   std::vector<Gres> gpus = granted_gres(devices, grants);
   const bool by_name = std::ranges::any_of(gpu_variables, [](const Variable& variable) {
     return variable.value.find_first_not_of("0123456789,") != std::string::npos;
@@ -47,9 +61,9 @@ std::vector<Gres> gpus_in_runtime_order(std::span<const GresDevice> devices, con
   if (!on_the_bus) return in_listed_order(std::move(gpus), gpu_variables);
 
   std::ranges::stable_sort(gpus, {}, [&](const Gres& gpu) {
-    const GresDevice& device = gpu.device(devices);
-    const unsigned render_node = device.id.major == kRenderNodeMajor ? device.id.minor : 0;
-    return std::pair(render_node, std::string_view(device.location.pci));
+    const GresDevice* render_node = render_node_of(devices, gpu);
+    const std::string_view address = gpu.device(devices).location.pci;
+    return std::pair(render_node == nullptr ? 0 : render_node->id.minor, address);
   });
   return in_listed_order(std::move(gpus), gpu_variables);
 }

@@ -9,6 +9,12 @@
 
 namespace pinfold {
 
+// The file by which AMD's or Intel's runtime knows a GPU. Null for others. A site may list the render node of
+// an NVIDIA GPU too, to fence EGL.
+const GresDevice* render_node_of(std::span<const GresDevice> devices, const Gres& gpu);
+// Whether the node's GPUs have such files.
+bool has_render_nodes(std::span<const GresDevice> devices);
+
 // The step's GPUs in the order in which CUDA or ROCm counts them inside the step.
 std::vector<Gres> gpus_in_runtime_order(std::span<const GresDevice> devices, const Grants& grants,
                                         std::span<const Variable> gpu_variables = {});

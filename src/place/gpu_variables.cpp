@@ -74,7 +74,7 @@ void narrow_gpu_variables(const FencedStep& step, Placement& placement) {
   std::erase_if(slurms,
                 [&](const Variable& variable) { return split(variable.value, ",").size() != gpus.size(); });
   if (slurms.empty()) return say_unmet(message("Slurm has set no variable that names the step's GPUs"));
-  const bool has_render_nodes = gpus.front().device(step.node.devices).path.starts_with("/dev/dri/");
+  const bool has_render_nodes = render_node_of(step.node.devices, gpus.front()) != nullptr;
   if (const char* obstacle = users_obstacle(step.request); obstacle != nullptr && has_render_nodes) {
     return say_unmet(message("your {} takes precedence", obstacle));
   }

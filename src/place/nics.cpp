@@ -120,6 +120,18 @@ NicList nics_of_main_fabric(const Node& node, std::span<const Nic> nics) {
   return fast;
 }
 
+// An Ethernet card is as often for storage or logins, with no RDMA on its switch. One that was meant for the
+// GPUs has 16 lanes of PCIe 4 or more, under a bridge of theirs.
+bool is_plainly_for_rdma(const Node& node, const Nic& nic) {
+  constexpr float kLeastLink = 31;
+  if (nic.fabric != Fabric::roce) return true;
+  const auto shares_a_bridge = [&](const Gres& gpu) {
+    return common_bridges(origin_of(node, gpu), nic.pci) > 0;
+  };
+  const std::vector<Gres> gpus = granted_gres(node.devices, Grants(node.devices.size(), true));
+  return nic.gigabytes_a_second >= kLeastLink && std::ranges::any_of(gpus, shares_a_bridge);
+}
+
 NicList listed_nics(std::span<const Nic> nics, std::string_view list) {
   const std::vector<std::string_view> names = split(list, ",");
   NicList listed;
@@ -175,6 +187,9 @@ std::vector<std::size_t> fast_nics(const Node& node, std::span<const Nic> nics) 
 
 bool add_nics(const FencedStep& step, Placement& placement) {
   const NicList fast = fast_nics(step.node, step.nics());
+  const bool was_chosen = placement.has(PINFOLD_NIC_BY_NAME) || step.node.settings.nics[0] != '\0';
+  const auto is_for_rdma = [&](std::size_t nic) { return is_plainly_for_rdma(step.node, step.nics()[nic]); };
+  if (!was_chosen && std::ranges::none_of(fast, is_for_rdma)) return false;
   const auto claims = claims_of(step, placement, fast);
   // Tasks without GPUs could have used every card, so without `nic` by name none is hidden from all of them.
   std::set<std::size_t> claimed;

@@ -30,8 +30,11 @@ Placement slurms_placement(const FencedStep& step) {
 // The word `cpu`. Nothing where it is the site's and yields to the user, which leaves pairing on.
 std::optional<Reason> lay_out_if_allowed(const FencedStep& step, Placement& placement) {
   const PlacementRequest& request = step.request;
-  const bool user_binds = !request.asked_cpu_bind.empty() || request.asked_placement;
-  if (user_binds && !placement.user_gave(PINFOLD_WORD_CPU)) return std::nullopt;
+  if (request.user_binds() && !placement.user_gave(PINFOLD_WORD_CPU)) {
+    placement.say_unmet(PINFOLD_WORD_CPU, "cpu",
+                        message("the step has its own --cpu-bind, --hint, --mem-bind or --distribution"));
+    return std::nullopt;
+  }
   if (request.user_chose_cpus()) {
     placement.say_unmet(PINFOLD_WORD_CPU, "cpu", message("--cpu-bind takes precedence"));
     return Reason::chosen_by_user;
@@ -97,7 +100,11 @@ Placement improved_placement(const FencedStep& step) {
 }  // namespace
 
 void Placement::say_unmet(pinfold_word word, const char* name, const std::string& cause) {
-  if (user_gave(word)) warnings.push_back(message("--pinfold={} cannot be met: {}", name, cause));
+  if (user_gave(word)) {
+    warnings.push_back(message("--pinfold={} cannot be met: {}", name, cause));
+  } else if (has(word)) {
+    skipped.push_back(message("default={} is not met: {}", name, cause));
+  }
 }
 
 pinfold_words words_in_effect(const Node& node, const PlacementRequest& request) {

@@ -18,8 +18,8 @@ struct TaskPlacement {
   Grants target_devices;  // the same, but only its share by rank of GPUs that all tasks have
 
   // What the words of --pinfold give it.
-  std::vector<std::size_t> nics;       // in FencedStep::nics, which has the order of Topology::nics
-  std::vector<unsigned> memory_nodes;  // the NUMA nodes to prefer, by the kernel's numbers
+  std::vector<std::size_t> nics;        // in FencedStep::nics, which has the order of Topology::nics
+  std::optional<unsigned> memory_node;  // the NUMA node to prefer, by the kernel's number
   std::vector<Variable> variables;
 };
 
@@ -47,11 +47,12 @@ struct Placement {
 
   std::vector<std::string> warnings;  // for the user and the log
   std::vector<std::string> notes;     // for the log alone
+  std::vector<std::string> skipped;   // likewise: which of the site's defaults were not applied, and why
 
   bool moves_tasks() const { return reason == Reason::paired || reason == Reason::laid_out; }
   bool has(pinfold_word word) const { return (words & word) != 0; }
   bool user_gave(pinfold_word word) const { return (users_words & word) != 0; }
-  // For a word that cannot be met. A site's default fits only some nodes and jobs, so only a user is told.
+  // For a word that cannot be met. A site's default fits only some nodes and jobs, so only the log has that.
   void say_unmet(pinfold_word word, const char* name, const std::string& cause);
   std::vector<CpuSet> masks() const;
 };

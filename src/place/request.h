@@ -33,6 +33,12 @@ struct PlacementRequest {
   bool starts_workers = false;             // the program is torchrun or the like
   std::optional<std::vector<Nic>> nics;    // as they are now, in place of the topology's
 
+  // srun itself adds --cpu-bind=threads to --hint=nomultithread and --threads-per-core.
+  bool user_binds() const {
+    const bool is_implied = threads_per_core != 0 && asked_cpu_bind == "threads";
+    return asked_placement || (!asked_cpu_bind.empty() && !is_implied);
+  }
+
   // Any --cpu-bind but those that only say how wide a task is to be, as --hint does too.
   bool user_chose_cpus() const {
     const auto has = [&](const char* word) { return asked_cpu_bind.find(word) != std::string::npos; };

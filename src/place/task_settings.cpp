@@ -18,8 +18,12 @@ void choose_nics(const FencedStep& step, Placement& placement) {
     placement.say_unmet(PINFOLD_NIC_BY_NAME, "nic",
                         message("there is no fast NIC that is up and open to the tasks"));
   }
+  // The user's transports may be ones that the card does not have, such as tcp.
+  const bool leaves_ucx_alone = !placement.user_gave(PINFOLD_NIC_BY_NAME) &&
+                                find_variable(step.request.user_variables, kUcxTransportsVariable) != nullptr;
   for (TaskPlacement& task : placement.tasks) {
     for (Variable& variable : nic_variables(step.nics(), task.nics, by_name)) {
+      if (leaves_ucx_alone && variable.name == kUcxVariable) continue;
       set_unless_user_did(step.request, std::move(variable), task);
     }
   }
@@ -39,12 +43,10 @@ void prefer_own_memory(const FencedStep& step, Placement& placement) {
     placement.say_unmet(PINFOLD_WORD_MEM, "mem", message("--mem-bind takes precedence"));
     return;
   }
-  const IdSet<unsigned> all = home_nodes(step.topology(), step.topology().online);
   for (TaskPlacement& task : placement.tasks) {
     const IdSet<unsigned> own = home_nodes(step.topology(), task.cpus);
-    // A preference for all nodes gains nothing, and turns off the kernel's NUMA balancing.
-    if (own == all && all.size() > 1) continue;
-    for (const unsigned id : own) task.memory_nodes.push_back(id);
+    // With a preference for several, the kernel evicts their page cache while other nodes are free.
+    if (own.size() == 1) task.memory_node = *own.begin();
   }
 }
 

@@ -63,6 +63,7 @@ std::vector<Variable> users_variables(const LookUpVariable& look_up) {
   };
   std::ranges::for_each(kOwnVariables, add_if_set);
   for (const Precedence& precedence : kPrecedences) add_if_set(precedence.theirs);
+  add_if_set(kUcxTransportsVariable);
   return users;
 }
 

@@ -28,6 +28,7 @@ inline constexpr std::array kGpuVariables{kCudaVariable, kRocrVariable, kLevelZe
 inline constexpr const char* kHipVariable = "HIP_VISIBLE_DEVICES";
 inline constexpr const char* kTilesVariable = "ZE_FLAT_DEVICE_HIERARCHY";
 inline constexpr const char* kUcxVariable = "UCX_NET_DEVICES";
+inline constexpr const char* kUcxTransportsVariable = "UCX_TLS";
 inline constexpr const char* kVerbsVariable = "FI_VERBS_DEVICE_NAME";
 inline constexpr const char* kCxiVariable = "FI_CXI_DEVICE_NAME";
 inline constexpr const char* kEfaVariable = "FI_EFA_IFACE";

@@ -124,6 +124,8 @@ std::vector<std::string> step_lines(const FencedStep& step, const StepName& name
       lines.push_back(formatted("job {} step {}: {}", name.job_id, name.step_id, part));
     }
   }
+  for (const std::string& skipped : placement.skipped)
+    lines.push_back(formatted("job {} step {}: {}", name.job_id, name.step_id, skipped));
 
   IdSet<unsigned> far_ranks;
   std::size_t example = 0;

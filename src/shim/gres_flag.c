@@ -1,8 +1,12 @@
 #include "pinfold/gres_flag.h"
 
+#include "pinfold/timeout.h"
 #include "public_api.h"
 
-enum pinfold_gres_flag pinfold_ask_gres_flag(uint32_t job_id) {
+enum { FLAG_TIMEOUT_MS = 2000 };
+
+static unsigned char load_gres_flag(const void* wanted) {
+  const uint32_t job_id = *(const uint32_t*)wanted;
   job_info_msg_t* jobs = NULL;
   if (load_job(&jobs, job_id, SHOW_ALL) != SLURM_SUCCESS) return PINFOLD_NO_ANSWER;
   enum pinfold_gres_flag flag = PINFOLD_NO_ANSWER;
@@ -15,4 +19,8 @@ enum pinfold_gres_flag pinfold_ask_gres_flag(uint32_t job_id) {
   }
   slurm_free_job_info_msg(jobs);
   return flag;
+}
+
+enum pinfold_gres_flag pinfold_ask_gres_flag(uint32_t job_id) {
+  return with_timeout(load_gres_flag, &job_id, FLAG_TIMEOUT_MS);
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "job_gres.h"
 #include "pinfold/abi.h"
 #include "pinfold/gres_flag.h"
 #include "pinfold/loaded.h"
@@ -70,6 +71,7 @@ static int register_options(spank_t spank) {
 static void forget_the_outer_job(void) {
   unsetenv("_SLURM_SPANK_OPTION_pinfold_pinfold");
   unsetenv("SLURM_SPANK__SLURM_SPANK_OPTION_pinfold_pinfold");
+  unsetenv(PINFOLD_GRES_FLAG_VARIABLE);
   const char* binding = getenv("SLURM_CPU_BIND");
   const char* masks = getenv("SLURM_CPU_BIND_LIST");
   if (!getenv(PINFOLD_SET_VARIABLE) || !binding || !masks || !*masks || !strstr(binding, masks)) return;
@@ -120,6 +122,8 @@ static void compare_with_earlier_component(void) {
 int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
   const bool submits = spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
   if (submits) compare_with_earlier_component();
+  /* salloc sets no variable for --gres, so its sruns would not know. */
+  if (spank_context() == S_CTX_ALLOCATOR && asks_for_gres()) setenv(PINFOLD_GRES_FLAG_VARIABLE, "", 1);
   const char* list = getenv(PINFOLD_WORDS_VARIABLE);
   if (!submits || !list || pinfold_spank_options.words) return 0;
   if (!check_words(list, PINFOLD_WORDS_VARIABLE)) exit(1); /* Slurm ignores what an optional plugin returns */
@@ -132,7 +136,7 @@ int slurm_spank_local_user_init(spank_t spank, int count, char** arguments) {
   uint32_t job = 0;
   uint32_t nodes = 0;
   if (spank_get_item(spank, S_JOB_ID, &job) || spank_get_item(spank, S_JOB_NNODES, &nodes)) return 0;
-  if (nodes < 2) return 0;
+  if (nodes < 2 || !job_has_gres()) return 0;
   char answer[32];
   (void)snprintf(answer, sizeof answer, "%u:%d", job, (int)pinfold_ask_gres_flag(job));
   setenv(PINFOLD_GRES_FLAG_VARIABLE, answer, 1);

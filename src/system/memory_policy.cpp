@@ -22,19 +22,17 @@ using NodeMask = std::array<unsigned long, kMostNodes / kWordBits>;
 
 }  // namespace
 
-void prefer_memory_nodes(std::span<const unsigned> nodes) {
+void prefer_memory_node(unsigned node) {
   NodeMask mask{};
-  for (const unsigned node : nodes) mask.at(node / kWordBits) |= 1UL << node % kWordBits;
-  const Mode mode = nodes.size() == 1 ? kPreferred : kPreferredMany;
-  if (syscall(SYS_set_mempolicy, mode, mask.data(), kMostNodes + 1) == 0) return;
-  throw Error("the kernel does not let the task prefer NUMA nodes {}: {}", join(nodes, ","),
-              errno_text(errno));
+  mask.at(node / kWordBits) |= 1UL << node % kWordBits;
+  if (syscall(SYS_set_mempolicy, kPreferred, mask.data(), kMostNodes + 1) == 0) return;
+  throw Error("the kernel does not let the task prefer NUMA node {}: {}", node, errno_text(errno));
 }
 
 bool memory_is_bound() {
   int mode = kDefault;
   if (syscall(SYS_get_mempolicy, &mode, nullptr, 0UL, nullptr, 0UL) != 0) return false;
-  return mode != kDefault && mode != kPreferred && mode != kPreferredMany;
+  return mode != kDefault && mode != kPreferred;
 }
 
 std::string describe_memory_policy() {

@@ -1,13 +1,12 @@
 // The NUMA nodes from which this process gets its memory.
 #pragma once
 
-#include <span>
 #include <string>
 
 namespace pinfold {
 
-// Memory comes from these nodes while they have some, and then from any. Throws Error.
-void prefer_memory_nodes(std::span<const unsigned> nodes);
+// Memory comes from this node while it has some, and then from any. Throws Error.
+void prefer_memory_node(unsigned node);
 
 // Whether the process has a policy of a kind that pinfold never sets, as from --mem-bind or numactl.
 bool memory_is_bound();

@@ -67,7 +67,8 @@ column() {
 	equal "$(column memory_nodes -c 6) / $(column cpus -c 6)" '3 1 7 5 / 18-23 6-11 42-47 30-35'
 	equal "$(column environment.UCX_NET_DEVICES)" 'mlx5_0:1 mlx5_1:1 mlx5_2:1 mlx5_3:1'
 	# With the whole node, each task has its GPU's NUMA node and one more of that socket.
-	[[ "$(column memory_nodes)" =~ ^(2\+3\ 0\+1|0\+3\ 1\+2)\ (6\+7\ 4\+5|4\+7\ 5\+6)$ ]]
+	equal "$(column cpus | tr ' ' '\n' | sed 's/^/pu:/; s/,/ pu:/' | hwloc-calc -i node.xml -N numa | tail -n 4 | xargs)" '2 2 2 2'
+	equal "$(column memory_nodes | tr -d ' ')" ''
 	equal "$(column nearness)" 'socket socket socket socket'
 }
 
@@ -125,6 +126,8 @@ DRAWN
 	gpu_node 2 4 1 6 '' "$(nvidia 44)" '' "$(nvidia 03)" '' "$(nvidia c4)" '' "$(nvidia 84)" >node.xml
 	equal "$(pinfold plan --topology node.xml --numa-nodes)" '3 1 7 5'
 	equal "$(pinfold plan --topology node.xml --numa-nodes --cores 0-5)" '0 0 0 0'
+	gpu_node 1 4 1 6 '' "$(nvidia 81)$(nvidia 82)" '' "$(nvidia 01)$(nvidia 02)" >node.xml
+	equal "$(pinfold plan --topology node.xml --numa-nodes)" '3 3 1 1'
 	rejects excludes pinfold plan --topology node.xml --here
 }
 
@@ -145,6 +148,8 @@ DRAWN
 	[ -d "$nics" ] || skip "no topologies in ../shared/nics"
 	for topology in "$nics"/b200-{ib,roce}.xml; do equal "$(column environment.UCX_NET_DEVICES)" "$(echo mlx5_{0..7}:1)"; done
 	for topology in "$nics"/{e810,ib-not-up-yet}.xml; do equal "$(column nics --pinfold cpu,nic | tr -d ' ')" ''; done
+	topology=$nics/ethernet-25g.xml
+	equal "$(column environment.UCX_NET_DEVICES | tr -d ' ')" ''
 	topology=$nics/p5-efa.xml
 	equal "$(column environment.FI_EFA_IFACE --pinfold cpu,nic | cut -d ' ' -f 1)" rdmap17s0,rdmap18s0,rdmap19s0,rdmap20s0
 	equal "$(column environment.FI_EFA_IFACE | tr -d ' ')" ''

@@ -91,14 +91,26 @@ TEST_F(Words, TheSitesYieldToAnyCpuBindAndLeaveNoCpuIdle) {
   set_default("cpu");
   slurm.step.asked_cpu_bind = "sockets";
   EXPECT_EQ(launch(nullptr), stock);
+  EXPECT_THAT(slurm.log, HasSubstr("default=cpu is not met: the step has its own --cpu-bind"));
   EXPECT_EQ(launch("+gpu"), stock);
   EXPECT_EQ(launch("cpu"), laid_out);
+  slurm.step.asked_cpu_bind = "threads";
+  EXPECT_EQ(launch(nullptr), stock);
   slurm.step.asked_cpu_bind = nullptr;
   slurm.step.tasks = 3;
   slurm.step.cpu_bind = "0xff";
   slurm.job_gpus = slurm.step_gpus = {};
   EXPECT_EQ(launch("cpu"), "0,4 2,6 1,5");
   EXPECT_EQ(launch(nullptr), "0,4 2,6 1,3,5,7");
+}
+
+TEST_F(Words, TheSitesGoWithTheHintForOneThreadACore) {
+  set_default("all");
+  slurm.step.asked_cpu_bind = "threads";
+  slurm.step.threads_per_core = 1;
+  slurm.step.gave_cpus_per_task = false;
+  slurm.step.cpu_bind = "0x1,0x2,0x4,0x8";
+  EXPECT_EQ(launch(nullptr), "0 2 1 3");
 }
 
 TEST_F(Words, AllCountsNoThreadsForALauncher) {
@@ -275,6 +287,16 @@ TEST_F(Words, NicGivesTheNearestFastOneAndKeepsTheUsers) {
   slurm.kernel.put(ports + "/1/state", "4: ACTIVE");
   launch("all");
   EXPECT_EQ(variables(1)["UCX_NET_DEVICES"], "mlx5_0:1");
+  set_default("all");
+  launch(nullptr);
+  EXPECT_THAT(variables(1), IsEmpty());
+  set_default("nic");
+  slurm.job_variables["UCX_TLS"] = "tcp";
+  for (const char* words : {"all", "+cpu", "nic"}) {
+    launch(words);
+    EXPECT_EQ(variables(1).contains("UCX_NET_DEVICES"), words == std::string_view("nic")) << words;
+  }
+  slurm.job_variables.erase("UCX_TLS");
   slurm.kernel.put("/etc/ucx/ucx.conf", "UCX_NET_DEVICES=mlx5_3:1");
   launch("all");
   EXPECT_FALSE(variables(1).contains("UCX_NET_DEVICES"));

@@ -1,6 +1,7 @@
 // The word `gpu` on each maker's GPUs, where gres.conf has no Flags= and Slurm sets all of its variables.
 #include <gtest/gtest.h>
 
+#include "place/gpu_shares.h"
 #include "support.h"
 
 namespace pinfold {
@@ -30,6 +31,24 @@ std::string narrowed(const char* stem, std::vector<Variable> user_variables = {}
 TEST(GpuVariables, CountFromWhatTheRuntimeHasLeft) {
   EXPECT_EQ(narrowed("/dev/nvidia"), "CUDA=2,3 ROCR=2,3 ZE_A=2,3 GPU_=2,3 ");
   EXPECT_EQ(narrowed("/dev/dri/renderD"), "CUDA=0,1 ROCR=2,3 ZE_A=2,3 GPU_=0,1 ZE_F=COMPOSITE ");
+}
+
+TEST(GpuVariables, OfNvidiaDoNotGoByARenderNodeThatIsListedToo) {
+  std::vector<GresDevice> devices;
+  for (unsigned at = 0; at < 2; ++at) {
+    devices.insert(devices.end(), 2, gpu(at, {}));
+    devices.back().path = formatted("/dev/dri/renderD{}", 129 - at);
+    devices.back().id = {false, 226, 129 - at};
+  }
+  StepRequest request = request_for("0-1", "", 2);
+  request.job_grants = request.step_grants = Grants(4, true);
+  request.asked_words = "gpu";
+  for (const char* name : kGpuVariables) request.gpu_variables.push_back({name, "0,1"});
+  const Node node = node_of(machine_of(synthetic(1, 2, 1)), fenced_node(), devices);
+  const TaskPlacement second = placement_for(node, request).tasks.at(1);
+  EXPECT_EQ(find_variable(second.variables, kCudaVariable)->value, "1");
+  EXPECT_EQ(list_devices(devices, second.target_devices), "/dev/nvidia1,/dev/dri/renderD128");
+  EXPECT_FALSE(has_render_nodes(devices));
 }
 
 TEST(GpuVariables, YieldToTheUsersOwnWayOfCounting) {

@@ -256,7 +256,7 @@ TEST(GpuShares, FollowTheRuntimesOrderAndNotSlurms) {
   };
   EXPECT_EQ(order("0,1,2"), "1 2 0 ");
   EXPECT_EQ(order("MIG-a,MIG-b,MIG-c"), "0 1 2 ");
-  for (GresDevice& device : devices) device.id.major = 226;
+  for (GresDevice& device : devices) device.path = formatted("/dev/dri/renderD{}", device.id.minor);
   devices[2].index = 1;
   EXPECT_EQ(order("0,1"), "0 1+2 ");
 }

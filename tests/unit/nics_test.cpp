@@ -79,6 +79,20 @@ TEST_F(Nics, AreThoseThatTheSiteLists) {
   EXPECT_EQ(variables("all", 1), "UCX_NET_DEVICES=mlx5_0:1 ");
 }
 
+TEST_F(Nics, OnEthernetAreNamedByAllOnlyIfTheyWereMeantForTheGpus) {
+  add_gpu();
+  add_nic("card", Fabric::roce, 0);
+  EXPECT_EQ(variables("all", 1), "UCX_NET_DEVICES=card:1 ");
+  topology.nics[0].gigabytes_a_second = 15.75F;
+  EXPECT_EQ(variables("all", 1), "");
+  topology.nics.clear();
+  add_nic("card", Fabric::roce, 9);
+  EXPECT_EQ(variables("all", 1), "");
+  EXPECT_THAT(variables("nic", 1), testing::StartsWith("UCX_NET_DEVICES=card:1 "));
+  ASSERT_TRUE(pinfold_read_setting("nics=card", &settings));
+  EXPECT_EQ(variables("all", 1), "UCX_NET_DEVICES=card:1 ");
+}
+
 TEST_F(Nics, ReachLibfabricOnlyByNameAndATaskGetsItsWholeShare) {
   add_gpu();
   for (const char* name : {"a", "b", "c", "d"}) add_nic(name, Fabric::efa, 0);

@@ -82,3 +82,30 @@ case_a_batch_job_is_told_what_it_cannot_see() {
 	await test -s /tmp/advised.out
 	expect "$(</tmp/advised.out)" ', local '
 }
+
+case_a_sites_default_goes_with_the_hint_for_one_thread() {
+	harmless_cluster default=all
+	equal "$(field cpus "$(batch --gres=gpu:4 -n4 --hint=nomultithread 'srun probe')")" '0 2 1 3'
+	equal "$(field cpus "$(run --gres=gpu:4 -n2 -c2 --hint=nomultithread probe)")" '0,2 1,3'
+	not_logged 'is not met'
+	run --gres=gpu:4 -n4 -c2 --cpu-bind=cores true
+	logged 'step 0: default=cpu is not met: the step has its own --cpu-bind'
+}
+
+# Fills the page cache from a file that is larger than the task's two NUMA nodes, and fits the node's four.
+# Run it with `tests/lab/vm -t 2x4x1 -d 2x1 -n identity`.
+slow_mem_evicts_no_page_cache() {
+	local prefer_two='$nodes = pack("Q", 3); syscall(238, 5, $nodes, 65) == 0 or die $!; exec @ARGV' cached=() wrapper
+	[ "$(hwloc-calc -N numa all)" = 4 ] || skip "this needs four NUMA nodes"
+	MEMORY=3500
+	harmless_cluster
+	sysctl -q vm.watermark_boost_factor=0 # or the kernel also evicts against fragmentation
+	truncate -s 2400M /var/tmp/holes
+	for wrapper in 'exec @ARGV' "$prefer_two"; do
+		echo 1 >/proc/sys/vm/drop_caches
+		run --mem=3400 -c4 -m block:block --pinfold=mem perl -e "$wrapper" dd if=/var/tmp/holes of=/dev/null bs=1M status=none
+		cached+=($(($(fincore -bno RES /var/tmp/holes) >> 20)))
+	done
+	echo "# of 2400 MiB, ${cached[0]} stay cached under --pinfold=mem, and ${cached[1]} under a preference for both nodes"
+	((cached[0] > 2350 && cached[1] < 2100))
+}

@@ -56,7 +56,7 @@ case_switch_and_roll_back() {
 
 	settle
 	bash -e <(block install.md settings)
-	await eval 'pinfold status | grep -q "default=cpu,nic,mem.*choose-cores=socket"'
+	await eval 'pinfold status | grep -q "default=cpu,mem.*choose-cores=socket"'
 
 	systemctl -q enable pinfold-metrics.timer
 	echo HealthCheckProgram=/usr/share/pinfold/healthcheck >>/etc/slurm/slurm.conf

@@ -145,6 +145,30 @@ case_srun_asks_once_for_all_nodes() {
 	equal "$(count_local "$(run "${launch[@]}" --gres-flags=disable-binding probe)")" 4
 }
 
+case_srun_asks_only_with_gres_and_not_for_long() {
+	local calls slurmctld started
+	NODES='n[1-2]'
+	use_spank
+	cluster_up
+	calls=$(slurmctld_calls)
+	run -N2 true
+	as alice sbatch -Q -N2 --wrap 'srun true' && settle
+	equal "$(slurmctld_calls)" "$calls"
+	run -N2 --gres=gpu:1 true
+	as alice sbatch -Q -N2 --gres=gpu:1 --wrap 'srun true' && settle
+	as alice salloc -Q -N2 --gres=gpu:1 srun true
+	equal "$(slurmctld_calls)" $((calls + 3))
+
+	# srun's prolog stops slurmctld, and only the tasks wake it. Unbounded, srun would wait for MessageTimeout.
+	slurmctld=$(systemctl show -P MainPID slurmctld)
+	trap 'kill -CONT $slurmctld' EXIT
+	printf '#!/bin/sh\nkill -STOP %s\n' "$slurmctld" | install /dev/stdin /tmp/stall
+	started=$SECONDS
+	srun -N2 --gres=gpu:1 --prolog=/tmp/stall sh -c "kill -CONT $slurmctld"
+	((SECONDS - started < 100)) || fail "srun waited for slurmctld"
+	trap - EXIT
+}
+
 # The prolog of srun runs once the step exists, and stops slurmctld before the node asks.
 case_silent_slurmctld() {
 	local slurmctld

@@ -17,14 +17,9 @@
 namespace pinfold {
 namespace {
 
-bool has_render_nodes(const Node& node) {
-  return std::ranges::any_of(node.devices,
-                             [](const GresDevice& device) { return device.path.starts_with("/dev/dri/"); });
-}
-
 // As gres.conf(5) has it under Flags. Without a config, the kind of device file tells the vendor.
 std::vector<const char*> slurms_gpu_variables(const TargetNode& target, const Node& node) {
-  const char* by_vendor = has_render_nodes(node) ? kRocrVariable : kCudaVariable;
+  const char* by_vendor = has_render_nodes(node.devices) ? kRocrVariable : kCudaVariable;
   if (!target.configured) return {by_vendor};
   const ConfiguredNode& configured = *target.configured;
   const auto gpus = std::ranges::find(configured.all_gres, "gpu", &GresLine::name);
@@ -160,7 +155,7 @@ PlacementRequest own_request(const Environment& environment, const Resources& re
 Grants visible_devices(const Node& node, const Grants& open, const Environment& environment) {
   // Each applies to what the one before has left. HIP reads CUDA's variable where its own is not set.
   std::vector<const char*> names{kCudaVariable};
-  if (has_render_nodes(node)) {
+  if (has_render_nodes(node.devices)) {
     const char* of_hip = environment.has(kHipVariable) ? kHipVariable : names.front();
     names = {kRocrVariable, of_hip};
     if (!environment.has(names[0]) && !environment.has(names[1])) names = {kLevelZeroVariable};

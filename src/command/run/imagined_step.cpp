@@ -65,11 +65,15 @@ std::optional<NearerSize> find_nearer_size(const FencedStep& step, const Placeme
   return NearerSize{fits, best};
 }
 
-unsigned main_numa_node(const Node& node, const TaskPlacement& task) {
+unsigned main_numa_node(const FencedStep& step, const TaskPlacement& task) {
+  const Node& node = step.node;
   const Topology& topology = node.machine.topology();
   const CpuSet beside_gpus = Locality(node.machine, node.devices).reach(task.target_devices).numa_node;
+  CpuSet cpus = task.cpus & beside_gpus;
+  if (cpus.empty()) cpus = step.fence.cpus.step & beside_gpus;
+  if (cpus.empty()) cpus = task.cpus;
   std::map<unsigned, unsigned> cpus_on_node;
-  for (const Cpu cpu : task.cpus.meets(beside_gpus) ? task.cpus& beside_gpus : task.cpus) {
+  for (const Cpu cpu : cpus) {
     const std::size_t home = topology.home_of(cpu);
     if (home < topology.numa_nodes.size()) ++cpus_on_node[topology.numa_nodes[home].id];
   }

@@ -21,8 +21,8 @@ struct NearerSize {
 };
 std::optional<NearerSize> find_nearer_size(const FencedStep& step, const Placement& placement);
 
-// For a runtime that binds a task to one NUMA node: among those where the task has CPUs, the one with its
-// GPUs, or else the one with most of its CPUs.
-unsigned main_numa_node(const Node& node, const TaskPlacement& task);
+// For a runtime that binds a task to one NUMA node: that of its GPUs if the step has a CPU there, and else
+// the one with most of the task's CPUs.
+unsigned main_numa_node(const FencedStep& step, const TaskPlacement& task);
 
 }  // namespace pinfold

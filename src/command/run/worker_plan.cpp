@@ -57,7 +57,7 @@ WorkerPlan plan_around_own_cpus(const Worker& worker, Resources resources, Place
   request.asked_words = words + ",-cpu,-gpu,-nic";
   resources.devices.assign(resources.devices.size(), false);
   const WorkerPlan alone = take_part(resources, request, 0, 1);
-  plan.task.memory_nodes = alone.task.memory_nodes;
+  plan.task.memory_node = alone.task.memory_node;
   std::ranges::copy(alone.task.variables, std::back_inserter(plan.task.variables));
   return plan;
 }

@@ -58,9 +58,9 @@ std::string hint_for(const FencedStep& step, const Placement& plan) {
                  size->nearness == Nearness::socket ? "socket" : "NUMA node");
 }
 
-std::vector<unsigned> numa_nodes_of(const Node& node, const Placement& plan) {
+std::vector<unsigned> numa_nodes_of(const FencedStep& step, const Placement& plan) {
   std::vector<unsigned> nodes;
-  for (const TaskPlacement& task : plan.tasks) nodes.push_back(main_numa_node(node, task));
+  for (const TaskPlacement& task : plan.tasks) nodes.push_back(main_numa_node(step, task));
   return nodes;
 }
 
@@ -74,6 +74,7 @@ struct TaskRow {
   std::vector<std::string> gpu_addresses;
   std::vector<std::string> nic_names;
   std::vector<std::string> nic_addresses;
+  std::vector<unsigned> memory_nodes;
   const char* nearness = "none";
 };
 
@@ -95,6 +96,7 @@ std::vector<TaskRow> rows_of(const FencedStep& step, const Placement& plan) {
       row.nic_names.push_back(nic_name(nic));
       row.nic_addresses.push_back(nic.pci.address);
     }
+    if (task.memory_node) row.memory_nodes.push_back(*task.memory_node);
     if (const auto& proximity = proximities[rows.size() - 1])
       row.nearness = nearness_name(proximity->nearness);
   }
@@ -116,7 +118,7 @@ Json plan_json(const FencedStep& step, const Placement& plan) {
                      {"gpus", row.gpu_addresses},
                      {"nics", row.nic_addresses},
                      {"nearness", row.nearness},
-                     {"memory_nodes", task.memory_nodes},
+                     {"memory_nodes", row.memory_nodes},
                      {"environment", environment}});
   }
   return {{"tasks", tasks},
@@ -135,7 +137,7 @@ void print_tasks(const FencedStep& step, const Placement& plan) {
     const TaskRow& row = rows[rank];
     const std::string shared = row.gpu_numbers.empty() ? "-" : row.nearness;
     table.push_back({std::to_string(rank), task.cpus.list(), cell(row.gpu_numbers), shared,
-                     cell(row.nic_names), cell(task.memory_nodes)});
+                     cell(row.nic_names), cell(row.memory_nodes)});
   }
   std::array<std::size_t, 6> widths{};
   for (const auto& row : table) {
@@ -164,7 +166,7 @@ ExitStatus run_plan(const Arguments& arguments) {
   if (arguments.json) {
     print_json(plan_json(step, plan));
   } else if (options.mask || options.numa_nodes) {
-    print_line(options.mask ? cpu_bind_argument(plan) : join(numa_nodes_of(step.node, plan), " "));
+    print_line(options.mask ? cpu_bind_argument(plan) : join(numa_nodes_of(step, plan), " "));
     for (const std::string& warning : plan.warnings)
       print_to(stderr, "pinfold: warning: {}\n", printable(warning));
   } else {

@@ -40,7 +40,7 @@ void place_this_worker(const Worker& worker, const std::string& words, bool show
   set_own_affinity(to_kernel_mask(plan.task.cpus));
   set_variables(environment, plan.task.variables);
   try {
-    if (!plan.task.memory_nodes.empty()) prefer_memory_nodes(plan.task.memory_nodes);
+    if (plan.task.memory_node) prefer_memory_node(*plan.task.memory_node);
   } catch (const Error& error) {
     if (worker.rank == 0) warn_worker(error.what());
   }

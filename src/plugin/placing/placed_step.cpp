@@ -137,11 +137,11 @@ void PlacedStep::apply(unsigned task, Approval& approval) const {
     if (!host_.set_variable(variable.name.c_str(), variable.value.c_str()))
       warn(slurm_could_not("set " + variable.name).what());
   }
-  // A kernel before 5.15, or a NUMA node without memory, fails this for task after task.
+  // A NUMA node without memory fails this for task after task.
   const auto warn_once = [&](const std::exception& error) {
     if (placement_.user_gave(PINFOLD_WORD_MEM) && approval.first_to_speak()) warn(error.what());
   };
-  if (!own.memory_nodes.empty()) guarded([&] { prefer_memory_nodes(own.memory_nodes); }, warn_once);
+  if (own.memory_node) guarded([&] { prefer_memory_node(*own.memory_node); }, warn_once);
   if (shows_binding_) show_binding(task, approval.grants(task));
 }
 

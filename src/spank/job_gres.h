@@ -1,0 +1,11 @@
+/* Whether the job of an srun or salloc has GRES. SPANK does not say, and asking slurmctld is what this saves.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* By this command's own options. */
+bool asks_for_gres(void);
+
+/* By those, or by the variables that Slurm sets for a job. */
+bool job_has_gres(void);
