@@ -271,9 +271,9 @@ slow_chosen() {
 	try_change 1 "s/small:2/& RestrictedCoresPerGPU=1/; $without_cores"
 	try_change 2 's/shard:8/& RestrictedCoresPerGPU=1/'
 
-	cp -rs "$(dirname "$(find /usr/lib /opt -name task_cgroup.so -print -quit)")" /tmp/plugins
-	rm "/tmp/plugins/cgroup_$CGROUP.so"
-	try_change 0 '/^TaskPlugin=/a PluginDir=/tmp/plugins'
+	cp -rs "$(dirname "$(find /usr/lib /opt -name task_cgroup.so -print -quit)")" /tmp/fewer-plugins
+	rm "/tmp/fewer-plugins/cgroup_$CGROUP.so"
+	try_change 0 '/^TaskPlugin=/a PluginDir=/tmp/fewer-plugins'
 	end_mutations
 }
 
