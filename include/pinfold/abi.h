@@ -70,6 +70,7 @@ struct pinfold_step {
   const char *job_cores, *step_cores;
   unsigned slurmctld_cores; /* how many cores slurmctld believes the node to have; 0 in a batch step */
   bool own_core_spec, has_no_allocation;
+  bool in_job_namespace; /* under namespace/linux, all steps are but the extern step */
   uint64_t job_memory_mib, step_memory_mib;
   unsigned tasks, cpus_per_task;
   bool gave_cpus_per_task;
@@ -143,6 +144,8 @@ struct pinfold_host {
 
   unsigned (*rank)(unsigned task);
   void (*set_cpu_frequency)(const char* cpus);
+  /* Replaces the lists of cores that SPANK plugins are told. */
+  void (*set_cores)(const char* job, const char* step);
   /* Replaces the masks that task/affinity will apply. */
   void (*set_masks)(const char* masks);
   /* From now on, Slurm chooses this task's devices as if it ran on these CPUs. */

@@ -1,4 +1,4 @@
-/* The part of the seam in abi.h by which slurmd learns where choose-cores puts a job. */
+/* The part of the seam in abi.h by which slurmd learns where choose-cores has put a job. */
 #pragma once
 
 #include "pinfold/abi.h"
@@ -7,23 +7,17 @@
 extern "C" {
 #endif
 
-/* What a launch's credential says of its job on this node. */
-struct pinfold_launch {
-  uint32_t job_id;
-  unsigned cores;        /* as slurmctld counts them */
-  const bool* allocated; /* for each of those */
-  bool own_core_spec;
-  const struct pinfold_device* devices;
-  size_t device_count;
-};
+/* Tells slurmstepd on which cores task/affinity made a launch's masks: "ABSTRACT>REAL,..." or "-" for those
+ * of slurmctld. slurmd replaces any value of the user's, and slurmstepd takes it away again. */
+#define PINFOLD_MASK_CORES_VARIABLE "SLURM_PINFOLD_MASK_CORES"
 
 /* Once the SPANK plugin has read plugstack.conf, which is after pinfold_daemon_start. */
 void pinfold_daemon_settings(const struct pinfold_node* node);
 
 /* False while each abstract core stands for itself, and choose-cores is off. */
 bool pinfold_daemon_maps_cores(void);
-/* Fills in the real core of each allocated one. False where the credential is to stay as it is. */
-bool pinfold_daemon_claim(const struct pinfold_launch* launch, unsigned* real);
+/* If the job runs on the node, replaces each of its abstract cores, which are in order, by the real one. */
+void pinfold_daemon_look_up(uint32_t job_id, unsigned* cores, size_t count);
 
 #ifdef __cplusplus
 }

@@ -1,2 +1,2 @@
-add_folder(pinfold_coremap core_map.cpp keeper.cpp ledger.cpp
+add_folder(pinfold_coremap core_map.cpp cores_in_use.cpp keeper.cpp ledger.cpp translation.cpp
            USES pinfold_model)

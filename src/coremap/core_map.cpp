@@ -4,7 +4,26 @@
 
 namespace pinfold {
 
-CorePairs identity_pairs(const CoreSet& cores) { return CoreMap().pairs(cores); }
+CorePairs identity_pairs(const CoreSet& cores) {
+  CorePairs pairs;
+  for (const Core core : cores) pairs.push_back({core, core});
+  return pairs;
+}
+
+CorePairs pairs_between(const CoreSet& abstract, const CoreSet& real) {
+  if (real.size() < abstract.size())
+    throw Error("the job's cpuset has cores {}, which are too few for its cores {}", real.list(),
+                abstract.list());
+  CorePairs pairs = identity_pairs(abstract);
+  const CoreSet others = real - abstract;
+  auto other = others.begin();
+  for (CorePair& pair : pairs) {
+    if (real.has(pair.abstract)) continue;
+    pair.real = *other;
+    ++other;
+  }
+  return pairs;
+}
 
 CoreSet abstract_cores(const CorePairs& pairs) {
   CoreSet cores;
@@ -18,11 +37,14 @@ CoreSet real_cores(const CorePairs& pairs) {
   return cores;
 }
 
+Core real_core(const CorePairs& pairs, Core abstract) {
+  const auto found = std::ranges::lower_bound(pairs, abstract, {}, &CorePair::abstract);
+  return found != pairs.end() && found->abstract == abstract ? found->real : abstract;
+}
+
 CoreSet real_cores(const CorePairs& pairs, const CoreSet& abstract) {
-  CoreSet cores = abstract - abstract_cores(pairs);
-  for (const CorePair& pair : pairs) {
-    if (abstract.has(pair.abstract)) cores.add(pair.real);
-  }
+  CoreSet cores;
+  for (const Core core : abstract) cores.add(real_core(pairs, core));
   return cores;
 }
 
@@ -64,26 +86,6 @@ CorePairs parse_pairs(std::string_view text) {
     }
   }
   return pairs;
-}
-
-CoreMap::CoreMap(unsigned size) : real_(size) {
-  for (unsigned core = 0; core < size; ++core) real_[core] = Core{core};
-  abstract_ = real_;
-}
-
-CorePairs CoreMap::pairs(const CoreSet& abstract) const {
-  CorePairs pairs;
-  for (const Core core : abstract) pairs.push_back({core, real(core)});
-  return pairs;
-}
-
-void CoreMap::swap_in(CorePair pair) {
-  if (number(pair.abstract) >= size() || number(pair.real) >= size()) return;
-  const CorePair displaced{abstract(pair.real), real(pair.abstract)};
-  for (const CorePair& each : {displaced, pair}) {
-    real_[number(each.abstract)] = each.real;
-    abstract_[number(each.real)] = each.abstract;
-  }
 }
 
 }  // namespace pinfold

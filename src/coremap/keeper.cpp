@@ -1,220 +1,170 @@
 #include "coremap/keeper.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace pinfold {
 namespace {
 
 constexpr int kAttempts = 40;
-constexpr int kStrictAttempts = 5;
 
-// Two holders may not have one real core under different abstract ones. With `must_agree`, nor the reverse.
-bool clash(const CorePairs& ours, const CorePairs& theirs, bool must_agree) {
-  return std::ranges::any_of(ours, [&](const CorePair& our) {
-    return std::ranges::any_of(theirs, [&](const CorePair& their) {
-      if (our.real == their.real) return our.abstract != their.abstract;
-      return must_agree && our.abstract == their.abstract;
-    });
-  });
+// A requeued job may have left a process with other cores in its cgroup.
+bool is_same_job(const CoreClaim& step, const CoreRequest& request) {
+  return step.cgroup == request.cgroup && abstract_cores(step.pairs) == request.cores;
 }
 
-bool map_has(const CoreMap& map, const CorePairs& pairs) {
-  return std::ranges::all_of(pairs,
-                             [&](const CorePair& pair) { return map.real(pair.abstract) == pair.real; });
+std::optional<CorePairs> pairs_of_job(std::span<const CoreClaim> steps, const CoreRequest& request) {
+  for (const CoreClaim& step : steps) {
+    if (is_same_job(step, request)) return step.pairs;
+  }
+  return std::nullopt;
 }
 
-// A requeued job keeps its id, so its cores and devices must be the same too.
-const CoreClaim* find_claim(const CoreLedger& ledger, const CoreRequest& request) {
-  const auto found = std::ranges::find_if(ledger.jobs, [&](const CoreClaim& job) {
-    const bool same_devices = job.grants.empty() || job.grants == request.grants;
-    return job.job_id == request.job_id && same_devices && abstract_cores(job.pairs) == request.cores;
-  });
-  return found == ledger.jobs.end() ? nullptr : &*found;
+// A census has the steps of a job in a row, and the ledger lists the job once.
+void list_jobs(CoreCensus census, CoreLedger& ledger) {
+  ledger.jobs = std::move(census.steps);
+  ledger.jobs.erase(std::unique(ledger.jobs.begin(), ledger.jobs.end()), ledger.jobs.end());
+  ledger.doubt = std::move(census.doubt);
 }
 
-// The map, with what is known to be in use.
-class CoreTable {
+// One step's way to its cores.
+class CoreSearch {
  public:
-  // The kernel's word stands over the ledger's, and a running step's over that of one that is starting.
-  CoreTable(CoreLedger& ledger, CoreCensus census, std::chrono::seconds now)
-      : ledger_(ledger), map_(ledger.map) {
-    std::vector<CoreClaim> claims = std::exchange(ledger.jobs, {});
-    std::erase_if(claims, [&](const CoreClaim& claim) { return !claim.awaits_step(now); });
-    for (const bool running : {false, true}) {
-      for (const CoreHolder& holder : census.holders) {
-        if (holder.running == running) force(holder.pairs);
-      }
-    }
-    for (const CoreHolder& holder : census.holders) {
-      use(holder.pairs);
-      if (holder.running || map_has(map_, holder.pairs)) list(holder);
-    }
-    for (const CoreClaim& claim : claims) {
-      if (!map_has(map_, claim.pairs) || real_cores(claim.pairs).meets(contested_)) continue;
-      use(claim.pairs);
-      list(claim);
-    }
-    ledger.doubt = std::move(census.doubt);
-    if (ledger.doubt.empty()) restore_identity();
-  }
+  CoreSearch(CoreStore& store, const CoreRequest& request, const CoreProposer& propose)
+      : store_(store), request_(request), propose_(propose) {}
 
-  CorePairs place(const CoreRequest& request, bool may_choose) {
-    for (const Core core : request.cores) {
-      if (contested_.has(map_.real(core))) leave_contested(core, request.cores);
-    }
-    if (may_choose && request.propose && ledger_.in_effect != CoreChoice::off && ledger_.doubt.empty()) {
-      CoreSet loose;
-      for (const Core core : request.cores) {
-        if (is_free(core)) loose.add(core);
-      }
-      const CoreSet free = CoreSet::first(map_.size()) - used_;
-      for (const CorePair& pair : request.propose(ledger_, loose, free)) {
-        if (loose.has(pair.abstract) && free.has(pair.real)) map_.swap_in(pair);
-      }
-    }
-    return map_.pairs(request.cores);
+  // Nothing if the step has to give way.
+  std::optional<CorePairs> attempt() {
+    if (auto pairs = join_running_step()) return pairs;
+    std::optional<CorePairs> pairs;
+    store_.take_turn([&](bool has_turn) { pairs = record_candidate(has_turn); });
+    if (pairs && passes_check(*pairs)) return pairs;
+    return std::nullopt;
   }
-
-  bool holds_identity_alone() const { return contested_.empty() && is_identity(map_.pairs()); }
 
  private:
-  bool is_free(Core abstract) const { return !used_.has(map_.real(abstract)); }
-
-  void force(const CorePairs& pairs) {
-    for (const CorePair& pair : pairs) map_.swap_in(pair);
+  CoreClaim claim_of(const CorePairs& pairs) const {
+    return {request_.job_id, pairs, request_.grants, request_.cgroup};
   }
 
-  void use(const CorePairs& pairs) {
-    for (const CorePair& pair : pairs) {
-      used_.add(pair.real);
-      if (map_.real(pair.abstract) != pair.real) contested_.add(pair.real);
+  // If that step still runs after this one has its record, the cores were never without a holder.
+  std::optional<CorePairs> join_running_step() {
+    std::optional<CorePairs> pairs = pairs_of_job(store_.census_of_own_job().running, request_);
+    if (!pairs) return std::nullopt;
+    store_.record(claim_of(*pairs));
+    if (pairs_of_job(store_.census_of_own_job().running, request_) != pairs) return std::nullopt;
+    return pairs;
+  }
+
+  // Only slurmd knows the policy, so a lost ledger stays lost until slurmd writes it again.
+  std::optional<CorePairs> record_candidate(bool has_turn) {
+    const std::optional<CoreLedger> stored = store_.load();
+    CoreLedger ledger = stored.value_or(CoreLedger());
+    list_jobs(store_.census(), ledger);
+    std::optional<CorePairs> pairs = pairs_of_job(ledger.jobs, request_);
+    if (!pairs) {
+      pairs = find_cores(ledger, has_turn);
+      if (!pairs) return std::nullopt;
+      ledger.jobs.push_back(claim_of(*pairs));
     }
+    store_.record(claim_of(*pairs));
+    if (stored) store_.save(ledger);
+    return pairs;
   }
 
-  // Once for a job, however many steps it has.
-  void list(const CoreClaim& claim) {
-    const auto is_same = [&](const CoreClaim& job) {
-      return job.job_id == claim.job_id && job.pairs == claim.pairs;
+  // Steps that chose out of turn would all want the same cores.
+  std::optional<CorePairs> find_cores(const CoreLedger& ledger, bool has_turn) const {
+    const CoresInUse in_use(ledger.jobs, request_);
+    const CorePairs identity = identity_pairs(request_.cores);
+    if (request_.keeps_identity && !in_use.clashes_with(identity)) return identity;
+
+    const CoreSet movable = ledger.movable & request_.intact;
+    const bool has_a_choice = !request_.keeps_identity && !movable.within(request_.cores);
+    const bool may_choose = has_turn && ledger.in_effect != CoreChoice::off && ledger.doubt.empty();
+    CorePairs wishes;
+    if (has_a_choice && may_choose) {
+      const CoreSet loose = (request_.cores & movable) - in_use.shared();
+      const CoreSet held =
+          real_cores(in_use.complete(request_.cores - loose, {}, movable).value_or(CorePairs()));
+      wishes = propose(ledger, loose, held, movable - in_use.real() - held);
+    }
+    return in_use.complete(request_.cores, wishes, movable);
+  }
+
+  // A chooser that fails costs the job its nearness, and nothing else.
+  CorePairs propose(const CoreLedger& ledger, const CoreSet& loose, const CoreSet& held,
+                    const CoreSet& free) const try {
+    return propose_(ledger, loose, held, free);
+  } catch (const std::exception& error) {
+    store_.warn(message("no cores were chosen for job {}: {}", request_.job_id, error.what()));
+    return {};
+  }
+
+  // The mark goes after the record and before the census. So a step that trusted it is in that census, and
+  // slurmd either sees this record or loses its draft.
+  bool passes_check(const CorePairs& pairs) {
+    if (!is_identity(pairs)) store_.remove_mark();
+    const std::vector<CoreClaim> steps = store_.census().steps;
+    const auto disagrees = [&](const CoreClaim& step) {
+      return is_same_job(step, request_) && step.pairs != pairs;
     };
-    if (!claim.pairs.empty() && std::ranges::none_of(ledger_.jobs, is_same)) ledger_.jobs.push_back(claim);
+    if (std::ranges::any_of(steps, disagrees)) return false;
+    const CoresInUse in_use(steps, request_);
+    return !in_use.clashes_with(pairs) && (request_.keeps_identity || !in_use.is_split_by(pairs));
   }
 
-  void restore_identity() {
-    for (const Core core : CoreSet::first(map_.size()) - used_) {
-      if (is_free(core)) map_.swap_in({core, core});
-    }
-  }
-
-  // Holders disagree where task/cgroup has started jobs beside moved ones, and while a step has yet to give
-  // way. A new job keeps off those cores.
-  void leave_contested(Core core, const CoreSet& job) {
-    for (const Core real : CoreSet::first(map_.size()) - used_) {
-      if (job.has(map_.abstract(real))) continue;
-      map_.swap_in({core, real});
-      return;
-    }
-  }
-
-  CoreLedger& ledger_;
-  CoreMap& map_;
-  CoreSet used_;       // real cores
-  CoreSet contested_;  // those of them that a holder has under another abstract core than the map's
+  CoreStore& store_;
+  const CoreRequest& request_;
+  const CoreProposer& propose_;
 };
 
 }  // namespace
 
-// With the setting off, a job between steps must not get its moved cores back, or a roll-back that was
-// safe would not stay so.
-std::optional<CoreClaim> CoreKeeper::remembered(const CoreRequest& request) {
-  const std::optional<CoreLedger> ledger = store_.load();
-  if (!ledger || ledger->in_effect == CoreChoice::off || (policy_ && *policy_ != *ledger))
-    return std::nullopt;
-  const CoreClaim* claim = find_claim(*ledger, request);
-  if (claim == nullptr) return std::nullopt;
-  return *claim;
-}
-
-// Without the lock, the job gets what the map gives it, and nothing is written.
-CorePairs CoreKeeper::settle(const CoreRequest* request) {
-  CorePairs pairs;
-  store_.locked([&](bool has_lock) {
-    const bool may_mark = has_lock && policy_ && policy_->in_effect == CoreChoice::off;
-    if (may_mark) store_.draft_mark();
-    if (policy_ && policy_->in_effect != CoreChoice::off) store_.remove_mark();
-    CoreLedger ledger = store_.load().value_or(CoreLedger{{}, CoreMap(cores_)});
-    if (policy_) static_cast<CorePolicy&>(ledger) = *policy_;
-    CoreTable table(ledger, store_.census(false), store_.now());
-
-    if (const CoreClaim* known = request == nullptr ? nullptr : find_claim(ledger, *request)) {
-      pairs = known->pairs;
-    } else if (request != nullptr) {
-      pairs = table.place(*request, has_lock);
-      ledger.jobs.push_back({request->job_id, pairs, request->grants, "", store_.now() + kClaimLifetime});
-    }
-    const bool marks = may_mark && table.holds_identity_alone();
-    if (marks) ledger.jobs.clear();
-    if (has_lock) store_.save(ledger);
-    if (marks) store_.place_mark();
-  });
-  return pairs;
-}
-
-CorePairs CoreKeeper::claim(const CoreRequest& request) {
-  if (const auto known = remembered(request)) return known->pairs;
-  return settle(&request);
-}
-
-std::optional<CorePairs> CoreKeeper::look_up(const CoreRequest& request) {
-  if (store_.has_mark()) return std::nullopt;
-  return store_.load().value_or(CoreLedger()).map.pairs(request.cores);
-}
-
-// A job that has an abstract core on another real one than we do harms nobody, but leaves the node a core
-// short. So that is avoided, and not insisted on.
-bool CoreKeeper::passes(const CoreClaim& claim, bool lenient) {
-  store_.record(claim);
-  if (!is_identity(claim.pairs)) store_.remove_mark();
-  const auto runs_there = [&](const CoreHolder& step) { return step.running && step.pairs == claim.pairs; };
-  if (std::ranges::any_of(store_.census(true).holders, runs_there)) return true;
-  return std::ranges::none_of(store_.census(false).holders, [&](const CoreHolder& step) {
-    return clash(claim.pairs, step.pairs, step.is_sibling || !lenient);
+void publish_policy(CoreStore& store, const CorePolicy& policy) {
+  const bool is_off = policy.in_effect == CoreChoice::off;
+  if (!is_off) store.remove_mark();
+  store.take_turn([&](bool has_turn) {
+    if (!has_turn) return;  // until the next launch
+    if (is_off) store.draft_mark();
+    CoreLedger ledger{policy};
+    list_jobs(store.census(), ledger);
+    const bool is_safe = ledger.roll_back_is_safe();
+    if (is_safe) ledger.jobs.clear();  // under the mark no step updates the list
+    store.save(ledger);
+    if (is_safe) store.place_mark();
   });
 }
 
-// From now on the job's processes hold its cores, which are free as soon as those end.
-void CoreKeeper::take_up(const CoreClaim& claim) {
-  store_.locked([&](bool has_lock) {
-    std::optional<CoreLedger> ledger = has_lock ? store_.load() : std::nullopt;
-    if (!ledger) return;
-    std::erase_if(ledger->jobs, [&](const CoreClaim& job) {
-      return job.job_id == claim.job_id && job.pairs == claim.pairs;
-    });
-    ledger->jobs.push_back(claim);
-    store_.save(*ledger);
-  });
+bool hold_identity(CoreStore& store, const CoreClaim& identity) {
+  if (!store.has_mark()) return false;
+  store.record(identity);
+  return store.has_mark();
 }
 
-std::optional<CorePairs> CoreKeeper::hold(const CoreRequest& request) {
-  CoreClaim claim{request.job_id, identity_pairs(request.cores), request.grants, request.cgroup};
-  if (store_.has_mark()) {
-    store_.record(claim);
-    if (store_.has_mark()) return std::nullopt;
-  }
-  std::optional<CoreClaim> known = remembered(request);
+// A refused step has tasks for a moment, so it must not keep a record that would then pass for checked.
+CorePairs hold_cores(CoreStore& store, const CoreRequest& request, const CoreProposer& propose) try {
+  CoreSearch search(store, request, propose);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    claim.pairs = known ? known->pairs : settle(&request);
-    if (passes(claim, attempt >= kStrictAttempts)) {
-      if (known != claim) take_up(claim);
-      return claim.pairs;
-    }
-    store_.record({request.job_id});
-    if (!known) store_.pause();
-    known.reset();
+    if (const auto pairs = search.attempt()) return *pairs;
+    store.record({request.job_id});
+    store.pause();
   }
-  throw Error(
-      "cannot give the job cores that no other job has, as other steps hold cores {} under other numbers",
-      real_cores(claim.pairs).list());
+  throw Error("cannot give the job cores that no other job has, as too few are free in place of cores {}",
+              request.cores.list());
+} catch (const Error&) {
+  store.record({request.job_id});
+  throw;
+}
+
+CorePairs follow_cores(const CoreLedger& running, const CoreRequest& request, const CoreSet& fenced) {
+  if (fenced.empty()) {
+    const auto pairs = CoresInUse(running.jobs, request).complete(request.cores, {}, {});
+    return pairs.value_or(identity_pairs(request.cores));
+  }
+  // The cpuset says which cores the job has, and the ledger adds only their order.
+  const CoreClaim* job = running.find(request.job_id, request.cores);
+  if (job != nullptr && fenced.within(real_cores(job->pairs))) return job->pairs;
+  if (fenced.within(request.cores)) return identity_pairs(request.cores);
+  return pairs_between(request.cores, fenced);
 }
 
 }  // namespace pinfold

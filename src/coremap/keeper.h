@@ -1,32 +1,24 @@
-// Keeps the one promise of choose-cores: two jobs share a real core only if they share its abstract core.
+// Keeps the one promise of choose-cores: two jobs share a real core only if they share an abstract one.
 //
 // Each step records its pairs on its own cgroup, and only then reads the records of all other steps. It goes
-// on if none clashes with its own. Of two steps, the later to write is sure to see the other, so this needs
-// no lock and no file, and holds whoever is stopped or killed. A record counts for as long as its step has a
-// process.
+// on if none clashes with its own. Of two steps, the later to write is sure to see the other, so this holds
+// whoever is stopped or killed. A record counts for as long as its step has a process.
 //
-// The ledger and its lock make clashes rare, and let slurmd know a job's cores before it has a cgroup.
-//
-// While no job has moved cores and the setting is off, slurmd leaves a mark, and a step that sees it after
-// writing its record reads no others. A step with moved cores removes the mark before it reads them.
+// Steps take turns to choose, which only makes clashes rare. docs/architecture.md has the whole protocol.
 #pragma once
 
 #include <functional>
 #include <optional>
 
-#include "coremap/ledger.h"
+#include "coremap/cores_in_use.h"
 
 namespace pinfold {
 
-// A step that has a process.
-struct CoreHolder : CoreClaim {
-  bool running = false;     // it has passed the check; otherwise it may yet give way
-  bool is_sibling = false;  // it shares the job's cgroup with the step that asks
-};
-
+// What the steps that have a process hold, but for the step that asks.
 struct CoreCensus {
-  std::vector<CoreHolder> holders;  // without the step that asks
-  std::string doubt;                // why some cores may be in use that no holder has
+  std::vector<CoreClaim> steps;
+  std::vector<CoreClaim> running;  // those of them that have passed their check, and will not give way
+  std::string doubt;               // why some cores may be in use that no step holds
 };
 
 // The kernel and the spool, as one process sees them.
@@ -37,63 +29,41 @@ class CoreStore {
   CoreStore& operator=(const CoreStore&) = delete;
   virtual ~CoreStore() = default;
 
-  // These three throw Error.
+  // These four throw Error.
   virtual void record(const CoreClaim& claim) = 0;
-  virtual CoreCensus census(bool siblings_only) = 0;
+  virtual CoreCensus census() = 0;
+  virtual CoreCensus census_of_own_job() = 0;
   virtual void remove_mark() = 0;  // the draft first
 
+  // The mark says that the setting is off and no job is moved, so that a step need not read any record.
   virtual bool has_mark() = 0;
   virtual void draft_mark() = 0;
   virtual void place_mark() = 0;  // unless the draft is gone
 
-  // Runs `work`, and tells it whether the lock was had in time.
-  virtual void locked(const std::function<void(bool)>& work) = 0;
-  // Nothing where the ledger is lost, damaged, or of another number of cores.
+  // Runs `work`, and tells it whether it has the turn. A step waits a moment for that, and slurmd does not.
+  virtual void take_turn(const std::function<void(bool)>& work) = 0;
+  virtual void pause() = 0;
+  virtual void warn(const std::string& text) = 0;
+
+  // Nothing where the ledger is lost or damaged.
   virtual std::optional<CoreLedger> load() = 0;
   virtual void save(const CoreLedger& ledger) = 0;
-
-  virtual std::chrono::seconds now() = 0;
-  virtual void pause() = 0;
 };
 
-// Proposes real cores out of `free` for `loose`, those of the job's abstract cores that nobody holds.
-using CoreProposer =
-    std::function<CorePairs(const CoreLedger& ledger, const CoreSet& loose, const CoreSet& free)>;
+// Proposes real cores out of `free` for `loose`, some of the job's abstract cores. Its others have `held`.
+using CoreProposer = std::function<CorePairs(const CoreLedger& ledger, const CoreSet& loose,
+                                             const CoreSet& held, const CoreSet& free)>;
 
-struct CoreRequest {
-  std::uint32_t job_id = 0;
-  CoreSet cores{};  // abstract
-  Grants grants{};
-  CoreProposer propose{};  // none for a job that should have the identity
-  std::string cgroup{};    // the job's directory; empty in slurmd
-};
+// In slurmd: writes the ledger anew, and places or removes the mark. Throws Error.
+void publish_policy(CoreStore& store, const CorePolicy& policy);
 
-// Each method throws Error.
-class CoreKeeper {
- public:
-  // Only slurmd has a policy.
-  CoreKeeper(CoreStore& store, unsigned cores, std::optional<CorePolicy> policy = {})
-      : store_(store), cores_(cores), policy_(std::move(policy)) {}
+// In a step, before it writes a cpuset. True if the mark is there, and the step holds the identity.
+bool hold_identity(CoreStore& store, const CoreClaim& identity);
+// Otherwise, pairs that are safe to use. Throws Error.
+CorePairs hold_cores(CoreStore& store, const CoreRequest& request, const CoreProposer& propose);
 
-  // In slurmd, at its start: brings the ledger up to date.
-  void tend() { settle(nullptr); }
-  // In slurmd: the pairs that the job will most likely get.
-  CorePairs claim(const CoreRequest& request);
-  // In a step that gets no cpuset, and so holds nothing: where slurmd has put it. Nothing while the mark is
-  // there.
-  std::optional<CorePairs> look_up(const CoreRequest& request);
-  // In a step, before it writes a cpuset: pairs that are safe to use. Nothing while the mark is there.
-  std::optional<CorePairs> hold(const CoreRequest& request);
-
- private:
-  std::optional<CoreClaim> remembered(const CoreRequest& request);
-  CorePairs settle(const CoreRequest* request);
-  bool passes(const CoreClaim& claim, bool lenient);
-  void take_up(const CoreClaim& claim);
-
-  CoreStore& store_;
-  unsigned cores_;
-  std::optional<CorePolicy> policy_;
-};
+// For a step that takes no part in this, because it gets no cpuset or is inside its job's namespaces.
+// `fenced` are the cores of the cpuset that another step has given the job, if any. Throws Error.
+CorePairs follow_cores(const CoreLedger& running, const CoreRequest& request, const CoreSet& fenced);
 
 }  // namespace pinfold

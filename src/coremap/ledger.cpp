@@ -32,10 +32,19 @@ std::pair<CoreChoice, std::string> allowed_core_choice(CoreChoice setting, const
   return {setting, ""};
 }
 
-// A job without a cpuset leaves no trace but in the map, which stays as it is for as long as there is doubt.
-bool CoreLedger::has_moved_jobs() const {
-  if (!doubt.empty() && !is_identity(map.pairs())) return true;
-  return std::ranges::any_of(jobs, [](const CoreClaim& job) { return !is_identity(job.pairs); });
+const CoreClaim* CoreLedger::find(std::uint32_t job_id, const CoreSet& abstract) const {
+  const auto found = std::ranges::find_if(jobs, [&](const CoreClaim& job) {
+    return job.job_id == job_id && abstract_cores(job.pairs) == abstract;
+  });
+  return found == jobs.end() ? nullptr : &*found;
+}
+
+std::set<std::uint32_t> CoreLedger::moved_jobs() const {
+  std::set<std::uint32_t> ids;
+  for (const CoreClaim& job : jobs) {
+    if (!is_identity(job.pairs)) ids.insert(job.job_id);
+  }
+  return ids;
 }
 
 std::string claim_text(const CoreClaim& claim) {

@@ -1,8 +1,9 @@
-// What a node remembers about who has which core. It is a guide: keeper.h says what makes sharing safe.
+// The setting, and a copy of who has which core, for those that cannot read the cgroups' records. No job's
+// safety rests on it: keeper.h has that protocol.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,30 +39,25 @@ struct CorePolicy {
   bool operator==(const CorePolicy&) const = default;
 };
 
-// How long a claim waits for its step. A prolog may take longer, which costs that job only its first choice.
-inline constexpr std::chrono::seconds kClaimLifetime{120};
-
+// What a job has on the node.
 struct CoreClaim {
   std::uint32_t job_id = 0;
   CorePairs pairs{};
   Grants grants{};       // empty if unknown
-  std::string cgroup{};  // the job's directory, from its first step on
-  // Before that, the time since boot at which the claim lapses.
-  std::chrono::seconds until{};
+  std::string cgroup{};  // the job's directory
 
-  // One that lapses too far ahead is from before a reboot.
-  bool awaits_step(std::chrono::seconds now) const { return now < until && until <= now + kClaimLifetime; }
   bool operator==(const CoreClaim&) const = default;
 };
 
 struct CoreLedger : CorePolicy {
-  CoreMap map{};
   std::vector<CoreClaim> jobs{};
-  std::string doubt{};  // why the latest job got no swaps
+  std::string doubt{};  // why nothing was chosen for the latest job
 
-  bool has_moved_jobs() const;
+  // Null if there is none. A requeued job keeps its id, so the cores must be the same too.
+  const CoreClaim* find(std::uint32_t job_id, const CoreSet& abstract) const;
+  std::set<std::uint32_t> moved_jobs() const;
   // Whether task/cgroup, which knows no map, could start jobs beside `jobs`, now and later.
-  bool roll_back_is_safe() const { return in_effect == CoreChoice::off && !has_moved_jobs(); }
+  bool roll_back_is_safe() const { return in_effect == CoreChoice::off && moved_jobs().empty(); }
   bool operator==(const CoreLedger&) const = default;
 };
 

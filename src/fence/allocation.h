@@ -29,11 +29,12 @@ struct StepAllocation {
   CoreSet job_cores;
   CoreSet step_cores;
   // Under choose-cores, those two are real cores.
-  CoreSet abstract_job_cores;    // empty where they are the same
-  bool has_stale_masks = false;  // made for other real cores
-  std::string warning;           // about the choice
-  unsigned slurmctld_cores = 0;  // how many cores slurmctld believes the node to have; 0 if unknown
-  bool own_core_spec = false;    // --core-spec or --thread-spec
+  CoreSet abstract_job_cores;         // empty where they are the same
+  bool masks_are_translated = false;  // from other cores to these, so task/affinity must be told
+  bool has_stale_masks = false;       // made for other cores, and there is no telling which
+  std::vector<std::string> warnings;  // about the choice
+  unsigned slurmctld_cores = 0;       // how many cores slurmctld believes the node to have; 0 if unknown
+  bool own_core_spec = false;         // --core-spec or --thread-spec
   std::vector<CpuSet> masks;     // task/affinity's, dealt to the tasks in turn; none if it binds by no masks
   bool user_named_cpus = false;  // the masks are from map_cpu or mask_cpu, and so in the kernel's numbers
 

@@ -67,7 +67,7 @@ TaskFences plan_task_fences(const Node& node, const Fence& fence, std::span<cons
 
 Fence plan_fence(const Node& node, StepAllocation allocation, const AskGresFlag& gres_flag) {
   Fence fence{std::move(allocation)};
-  if (!fence.allocation.warning.empty()) fence.warnings.push_back(fence.allocation.warning);
+  fence.warnings = fence.allocation.warnings;
   add_cpusets(node, fence);
   if (node.config.limits_memory()) {
     fence.memory = {job_memory_limits(node.config, fence.allocation.job_memory_mib),

@@ -86,22 +86,11 @@ class CoreChooser {
     add_quotas();
   }
 
+  // Each stage asks for less than the one before, and takes nothing once the job has enough.
   std::vector<Core> choose() {
     give_each_gpu_a_core();
-    const Progress before = progress_;
-    take_near_gpus(kFullReserve, Nearness::numa_node);
-    if (progress_.wanted > 0) {
-      progress_ = before;
-      take_near_gpus(kAmpleReserve, Nearness::socket);
-      take_near_gpus(kFullReserve, Nearness::socket);
-    }
-    if (demand_.crosses_sockets) {
-      for (int& quota : progress_.quotas) progress_.unbound += std::exchange(quota, 0);
-    }
-    for (const CoreReserve& reserve : {kFullReserve, kLastReserve, kNoReserve}) {
-      take_near_gpus(reserve, Nearness::socket);
-      take(progress_.wanted, reserve, nullptr, Nearness::remote);
-    }
+    take_from_the_gpus_sockets();
+    take_from_anywhere();
     if (progress_.wanted > 0) return {};
     return in_abstract_order();
   }
@@ -309,13 +298,58 @@ class CoreChooser {
     }
   }
 
+  // A job that turns out not to fit its GPUs' NUMA nodes starts again, and leaves more for other GPUs.
+  void take_from_the_gpus_sockets() {
+    const Progress before = progress_;
+    take_near_gpus(kFullReserve, Nearness::numa_node);
+    if (progress_.wanted == 0) return;
+    progress_ = before;
+    take_near_gpus(kAmpleReserve, Nearness::socket);
+    take_near_gpus(kFullReserve, Nearness::socket);
+  }
+
+  // The cores that were kept for idle GPUs are taken last.
+  void take_from_anywhere() {
+    if (demand_.crosses_sockets) {
+      for (int& quota : progress_.quotas) progress_.unbound += std::exchange(quota, 0);
+    }
+    for (const CoreReserve& reserve : {kFullReserve, kLastReserve, kNoReserve}) {
+      take_near_gpus(reserve, Nearness::socket);
+      take(progress_.wanted, reserve, nullptr, Nearness::remote);
+    }
+  }
+
+  // Slurm gives a step the job's first free GPU and its first free cores. So the first GPU's share of the
+  // cores comes first, and equal steps that run side by side each meet their GPU.
+  std::vector<Core> in_gpu_order() const {
+    std::map<Core, std::size_t> undealt;  // each with its group
+    for (std::size_t at = 0; at < groups_.size(); ++at) {
+      const std::span<const Core> cores = groups_[at].cores;
+      for (const Core core : cores.first(cores.size() - progress_.free[at])) undealt.emplace(core, at);
+    }
+    const std::size_t share = undealt.size() / std::max<std::size_t>(1, own_gpus_.size());
+    std::vector<CoreSet> shares(own_gpus_.size());
+    for (const Nearness limit : {Nearness::cache, Nearness::numa_node, Nearness::socket, Nearness::remote}) {
+      for (std::size_t gpu = 0; gpu < own_gpus_.size(); ++gpu) {
+        std::erase_if(undealt, [&](const auto& entry) {
+          const auto& [core, group] = entry;
+          if (shares[gpu].size() == share || own_gpus_[gpu].nearness[group] > limit) return false;
+          shares[gpu].add(core);
+          return true;
+        });
+      }
+    }
+    std::vector<Core> ordered;
+    for (const CoreSet& cores : shares) {
+      for (const Core core : cores) ordered.push_back(core);
+    }
+    for (const auto& [core, group] : undealt) ordered.push_back(core);
+    return ordered;
+  }
+
   // Each abstract core stays on its socket as far as the chosen cores allow.
   std::vector<Core> in_abstract_order() const {
-    std::vector<Core> chosen;
-    for (std::size_t at = 0; at < groups_.size(); ++at) {
-      chosen.insert(chosen.end(), groups_[at].cores.begin(), groups_[at].cores.end() - progress_.free[at]);
-    }
-    std::ranges::sort(chosen);
+    std::vector<Core> chosen = in_gpu_order();
     std::vector<Core> reals;
     std::vector<std::size_t> unmatched;
     for (const Core core : demand_.abstract) {

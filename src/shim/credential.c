@@ -30,38 +30,45 @@ static bool has_bits(bitstr_t* bitmap, struct node_bits bits) {
   return bitmap && bits.count > 0 && bits.first + bits.count <= bit_size(bitmap);
 }
 
-static void move_bits(bitstr_t* bitmap, struct node_bits bits, const bool* allocated, const unsigned* real) {
+static void move_bits(bitstr_t* bitmap, struct node_bits bits, const unsigned* from, const unsigned* to,
+                      size_t count) {
   bitstr_t* before = bit_copy(bitmap);
   bit_nclear(bitmap, bits.first, bits.first + bits.count - 1);
-  for (unsigned core = 0; core < bits.count; core++) {
-    if (allocated[core] && bit_test(before, bits.first + core)) bit_set(bitmap, bits.first + real[core]);
+  for (size_t at = 0; at < count; at++) {
+    if (bit_test(before, bits.first + from[at])) bit_set(bitmap, bits.first + to[at]);
   }
   FREE_NULL_BITMAP(before);
 }
 
-/* task/affinity makes its masks from the unpacked bitmaps: the step's, or on 22.05 the job's for a batch
- * script. slurmstepd gets the signed original. */
-void show_affinity_the_real_cores(slurm_cred_t* credential) {
-  struct pinfold_launch launch = {0};
-  launch.device_count = list_credential_devices(credential, &launch.devices);
+static char* move_step_cores(const slurm_cred_arg_t* job, struct node_bits bits) {
+  unsigned* abstract = xcalloc(bits.count, sizeof *abstract);
+  unsigned* real = xcalloc(bits.count, sizeof *real);
+  size_t count = 0;
+  for (unsigned core = 0; core < bits.count; core++) {
+    if (!bit_test(job->job_core_bitmap, bits.first + core)) continue;
+    abstract[count] = real[count] = core;
+    count++;
+  }
+  pinfold_daemon_look_up(job->step_id.job_id, real, count);
 
+  char* pairs = NULL;
+  bool fits = true; /* slurmctld may count fewer cores than the node has */
+  for (size_t at = 0; at < count; at++) fits = fits && real[at] < bits.count;
+  if (fits) {
+    move_bits(job->step_core_bitmap, bits, abstract, real, count);
+    for (size_t at = 0; at < count; at++) xstrfmtcat(pairs, "%s%u>%u", at ? "," : "", abstract[at], real[at]);
+  }
+  xfree(abstract);
+  xfree(real);
+  return pairs;
+}
+
+/* task/affinity reads the step's unpacked bitmap, and slurmstepd gets the signed original. */
+char* show_affinity_the_real_cores(slurm_cred_t* credential) {
   const slurm_cred_arg_t* job = slurm_cred_get_args(credential);
   const struct node_bits bits = find_node_bits(job);
-  if (has_bits(job->job_core_bitmap, bits) && has_bits(job->step_core_bitmap, bits)) {
-    bool* allocated = xcalloc(bits.count, sizeof *allocated);
-    unsigned* real = xcalloc(bits.count, sizeof *real);
-    for (unsigned core = 0; core < bits.count; core++)
-      allocated[core] = bit_test(job->job_core_bitmap, bits.first + core);
-    launch.job_id = job->step_id.job_id;
-    launch.cores = bits.count;
-    launch.allocated = allocated;
-    launch.own_core_spec = job->job_core_spec != NO_VAL16;
-    if (pinfold_daemon_claim(&launch, real)) {
-      move_bits(job->job_core_bitmap, bits, allocated, real);
-      move_bits(job->step_core_bitmap, bits, allocated, real);
-    }
-    xfree(allocated);
-    xfree(real);
-  }
+  const bool has_cores = has_bits(job->job_core_bitmap, bits) && has_bits(job->step_core_bitmap, bits);
+  char* pairs = has_cores ? move_step_cores(job, bits) : NULL;
   slurm_cred_unlock_args(credential);
+  return pairs;
 }

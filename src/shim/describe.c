@@ -105,6 +105,14 @@ static enum pinfold_step_kind step_kind(void) {
   return this_step->flags & LAUNCH_EXT_LAUNCHER ? PINFOLD_LAUNCHER : PINFOLD_TASKS;
 }
 
+static bool in_job_namespace(void) {
+#if SLURM_SINCE(25, 11)
+  return step_kind() != PINFOLD_EXTERN && xstrcasestr(slurm_conf.namespace_plugin, "linux");
+#else
+  return false;
+#endif
+}
+
 static enum pinfold_cpu_bind cpu_bind_kind(void) {
   const unsigned type = this_step->cpu_bind_type;
   if (type & CPU_BIND_NONE) return PINFOLD_UNBOUND;
@@ -170,6 +178,7 @@ struct pinfold_step describe_step(void) {
       .slurmctld_cores = credential ? slurmctld_cores(credential) : 0,
       .own_core_spec = has_own_core_spec(credential),
       .has_no_allocation = (step->flags & LAUNCH_NO_ALLOC) != 0,
+      .in_job_namespace = in_job_namespace(),
       .job_memory_mib = step->job_mem,
       .step_memory_mib = step->step_mem,
       .tasks = step->node_tasks,

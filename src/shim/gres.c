@@ -37,8 +37,9 @@ static void* ask_for_devices(enum pinfold_level level, unsigned task) {
   return list;
 }
 
-static size_t list_to_array(void* list, const struct pinfold_device** devices) {
+size_t list_devices(enum pinfold_level level, unsigned task, const struct pinfold_device** devices) {
   static struct device_array array;
+  void* list = ask_for_devices(level, task);
   array.count = 0;
   if (list) {
     xrecalloc(array.items, (size_t)list_count(list), sizeof *array.items);
@@ -47,21 +48,6 @@ static size_t list_to_array(void* list, const struct pinfold_device** devices) {
   }
   *devices = array.items;
   return array.count;
-}
-
-size_t list_devices(enum pinfold_level level, unsigned task, const struct pinfold_device** devices) {
-  return list_to_array(ask_for_devices(level, task), devices);
-}
-
-/* The job's, in slurmd. */
-size_t list_credential_devices(slurm_cred_t* credential, const struct pinfold_device** devices) {
-  void* job_gres = NULL;
-  void* step_gres = NULL;
-  get_cred_gres(credential, conf->node_name, (void*)&job_gres, (void*)&step_gres);
-  const size_t count = list_to_array(gres_g_get_devices(job_gres, true, 0, NULL, 0, 0), devices);
-  if (job_gres) list_destroy(job_gres);
-  if (step_gres) list_destroy(step_gres);
-  return count;
 }
 
 static bool lists_devices(const char* name, uint32_t flags) {

@@ -118,6 +118,13 @@ static void set_cpu_frequency(const char* cpus) {
   xfree(list);
 }
 
+/* Slurm uses these lists for nothing else. The old ones are not freed, as a SPANK plugin may still hold them.
+ */
+static void set_cores(const char* job, const char* step) {
+  this_step->job_alloc_cores = xstrdup(job);
+  this_step->step_alloc_cores = xstrdup(step);
+}
+
 const struct pinfold_host slurm_host = {
     .log = write_log,
     .devices = list_devices,
@@ -137,6 +144,7 @@ const struct pinfold_host slurm_host = {
     .count_oom_kills = count_oom_kills,
     .rank = rank,
     .set_cpu_frequency = set_cpu_frequency,
+    .set_cores = set_cores,
     .set_masks = set_masks,
     .choose_devices_from = choose_devices_from,
     .job_variable = job_variable,

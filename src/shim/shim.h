@@ -15,7 +15,8 @@ struct pinfold_step describe_step(void);
 
 /* credential.c */
 unsigned slurmctld_cores(slurm_cred_t* credential);
-void show_affinity_the_real_cores(slurm_cred_t* credential);
+/* Returns the value for PINFOLD_MASK_CORES_VARIABLE, which the caller frees. NULL if nothing was changed. */
+char* show_affinity_the_real_cores(slurm_cred_t* credential);
 
 /* epilog.c. Slurm must have its own copy back before it frees the step. */
 bool share_task_epilog(void);
@@ -30,7 +31,6 @@ void keep_gpu_variables(void);
 
 /* gres.c */
 size_t list_devices(enum pinfold_level level, unsigned task, const struct pinfold_device** devices);
-size_t list_credential_devices(slurm_cred_t* credential, const struct pinfold_device** devices);
 size_t list_gres_records(const struct pinfold_gres_record** records);
 void spell_out_accel_bind(void);
 

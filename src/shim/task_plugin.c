@@ -53,19 +53,30 @@ void pinfold_take_settings(void) {
   pinfold_daemon_settings(&node);
 }
 
-static int before_launch(slurm_cred_t* credential, bool has_allocation) {
+/* task/affinity lays tasks out on slurmctld's cores, which fit the request, and slurmstepd translates the
+ * masks. But CPUs that a user names are the kernel's, so task/affinity must check them against real cores. */
+static int before_launch(slurm_cred_t* credential, bool names_cpus, char*** environment,
+                         uint32_t* variables) {
   const struct pinfold_node node = describe_node();
   pinfold_daemon_launch(&node, slurmctld_cores(credential));
-  if (has_allocation && pinfold_daemon_maps_cores()) show_affinity_the_real_cores(credential);
+  unsetenvp(*environment, PINFOLD_MASK_CORES_VARIABLE);
+  if (pinfold_daemon_maps_cores()) {
+    char* pairs = names_cpus && !node.runs_affinity_first ? show_affinity_the_real_cores(credential) : NULL;
+    env_array_overwrite(environment, PINFOLD_MASK_CORES_VARIABLE, pairs ? pairs : "-");
+    xfree(pairs);
+  }
+  *variables = (uint32_t)envcount(*environment);
   return SLURM_SUCCESS;
 }
 
 int task_p_slurmd_batch_request(batch_job_launch_msg_t* request) {
-  return before_launch(request->cred, true);
+  return before_launch(request->cred, false, &request->environment, &request->envc);
 }
 
 int task_p_slurmd_launch_request(launch_tasks_request_msg_t* request, uint32_t node_id, char** message) {
-  return before_launch(request->cred, !(request->flags & LAUNCH_NO_ALLOC));
+  const bool names_cpus = request->cpu_bind_type & (CPU_BIND_MASK | CPU_BIND_MAP);
+  const bool has_allocation = !(request->flags & LAUNCH_NO_ALLOC);
+  return before_launch(request->cred, names_cpus && has_allocation, &request->env, &request->envc);
 }
 
 static int defer_refusal(bool fenced) {

@@ -25,33 +25,22 @@ CoreChoice parse_choice(std::string_view name) {
   return CoreChoice::off;
 }
 
-CoreMap parse_map(std::string_view text) {
-  const CorePairs pairs = parse_pairs(text);
-  CoreMap map(static_cast<unsigned>(pairs.size()));
-  for (const CorePair& pair : pairs) map.swap_in(pair);
-  if (map.pairs() != pairs) throw Error("the map of cores is not a permutation");
-  return map;
-}
-
-// "JOB PAIRS GRANTS UNTIL [CGROUP]"
-CoreClaim parse_job(std::string_view text) {
-  const std::vector<std::string_view> words = split(text, " ");
-  CoreClaim job = parse_claim(words);
-  job.until = std::chrono::seconds(to_number<std::int64_t>(words.at(3)).value());
-  if (words.size() > 4) job.cgroup = text.substr(static_cast<std::size_t>(words[4].data() - text.data()));
-  return job;
+// "JOB PAIRS GRANTS /CGROUP"
+void add_job(std::string_view text, std::vector<CoreClaim>& jobs) {
+  const std::size_t path = text.find('/');
+  if (path == std::string_view::npos) return;
+  jobs.push_back(parse_claim(split(text.substr(0, path), " ")));
+  jobs.back().cgroup = text.substr(path);
 }
 
 }  // namespace
 
 std::string ledger_text(const CoreLedger& ledger) {
   std::string text =
-      formatted("{}setting {}\nin-effect {}\nrestriction {}\nmovable {}\ndoubt {}\nmap {}", kLedgerHeading,
+      formatted("{}setting {}\nin-effect {}\nrestriction {}\nmovable {}\ndoubt {}", kLedgerHeading,
                 core_choice_name(ledger.setting), core_choice_name(ledger.in_effect), ledger.restriction,
-                ledger.movable.list(), ledger.doubt, pairs_text(ledger.map.pairs()));
-  for (const CoreClaim& job : ledger.jobs) {
-    text += formatted("\njob {} {} {}", claim_text(job), job.until.count(), job.cgroup);
-  }
+                ledger.movable.list(), ledger.doubt);
+  for (const CoreClaim& job : ledger.jobs) text += formatted("\njob {} {}", claim_text(job), job.cgroup);
   return text.append(kLedgerEnd);
 }
 
@@ -66,8 +55,7 @@ std::optional<CoreLedger> parse_ledger(std::string_view text) try {
     if (key == "restriction") ledger.restriction = value;
     if (key == "movable") ledger.movable = CoreSet::parse(value);
     if (key == "doubt") ledger.doubt = value;
-    if (key == "map") ledger.map = parse_map(value);
-    if (key == "job") ledger.jobs.push_back(parse_job(value));
+    if (key == "job") add_job(value, ledger.jobs);
   }
   return ledger;
 } catch (const std::exception&) {
@@ -83,8 +71,7 @@ std::optional<CoreLedger> read_ledger(const Spool& spool) try {
 std::optional<CoreLedger> read_running_ledger(const Spool& spool) {
   std::optional<CoreLedger> ledger = read_ledger(spool);
   if (!ledger) return ledger;
-  std::erase_if(ledger->jobs, [now = time_since_boot()](const CoreClaim& job) {
-    if (job.cgroup.empty()) return !job.awaits_step(now);
+  std::erase_if(ledger->jobs, [](const CoreClaim& job) {
     try {
       return !has_processes(job.cgroup);
     } catch (const Error&) {

@@ -15,7 +15,7 @@ std::string ledger_text(const CoreLedger& ledger);
 std::optional<CoreLedger> parse_ledger(std::string_view text);
 
 std::optional<CoreLedger> read_ledger(const Spool& spool);
-// For the command: without the jobs that have ended and the claims that have lapsed.
+// Without the jobs that have ended.
 std::optional<CoreLedger> read_running_ledger(const Spool& spool);
 
 // The rest throw Error.

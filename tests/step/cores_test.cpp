@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "fake_slurm.h"
+#include "fence/masks.h"
 #include "pinfold/cores.h"
 #include "spool/core_file.h"
 #include "system/job_cgroups.h"
@@ -28,19 +29,25 @@ class ChooseCores : public testing::TestWithParam<bool> {
     slurm.start_slurmd();
   }
 
-  // The real cores that slurmd shows to task/affinity.
-  CoreSet claim(unsigned job, const char* abstract, const GpuList& gpus) {
-    std::array<bool, 4> allocated{};
-    std::array<unsigned, 4> real{0, 1, 2, 3};
-    for (const Core core : cores(abstract)) allocated.at(number(core)) = true;
-    std::vector<pinfold_device> devices = slurm.devices;
-    for (pinfold_device& device : devices) device.allocated = std::ranges::count(gpus, device.index) > 0;
-    const pinfold_launch launch{job,           4, allocated.data(), slurm.step.own_core_spec, devices.data(),
-                                devices.size()};
-    if (pinfold_daemon_maps_cores()) pinfold_daemon_claim(&launch, real.data());
-    CoreSet reals;
-    for (const Core core : cores(abstract)) reals.add(Core{real.at(number(core))});
-    return reals;
+  // The real cores that slurmd shows to task/affinity, where a user names CPUs.
+  static std::string look_up(unsigned job, const char* abstract) {
+    std::vector<unsigned> numbers;
+    for (const Core core : cores(abstract)) numbers.push_back(number(core));
+    pinfold_daemon_look_up(job, numbers.data(), numbers.size());
+    return join(numbers, ",");
+  }
+
+  // The CPUs of each task of a step whose masks task/affinity has made for the cores in `shown`.
+  std::string bind(const char* masks, const char* shown = "-") {
+    slurm.step.tasks = static_cast<unsigned>(split(masks, ",").size());
+    slurm.step.cpu_bind = masks;
+    if (slurm.step.cpu_bind_kind == PINFOLD_UNBOUND) slurm.step.cpu_bind_kind = PINFOLD_BIND_MASKS;
+    if (shown != nullptr) slurm.job_variables[PINFOLD_MASK_CORES_VARIABLE] = shown;
+    std::vector<std::string> tasks = slurm.launch();
+    for (std::string& task : tasks) task = task.substr(5, task.find(' ') - 5);
+    leave_cgroups(getpid());
+    for (unsigned task = 0; task < slurm.step.tasks; ++task) leave_cgroups(FakeSlurm::pid_of(task));
+    return join(tasks, " ");
   }
 
   // Starts a step that keeps a process, and returns the real cores of its task.
@@ -66,7 +73,8 @@ class ChooseCores : public testing::TestWithParam<bool> {
   }
 
   std::string run(unsigned job, const char* abstract, const GpuList& gpus = {}) {
-    return run_step(job, abstract, gpus, claim(job, abstract, gpus));
+    if (pinfold_daemon_maps_cores()) slurm.job_variables[PINFOLD_MASK_CORES_VARIABLE] = "-";
+    return run_step(job, abstract, gpus, cores(abstract));
   }
 
   // Its cgroups stay, as after a killed slurmstepd.
@@ -84,10 +92,11 @@ class ChooseCores : public testing::TestWithParam<bool> {
 
   CoreLedger ledger() const { return read_running_ledger(spool).value_or(CoreLedger()); }
 
-  void let_claims_lapse() const {
-    CoreLedger aged = read_ledger(spool).value_or(CoreLedger());
-    for (CoreClaim& job : aged.jobs) job.until = std::chrono::seconds(1);
-    write_ledger(spool, aged);
+  std::string pairs_of(unsigned job) const {
+    for (const CoreClaim& each : ledger().jobs) {
+      if (each.job_id == job) return pairs_text(each.pairs);
+    }
+    return "none";
   }
 
   FakeSlurm slurm{GetParam()};
@@ -109,7 +118,8 @@ TEST_P(ChooseCores, PutsJobsBesideTheirGpusAndSaysSo) {
   EXPECT_EQ(run(3, "2-3", {0}), "0-1");
   EXPECT_THAT(slurm.log, HasSubstr("job 1: cores 2 in place of 0, CPUs 1,5"));
   EXPECT_THAT(slurm.log, Not(HasSubstr("warning")));
-  EXPECT_EQ(pairs_text(ledger().map.pairs()), "0-1>2,2-3>0");
+  EXPECT_EQ(pairs_of(3), "2-3>0");
+  EXPECT_EQ(slurm.spank_cores, "0-1 0-1");
   EXPECT_EQ(ledger().jobs.size(), 3);
 }
 
@@ -209,15 +219,105 @@ TEST_P(ChooseCores, OffHonoursTheMapAndWorksBackToTheIdentity) {
   end(2);
   EXPECT_TRUE(ledger().roll_back_is_safe());
   EXPECT_EQ(run(1, "0", {2}), "0");
+  EXPECT_EQ(run(2, "2", {3}), "2");
   EXPECT_TRUE(has_identity_mark(spool));
 }
 
-TEST_P(ChooseCores, AWholeNodeGetsTheIdentity) {
+TEST_P(ChooseCores, AWholeNodeKeepsTheIdentityBesideASuspendedJobAndConstrainsNone) {
   slurm.start_slurmd();
   EXPECT_EQ(run(1, "0", {2}), "2");
-  end(1);
   EXPECT_EQ(run(2, "0-3", {2}), "0-3");
-  EXPECT_EQ(ledger().map, CoreMap(4));
+  EXPECT_EQ(pairs_of(2), "0-3>0");
+  slurm.step.step_cores = "0";
+  slurm.step.asked_cpu_bind = "mask_cpu:";
+  EXPECT_EQ(bind("0x10", "0>0,1>1,2>2,3>3"), "4");
+  slurm.step.asked_cpu_bind = nullptr;
+  EXPECT_EQ(run(3, "1", {3}), "3");
+  EXPECT_EQ(run(1, "0", {2}), "2");
+  EXPECT_EQ(slurm.kernel.user_stderr, "");
+}
+
+TEST_P(ChooseCores, ALaunchThatNeverGetsAStepLeavesNothing) {
+  slurm.start_slurmd();
+  slurm.kernel.saboteur = {};
+  pinfold_daemon_launch(&slurm.node, 4);
+  EXPECT_EQ(look_up(1, "0-1"), "0,1");
+  EXPECT_THAT(slurm.kernel.saboteur.calls,
+              testing::Each(testing::AllOf(Not(HasSubstr("write")), Not(HasSubstr("lock")))));
+  EXPECT_EQ(run(2, "0-1", {2, 3}), "2-3");
+}
+
+TEST_P(ChooseCores, SlurmdLooksUpOnlyAJobThatRuns) {
+  slurm.start_slurmd();
+  EXPECT_EQ(run(1, "0", {2}), "2");
+  EXPECT_EQ(look_up(1, "0"), "2");
+  EXPECT_EQ(look_up(2, "0"), "0");
+  EXPECT_EQ(look_up(1, "1"), "1");
+  end(1);
+  EXPECT_EQ(look_up(1, "0"), "0");
+}
+
+TEST_P(ChooseCores, MasksMoveThreadByThreadAndNeverWiden) {
+  slurm.start_slurmd();
+  EXPECT_EQ(run(1, "0-1", {2, 3}), "2-3");
+  slurm.node.settings.no_pairing = true;
+  EXPECT_EQ(bind("0x1,0x4"), "1 3");
+  EXPECT_EQ(bind("0x10,0x1,0x44"), "5 1 3,7");
+  slurm.step.step_cores = "1";
+  EXPECT_EQ(bind("0x55"), "3,7");
+  EXPECT_EQ(slurm.spank_cores, "2-3 3");
+  EXPECT_EQ(slurm.kernel.user_stderr, "");
+  EXPECT_FALSE(slurm.job_variables.contains(PINFOLD_MASK_CORES_VARIABLE));
+}
+
+TEST_P(ChooseCores, SlurmChoosesDevicesByTheTranslatedMasks) {
+  slurm.start_slurmd();
+  EXPECT_EQ(run(1, "0-1", {2, 3}), "2-3");
+  slurm.step.device_bind = "gres/gpu:per_task:1";
+  slurm.task_gpus = {{2}, {3}};
+  EXPECT_EQ(bind("0x11,0x44"), "1,5 3,7");
+  EXPECT_EQ(parse_masks(PINFOLD_BIND_MASKS, join(slurm.device_masks, ",")),
+            (std::vector{cpus("1,5"), cpus("3,7")}));
+}
+
+TEST_P(ChooseCores, AUsersOwnCpusStayIfSlurmdShowedTheRealCoresAndElseMoveWithAWarning) {
+  slurm.start_slurmd();
+  EXPECT_EQ(run(1, "0-1", {2, 3}), "2-3");
+  slurm.step.cpu_bind_kind = PINFOLD_BIND_CPUS;
+  slurm.step.asked_cpu_bind = "map_cpu:";
+  EXPECT_EQ(bind("6,0x4"), "7 5");
+  EXPECT_THAT(slurm.kernel.user_stderr, HasSubstr("the CPUs in --cpu-bind were moved with the step"));
+  slurm.kernel.user_stderr.clear();
+  slurm.step.cpu_bind_kind = PINFOLD_BIND_MASKS;
+  EXPECT_EQ(bind("0x80,0x20", "0>2,1>3"), "7 5");
+  EXPECT_EQ(slurm.kernel.user_stderr, "");
+  EXPECT_EQ(bind("0x80,0x20", "0>3,1>2"), "5 7");  // the job had no process, and has chosen again
+}
+
+TEST_P(ChooseCores, UnmarkedMasksAreKeptIfTheyFitAndElseDealtAgain) {
+  slurm.start_slurmd();
+  EXPECT_EQ(run(1, "0-1", {2, 3}), "2-3");
+  slurm.node.settings.no_pairing = true;
+  EXPECT_EQ(bind("0x80,0x2", nullptr), "7 1");
+  EXPECT_EQ(bind("0x11,0x44", nullptr), "1,5 3,7");
+  EXPECT_EQ(bind("0x11,0x44", "no pairs"), "1,5 3,7");
+}
+
+TEST_P(ChooseCores, StepsInAUserNamespaceFollowTheExternStepAndOutliveIt) {
+  slurm.start_slurmd();
+  slurm.step.kind = PINFOLD_EXTERN;
+  EXPECT_EQ(run_step(1, "0", {2}), "2");
+  const std::string extern_step = slurm.kernel.directory(PINFOLD_CPUSET, slurm.step_group());
+  slurm.step.kind = PINFOLD_TASKS;
+  slurm.step.in_job_namespace = slurm.kernel.in_user_namespace = true;
+  EXPECT_EQ(run(1, "0", {2}), "2");
+  const auto lock = lock_ledger(spool, {});
+  slurm.kernel.remove("/spool/pinfold-n1.cores");
+  EXPECT_EQ(run(1, "0", {2}), "2");
+
+  slurm.step.in_job_namespace = slurm.kernel.in_user_namespace = false;
+  std::filesystem::remove_all(slurm.kernel.root() + (slurm.kernel.v1 ? extern_step : parent_of(extern_step)));
+  EXPECT_EQ(run(2, "2", {3}), "0");
 }
 
 TEST_P(ChooseCores, KeepsOffTheCoresOfJobsFromBeforeAndOfTaskCgroup) {
@@ -264,42 +364,35 @@ TEST_P(ChooseCores, MakesNoSwapWhileARecordAndItsCpusetDisagree) {
 
 TEST_P(ChooseCores, TheExternAndTheBatchStepGetOneChoiceInEitherOrder) {
   slurm.start_slurmd();
-  const CoreSet masks = claim(1, "0", {2});
   slurm.step.kind = PINFOLD_EXTERN;
-  EXPECT_EQ(run_step(2, "1", {3}), "3");
   EXPECT_EQ(run_step(1, "0", {2}), "2");
   slurm.step.kind = PINFOLD_BATCH;
-  EXPECT_EQ(run_step(1, "0", {2}, masks), "2");
   EXPECT_EQ(run(2, "1", {3}), "3");
+  EXPECT_EQ(run(1, "0", {2}), "2");
+  slurm.step.kind = PINFOLD_EXTERN;
+  EXPECT_EQ(run_step(2, "1", {3}), "3");
 }
 
-TEST_P(ChooseCores, AClaimLapsesAndItsStaleMasksAreDealtAgain) {
-  slurm.start_slurmd();
-  const CoreSet masks = claim(1, "0-1", {2, 3});
-  EXPECT_EQ(masks.list(), "2-3");
-  let_claims_lapse();
-  EXPECT_EQ(run(2, "2", {3}), "2");
-  EXPECT_EQ(run_step(1, "0-1", {2, 3}, masks), "0,3");
-}
-
-// The fake's slurmstepd has this process's id, which seems dead until /proc shows it.
+// The fake's slurmstepd has this process's id, which on v1 seems dead until /proc shows it.
 TEST_P(ChooseCores, AStalledStepHoldsItsCoresBeforeItHasACpusetOrATask) {
   slurm.start_slurmd();
   EXPECT_EQ(run(1, "0", {2}), "2");
   end(1);
-  slurm.kernel.put(formatted("/proc/{}/stat", getpid()),
-                   "1 (slurmstepd) T 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 5 0");
+  if (slurm.kernel.v1) {
+    slurm.kernel.put(formatted("/proc/{}/stat", getpid()),
+                     "1 (slurmstepd) T 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 5 0");
+  } else {
+    slurm.kernel.move(99, PINFOLD_CPUSET, parent_of(slurm.step_group()) + "/slurm");
+  }
   EXPECT_EQ(run(2, "1", {3}), "3");
 }
 
-TEST_P(ChooseCores, AStepGivesWayWhereTheLedgerIsWrong) {
+TEST_P(ChooseCores, TheRecordsCountWhereTheLedgerIsWrong) {
   slurm.start_slurmd();
-  const CoreSet masks = claim(1, "0", {2});
   const CoreLedger stale = ledger();
-  let_claims_lapse();
   EXPECT_EQ(run(2, "1", {3}), "2");
   write_ledger(spool, stale);  // as by a writer that had been stopped
-  EXPECT_EQ(run_step(1, "0", {2}, masks), "3");
+  EXPECT_EQ(run(1, "0", {2}), "3");
 }
 
 TEST_P(ChooseCores, AStoppedHolderOfTheLockFailsNoJob) {
@@ -308,6 +401,22 @@ TEST_P(ChooseCores, AStoppedHolderOfTheLockFailsNoJob) {
   const auto lock = lock_ledger(spool, {});
   EXPECT_EQ(run(2, "2", {3}), "0");
   EXPECT_THAT(slurm.log, HasSubstr("warning: the map of cores stays as it is: cannot lock"));
+  EXPECT_EQ(pairs_of(2), "2>0");
+}
+
+// Jobs 1 and 2 are both on core 2, after a roll-back that came too early. Job 3 takes job 2's abstract core.
+TEST_P(ChooseCores, AJobThatMustLeaveADisputedCoreGetsNoReservedOrOfflineOne) {
+  slurm.node.reserved_threads = "0-1";
+  slurm.start_slurmd();
+  EXPECT_EQ(run(1, "1", {2}), "2");
+  draft_identity_mark(spool);
+  place_identity_mark(spool);
+  EXPECT_EQ(run_step(2, "2", {}), "2");
+  restart(PINFOLD_CORES_OFF);
+  remove_identity_mark(spool);
+  slurm.kernel.set_online(cpus("0-1,3-5,7"));
+  EXPECT_EQ(run(3, "2"), "3");
+  EXPECT_EQ(slurm.drain_reason, "");
 }
 
 TEST_P(ChooseCores, ARequeuedJobIsChosenForAgain) {
@@ -371,12 +480,12 @@ TEST_P(ChooseCores, NoFailingCallPutsAJobOnAnothersCore) {
     end(2);
     return real;
   };
-  EXPECT_EQ(run_spoiled(SIZE_MAX), "0");
+  EXPECT_EQ(run_spoiled(SIZE_MAX), "3");
   const std::vector<std::string> calls = slurm.kernel.saboteur.calls;
   std::set<std::string> outcomes;
   for (std::size_t victim = 0; !calls.at(victim).starts_with("write /sys"); ++victim)
     outcomes.insert(run_spoiled(victim));
-  EXPECT_THAT(outcomes, testing::ElementsAre("0", "refused"));
+  EXPECT_THAT(outcomes, testing::ElementsAre("0", "3", "refused"));
 }
 
 INSTANTIATE_TEST_SUITE_P(OnV2AndV1, ChooseCores, testing::Bool());

@@ -52,6 +52,7 @@ std::string FakeKernel::get(const std::string& path) const {
 
 void FakeKernel::put(const std::string& path, const std::string& content) const {
   std::filesystem::create_directories(parent_of(root() + path));
+  if (before_call) remove(path);  // a process that is stopped in a read keeps the old content
   std::ofstream(root() + path) << content << '\n';
 }
 
@@ -207,13 +208,18 @@ std::string inside_root(const std::string& path) {
   return path.substr(the_kernel->root().size());
 }
 
+bool is_simulated() { return the_kernel != nullptr && the_kernel->before_call; }
+bool may_go_on() { return !is_simulated() || the_kernel->before_call(); }
+
 std::string path_of(int descriptor) {
+  if (is_simulated()) return "";
   std::error_code ignored;
   return inside_root(std::filesystem::read_symlink(formatted("/proc/self/fd/{}", descriptor), ignored));
 }
 
 Mishap mishap_of(const char* call, const std::string& target) {
   if (the_kernel == nullptr || target.empty()) return Mishap::none;
+  if (is_simulated()) return may_go_on() ? Mishap::none : Mishap::fails;
   return the_kernel->saboteur.next(formatted("{} {}", call, target));
 }
 
@@ -242,7 +248,8 @@ ssize_t __wrap_read(int descriptor, void* buffer, size_t size) {
   const Mishap mishap = mishap_of("read", path_of(descriptor));
   if (mishap == Mishap::fails) return failure();
   if (mishap == Mishap::lies) return 0;
-  return __real_read(descriptor, buffer, size);
+  const ssize_t result = __real_read(descriptor, buffer, size);
+  return result != 0 || may_go_on() ? result : failure();
 }
 
 ssize_t __wrap_write(int descriptor, const void* buffer, size_t size) {
@@ -262,6 +269,7 @@ ssize_t __wrap_write(int descriptor, const void* buffer, size_t size) {
 }
 
 int __wrap_access(const char* path, int mode) {
+  if (!may_go_on()) return failure();
   if (!inside_root(path).starts_with("/dev/") || !device_id(path)) return __real_access(path, mode);
   if (mishap_of("access", inside_root(path)) == Mishap::fails) return failure();
   return the_kernel->may_open(the_kernel->running, path) ? 0 : failure(EPERM);
@@ -269,6 +277,7 @@ int __wrap_access(const char* path, int mode) {
 
 int __wrap_setxattr(const char* path, const char*, const char* value, size_t size, int flags) {
   if (!the_kernel->keeps_records) return failure(ENOTSUP);
+  if (the_kernel->in_user_namespace) return failure(EPERM);
   if (flags != 0) return failure(ENODATA);
   if (mishap_of("record", inside_root(path)) == Mishap::fails) return failure();
   the_kernel->records[inside_root(path)] = {value, size};
@@ -276,9 +285,12 @@ int __wrap_setxattr(const char* path, const char*, const char* value, size_t siz
 }
 
 ssize_t __wrap_getxattr(const char* path, const char*, char* value, size_t size) {
+  if (!may_go_on()) return failure();
   const auto record = the_kernel->records.find(inside_root(path));
-  if (record == the_kernel->records.end()) return failure(ENODATA);
-  return static_cast<ssize_t>(record->second.copy(value, size));
+  const bool is_there = record != the_kernel->records.end() && !the_kernel->in_user_namespace;
+  const std::size_t copied = is_there ? record->second.copy(value, size) : 0;
+  if (!may_go_on()) return failure();
+  return is_there ? static_cast<ssize_t>(copied) : failure(ENODATA);
 }
 
 void* __wrap_mmap(void* address, size_t size, int protection, int flags, int descriptor, off_t offset) {

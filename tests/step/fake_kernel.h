@@ -3,6 +3,7 @@
 // each socket. The VM suites hold the same behaviour against a real kernel.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -67,9 +68,12 @@ class FakeKernel {
 
   const bool v1;
   Saboteur saboteur;
+  // If set, it stands in for the saboteur around each call on a file, which fails where it returns false.
+  std::function<bool()> before_call;
   std::map<std::string, std::string> records;  // the extended attribute of each directory
   bool keeps_records = true;
-  pid_t running = 0;  // the process that makes the calls
+  bool in_user_namespace = false;  // the caller can neither read nor write them
+  pid_t running = 0;               // the process that makes the calls
   std::string user_stderr;
   bool refuses_memory_policies = false;
   std::map<pid_t, std::pair<int, unsigned long>> memory_policies;  // the mode and the nodes

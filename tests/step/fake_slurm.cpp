@@ -111,6 +111,11 @@ struct FakeSlurm::Calls {
     });
   }
 
+  static unsigned rank(unsigned task) {
+    if (the_slurm->placement_throws) throw std::bad_alloc();
+    return task;
+  }
+
   static const char* look_up(const Environment& environment, const char* name) {
     const auto found = environment.find(name);
     return found == environment.end() ? nullptr : found->second.c_str();
@@ -156,10 +161,12 @@ struct FakeSlurm::Calls {
       .load_filter = load_filter,
       .watch_oom = [] {},
       .count_oom_kills = count_oom_kills,
-      .rank = [](unsigned task) { return task; },
+      .rank = rank,
       .set_cpu_frequency = [](const char*) {},
+      .set_cores = [](const char* job,
+                      const char* step) { the_slurm->spank_cores = formatted("{} {}", job, step); },
       .set_masks = [](const char* masks) { the_slurm->masks_ = masks; },
-      .choose_devices_from = [](unsigned, const char*) {},
+      .choose_devices_from = [](unsigned, const char* mask) { the_slurm->device_masks.emplace_back(mask); },
       .job_variable = [](const char* name) { return look_up(the_slurm->job_variables, name); },
       .gpu_variable = [](const char* name) { return look_up(the_slurm->gpu_variables, name); },
       .set_variable = set_variable,

@@ -51,11 +51,14 @@ class FakeSlurm {
   bool has_swap_accounting = true;
   bool has_bpf_token = true;
   bool slurmctld_answers = true;
+  bool placement_throws = false;  // at its first call
   pinfold_gres_flag gres_flag = PINFOLD_NO_FLAG;
 
   // What pinfold did.
   std::string log;
   std::map<pid_t, Environment> task_variables;
+  std::string spank_cores;                // the job's and the step's, if they were replaced
+  std::vector<std::string> device_masks;  // by which Slurm was to choose each task's devices
   std::string drain_reason;
   unsigned gres_flag_requests = 0;
   int undestroyed_groups = 0;

@@ -147,6 +147,15 @@ TEST_P(WholeStep, SaysThatCpuBindNeedsTaskAffinity) {
   EXPECT_THAT(told, HasSubstr("warning: --cpu-bind=cores\\x0a has no effect"));
 }
 
+TEST_P(WholeStep, TheFencesWarningsDoNotPassThroughPlacement) {
+  slurm.placement_throws = true;
+  slurm.kernel.set_online(cpus("0-3,5-7"));
+  EXPECT_EQ(launch().size(), 1);
+  EXPECT_THAT(slurm.log, HasSubstr("fenced, but not placed"));
+  EXPECT_THAT(slurm.log, HasSubstr("warning: allocated CPU 4 is offline"));
+  EXPECT_THAT(told, HasSubstr("warning: allocated CPU 4 is offline"));
+}
+
 TEST_P(WholeStep, SharesCgroupsUnlessTheyAreAccounted) {
   slurm.ask_for_a_gpu_each();
   slurm.task_gpus = {{0}, {2}, {0}, {2}};

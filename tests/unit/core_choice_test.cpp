@@ -39,6 +39,13 @@ TEST(CoreChoice, GoesToTheCacheThenTheNumaNodeThenTheSocket) {
   EXPECT_EQ(chosen_on("dgx-a100", "0-7", {0}, true, "48-59", {1}), "0-3>0,4-7>60");
 }
 
+// GPUs 0 and 1 are on the NUMA node of cores 48-63, and GPUs 2 and 3 on that of cores 16-31.
+TEST(CoreChoice, OrdersTheCoresOfASocketAsTheGpus) {
+  EXPECT_EQ(chosen_on("dgx-a100", "0-7", {0, 2}, false), "0-3>48,4-7>16");
+  EXPECT_EQ(chosen_on("dgx-a100", "0-11", {0, 1, 2}, false), "0-7>48,8-11>16");
+  EXPECT_EQ(chosen_on("epyc", "0-7", {0, 1, 2, 3}, false), "0-1>48,2-3>32,4-5>16,6-7>0");
+}
+
 TEST(CoreChoice, TakesFewCaches) {
   EXPECT_EQ(chosen_on("dgx-a100", "0-3", {0}, false, "48,52-53"), "0-3>56");
   EXPECT_EQ(chosen_on("dgx-a100", "0-1", {0}, false, "48,52-53"), "0-1>54");

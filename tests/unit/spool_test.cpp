@@ -102,20 +102,28 @@ TEST(SharedFiles, AReplacedFileIsAlwaysWhole) {
 }
 
 TEST(CoreFile, KeepsALedgerWholeAndTakesNoPartOfOne) {
-  CoreLedger ledger{{CoreChoice::node, CoreChoice::socket, "a reason", cores("1-7")}, CoreMap(8)};
-  for (const CorePair& pair : parse_pairs("0-2>4,7>3")) ledger.map.swap_in(pair);
-  ledger.jobs = {{12, ledger.map.pairs(cores("0-2,7")), {false, true}, "/sys/fs/cgroup/a b/job_12"},
-                 {13, ledger.map.pairs(cores("3")), {}, "", std::chrono::seconds(77)}};
+  CoreLedger ledger{{CoreChoice::node, CoreChoice::socket, "a reason", cores("1-7")}};
+  ledger.jobs = {{12, parse_pairs("0-2>4,7>3"), {false, true}, "/sys/fs/cgroup/a b/job_12"},
+                 {13, parse_pairs("3>7"), {}, "/job_13"}};
   const std::string text = ledger_text(ledger);
   EXPECT_EQ(text,
             "pinfold-cores 1\nsetting node\nin-effect socket\nrestriction a reason\nmovable 1-7\ndoubt \n"
-            "map 0-3>4,4-7>0\njob 12 0-2>4,7>3 01 0 /sys/fs/cgroup/a b/job_12\njob 13 3>7 - 77 \nend\n");
+            "job 12 0-2>4,7>3 01 /sys/fs/cgroup/a b/job_12\njob 13 3>7 - /job_13\nend\n");
   EXPECT_EQ(parse_ledger(text), ledger);
   for (std::size_t size = 0; size < text.size(); ++size) EXPECT_FALSE(parse_ledger(text.substr(0, size)));
   for (const char* damaged :
-       {"2\nmap 0>0", "1\nmap 0>1,1>1", "1\nmap 0>0,2>1", "1\nmap 1-0>0", "1\njob 1 0>x - 0"}) {
+       {"2\nmovable 0", "1\nmovable x", "1\njob 1 1-0>0 - /a", "1\njob 1 0>x - /a", "1\njob 1 /a"}) {
     EXPECT_FALSE(parse_ledger(formatted("pinfold-cores {}\nend\n", damaged))) << damaged;
   }
+}
+
+// Until it is restarted, the slurmd of release 0.2.0 writes this beside newer steps.
+TEST(CoreFile, PassesOverWhatItDoesNotKnow) {
+  const auto ledger = parse_ledger(
+      "pinfold-cores 1\nsetting node\nin-effect node\nrestriction \nmovable 0-7\ndoubt \nmap 0-3>4,4-7>0\n"
+      "job 12 0-2>4 01 0 /job_12\njob 13 3>7 - 77 \nend\n");
+  const CorePolicy policy{CoreChoice::node, CoreChoice::node, "", cores("0-7")};
+  EXPECT_EQ(ledger, (CoreLedger{policy, {{12, parse_pairs("0-2>4"), {false, true}, "/job_12"}}}));
 }
 
 }  // namespace

@@ -1,47 +1,13 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034 # cluster.sh reads the settings
-# choose-cores. Cores 0 to 3 have CPUs 0,4 / 2,6 / 1,5 / 3,7. GPUs of the type `left` are on the first socket,
-# and those of the type `right` on the second. Without Cores=, slurmctld gives the lowest free cores.
+# choose-cores. Cores 0 to 3 have CPUs 0,4 / 2,6 / 1,5 / 3,7.
 
 # shellcheck source=tests/lab/manual.sh
 . /project/tests/lab/manual.sh
-
-NODE="$HARDWARE Gres=gpu:left:2,gpu:right:2"
-GRES_CONF=$'Name=gpu Type=left File=/dev/gpu[0-1]\nName=gpu Type=right File=/dev/gpu[2-3]'
-SPOOL=/var/lib/slurm/slurmd/n1
-LEFT=--gres=gpu:left:1 RIGHT=--gres=gpu:right:1
-
-cores_up() {
-	use_spank "choose-cores=$1"
-	cluster_up
-}
-
-set_choice() {
-	use_spank "choose-cores=$1"
-	write_conf
-	restart_slurmd
-}
-
-cpus_of() { field cpus "$(run "$@" probe)"; }
-
-# shellcheck disable=SC2016 # for the job's shell
-STAY='echo $$ >/tmp/pid-$SLURM_JOB_ID; exec sleep 3000'
-
-# start_job SBATCH_OPTION...: starts a batch job that stays, and sets `job` and its script's `pid`.
-start_job() {
-	job=$(as alice sbatch --parsable -o /dev/null "$@" --wrap "$STAY")
-	await_script
-}
-
-await_script() {
-	await test -s "/tmp/pid-$job"
-	pid=$(<"/tmp/pid-$job")
-	rm "/tmp/pid-$job"
-}
-
-cpus_of_pid() { awk '/^Cpus_allowed_list/ { print $2 }' "/proc/$1/status"; }
-end_job() { scancel "$1" && await job_ended "$1" && await no_step_named "$1.*"; }
-no_refusal() { not_logged 'step refused|does not hold|not placed'; }
+# shellcheck source=tests/vm/cores.bash
+. /project/tests/vm/cores.bash
+# shellcheck source=tests/vm/churn.bash
+. /project/tests/vm/churn.bash
 
 case_every_kind_of_step() {
 	SLURM_EXTRA=$'PrologFlags=Contain\nLaunchParameters=use_interactive_step\nInteractiveStepOptions="--interactive probe"'
@@ -165,6 +131,7 @@ case_lost_spool_and_the_way_back() {
 	end_job "$first"
 	start_job -c2 $RIGHT
 	equal "$(cpus_of_pid "$pid")" 0,4
+	equal "$(cpus_of --jobid="$job" -c2)" 0,4
 	test -e $SPOOL/pinfold-n1.identity
 
 	# A job of task/cgroup keeps its core when the setting is turned on.
@@ -188,7 +155,7 @@ case_the_manual() {
 	start_job -c2 $RIGHT
 	expect "$(bash -e <(block shared-nodes.md turn-off))" 'roll-back: +(not safe|unknown)'
 	await listening 6818
-	expect "$(pinfold status)" 'roll-back: +not safe until'
+	expect "$(pinfold status)" "roll-back: +not safe until .*: $job$"
 	end_job "$job"
 	expect "$(as alice pinfold status)" 'roll-back: +safe'
 }
@@ -208,29 +175,127 @@ case_a_job_without_a_cpuset() {
 	equal "$(cpus_of -c2 $RIGHT)" 1,5
 }
 
-# slurmd claims the first job's cores before its prolog, and the claim is lost in the meantime.
+# After `touch /tmp/hold` the next job stays in its prolog, until `echo >/tmp/gate`.
+use_gate() {
+	# shellcheck disable=SC2016 # for the prolog's shell
+	printf '#!/bin/sh\n[ ! -e /tmp/hold ] || { rm /tmp/hold; read -r _ </tmp/gate; }\nexit 0\n' >/tmp/prolog
+	chmod +x /tmp/prolog
+	rm -f /tmp/gate /tmp/hold && mkfifo /tmp/gate
+	SLURM_EXTRA=Prolog=/tmp/prolog
+}
+
+case_a_job_that_never_starts_leaves_nothing() {
+	use_gate
+	cores_up node
+	touch /tmp/hold
+	job=$(as alice sbatch --parsable -o /dev/null -c2 $RIGHT --wrap true)
+	await test ! -e /tmp/hold
+	scancel "$job"
+	echo >/tmp/gate
+	await job_ended "$job"
+	equal "$(cpus_of -c2 $RIGHT)" 1,5
+	if since 23.02; then expect "$(refused -c2 $RIGHT --cpu-bind=map_cpu:7)" 'CPU binding outside of job step allocation'; fi
+	settle
+	equal "$(cpus_of -c4 --gres=gpu:right:2)" 1,3,5,7
+	equal "$(field cpus "$(batch --exclusive 'srun -n1 -c8 --cpu-bind=mask_cpu:0x11 probe')")" 0,4
+	no_refusal
+}
+
+# What the steps of a job with the whole node get.
+steps_of_whole_node() {
+	batch --exclusive --gres=gpu:left:2 "srun --exact -n1 -c2 --cpu-bind=mask_cpu:0x11 probe
+		srun --exact -n1 -c4 $LEFT --gres-flags=enforce-binding probe; srun -n4 -c2 -m block:block probe" | grep ^task= | sort
+}
+
+case_a_whole_node_beside_a_suspended_job() {
+	local before
+	GRES_CONF=$'Name=gpu Type=left File=/dev/gpu[0-1] Cores=0-1\nName=gpu Type=right File=/dev/gpu[2-3] Cores=2-3'
+	TASK_PLUGIN=$STOCK,task/affinity
+	cores_up node
+	before=$(steps_of_whole_node)
+	equal "$(grep -c ^task= <<<"$before")" 6
+	switch_to "$PINFOLD,task/affinity"
+	start_job -c2 $RIGHT --gres-flags=disable-binding
+	logged "job $job: cores 2 in place of 0,"
+	scontrol suspend "$job"
+	equal "$(steps_of_whole_node)" "$before"
+	equal "$(cpus_of_pid "$pid")" 1,5
+	no_refusal
+}
+
+case_masks_follow_the_job() {
+	local output
+	cores_up node
+	equal "$(cpus_of -n2 --ntasks-per-socket=1 --gres=gpu:right:2 -m block:block --cpu-bind=cores)" '1,5 3,7'
+	output=$(run -c2 $RIGHT --cpu-bind=mask_cpu:0x10 probe)
+	if since 23.02; then
+		equal "$(field cpus "$output")" 5
+		expect "$output" 'warning: the CPUs in --cpu-bind were moved with the step, which choose-cores has put on CPUs 1,5'
+	fi
+	# A nested srun inherits the outer step's mask, and neither sees what slurmd has told slurmstepd.
+	output=$(SLURM_PINFOLD_MASK_CORES='0>3' run -c2 $RIGHT sh -c 'env | grep MASK_CORES; srun --overlap probe')
+	equal "$output" 'task=0 cpus=1,5 mems=0-1 mem=40 gpus=2'
+	no_refusal
+}
+
+case_cpu_frequency_and_spank_see_the_real_cores() {
+	trap no_cpufreq EXIT
+	fake_cpufreq
+	use_spank choose-cores=node
+	PLUGSTACK+=$'\nrequired /lab/spank_cores.so'
+	cluster_up
+	equal "$(run -c2 $RIGHT --cpu-freq=Performance sh -c 'cd /sys/devices/system/cpu; grep -il performance cpu?/cpufreq/scaling_governor' | xargs)" \
+		'cpu1/cpufreq/scaling_governor cpu5/cpufreq/scaling_governor job_cores=2 step_cores=2'
+}
+
+# Only the extern step is outside the job's namespaces.
+in_namespaces() {
+	local first
+	since 25.11 || skip 'namespace/linux came with 25.11'
+	trap 'rm /etc/slurm/namespace.yaml' EXIT
+	printf 'defaults:\n  auto_base_path: true\n  base_path: /var/namespaces\n  dirs: /dev/shm\n  clone_ns_flags: [%s]\n' "$1" >/etc/slurm/namespace.yaml
+	SLURM_EXTRA=$'PrologFlags=Contain\nNamespaceType=namespace/linux'
+	cores_up node
+	start_job -c2 $RIGHT
+	first=$job
+	[[ $(run --jobid="$first" readlink "/proc/self/ns/$2") == "$2:"* && $(run --jobid="$first" readlink "/proc/self/ns/$2") != "$(readlink "/proc/self/ns/$2")" ]]
+	equal "$(cpus_of --jobid="$first" -n2 -c1 --cpu-bind=threads)" '1 5'
+	equal "$(cpus_of --jobid="$first" --cpu-bind=mask_cpu:0x20)" 5
+	equal "$(field cpus "$(batch -c2 $RIGHT 'probe; srun probe')")" '3,7 3,7'
+	rm $SPOOL/pinfold-*
+	equal "$(cpus_of -n3 -c2 -m block:block | tr ' ' '\n' | sort | xargs)" '0,4 2,6 3,7'
+	equal "$(cpus_of --jobid="$first" -c2)" 1,5
+	pinfold audit
+	end_job "$first"
+	no_refusal
+	nothing_left
+}
+
+case_in_user_and_pid_namespaces() { in_namespaces CLONE_NEWPID,CLONE_NEWUSER user; }
+case_in_a_pid_namespace() { in_namespaces CLONE_NEWPID pid; }
+
+# Another job takes the cores beside the GPU while the first is in its prolog.
 case_long_prolog_and_a_stopped_holder() {
 	local held holder
-	# shellcheck disable=SC2016 # for the prolog's shell
-	printf '#!/bin/sh\n[ "$SLURM_JOB_ID" != 1 ] || { touch /tmp/in-prolog; read -r _ </tmp/gate; }\nexit 0\n' >/tmp/prolog
-	chmod +x /tmp/prolog
-	rm -f /tmp/gate /tmp/in-prolog && mkfifo /tmp/gate
-	SLURM_EXTRA=Prolog=/tmp/prolog
+	use_gate
 	cores_up node
-	held=$(as alice sbatch --parsable -o /dev/null -c2 $RIGHT --wrap "$STAY")
-	await test -e /tmp/in-prolog
-	rm $SPOOL/pinfold-n1.cores
+	touch /tmp/hold
+	run -c1 $RIGHT --hint=nomultithread probe >/tmp/held &
+	held=$!
+	await test ! -e /tmp/hold
 	start_job -c2 $RIGHT
 	equal "$(cpus_of_pid "$pid")" 1,5
 	echo >/tmp/gate
-	job=$held
-	await_script
-	equal "$(cpus_of_pid "$pid")" 3,7
+	wait $held
+	equal "$(field cpus "$(</tmp/held)")" 3
+	await job_ended 1
 
 	perl -e 'open F, "+<", shift or die; fcntl F, 7, $lock = pack "s s x4 q q q", 1, 0, 0, 0, 0 or die; kill STOP => $$' $SPOOL/pinfold-n1.cores-lock &
 	holder=$!
 	await grep -q stopped "/proc/$holder/status"
-	equal "$(cpus_of -n2 -c2 -m block:block)" '0,4 2,6'
+	equal "$(cpus_of --jobid="$job" --cpu-bind=mask_cpu:0x22)" 1,5
+	not_logged 'cannot lock'
+	equal "$(cpus_of -n3 -c2 -m block:block | tr ' ' '\n' | sort | xargs)" '0,4 2,6 3,7'
 	kill -KILL $holder
 	logged 'the map of cores stays as it is: cannot lock'
 	no_refusal
@@ -262,101 +327,6 @@ case_unlike_nodes_and_no_allocation() {
 
 	start_job -w n2 -c2 $RIGHT
 	equal "$(field cpus "$(srun --no-allocate -w n2 probe 2>&1)")" 0,4
-}
-
-# Each job notes its cpuset and its mask, from the kernel, after its start and again before its end.
-churn_script() {
-	cat <<'SCRIPT'
-#!/bin/bash
-note() {
-	local key value mask group=''
-	while read -r key value; do [ "$key" != Cpus_allowed_list: ] || mask=$value; done </proc/self/status
-	while IFS=: read -r _ key value; do [[ $key != cpuset && $key$group ]] || group=$value; done </proc/self/cgroup
-	if [ -d /sys/fs/cgroup/cpuset ]; then group=/cpuset${group%/step_*}/cpuset.effective_cpus; else group=${group%/step_*}/cpuset.cpus.effective; fi
-	read -r value <"/sys/fs/cgroup$group"
-	echo "$1 $SLURM_JOB_ID $value $mask" >>/tmp/churn
-}
-if [ "${1:-}" = step ]; then note step; exit; fi
-note start
-((SLURM_JOB_ID % 8)) || srun --cpu-bind=none /tmp/churn-job step
-read -rt $((1 + SLURM_JOB_ID * 7 % 4)) <>/tmp/churn-never
-note end
-SCRIPT
-}
-
-# Prints each fault, and then how many jobs ended and how many of those started beside another.
-judge_churn() {
-	awk 'function expand(list, cpus,   ranges, at, ends, cpu) {
-			for (at = split(list, ranges, ","); at > 0; at--) {
-				if (split(ranges[at], ends, "-") == 1) ends[2] = ends[1]
-				for (cpu = ends[1] + 0; cpu <= ends[2] + 0; cpu++) cpus[cpu]
-			}
-		}
-		{ delete cpus; expand($3, cpus) }
-		$3 != $4 { print "fault: mask and cpuset differ:", $0 }
-		$1 == "start" {
-			beside += (running++ > 0)
-			first[$2] = $3
-			for (cpu in cpus) { if (owner[cpu]) print "fault: jobs", owner[cpu], $2, "share CPU", cpu; owner[cpu] = $2 }
-		}
-		$1 != "start" && first[$2] != $3 { print "fault: moved from", first[$2] ":", $0 }
-		$1 == "end" { ended++; running--; for (cpu in cpus) owner[cpu] = "" }
-		END { print ended + 0, beside + 0 }' /tmp/churn
-}
-
-churn_reached() {
-	local lines
-	mapfile -t lines </tmp/churn
-	((${#lines[@]} >= 2 * $1)) || { end_stall && false; }
-}
-
-end_stall() {
-	local size
-	size=$(wc -c </tmp/churn)
-	[ "$size" = "${churn_size:-}" ] || churn_size=$size churn_grew=$SECONDS
-	((SECONDS - churn_grew > 40)) || return 0
-	echo "# stalled with the node $(node_state): $(squeue -ho '%i %T %r' | xargs)"
-	repeat_lost_requests
-	churn_grew=$SECONDS
-}
-
-release_requeued() {
-	local job
-	for job in $(squeue -hrO jobid,reason | awk '$2 == "BeginTime" { print $1 }'); do scontrol update JobId="$job" StartTime=now || true; done
-	no_jobs || { end_stall && sleep 2 && false; }
-}
-
-# churn JOBS JOBS_BETWEEN_UPSETS
-churn() {
-	local fifth=$(($1 / 5)) shape jobs turn=0 ended beside moved
-	local upsets=('set_choice off' 'set_choice node' "rm -f $SPOOL/pinfold-*" 'set_choice socket' 'set_choice node'
-		'scontrol reconfigure' "truncate -s 60 $SPOOL/pinfold-n1.cores" restart_slurmd)
-	churn_script >/tmp/churn-job
-	rm -f /tmp/churn /tmp/churn-never
-	mkfifo -m 666 /tmp/churn-never
-	install -m 666 /dev/null /tmp/churn
-	chmod 755 /tmp/churn-job
-	cores_up node
-	for shape in "$((2 * fifth))%2 -c2 $RIGHT" "$fifth%1 -c2 $LEFT" "$fifth%1 -c4 --gres=gpu:1" "$fifth%1 -c2"; do
-		# shellcheck disable=SC2086 # several options
-		as alice sbatch -Q -o /dev/null --array=1-$shape /tmp/churn-job
-	done
-	for ((jobs = $2; jobs < $1 - 2; jobs += $2)); do
-		await churn_reached $jobs
-		${upsets[turn++ % ${#upsets[@]}]}
-	done
-	# Slurm requeues a job whose launch fell into a restart, and would hold it back for two minutes.
-	await release_requeued || fail "jobs are left: $(squeue -ho "%i %T %r"; judge_churn)"
-	settle
-	refute "$(judge_churn)" fault
-	read -r ended beside < <(judge_churn)
-	moved=$(grep -oE 'job [0-9]+: cores [0-9,-]+ in place of' "$LOG" | sort -u | wc -l)
-	echo "# $RELEASE $CGROUP: $ended jobs, $beside beside another, $moved on other cores, through $turn upsets"
-	equal "$ended" "$1"
-	((beside * 2 > ended && moved * 5 > ended)) || fail 'too few jobs overlapped or were moved'
-	no_refusal
-	await node_is idle
-	nothing_left
 }
 
 case_churn() { churn 20 3; }

@@ -1,14 +1,10 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034 # cluster.sh reads the settings
 # The differential suite tries chosen cases. This one draws a config and a job at random, and wants the
-# same from task/cgroup and from pinfold. Each kind of node has its own seeds.
+# same from task/cgroup and from pinfold.
 
-# pick CHOICE...: leaves one of them in $picked. The generator is our own, so a seed means the same in any bash.
-pick() {
-	state=$(((state * 1103515245 + 12345) % 2147483648))
-	local choices=("$@")
-	picked=${choices[(state >> 16) % $#]}
-}
+# shellcheck source=tests/vm/draws.bash
+. /project/tests/vm/draws.bash
 
 draw_config() {
 	local key
@@ -71,11 +67,9 @@ same_outcomes() {
 
 # draws FIRST LAST
 draws() {
-	local number state picked plugins pairing job submit ran=0 differed=0 node
-	read -r node _ < <(cksum <<<"$RELEASE $CGROUP ${plain:-}")
+	local number state picked plugins pairing job submit ran=0 differed=0
 	for ((number = $1; number <= $2; number++)); do
-		state=$(((node + number * 7919) % 2147483648))
-		pick warm up
+		seed_draw "$number"
 		draw_config
 		draw_job
 		TASK_PLUGIN=${plugins/@/$STOCK}

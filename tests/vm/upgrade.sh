@@ -1,13 +1,14 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034,SC2016 # cluster.sh reads the settings; scripts for jobs are in single quotes
-# An upgrade from release 0.1.0, which tests/lab/build-earlier makes, under running jobs.
+# An upgrade from release 0.2.0, which tests/lab/build-earlier makes, under running jobs.
 
 spool_files() { (cd /var/lib/slurm/slurmd/n1 && find . -path '*pinfold*' | sort); }
 install_package() { dpkg -i "$1" >/dev/null 2>&1; }
+need_earlier_release() { [ -f /lab/earlier.deb ] || skip "release 0.2.0 was not built, as git's history is missing"; }
 has_lines() { [[ -f $1 && $(wc -l <"$1") -ge $2 ]]; }
 
-# start_job NAME SBATCH_OPTION...: a job whose script and whose step each run probe whenever ask_job is called.
-start_job() {
+# start_answering_job NAME SBATCH_OPTION...: a job whose script and whose step each run probe whenever ask_job is called.
+start_answering_job() {
 	local part
 	for part in script step; do mkfifo -m 666 "/tmp/upgrade/$1-$part"; done
 	as alice sbatch --parsable -J "$1" -o "/tmp/upgrade/$1.out" "${@:2}" \
@@ -49,7 +50,7 @@ admins_tools_work() {
 
 case_under_running_jobs() {
 	local jobs=() before fresh version
-	[ -f /lab/earlier.deb ] || skip "release 0.1.0 was not built, as git's history is missing"
+	need_earlier_release
 	trap 'install_package /lab/pinfold.deb; rm -rf /tmp/upgrade' EXIT
 	mkdir -m 777 /tmp/upgrade
 	install /dev/stdin /tmp/upgrade/answer <<<$'#!/bin/sh\nwhile read -r _ <"/tmp/upgrade/$1"; do probe >"/tmp/upgrade/$1.answer"; done'
@@ -61,8 +62,8 @@ case_under_running_jobs() {
 	cluster_down
 	install_package /lab/earlier.deb
 	cluster_up
-	jobs+=("$(start_job first -c2 --mem=100 --gres=gpu:1 --pinfold=cpu)")
-	jobs+=("$(start_job second -c2 --mem=120 --gres=gpu:2)")
+	jobs+=("$(start_answering_job first -c2 --mem=100 --gres=gpu:1 --pinfold=cpu)")
+	jobs+=("$(start_answering_job second -c2 --mem=120 --gres=gpu:2)")
 	before=$(fences "${jobs[@]}")
 	equal "$(grep -oP ' mem=\K.*' <<<"$before" | xargs)" '100 gpus=0 60 gpus=0 120 gpus=2,3 60 gpus=2,3 70 gpus=0 70 gpus=2,3'
 	admins_tools_work 2
@@ -98,4 +99,40 @@ case_under_running_jobs() {
 	fresh=$(spool_files)
 	expect "$fresh" pinfold
 	equal "$(comm -23 /tmp/upgrade/files - <<<"$fresh")" ''
+}
+
+# A moved job is on core 2 in place of 0. New jobs fill the node, and one of them has abstract core 2.
+new_jobs_keep_off_moved_one() {
+	equal "$(cpus_of --jobid="$1" -n2 -c1 --cpu-bind=threads)" '1 5'
+	equal "$(cpus_of --jobid="$1" -c2)" 1,5
+	equal "$(cpus_of -c1 --hint=nomultithread "$RIGHT")" 3
+	await only_job_is "$1"
+	equal "$(field cpus "$(batch -c2 "$RIGHT" 'probe; srun probe')")" '3,7 3,7'
+	equal "$(cpus_of -n3 -c2 -m block:block | tr ' ' '\n' | sort | xargs)" '0,4 2,6 3,7'
+	await only_job_is "$1"
+	pinfold audit
+}
+
+only_job_is() { [ "$(squeue -ho %i | xargs)" = "$1" ]; }
+
+case_under_moved_jobs() {
+	need_earlier_release
+	trap 'install_package /lab/pinfold.deb' EXIT
+	# shellcheck source=tests/vm/cores.bash
+	. /project/tests/vm/cores.bash
+	cluster_down
+	install_package /lab/earlier.deb
+	cores_up node
+	start_job -c2 "$RIGHT"
+	equal "$(cpus_of_pid "$pid")" 1,5
+
+	install_package /lab/pinfold.deb
+	expect "$(pinfold status)" 'restart: +needed for .*task_cgroup_pinfold.so'
+	new_jobs_keep_off_moved_one "$job"
+	restart_slurmd
+	new_jobs_keep_off_moved_one "$job"
+	equal "$(cpus_of_pid "$pid")" 1,5
+	not_logged '(warning|error): pinfold'
+	end_job "$job"
+	nothing_left
 }

@@ -24,20 +24,20 @@ std::string obstacle_to_choice(const CoreLedger& cores) {
 }
 
 Json cores_json(const CoreLedger& cores) {
-  std::set<std::uint32_t> moved;
-  for (const CoreClaim& job : cores.jobs) {
-    if (!is_identity(job.pairs)) moved.insert(job.job_id);
-  }
   return {{"in_effect", core_choice_name(cores.in_effect)},
           {"obstacle", obstacle_to_choice(cores)},
-          {"moved_jobs", moved},
+          {"moved_jobs", cores.moved_jobs()},
           {"roll_back_is_safe", cores.roll_back_is_safe()}};
 }
 
-const char* roll_back_text(const std::optional<CoreLedger>& cores) {
+std::string roll_back_text(const std::optional<CoreLedger>& cores) {
   if (!cores) return "unknown until slurmd restarts";
-  if (cores->in_effect != CoreChoice::off) return "not safe; first set choose-cores=off and restart slurmd";
-  return cores->has_moved_jobs() ? "not safe until the jobs that choose-cores has moved have ended" : "safe";
+  if (cores->roll_back_is_safe()) return "safe";
+  const std::string jobs = join(cores->moved_jobs(), ", ");
+  if (cores->in_effect == CoreChoice::off)
+    return "not safe until the jobs that choose-cores has moved have ended: " + jobs;
+  return "not safe; first set choose-cores=off and restart slurmd" +
+         (jobs.empty() ? "" : "; moved jobs: " + jobs);
 }
 
 Json status_json(const NodeStatus& status) {

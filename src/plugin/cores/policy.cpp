@@ -6,7 +6,6 @@
 #include "base/files.h"
 #include "plugin/host/host.h"
 #include "plugin/host/slurm_node.h"
-#include "system/hwloc.h"
 #include "system/job_cgroups.h"
 #include "system/root.h"
 
@@ -62,7 +61,6 @@ CorePolicy core_policy(const pinfold_node& node, const Machine& machine, const J
   CorePolicy policy;
   if (node.settings.core_choice == PINFOLD_CORES_SOCKET) policy.setting = CoreChoice::socket;
   if (node.settings.core_choice == PINFOLD_CORES_NODE) policy.setting = CoreChoice::node;
-  if (policy.setting == CoreChoice::off) return policy;
 
   const CoreSet whole = whole_cores(machine);
   const bool gives_cpus_alone = node.cores_per_socket == 1 && node.sockets > machine.topology().sockets;
@@ -80,11 +78,6 @@ CorePolicy core_policy(const pinfold_node& node, const Machine& machine, const J
   policy.movable = whole - node_config(node).reservation.cores(machine) -
                    machine.cores_of(efficiency_cpus(machine.topology()));
   return policy;
-}
-
-CpuSet cpus_for_jobs(const JobTree& tree) {
-  if (tree.scopes.empty()) return online_cpus();
-  return CpuSet::parse(read_file(tree.scopes.front() + "/cpuset.cpus.effective"));
 }
 
 }  // namespace pinfold

@@ -7,7 +7,4 @@ namespace pinfold {
 
 CorePolicy core_policy(const pinfold_node& node, const Machine& machine, const JobTree& tree);
 
-// The CPUs that are online, and that no cgroup above Slurm's withholds.
-CpuSet cpus_for_jobs(const JobTree& tree);
-
 }  // namespace pinfold

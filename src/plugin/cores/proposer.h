@@ -6,8 +6,7 @@
 
 namespace pinfold {
 
-// For `request`, on a node where jobs can have the CPUs that `usable` gives. All arguments must outlive it.
-CoreProposer core_proposer(const Machine& machine, std::span<const GresDevice> devices,
-                           const CoreRequest& request, std::function<CpuSet()> usable);
+// For a job with these `grants`. All arguments must outlive it.
+CoreProposer core_proposer(const Machine& machine, std::span<const GresDevice> devices, const Grants& grants);
 
 }  // namespace pinfold

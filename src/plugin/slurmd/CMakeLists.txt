@@ -1,2 +1,2 @@
-add_folder(pinfold_slurmd core_claims.cpp daemon.cpp entry.cpp
+add_folder(pinfold_slurmd daemon.cpp entry.cpp node_cores.cpp
            USES pinfold_cores pinfold_rules)

@@ -38,36 +38,37 @@ void Daemon::start(const pinfold_node& node) {
   key_.clear();  // the hardware is read anew
   survey_if_changed(node);
   leave_files(node, node.sockets * node.cores_per_socket);
-  renew_claims(node);
+  renew_core_policy(node);
 }
 
 void Daemon::before_launch(const pinfold_node& node, unsigned slurmctld_cores) {
   const std::lock_guard lock(mutex_);
   const bool changed = node.release.reconfigures_in_place && survey_if_changed(node);
   leave_files(node, slurmctld_cores);
-  if (changed || !claims_) renew_claims(node);
+  if (changed || !cores_) renew_core_policy(node);
+  if (cores_) cores_->repair();
 }
 
 void Daemon::take_settings(const pinfold_node& node) {
   const std::lock_guard lock(mutex_);
   leave_files(node, survey_.slurmctld_cores);
-  if (node.settings.core_choice != PINFOLD_CORES_OFF) renew_claims(node);
+  if (node.settings.core_choice != PINFOLD_CORES_OFF) renew_core_policy(node);
 }
 
-// Without claims, each step finds its own cores, and deals its masks again.
-void Daemon::renew_claims(const pinfold_node& node) {
-  guarded([&] { claims_.emplace(host_, node, survey_); },
+// After a failure the steps still keep apart, and deal their masks again.
+void Daemon::renew_core_policy(const pinfold_node& node) {
+  guarded([&] { cores_.emplace(host_, node, survey_); },
           [&](const std::exception& error) { log(host_, PINFOLD_WARNING, error.what()); });
 }
 
 bool Daemon::maps_cores() {
   const std::lock_guard lock(mutex_);
-  return claims_ && claims_->maps_cores();
+  return cores_ && cores_->are_mapped();
 }
 
-bool Daemon::claim_cores(const pinfold_launch& launch, unsigned* real) {
+CorePairs Daemon::look_up(std::uint32_t job_id, const CoreSet& cores) {
   const std::lock_guard lock(mutex_);
-  return claims_ && claims_->claim(launch, survey_.devices, real);
+  return cores_ ? cores_->look_up(job_id, cores) : identity_pairs(cores);
 }
 
 bool Daemon::survey_if_changed(const pinfold_node& node) {

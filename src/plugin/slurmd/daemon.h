@@ -6,7 +6,7 @@
 #include <string>
 
 #include "plugin/host/surveying.h"
-#include "plugin/slurmd/core_claims.h"
+#include "plugin/slurmd/node_cores.h"
 #include "spool/slurmd_state.h"
 
 namespace pinfold {
@@ -21,13 +21,13 @@ class Daemon {
   // As in cores.h.
   void take_settings(const pinfold_node& node);
   bool maps_cores();
-  bool claim_cores(const pinfold_launch& launch, unsigned* real);
+  CorePairs look_up(std::uint32_t job_id, const CoreSet& cores);
 
   const pinfold_host& host() const { return host_; }
 
  private:
   bool survey_if_changed(const pinfold_node& node);
-  void renew_claims(const pinfold_node& node);
+  void renew_core_policy(const pinfold_node& node);
   void report(const pinfold_node& node, bool has_device_files);
   void report_gres(const SlurmGres& gres) const;
   void report_freed_cores(const NodeConfig& config, const Machine& machine);
@@ -42,7 +42,7 @@ class Daemon {
   std::string encoded_survey_;
   SlurmdStateKeeper state_;
   CoreSet reserved_;
-  std::optional<CoreClaims> claims_;
+  std::optional<NodeCores> cores_;
 };
 
 }  // namespace pinfold

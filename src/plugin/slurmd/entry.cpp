@@ -1,4 +1,7 @@
 // The calls of abi.h that slurmd makes. Here each exception becomes a line in the log.
+#include <algorithm>
+
+#include "pinfold/cores.h"
 #include "plugin/host/host.h"
 #include "plugin/slurmd/daemon.h"
 
@@ -37,9 +40,12 @@ bool pinfold_daemon_maps_cores() {
   return maps;
 }
 
-bool pinfold_daemon_claim(const pinfold_launch* launch, unsigned* real) {
-  bool moved = false;
-  if (the_daemon != nullptr)
-    or_log(the_daemon->host(), [&] { moved = the_daemon->claim_cores(*launch, real); });
-  return moved;
+void pinfold_daemon_look_up(uint32_t job_id, unsigned* cores, size_t count) {
+  if (the_daemon == nullptr) return;
+  or_log(the_daemon->host(), [&] {
+    CoreSet abstract;
+    for (const unsigned core : std::span(cores, count)) abstract.add(Core{core});
+    std::ranges::transform(the_daemon->look_up(job_id, abstract), cores,
+                           [](const CorePair& pair) { return number(pair.real); });
+  });
 }

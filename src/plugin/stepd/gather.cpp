@@ -93,14 +93,17 @@ StepAllocation gather_allocation(const pinfold_host& host, const Node& node, con
   allocation.job_grants = grants_in(slurm_devices(host, PINFOLD_JOB));
   if (step.kind == PINFOLD_TASKS) allocation.step_grants = grants_in(slurm_devices(host, PINFOLD_STEP));
   allocation.needs_task_cgroups = step.needs_task_cgroups;
+  allocation.device_binding = device_binding(step, is_bound && allocation.masks.empty());
+  return allocation;
+}
+
+void gather_task_grants(const pinfold_host& host, StepAllocation& allocation) {
+  if (allocation.device_binding != DeviceBinding::by_rank) return;
   const std::vector<CpuSet>& masks = allocation.masks;
-  allocation.device_binding = device_binding(step, is_bound && masks.empty());
-  if (allocation.device_binding != DeviceBinding::by_rank) return allocation;
   for (unsigned task = 0; !masks.empty() && task < allocation.tasks; ++task) {
     host.choose_devices_from(task, masks[task % masks.size()].mask().c_str());
   }
   allocation.task_grants = ask_task_grants(host, allocation.tasks);
-  return allocation;
 }
 
 std::vector<Grants> ask_task_grants(const pinfold_host& host, unsigned tasks) {

@@ -16,6 +16,8 @@ Node gather_node(const pinfold_host& host, const pinfold_node& described, Survey
                  const StepCgroups& cgroups);
 
 StepAllocation gather_allocation(const pinfold_host& host, const Node& node, const pinfold_step& step);
+// Slurm prefers devices near a task's mask, so this waits until the masks are on the real cores.
+void gather_task_grants(const pinfold_host& host, StepAllocation& allocation);
 
 // For DeviceBinding::follows_cpus, once each task has its affinity.
 std::vector<Grants> ask_task_grants(const pinfold_host& host, unsigned tasks);

@@ -1,42 +1,105 @@
 #include "plugin/stepd/real_cores.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/files.h"
+#include "coremap/translation.h"
 #include "model/locality.h"
+#include "pinfold/cores.h"
 #include "plugin/cores/node_store.h"
 #include "plugin/cores/proposer.h"
 #include "plugin/host/host.h"
+#include "spool/core_file.h"
+#include "system/job_cgroups.h"
 #include "system/root.h"
 
 namespace pinfold {
 namespace {
 
-// Binding to ldoms widens each mask to whole NUMA nodes. Slurm no longer tells where a site made it the
-// default.
-bool are_ldom_masks(const Topology& topology, const std::vector<CpuSet>& masks, const CpuSet& step_cpus,
-                    const pinfold_step& step) {
-  CpuSet all;
-  for (const CpuSet& mask : masks) {
-    const auto is_split = [&](const NumaNode& node) {
-      return node.cpus.meets(mask) && !node.cpus.within(mask);
-    };
-    if (std::ranges::any_of(topology.numa_nodes, is_split)) return false;
-    all |= mask;
+NodeCoreStore open_store(const pinfold_host& host, const Node& node, const Spool& spool,
+                         const StepCgroups& cgroups, const pinfold_step& step) {
+  JobTree tree{spool.node, rooted(cgroups.mount_directory()), cgroups.v1()};
+  OwnStep own{cgroups.cpuset_directory(cgroups.job()), cgroups.cpuset_directory(cgroups.step()), getpid(),
+              step.kind == PINFOLD_EXTERN};
+  if (!tree.v1) {
+    own.step = parent_of(own.step);
+    tree.scopes = {parent_of(own.job)};
   }
-  return step_cpus.within(all) || or_empty(step.asked_cpu_bind).find("ldom") != std::string_view::npos;
+  return {host, spool, node.machine, std::move(tree), std::move(own)};
 }
 
-// slurmd made the masks from its claim, which may have lapsed during a long prolog.
-bool has_stale_masks(const Machine& machine, const StepAllocation& allocation, const pinfold_step& step,
-                     bool is_mapped) {
-  const std::vector<CpuSet>& masks = allocation.masks;
-  if (masks.empty() || allocation.step_cores.extent() > machine.geometry().cores()) return false;
+CoreRequest request_of(const Node& node, const StepCgroups& cgroups, std::uint32_t job_id,
+                       const StepAllocation& allocation) {
+  const Machine& machine = node.machine;
+  const CpuSet available = node.online - node.withheld;
+  CoreRequest request{job_id, allocation.job_cores, allocation.job_grants,
+                      cgroups.cpuset_directory(cgroups.job())};
+  request.keeps_identity =
+      allocation.own_core_spec || allocation.slurmctld_cores != machine.geometry().cores();
+  request.unreserved = machine.all_cores() - node.config.reservation.cores(machine);
+  request.usable = request.unreserved & machine.cores_of(available);
+  request.intact = request.usable - machine.cores_of(machine.topology().online - available);
+  return request;
+}
+
+// Nothing while the node maps no cores.
+std::optional<CorePairs> find_pairs(const pinfold_host& host, const Node& node, const Spool& spool,
+                                    const StepCgroups& cgroups, const pinfold_step& step,
+                                    const StepAllocation& allocation) {
+  const bool has_cpuset = node.config.cgroup.constrain_cores;
+  // srun --no-allocate makes up a core, which must not count as held.
+  if (step.has_no_allocation) {
+    if (has_cpuset) open_store(host, node, spool, cgroups, step).record({step.job_id});
+    return std::nullopt;
+  }
+  if (!has_cpuset || step.in_job_namespace) {
+    if (has_identity_mark(spool)) return std::nullopt;
+    const CoreRequest request = request_of(node, cgroups, step.job_id, allocation);
+    const CoreSet fenced = has_cpuset ? node.machine.cores_of(cpuset_of(request.cgroup)) : CoreSet();
+    return follow_cores(read_running_ledger(spool).value_or(CoreLedger()), request, fenced);
+  }
+  NodeCoreStore store = open_store(host, node, spool, cgroups, step);
+  if (hold_identity(store, {step.job_id, identity_pairs(allocation.job_cores), allocation.job_grants}))
+    return std::nullopt;
+  return hold_cores(store, request_of(node, cgroups, step.job_id, allocation),
+                    core_proposer(node.machine, node.devices, allocation.job_grants));
+}
+
+// The cores for which task/affinity made the masks. Nothing where slurmd did not say.
+std::optional<CorePairs> take_mask_cores(const pinfold_host& host) {
+  const char* text = host.job_variable(PINFOLD_MASK_CORES_VARIABLE);
+  if (text == nullptr) return std::nullopt;
+  std::optional<CorePairs> shown;
+  guarded([&] { shown = parse_pairs(text); });
+  host.set_variable(PINFOLD_MASK_CORES_VARIABLE, nullptr);
+  return shown;
+}
+
+void move_masks(const Node& node, const CorePairs& shown, const CorePairs& real, StepAllocation& allocation) {
+  const CoreSet& cores = allocation.step_cores;
+  bool moves = false;
+  for (const Core core : cores) moves = moves || real_core(shown, core) != real_core(real, core);
+  if (!moves || allocation.masks.empty()) return;
+  allocation.has_stale_masks = !node.machine.agrees_with(node.slurmd_table, real_cores(shown, cores));
+  std::vector<CpuSet> masks = translate_masks(node.machine, allocation.masks, cores, shown, real);
+  allocation.masks_are_translated = masks != allocation.masks;
+  allocation.masks = std::move(masks);
+  if (allocation.masks_are_translated && allocation.user_named_cpus) {
+    allocation.warnings.push_back(
+        message("the CPUs in --cpu-bind were moved with the step, which choose-cores has put on CPUs {}",
+                node.machine.cpus_of(real_cores(real, cores)).list()));
+  }
+}
+
+// A mask may be wider than the step, as under --cpu-bind=ldoms, unless it may be one for other real cores.
+bool masks_miss_step(const Machine& machine, const StepAllocation& allocation, bool may_be_for_others) {
+  if (allocation.masks.empty() || allocation.step_cores.extent() > machine.geometry().cores()) return false;
   const CpuSet cpus = machine.cpus_of(allocation.step_cores);
-  if (!std::ranges::all_of(masks, [&](const CpuSet& mask) { return mask.meets(cpus); })) return true;
-  if (!is_mapped || std::ranges::all_of(masks, [&](const CpuSet& mask) { return mask.within(cpus); }))
-    return false;
-  return !are_ldom_masks(machine.topology(), masks, cpus, step);
+  return std::ranges::any_of(allocation.masks, [&](const CpuSet& mask) {
+    return may_be_for_others ? !mask.within(cpus) : !mask.meets(cpus);
+  });
 }
 
 // slurmctld counts cores by socket, and does not know which of them the node has lent to other jobs.
@@ -56,10 +119,10 @@ void report_other_sockets(const pinfold_host& host, const Node& node, std::uint3
   const bool spreads =
       machine.whole_sockets(allocation.job_cores).size() > machine.whole_sockets(abstract).size();
   if (breaks_binding && gres_flag() == PINFOLD_ENFORCE_BINDING) {
-    allocation.warning = message(
-        "--gres-flags=enforce-binding is not met: under choose-cores=node, cores {} are on "
-        "another socket than the job's GPUs",
-        strays.list());
+    allocation.warnings.push_back(
+        message("--gres-flags=enforce-binding is not met: under choose-cores=node, cores {} are on "
+                "another socket than the job's GPUs",
+                strays.list()));
   } else if (breaks_binding || (spreads && !machine.cpus_of(strays).within(near))) {
     log(host, PINFOLD_WARNING,
         message(
@@ -74,35 +137,20 @@ void report_other_sockets(const pinfold_host& host, const Node& node, std::uint3
 void take_real_cores(const pinfold_host& host, const Node& node, const Spool& spool,
                      const StepCgroups& cgroups, const pinfold_step& step, const AskGresFlag& gres_flag,
                      StepAllocation& allocation) {
-  const bool has_cpuset = node.config.cgroup.constrain_cores;
-  JobTree tree{rooted(cgroups.mount_directory()), cgroups.v1()};
-  OwnGroups own;
-  if (has_cpuset) {
-    own = {cgroups.cpuset_directory(cgroups.job()), cgroups.cpuset_directory(cgroups.step())};
-    if (!tree.v1) own.step = parent_of(own.step);
-    if (!tree.v1) tree.scopes = {parent_of(own.job)};
-  }
-  CoreRequest request{step.job_id, allocation.job_cores, allocation.job_grants, {}, own.job};
-  NodeCoreStore store(host, spool, node.machine, std::move(tree), std::move(own));
-  // srun --no-allocate makes up a core, which must not count as held.
-  if (step.has_no_allocation) {
-    if (has_cpuset) store.record({step.job_id});
-    return;
-  }
+  const std::optional<CorePairs> mapped = find_pairs(host, node, spool, cgroups, step, allocation);
+  const CorePairs pairs = mapped.value_or(CorePairs());
+  const std::optional<CorePairs> shown = take_mask_cores(host);
+  if (shown) move_masks(node, *shown, pairs, allocation);
 
-  const unsigned cores = node.machine.geometry().cores();
-  if (allocation.slurmctld_cores == cores && !allocation.own_core_spec) {
-    request.propose =
-        core_proposer(node.machine, node.devices, request, [&] { return node.online - node.withheld; });
+  if (!is_identity(pairs)) {
+    allocation.step_cores = real_cores(pairs, allocation.step_cores);
+    if (real_cores(pairs) != allocation.job_cores) {
+      allocation.abstract_job_cores = std::exchange(allocation.job_cores, real_cores(pairs));
+      report_other_sockets(host, node, step.job_id, gres_flag, allocation);
+    }
+    host.set_cores(allocation.job_cores.list().c_str(), allocation.step_cores.list().c_str());
   }
-  CoreKeeper keeper(store, cores);
-  const std::optional<CorePairs> pairs = has_cpuset ? keeper.hold(request) : keeper.look_up(request);
-  if (pairs && !is_identity(*pairs)) {
-    allocation.abstract_job_cores = std::exchange(allocation.job_cores, real_cores(*pairs));
-    allocation.step_cores = real_cores(*pairs, allocation.step_cores);
-    report_other_sockets(host, node, step.job_id, gres_flag, allocation);
-  }
-  allocation.has_stale_masks = has_stale_masks(node.machine, allocation, step, pairs.has_value());
+  if (masks_miss_step(node.machine, allocation, mapped && !shown)) allocation.has_stale_masks = true;
 }
 
 }  // namespace pinfold

@@ -8,8 +8,9 @@
 
 namespace pinfold {
 
-// Turns the allocation's abstract cores into real ones, which the step holds from now on. It must come after
-// the cgroups are made, and before any cpuset is written. Throws Error where no cores are safe.
+// Turns the allocation's abstract cores into real ones, which the step holds from now on, and moves its masks
+// with them. It must come after the cgroups are made, and before any cpuset is written. Throws Error where no
+// cores are safe.
 void take_real_cores(const pinfold_host& host, const Node& node, const Spool& spool,
                      const StepCgroups& cgroups, const pinfold_step& step, const AskGresFlag& gres_flag,
                      StepAllocation& allocation);

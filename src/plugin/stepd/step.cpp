@@ -36,8 +36,11 @@ void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
 
   const auto gres_flag = [this, job = step.job_id] { return ask_gres_flag(host_, spool_, job); };
   take_real_cores(host_, *node_, spool_, cgroups_, step, gres_flag, allocation);
+  gather_task_grants(host_, allocation);
   fence_.emplace(plan_fence(*node_, std::move(allocation), gres_flag));
   enforce();
+  for (const std::string& line : fence_->warnings) log(host_, PINFOLD_WARNING, line);
+  for (const std::string& line : fence_->notes) log(host_, PINFOLD_WARNING, line);
   gate_.follow(*node_, *fence_);
   memory_mib_ = {step.job_memory_mib, step.step_memory_mib};
   prepared_ = true;
@@ -55,7 +58,9 @@ void Step::enforce() {
   limits_.load_filter(PINFOLD_STEP, 0, fence.devices.step.filter);
   // On v1 the tasks get their cgroups from slurmstepd. On v2 it has one of its own.
   if (cgroups_.v1()) cgroups_.admit(getpid());
-  if (fence.masks != fence.allocation.masks) host_.set_masks(print_masks(fence.masks).c_str());
+  const StepAllocation& allocation = fence.allocation;
+  if (allocation.masks_are_translated || fence.masks != allocation.masks)
+    host_.set_masks(print_masks(fence.masks).c_str());
   if (fence.fences_cpus) host_.set_cpu_frequency(fence.cpus.step.list().c_str());
 }
 

@@ -1,9 +1,8 @@
-#include "plugin/slurmd/core_claims.h"
+#include "plugin/slurmd/node_cores.h"
 
 #include <unistd.h>
 
 #include "plugin/cores/policy.h"
-#include "plugin/cores/proposer.h"
 #include "plugin/host/host.h"
 #include "plugin/host/surveying.h"
 #include "spool/core_file.h"
@@ -16,7 +15,7 @@ namespace {
 
 JobTree find_job_tree(const pinfold_node& node, const MountRoots& roots) {
   const Membership own = Membership::of(getpid(), roots);
-  JobTree tree{rooted(or_empty(node.cgroup_mount)), own.v1()};
+  JobTree tree{node.name, rooted(or_empty(node.cgroup_mount)), own.v1()};
   if (!tree.v1) tree.scopes = stepd_scopes(tree.mount, own.group(PINFOLD_CPUSET), node.name);
   return tree;
 }
@@ -36,36 +35,36 @@ void report_policy(const pinfold_host& host, const CorePolicy& policy) {
 
 }  // namespace
 
-CoreClaims::CoreClaims(const pinfold_host& host, const pinfold_node& node, const Survey& survey)
+NodeCores::NodeCores(const pinfold_host& host, const pinfold_node& node, const Survey& survey)
     : host_(host),
       spool_(spool_of(node)),
       machine_(survey.topology, node_config(node).geometry, node_config(node).numbering),
       tree_(find_job_tree(node, survey.cgroup_roots)),
       policy_(core_policy(node, machine_, tree_)) {
   report_policy(host_, policy_);
-  NodeCoreStore store(host_, spool_, machine_, tree_);
-  CoreKeeper(store, machine_.geometry().cores(), policy_).tend();
+  publish();
 }
 
-bool CoreClaims::maps_cores() const {
+void NodeCores::publish() const {
+  NodeCoreStore store(host_, spool_, machine_, tree_);
+  publish_policy(store, policy_);
+}
+
+// Where the last moved job has ended with the setting off, the mark is due.
+void NodeCores::repair() const {
+  if (!are_mapped()) return;
+  const std::optional<CoreLedger> ledger = read_ledger(spool_);
+  if (!ledger || policy_ != *ledger || ledger->roll_back_is_safe()) publish();
+}
+
+bool NodeCores::are_mapped() const {
   return policy_.in_effect != CoreChoice::off || !has_identity_mark(spool_);
 }
 
-bool CoreClaims::claim(const pinfold_launch& launch, std::span<const GresDevice> devices,
-                       unsigned* real) const {
-  CoreRequest request{launch.job_id, {}, grants_in({launch.devices, launch.device_count})};
-  for (unsigned core = 0; core < launch.cores; ++core) {
-    if (launch.allocated[core]) request.cores.add(Core{core});
-  }
-  const unsigned cores = machine_.geometry().cores();
-  if (launch.cores == cores && !launch.own_core_spec) {
-    request.propose = core_proposer(machine_, devices, request, [&] { return cpus_for_jobs(tree_); });
-  }
-  NodeCoreStore store(host_, spool_, machine_, tree_);
-  const CorePairs pairs = CoreKeeper(store, cores, policy_).claim(request);
-  if (is_identity(pairs) || real_cores(pairs).extent() > launch.cores) return false;
-  for (const CorePair& pair : pairs) real[number(pair.abstract)] = number(pair.real);
-  return true;
+CorePairs NodeCores::look_up(std::uint32_t job_id, const CoreSet& cores) const {
+  const CoreLedger ledger = read_ledger(spool_).value_or(CoreLedger());
+  const CoreClaim* job = ledger.find(job_id, cores);
+  return job != nullptr && has_processes(job->cgroup) ? job->pairs : identity_pairs(cores);
 }
 
 }  // namespace pinfold
