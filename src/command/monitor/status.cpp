@@ -101,7 +101,7 @@ NodeStatus node_status(const LiveNode& node) {
   if (status.cores && status.task_plugins && !status.plugin_version) {
     static_cast<CorePolicy&>(*status.cores) = {};
     status.cores->doubt.clear();
-    if (!status.cores->has_moved_jobs()) status.cores.reset();
+    if (status.cores->moved_jobs().empty()) status.cores.reset();
   }
   return status;
 }

@@ -57,7 +57,8 @@ class CensusTaker {
       std::vector<std::string> steps = child_groups(job);
       if (steps == seen) return;
       for (const std::string& step : steps) {
-        if (step != own_step_ && name_of_group(step).starts_with("step_")) count_step(job, step);
+        const bool is_other_step = step != own_step_ && name_of_group(step).starts_with("step_");
+        if (is_other_step && !repeats_running_step(job, step)) count_step(job, step);
       }
       seen = std::move(steps);
     }
@@ -100,6 +101,13 @@ class CensusTaker {
 
   bool explains(const CoreClaim& claim, const CpuSet& job_cpus) const {
     return job_cpus.within(machine_.cpus_of(real_cores(claim.pairs)));
+  }
+
+  // The steps of a job nearly always agree, and a record is quicker to read than all the rest.
+  bool repeats_running_step(const std::string& job, const std::string& step) const {
+    if (census.running.empty() || census.running.back().cgroup != job) return false;
+    const std::optional<CoreRecord> record = read_record(step);
+    return record && record->claim.pairs == census.running.back().pairs;
   }
 
   // A step writes its record, then its cpusets, and then has tasks. They are read in the opposite order, so
