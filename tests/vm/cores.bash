@@ -20,6 +20,7 @@ set_choice() {
 }
 
 cpus_of() { field cpus "$(run "$@" probe)"; }
+sorted_cpus_of() { cpus_of "$@" | tr ' ' '\n' | sort | xargs; }
 
 # shellcheck disable=SC2016 # for the job's shell
 STAY='echo $$ >/tmp/pid-$SLURM_JOB_ID; exec sleep 3000'

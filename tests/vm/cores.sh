@@ -125,7 +125,7 @@ case_lost_spool_and_the_way_back() {
 	truncate -s 60 $SPOOL/pinfold-n1.cores
 	set_choice off
 	equal "$(cpus_of --jobid="$first" -c2)" 1,5
-	equal "$(cpus_of -n3 -c2 -m block:block | tr ' ' '\n' | sort | xargs)" '0,4 2,6 3,7'
+	equal "$(sorted_cpus_of -n3 -c2 -m block:block)" '0,4 2,6 3,7'
 	equal "$(cpus_of_pid "$script_pid")" 1,5
 	test ! -e $SPOOL/pinfold-n1.identity
 	end_job "$first"
@@ -215,18 +215,18 @@ case_a_whole_node_beside_a_suspended_job() {
 	before=$(steps_of_whole_node)
 	equal "$(grep -c ^task= <<<"$before")" 6
 	switch_to "$PINFOLD,task/affinity"
-	start_job -c2 $RIGHT --gres-flags=disable-binding
-	logged "job $job: cores 2 in place of 0,"
+	start_job -c4 $LEFT # one core stays free for the other GPU of that socket
+	logged "job $job: cores 0,2 in place of 0-1,"
 	scontrol suspend "$job"
 	equal "$(steps_of_whole_node)" "$before"
-	equal "$(cpus_of_pid "$pid")" 1,5
+	equal "$(cpus_of_pid "$pid")" 0-1,4-5
 	no_refusal
 }
 
 case_masks_follow_the_job() {
 	local output
 	cores_up node
-	equal "$(cpus_of -n2 --ntasks-per-socket=1 --gres=gpu:right:2 -m block:block --cpu-bind=cores)" '1,5 3,7'
+	equal "$(sorted_cpus_of -n2 -c2 --ntasks-per-socket=1 --gres=gpu:right:2 -m block:block --cpu-bind=cores)" '1,5 3,7'
 	output=$(run -c2 $RIGHT --cpu-bind=mask_cpu:0x10 probe)
 	if since 23.02; then
 		equal "$(field cpus "$output")" 5
@@ -263,7 +263,7 @@ in_namespaces() {
 	equal "$(cpus_of --jobid="$first" --cpu-bind=mask_cpu:0x20)" 5
 	equal "$(field cpus "$(batch -c2 $RIGHT 'probe; srun probe')")" '3,7 3,7'
 	rm $SPOOL/pinfold-*
-	equal "$(cpus_of -n3 -c2 -m block:block | tr ' ' '\n' | sort | xargs)" '0,4 2,6 3,7'
+	equal "$(sorted_cpus_of -n3 -c2 -m block:block)" '0,4 2,6 3,7'
 	equal "$(cpus_of --jobid="$first" -c2)" 1,5
 	pinfold audit
 	end_job "$first"
@@ -295,7 +295,7 @@ case_long_prolog_and_a_stopped_holder() {
 	await grep -q stopped "/proc/$holder/status"
 	equal "$(cpus_of --jobid="$job" --cpu-bind=mask_cpu:0x22)" 1,5
 	not_logged 'cannot lock'
-	equal "$(cpus_of -n3 -c2 -m block:block | tr ' ' '\n' | sort | xargs)" '0,4 2,6 3,7'
+	equal "$(sorted_cpus_of -n3 -c2 -m block:block)" '0,4 2,6 3,7'
 	kill -KILL $holder
 	logged 'the map of cores stays as it is: cannot lock'
 	no_refusal

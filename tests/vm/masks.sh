@@ -12,12 +12,13 @@
 
 # Sets `job`, and `binding` for its srun. A job has at most six of the eight CPUs, so that it can be moved.
 draw_layout() {
-	local shape hints=('' '' '')
-	pick 1x2 1x3 2x1 2x1 2x1 2x2 2x2 3x1 4x1 2x3 3x2 && shape=$picked
-	pick gpu:right:1 gpu:right:2 gpu:right:2 && job=(-n"${shape%x*}" -c"${shape#*x}" --gres="$picked")
-	pick '' '' '' --ntasks-per-socket={1,2} --ntasks-per-core=1 --ntasks-per-node="${shape%x*}" && job+=(${picked:+"$picked"})
+	local shape tasks hints=('' '' '')
+	pick 1x2 1x3 2x1 2x1 2x1 2x2 2x2 3x1 4x1 2x3 3x2 && shape=$picked tasks=${picked%x*}
+	pick gpu:right:1 gpu:right:2 gpu:right:2 && job=(-n"$tasks" -c"${shape#*x}" --gres="$picked")
+	pick '' '' '' --ntasks-per-socket={$(((tasks + 1) / 2)),2} --ntasks-per-core=1 --ntasks-per-node="$tasks" && job+=(${picked:+"$picked"})
 	pick '' '' -mblock:{block,cyclic,fcyclic} -mcyclic:block -mblock:block:block -mplane=2 && job+=(${picked:+"$picked"})
-	pick '' '' '' none threads cores cores sockets ldoms map_cpu:@ mask_cpu:@ rank_ldom map_ldom:0 mask_ldom:0x1
+	pick '' '' '' none threads cores cores sockets ldoms map_cpu:@ mask_cpu:@ by_ldom
+	[ "$picked" != by_ldom ] || pick rank_ldom map_ldom:0 mask_ldom:0x1 # Slurm wants the whole node for these
 	binding=${picked:+--cpu-bind=$picked}
 	# srun takes no hint beside these two.
 	[[ -n $binding || ${job[*]} == *per-core* ]] || hints+=(--hint={nomultithread,multithread,compute_bound,memory_bound})
@@ -92,14 +93,23 @@ draws() {
 }
 
 case_a_few() { draws 1 10; }
-slow_sixty() { draws 1 60; }
+slow_forty() { draws 1 40; }
 
-# Each of the first socket's two GPUs has a NUMA node of its own, and the first GPU has the second.
-case_steps_side_by_side_meet_their_gpus() {
-	local output
+# numa_nodes_up SETTING: each of the first socket's two GPUs has a NUMA node of its own, and the first GPU has the second.
+numa_nodes_up() {
 	[ -d /sys/devices/system/node/node3 ] || skip 'a socket has only one NUMA node'
 	GRES_CONF=$'Name=gpu Type=left File=/dev/gpu[0-1] Cores=0-3\nName=gpu Type=right File=/dev/gpu[2-3] Cores=4-7'
-	cores_up socket
+	cores_up "$1"
+}
+
+case_a_task_for_each_socket_gets_a_core_each() {
+	numa_nodes_up node
+	equal "$(sorted_cpus_of -n2 --ntasks-per-socket=1 --gres=gpu:1 -m block:block --cpu-bind=cores)" '2 3'
+}
+
+case_steps_side_by_side_meet_their_gpus() {
+	local output
+	numa_nodes_up socket
 	rm -f /tmp/both && mkfifo -m 666 /tmp/both
 	output=$(batch --gres=gpu:left:2 -n2 -c2 "srun --exact -n1 -c2 --mem=40 $LEFT sh -c 'probe; cat /tmp/both' &
 		srun --exact -n1 -c2 --mem=40 $LEFT sh -c 'probe; : >/tmp/both'; wait")

@@ -108,7 +108,7 @@ new_jobs_keep_off_moved_one() {
 	equal "$(cpus_of -c1 --hint=nomultithread "$RIGHT")" 3
 	await only_job_is "$1"
 	equal "$(field cpus "$(batch -c2 "$RIGHT" 'probe; srun probe')")" '3,7 3,7'
-	equal "$(cpus_of -n3 -c2 -m block:block | tr ' ' '\n' | sort | xargs)" '0,4 2,6 3,7'
+	equal "$(sorted_cpus_of -n3 -c2 -m block:block)" '0,4 2,6 3,7'
 	await only_job_is "$1"
 	pinfold audit
 }
