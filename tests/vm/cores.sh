@@ -203,8 +203,8 @@ case_a_job_that_never_starts_leaves_nothing() {
 
 # What the steps of a job with the whole node get.
 steps_of_whole_node() {
-	batch --exclusive --gres=gpu:left:2 "srun --exact -n1 -c2 --cpu-bind=mask_cpu:0x11 probe
-		srun --exact -n1 -c4 $LEFT --gres-flags=enforce-binding probe; srun -n4 -c2 -m block:block probe" | grep ^task= | sort
+	batch --exclusive --gres=gpu:right:2 "srun --exact -n1 -c2 --cpu-bind=mask_cpu:0x11 probe
+		srun --exact -n1 -c4 $RIGHT --gres-flags=enforce-binding probe; srun -n4 -c2 -m block:block probe" | grep ^task= | sort
 }
 
 case_a_whole_node_beside_a_suspended_job() {
