@@ -105,6 +105,16 @@ edits_of() {
 	done
 }
 
+@test "no edit changes the select plugin, unless the jobs survive that" {
+	echo MaxNodeCount=9 >>slurm.conf
+	set_key slurm.conf SelectType=select/cons_res
+	finds settings-conflict slurm.conf:4 SelectType=select/cons_tres
+	set_key slurm.conf SelectType=select/linear
+	finds settings-conflict slurm.conf:4
+	says 'loses all running and pending jobs$'
+	follow_fix slurm.conf
+}
+
 @test "no edit wakes a setting that a working cluster runs without" {
 	printf '%s\n' SlurmdParameters=l3_cache_as_socket NodeName=n2 >>slurm.conf
 	finds warning:bad-value slurm.conf:9

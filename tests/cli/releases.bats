@@ -7,7 +7,7 @@ load helpers
 	machine "$interleaved" Package 0 1
 	for change in gres.conf:AutoDetect=amd gres.conf:NewDefault=1 cgroup.conf:ConstrainDeviceMemory=yes \
 		cgroup.conf:CgroupPlugin=cgroup/v3 slurm.conf:TaskPlugin=task/cgroup,task/new slurm.conf:TaskPluginParam=Newer \
-		slurm.conf:SlurmdParameters=l2cache_as_socket; do
+		slurm.conf:SlurmdParameters=l2cache_as_socket cgroup.conf:ConstrainCore=yes slurm.conf:MaskPlugin=new; do
 		site "$full Gres=gpu:2" AutoDetect=nvml
 		set_key "${change%%:*}" "${change#*:}"
 		release=26.05

@@ -21,14 +21,6 @@ load helpers
 	done
 }
 
-@test "a release later than any known may have new keys" {
-	release=27.05
-	echo SomethingNew=1 >>cgroup.conf
-	on_node check | grep 'not checked: keys that are new'
-	echo ConstrainCore=yes >>cgroup.conf
-	finds unknown-key cgroup.conf:6 ConstrainCores=yes
-}
-
 @test "a bad key on any node's line stops every daemon" {
 	echo 'NodeName=n2 Name=gpu File=/dev/a' >gres.conf
 	echo 'NodeName=n2 Gres=gpu:1 Socket=2' >>slurm.conf
@@ -86,13 +78,15 @@ load helpers
 	set_key slurm.conf TaskPlugin=task/cgroup,task/cgroup_pinfold
 	finds settings-conflict slurm.conf:2 TaskPlugin=task/cgroup_pinfold
 	sed -i '/^SelectType=/s/^/#/' slurm.conf
-	finds error:settings-conflict slurm.conf:9 SelectType=select/cons_tres
+	finds error:settings-conflict slurm.conf:9
+	follow_fix slurm.conf
 	for pair in CR_Memory:CR_Core_Memory CR_Core_Memory,CR_CPU:CR_Core_Memory CR_CPU_Memory,CR_ONE_TASK_PER_CORE:CR_CPU_Memory; do
 		set_key slurm.conf "SelectTypeParameters=${pair%:*}"
 		finds settings-conflict slurm.conf:6 "SelectTypeParameters=${pair#*:}"
 	done
 	set_key slurm.conf SelectType=select/linear
-	finds settings-conflict slurm.conf:9 SelectType=select/cons_tres
+	finds settings-conflict slurm.conf:9
+	follow_fix slurm.conf
 	set_key slurm.conf SelectType=select/linear
 	set_key slurm.conf GresTypes=nic
 	finds settings-conflict slurm.conf:6 SelectTypeParameters=CR_Memory
@@ -100,7 +94,8 @@ load helpers
 	set_key slurm.conf SelectTypeParameters=CR_Core_Memory,other_cons_tres
 	clean
 	set_key slurm.conf SelectTypeParameters=CR_Core_Memory
-	finds error:settings-conflict slurm.conf:9 SelectType=select/cons_tres
+	finds error:settings-conflict slurm.conf:9
+	follow_fix slurm.conf
 	echo TaskPluginParam=Cores,Verbose,Threads >>slurm.conf
 	finds settings-conflict slurm.conf:10 TaskPluginParam=Cores,Verbose
 	site "$full CPUs=2"

@@ -49,6 +49,19 @@ void report_conflict(CheckContext& node, const Keys& keys, std::string_view one,
   node.add(conflict(one, other, remedy), keys.line(right.key), {set_key(keys, right)});
 }
 
+// No edit, since slurmctld loses every job when its select plugin changes, unless that was select/cons_res.
+void call_for_cons_tres(CheckContext& node, std::string_view cause) {
+  const ConfiguredNode& configured = node.configured;
+  const Setting right{"SelectType", "select/cons_tres"};
+  if (configured.select_plugin == "select/cons_res") {
+    return report_conflict(node, configured.slurm, cause, configured.select_plugin, right);
+  }
+  const std::string remedy = message(
+      "change that, or write {}. With a new select plugin, slurmctld loses all running and pending jobs",
+      settings_text({right}));
+  node.add(conflict(cause, configured.select_plugin, remedy), configured.slurm.line(right.key));
+}
+
 Setting without_item(const Keys& keys, const char* key, std::string_view item) {
   Items items = keys.items(key);
   const auto last = std::find_if(items.rbegin(), items.rend(),
@@ -79,16 +92,16 @@ void check_selection(CheckContext& node) {
   if (std::ranges::any_of(items, is_unknown)) return;
 
   const std::string written = formatted("{}={}", kSelection, slurm.value(kSelection));
-  const Setting cons_tres{"SelectType", "select/cons_tres"};
   const Setting fitting = selection_with(configured, fitting_unit(configured, node.config.schedules_memory));
   const bool has_cpu_unit = std::ranges::any_of(items, is_cpu_unit);
   const std::string need = need_for_cons_tres(configured);
-  if (!need.empty() && configured.allocator != cons_tres.value) {
-    report_conflict(node, slurm, need, configured.select_plugin, cons_tres);
+  if (!need.empty() && configured.allocator != "select/cons_tres") {
+    call_for_cons_tres(node, need);
   } else if (configured.selects_whole_nodes() && has_cpu_unit) {
     const bool has_gpus = std::ranges::count(slurm.items("GresTypes"), "gpu") > 0;
     const bool wants_whole_nodes = slurm.value("SelectType") == "select/linear" && !has_gpus;
-    report_conflict(node, slurm, written, configured.select_plugin, wants_whole_nodes ? fitting : cons_tres);
+    if (!wants_whole_nodes) return call_for_cons_tres(node, written);
+    report_conflict(node, slurm, written, configured.select_plugin, fitting);
   } else if (!configured.selects_whole_nodes() && !items.empty() && !has_cpu_unit) {
     if (node.config.schedules_memory)
       return report_conflict(node, slurm, written, configured.select_plugin, fitting);

@@ -56,11 +56,9 @@ class SpellingChecker {
     return !vocabulary_covers(release_) && find_term(vocabulary, written) == nullptr;
   }
 
-  // Of a release later than any that pinfold knows, only a slip is surely wrong.
+  // A new term can be as near to an old one as a slip is, like HashPlugin to TaskPlugin.
   bool is_wrong(Vocabulary vocabulary, std::string_view written) const {
-    if (is_known(vocabulary, written, release_)) return false;
-    return vocabulary_covers(release_) || find_term(vocabulary, written) != nullptr ||
-           meant(vocabulary, written);
+    return !is_known(vocabulary, written, release_) && !may_be_new(vocabulary, written);
   }
 
   void add(Finding finding, const Line& line, Edits edits = {}) {
