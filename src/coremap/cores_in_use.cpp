@@ -7,7 +7,7 @@ namespace {
 
 // A job with all cores has the same ones under any map, and slurmctld lets others run beside it only on cores
 // that it has too. So it can keep the identity, and they need not make way for it.
-bool either_has_every_core(const CoreClaim& job, const CoreRequest& request) {
+bool either_has_every_core(const JobCores& job, const CoreRequest& request) {
   const bool asks_for_all = request.unreserved.within(request.cores);
   if (!asks_for_all && job.pairs.size() < request.unreserved.size()) return false;
   const CoreSet cores = abstract_cores(job.pairs);
@@ -17,8 +17,8 @@ bool either_has_every_core(const CoreClaim& job, const CoreRequest& request) {
 
 }  // namespace
 
-CoresInUse::CoresInUse(std::span<const CoreClaim> jobs, const CoreRequest& request) : request_(request) {
-  for (const CoreClaim& job : jobs) {
+CoresInUse::CoresInUse(std::span<const JobCores> jobs, const CoreRequest& request) : request_(request) {
+  for (const JobCores& job : jobs) {
     if (either_has_every_core(job, request)) continue;
     for (const auto& [abstract, real] : job.pairs) {
       used_.add(real);

@@ -25,7 +25,7 @@ struct CoreRequest {
 class CoresInUse {
  public:
   // The request must outlive it.
-  CoresInUse(std::span<const CoreClaim> jobs, const CoreRequest& request);
+  CoresInUse(std::span<const JobCores> jobs, const CoreRequest& request);
 
   const CoreSet& real() const { return used_; }
   // The request's abstract cores that another job has too, as under suspension. It must join that job there.

@@ -8,12 +8,12 @@ namespace {
 constexpr int kAttempts = 40;
 
 // A requeued job may have left a process with other cores in its cgroup.
-bool is_same_job(const CoreClaim& step, const CoreRequest& request) {
+bool is_same_job(const JobCores& step, const CoreRequest& request) {
   return step.cgroup == request.cgroup && abstract_cores(step.pairs) == request.cores;
 }
 
-std::optional<CorePairs> pairs_of_job(std::span<const CoreClaim> steps, const CoreRequest& request) {
-  for (const CoreClaim& step : steps) {
+std::optional<CorePairs> pairs_of_job(std::span<const JobCores> steps, const CoreRequest& request) {
+  for (const JobCores& step : steps) {
     if (is_same_job(step, request)) return step.pairs;
   }
   return std::nullopt;
@@ -42,7 +42,7 @@ class CoreSearch {
   }
 
  private:
-  CoreClaim claim_of(const CorePairs& pairs) const {
+  JobCores held_with(const CorePairs& pairs) const {
     return {request_.job_id, pairs, request_.grants, request_.cgroup};
   }
 
@@ -50,7 +50,7 @@ class CoreSearch {
   std::optional<CorePairs> join_running_step() {
     std::optional<CorePairs> pairs = pairs_of_job(store_.census_of_own_job().running, request_);
     if (!pairs) return std::nullopt;
-    store_.record(claim_of(*pairs));
+    store_.record(held_with(*pairs));
     if (pairs_of_job(store_.census_of_own_job().running, request_) != pairs) return std::nullopt;
     return pairs;
   }
@@ -64,9 +64,9 @@ class CoreSearch {
     if (!pairs) {
       pairs = find_cores(ledger, has_turn);
       if (!pairs) return std::nullopt;
-      ledger.jobs.push_back(claim_of(*pairs));
+      ledger.jobs.push_back(held_with(*pairs));
     }
-    store_.record(claim_of(*pairs));
+    store_.record(held_with(*pairs));
     if (stored) store_.save(ledger);
     return pairs;
   }
@@ -103,8 +103,8 @@ class CoreSearch {
   // slurmd either sees this record or loses its draft.
   bool passes_check(const CorePairs& pairs) {
     if (!is_identity(pairs)) store_.remove_mark();
-    const std::vector<CoreClaim> steps = store_.census().steps;
-    const auto disagrees = [&](const CoreClaim& step) {
+    const std::vector<JobCores> steps = store_.census().steps;
+    const auto disagrees = [&](const JobCores& step) {
       return is_same_job(step, request_) && step.pairs != pairs;
     };
     if (std::ranges::any_of(steps, disagrees)) return false;
@@ -134,7 +134,7 @@ void publish_policy(CoreStore& store, const CorePolicy& policy) {
   });
 }
 
-bool hold_identity(CoreStore& store, const CoreClaim& identity) {
+bool hold_identity(CoreStore& store, const JobCores& identity) {
   if (!store.has_mark()) return false;
   store.record(identity);
   return store.has_mark();
@@ -161,7 +161,7 @@ CorePairs follow_cores(const CoreLedger& running, const CoreRequest& request, co
     return pairs.value_or(identity_pairs(request.cores));
   }
   // The cpuset says which cores the job has, and the ledger adds only their order.
-  const CoreClaim* job = running.find(request.job_id, request.cores);
+  const JobCores* job = running.find(request.job_id, request.cores);
   if (job != nullptr && fenced.within(real_cores(job->pairs))) return job->pairs;
   if (fenced.within(request.cores)) return identity_pairs(request.cores);
   return pairs_between(request.cores, fenced);

@@ -16,9 +16,9 @@ namespace pinfold {
 
 // What the steps that have a process hold, but for the step that asks.
 struct CoreCensus {
-  std::vector<CoreClaim> steps;
-  std::vector<CoreClaim> running;  // those of them that have passed their check, and will not give way
-  std::string doubt;               // why some cores may be in use that no step holds
+  std::vector<JobCores> steps;
+  std::vector<JobCores> running;  // those of them that have passed their check, and will not give way
+  std::string doubt;              // why some cores may be in use that no step holds
 };
 
 // The kernel and the spool, as one process sees them.
@@ -30,7 +30,7 @@ class CoreStore {
   virtual ~CoreStore() = default;
 
   // These four throw Error.
-  virtual void record(const CoreClaim& claim) = 0;
+  virtual void record(const JobCores& held) = 0;
   virtual CoreCensus census() = 0;
   virtual CoreCensus census_of_own_job() = 0;
   virtual void remove_mark() = 0;  // the draft first
@@ -58,7 +58,7 @@ using CoreProposer = std::function<CorePairs(const CoreLedger& ledger, const Cor
 void publish_policy(CoreStore& store, const CorePolicy& policy);
 
 // In a step, before it writes a cpuset. True if the mark is there, and the step holds the identity.
-bool hold_identity(CoreStore& store, const CoreClaim& identity);
+bool hold_identity(CoreStore& store, const JobCores& identity);
 // Otherwise, pairs that are safe to use. Throws Error.
 CorePairs hold_cores(CoreStore& store, const CoreRequest& request, const CoreProposer& propose);
 

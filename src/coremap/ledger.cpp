@@ -32,8 +32,8 @@ std::pair<CoreChoice, std::string> allowed_core_choice(CoreChoice setting, const
   return {setting, ""};
 }
 
-const CoreClaim* CoreLedger::find(std::uint32_t job_id, const CoreSet& abstract) const {
-  const auto found = std::ranges::find_if(jobs, [&](const CoreClaim& job) {
+const JobCores* CoreLedger::find(std::uint32_t job_id, const CoreSet& abstract) const {
+  const auto found = std::ranges::find_if(jobs, [&](const JobCores& job) {
     return job.job_id == job_id && abstract_cores(job.pairs) == abstract;
   });
   return found == jobs.end() ? nullptr : &*found;
@@ -41,27 +41,27 @@ const CoreClaim* CoreLedger::find(std::uint32_t job_id, const CoreSet& abstract)
 
 std::set<std::uint32_t> CoreLedger::moved_jobs() const {
   std::set<std::uint32_t> ids;
-  for (const CoreClaim& job : jobs) {
+  for (const JobCores& job : jobs) {
     if (!is_identity(job.pairs)) ids.insert(job.job_id);
   }
   return ids;
 }
 
-std::string claim_text(const CoreClaim& claim) {
-  std::string text = std::to_string(claim.job_id) + ' ' + pairs_text(claim.pairs) + ' ';
-  for (const bool granted : claim.grants) text += granted ? '1' : '0';
-  if (claim.grants.empty()) text += '-';
+std::string job_cores_text(const JobCores& held) {
+  std::string text = std::to_string(held.job_id) + ' ' + pairs_text(held.pairs) + ' ';
+  for (const bool granted : held.grants) text += granted ? '1' : '0';
+  if (held.grants.empty()) text += '-';
   return text;
 }
 
-CoreClaim parse_claim(std::span<const std::string_view> words) {
+JobCores parse_job_cores(std::span<const std::string_view> words) {
   const auto job_id = words.size() < 3 ? std::nullopt : to_number<std::uint32_t>(words[0]);
   if (!job_id) throw Error("a job's record of its cores is damaged");
-  CoreClaim claim{*job_id, parse_pairs(words[1])};
+  JobCores held{*job_id, parse_pairs(words[1])};
   for (const char digit : words[2]) {
-    if (digit != '-') claim.grants.push_back(digit == '1');
+    if (digit != '-') held.grants.push_back(digit == '1');
   }
-  return claim;
+  return held;
 }
 
 }  // namespace pinfold

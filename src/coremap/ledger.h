@@ -40,21 +40,21 @@ struct CorePolicy {
 };
 
 // What a job has on the node.
-struct CoreClaim {
+struct JobCores {
   std::uint32_t job_id = 0;
   CorePairs pairs{};
   Grants grants{};       // empty if unknown
   std::string cgroup{};  // the job's directory
 
-  bool operator==(const CoreClaim&) const = default;
+  bool operator==(const JobCores&) const = default;
 };
 
 struct CoreLedger : CorePolicy {
-  std::vector<CoreClaim> jobs{};
+  std::vector<JobCores> jobs{};
   std::string doubt{};  // why nothing was chosen for the latest job
 
   // Null if there is none. A requeued job keeps its id, so the cores must be the same too.
-  const CoreClaim* find(std::uint32_t job_id, const CoreSet& abstract) const;
+  const JobCores* find(std::uint32_t job_id, const CoreSet& abstract) const;
   std::set<std::uint32_t> moved_jobs() const;
   // Whether task/cgroup, which knows no map, could start jobs beside `jobs`, now and later.
   bool roll_back_is_safe() const { return in_effect == CoreChoice::off && moved_jobs().empty(); }
@@ -62,8 +62,8 @@ struct CoreLedger : CorePolicy {
 };
 
 // "JOB PAIRS GRANTS", in three words, as the spool and the cgroups keep it.
-std::string claim_text(const CoreClaim& claim);
+std::string job_cores_text(const JobCores& held);
 // From the first three. Throws Error.
-CoreClaim parse_claim(std::span<const std::string_view> words);
+JobCores parse_job_cores(std::span<const std::string_view> words);
 
 }  // namespace pinfold

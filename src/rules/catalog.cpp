@@ -159,6 +159,10 @@ std::span<const Explanation> catalog() {
       {"stale-cores", "Cores= was changed, and slurmctld still has the GPUs on their old sockets.",
        "The change has no effect.",
        "Run 'scontrol reconfigure'. Before Slurm 23.11, restart slurmd and then slurmctld."},
+      {"early-roll-back", "TaskPlugin no longer has pinfold, and jobs that choose-cores has moved still run.",
+       "task/cgroup puts new jobs on their cores.",
+       "Go back to task/cgroup_pinfold with choose-cores=off, or drain the node, until those jobs have "
+       "ended."},
       {"cpus-wider", "A step's cpuset has CPUs that its job was not given.", "It takes time from other jobs.",
        "Run 'pinfold check' for the cause."},
       {"memory-wider", "A step's memory limit is absent, or above what its job is due.",

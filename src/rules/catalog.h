@@ -24,6 +24,7 @@ enum class Code {
   wrong_cores, slurm_without_hwloc, cores_unset, cores_unlikely, sockets_hidden, sockets_too_wide,
   enforce_binding_off, swap_unfenced, line_far_smaller, reservation_in_kernel_numbers, gpus_partitioned,
   memory_no_margin, plugstack_ignored, choose_cores_off, choose_cores_limited, gpu_cores_unreserved, stale_cores,
+  early_roll_back,
   // Of running jobs, by `pinfold audit`.
   cpus_wider, memory_wider, devices_wider, shared_cores, remote_task, leftover_processes, leftover_cgroup,
   crowded_cpus, remote_memory, outside_process, overlapping_jobs, memory_at_limit,

@@ -26,10 +26,10 @@ CoreChoice parse_choice(std::string_view name) {
 }
 
 // "JOB PAIRS GRANTS /CGROUP"
-void add_job(std::string_view text, std::vector<CoreClaim>& jobs) {
+void add_job(std::string_view text, std::vector<JobCores>& jobs) {
   const std::size_t path = text.find('/');
   if (path == std::string_view::npos) return;
-  jobs.push_back(parse_claim(split(text.substr(0, path), " ")));
+  jobs.push_back(parse_job_cores(split(text.substr(0, path), " ")));
   jobs.back().cgroup = text.substr(path);
 }
 
@@ -40,7 +40,7 @@ std::string ledger_text(const CoreLedger& ledger) {
       formatted("{}setting {}\nin-effect {}\nrestriction {}\nmovable {}\ndoubt {}", kLedgerHeading,
                 core_choice_name(ledger.setting), core_choice_name(ledger.in_effect), ledger.restriction,
                 ledger.movable.list(), ledger.doubt);
-  for (const CoreClaim& job : ledger.jobs) text += formatted("\njob {} {}", claim_text(job), job.cgroup);
+  for (const JobCores& job : ledger.jobs) text += formatted("\njob {} {}", job_cores_text(job), job.cgroup);
   return text.append(kLedgerEnd);
 }
 
@@ -71,7 +71,7 @@ std::optional<CoreLedger> read_ledger(const Spool& spool) try {
 std::optional<CoreLedger> read_running_ledger(const Spool& spool) {
   std::optional<CoreLedger> ledger = read_ledger(spool);
   if (!ledger) return ledger;
-  std::erase_if(ledger->jobs, [](const CoreClaim& job) {
+  std::erase_if(ledger->jobs, [](const JobCores& job) {
     try {
       return !has_processes(job.cgroup);
     } catch (const Error&) {

@@ -93,7 +93,7 @@ class ChooseCores : public testing::TestWithParam<bool> {
   CoreLedger ledger() const { return read_running_ledger(spool).value_or(CoreLedger()); }
 
   std::string pairs_of(unsigned job) const {
-    for (const CoreClaim& each : ledger().jobs) {
+    for (const JobCores& each : ledger().jobs) {
       if (each.job_id == job) return pairs_text(each.pairs);
     }
     return "none";

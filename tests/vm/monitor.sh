@@ -88,22 +88,24 @@ case_chosen_cores() {
 	for user in root alice; do expect "$(as $user pinfold audit)" "$row"; done
 	equal "$(findings pinfold audit) $(result '[.jobs[0].steps[0].tasks[0].cpus, .not_checked]')" ' ["1,5",[]]'
 	equal "$(pinfold metrics | grep 'source="audit"\|^pinfold_running_tasks.* [1-9]')" 'pinfold_running_tasks{nearness="cache"} 1'
-	expect "$(says roll-back)" '^not safe; first set choose-cores=off'
+	expect "$(says roll-back)" "^not safe; first set choose-cores=off.*moved jobs: $job$"
 
 	rm /var/lib/slurm/slurmd/n1/pinfold-n1.*
 	equal "$(findings pinfold audit) $(result '.not_checked[]')" ' which cores (not in the map of choose-cores; only counted)'
 	choose_cores off
 	expect "$(pinfold audit)" "$row"
-	expect "$(says roll-back)" '^not safe until the jobs'
+	expect "$(says roll-back)" "^not safe until the jobs.*: $job$"
 	equal "$(pinfold status --json | jq -c .choose_cores.moved_jobs)" "[$job]"
 
 	# Rolled back too early, task/cgroup gives the moved job's core to another.
 	switch_to "$STOCK,task/affinity"
 	expect "$(pinfold audit)" "$row"
+	expect "$(as alice pinfold check || true)" "has moved: $job \[early-roll-back\]"
 	start_batch 2 -c6 'exec doze 3000' >/dev/null
 	equal "$(findings pinfold audit)" shared-cores
 	end_jobs
 	equal "$(says roll-back)" ''
+	refute "$(pinfold check || true)" early-roll-back
 	TASK_PLUGIN=$PINFOLD,task/affinity
 	choose_cores off
 	equal "$(says roll-back)" safe

@@ -32,10 +32,10 @@ std::optional<uid_t> owner_of(const AuditedJob& job) {
 }
 
 // A requeued job keeps its id, so the cores must fit too.
-std::optional<CorePairs> claimed_pairs(const AuditedJob& job, const CoreLedger& ledger) {
-  for (const CoreClaim& claim : ledger.jobs) {
-    const bool fits = job.allocation && abstract_cores(claim.pairs) == job.allocation->cores;
-    if (fits && claim.job_id == job.running.id) return claim.pairs;
+std::optional<CorePairs> listed_pairs(const AuditedJob& job, const CoreLedger& ledger) {
+  for (const JobCores& held : ledger.jobs) {
+    const bool fits = job.allocation && abstract_cores(held.pairs) == job.allocation->cores;
+    if (fits && held.job_id == job.running.id) return held.pairs;
   }
   return std::nullopt;
 }
@@ -110,7 +110,7 @@ Audit audit_this_node(const TargetNode& target, Depth depth) {
   const bool is_kept = should_have_ledger(configured);
   const bool may_have_moved = is_kept && (!ledger || !ledger->roll_back_is_safe());
   for (AuditedJob& job : audit.jobs) {
-    job.pairs = ledger ? claimed_pairs(job, *ledger) : std::nullopt;
+    job.pairs = ledger ? listed_pairs(job, *ledger) : std::nullopt;
     if (!job.pairs && !may_have_moved) job.pairs.emplace();
   }
   return audit;

@@ -41,7 +41,7 @@ CheckResult check_node(const TargetNode& target) {
   node.result.not_checked = unknown_of_release(target.release);
   for (const auto run : {check_plugins, check_allocation, check_cgroup_keys, check_node_line, check_kernel,
                          check_gres_lines, check_gres_counts, check_sockets, check_devices, check_stale_cores,
-                         give_advice, check_choose_cores}) {
+                         give_advice, check_choose_cores, check_roll_back}) {
     run(node);
   }
   add_hidden_causes(node);
@@ -50,6 +50,7 @@ CheckResult check_node(const TargetNode& target) {
 
 void forget_passing_facts(HostFacts& facts) {
   facts.slurmctld.reset();
+  facts.moved_jobs.clear();
   facts.dynamic_line.clear();
   for (auto& [path, file] : facts.files) file.remade = false;
   if (facts.detected) facts.detected->from_slurmd = false;

@@ -87,6 +87,7 @@ void check_devices(CheckContext& node);
 void check_stale_cores(CheckContext& node);
 void give_advice(CheckContext& node);
 void check_choose_cores(CheckContext& node);
+void check_roll_back(CheckContext& node);
 
 // For check_gres_counts, once the counts agree.
 void check_links(CheckContext& node);

@@ -129,4 +129,17 @@ void check_choose_cores(CheckContext& node) {
   if (has_task_plugin && node.configured.declared_count("gpu") > 0) advise_on_core_choice(node);
 }
 
+void check_roll_back(CheckContext& node) {
+  if (node.facts.moved_jobs.empty() || node.configured.has_task_plugin(kPinfoldPlugin)) return;
+  node.add(
+      {Code::early_roll_back,
+       message("TaskPlugin does not have task/cgroup_pinfold, so new jobs can get the cores of the jobs that "
+               "choose-cores has moved: {}",
+               join(node.facts.moved_jobs, ", ")),
+       message(
+           "keep task/cgroup_pinfold with choose-cores=off, or drain the node, until those jobs have ended"),
+       Severity::warning},
+      node.configured.slurm.line("TaskPlugin"));
+}
+
 }  // namespace pinfold

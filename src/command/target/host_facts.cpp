@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "command/target/guessed_locations.h"
 #include "command/target/plugin_version.h"
+#include "spool/core_file.h"
 #include "spool/notes.h"
 #include "system/device_tree.h"
 
@@ -154,6 +155,7 @@ HostFacts facts_of_this_machine(const ConfiguredNode* configured,
   if (sysinfo(&system) == 0) facts.has_swap = system.totalswap > 0;
   learn_cgroups(*configured, facts);
   learn_plugins(*configured, facts);
+  facts.moved_jobs = read_running_ledger(configured->spool()).value_or(CoreLedger()).moved_jobs();
   if (slurmd) facts.slurmd_has_hwloc = has_hwloc(*slurmd);
   return facts;
 }

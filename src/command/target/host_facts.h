@@ -1,9 +1,10 @@
-// What `check` and `map` know of a machine beyond its CPUs. A capture stores exactly this.
+// What `check` and `map` know of a machine beyond its CPUs. A capture stores all of it but the jobs.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,7 @@ struct HostFacts {
   std::optional<unsigned> pinfold_plugin_version;
   std::optional<bool> slurmd_has_hwloc;
 
+  std::set<std::uint32_t> moved_jobs;  // by choose-cores, and still running
   std::optional<SlurmctldNode> slurmctld;
   std::string dynamic_line;  // the settings of a node that has no line in the config
 };

@@ -15,7 +15,7 @@ std::optional<CoreRecord> read_record(const std::string& group) {
   if (!text.starts_with(kRecordFormat)) return std::nullopt;
   const std::vector<std::string_view> words = split(std::string_view(text).substr(kRecordFormat.size()), " ");
   try {
-    return CoreRecord{parse_claim(words), to_number<pid_t>(words.at(3)).value(),
+    return CoreRecord{parse_job_cores(words), to_number<pid_t>(words.at(3)).value(),
                       std::chrono::seconds(to_number<long>(words.at(4)).value())};
   } catch (const std::exception&) {
     return std::nullopt;
@@ -70,7 +70,7 @@ class CensusTaker {
     for (const char* controller : {"freezer", "memory", "devices"}) {
       const std::vector<std::string> jobs = job_groups(controller);
       for (const std::string& job : jobs) {
-        const auto is_this_job = [&](const CoreClaim& each) {
+        const auto is_this_job = [&](const JobCores& each) {
           return name_of_group(each.cgroup) == name_of_group(job);
         };
         if (std::ranges::any_of(census.steps, is_this_job)) continue;
@@ -99,15 +99,15 @@ class CensusTaker {
     return (tree_.v1 && has_lived_since(record.stepd, record.written)) || has_processes(step);
   }
 
-  bool explains(const CoreClaim& claim, const CpuSet& job_cpus) const {
-    return job_cpus.within(machine_.cpus_of(real_cores(claim.pairs)));
+  bool explains(const JobCores& held, const CpuSet& job_cpus) const {
+    return job_cpus.within(machine_.cpus_of(real_cores(held.pairs)));
   }
 
   // The steps of a job nearly always agree, and a record is quicker to read than all the rest.
   bool repeats_running_step(const std::string& job, const std::string& step) const {
     if (census.running.empty() || census.running.back().cgroup != job) return false;
     const std::optional<CoreRecord> record = read_record(step);
-    return record && record->claim.pairs == census.running.back().pairs;
+    return record && record->held.pairs == census.running.back().pairs;
   }
 
   // A step writes its record, then its cpusets, and then has tasks. They are read in the opposite order, so
@@ -120,11 +120,11 @@ class CensusTaker {
       if (started) count_step_without_record(job, step, job_cpus);
       return;
     }
-    CoreClaim& claim = record->claim;
-    if (claim.pairs.empty() || (!started && !is_starting(step, *record))) return;
-    const bool is_explained = explains(claim, job_cpus);
-    if (!is_explained) census.doubt = message("job {} has other CPUs than those of its cores", claim.job_id);
-    add(job, std::move(claim), started && is_explained);
+    JobCores& held = record->held;
+    if (held.pairs.empty() || (!started && !is_starting(step, *record))) return;
+    const bool is_explained = explains(held, job_cpus);
+    if (!is_explained) census.doubt = message("job {} has other CPUs than those of its cores", held.job_id);
+    add(job, std::move(held), started && is_explained);
   }
 
   // It is inside its job's namespaces, or else it is task/cgroup's.
@@ -134,17 +134,17 @@ class CensusTaker {
     if (!has_processes(step)) return;
     if (job_cpus.empty()) {
       census.doubt = lacks_cpuset(job);
-    } else if (of_job && explains(of_job->claim, job_cpus)) {
-      add(job, of_job->claim, true);
+    } else if (of_job && explains(of_job->held, job_cpus)) {
+      add(job, of_job->held, true);
     } else {
       add(job, {id_of_job_group(job), identity_pairs(machine_.cores_of(job_cpus))}, true);
     }
   }
 
-  void add(const std::string& job, CoreClaim claim, bool runs) {
-    claim.cgroup = job;
-    if (runs) census.running.push_back(claim);
-    census.steps.push_back(std::move(claim));
+  void add(const std::string& job, JobCores held, bool runs) {
+    held.cgroup = job;
+    if (runs) census.running.push_back(held);
+    census.steps.push_back(std::move(held));
   }
 
   const Machine& machine_;
@@ -155,7 +155,7 @@ class CensusTaker {
 }  // namespace
 
 std::string record_text(const CoreRecord& record) {
-  return formatted("{}{} {} {}", kRecordFormat, claim_text(record.claim), record.stepd,
+  return formatted("{}{} {} {}", kRecordFormat, job_cores_text(record.held), record.stepd,
                    record.written.count());
 }
 

@@ -21,7 +21,7 @@ struct JobTree {
 
 // What a step keeps on its cgroup.
 struct CoreRecord {
-  CoreClaim claim;  // without pairs once the step has given way
+  JobCores held;  // without pairs once the step has given way
   pid_t stepd;
   std::chrono::seconds written;  // since boot, which tells that slurmstepd from a later process with its id
 };

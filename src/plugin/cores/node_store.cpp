@@ -10,13 +10,13 @@ namespace pinfold {
 
 // Steps inside the job's namespaces cannot write a record, and may outlive the extern step. So it leaves them
 // one on the job's cgroup.
-void NodeCoreStore::record(const CoreClaim& claim) try {
-  const std::string text = record_text({claim, own_.stepd, time_since_boot()});
+void NodeCoreStore::record(const JobCores& held) try {
+  const std::string text = record_text({held, own_.stepd, time_since_boot()});
   write_cgroup_record(own_.step, text);
   if (own_.is_extern) write_cgroup_record(own_.job, text);
 } catch (const Error&) {
   // A step on the identity is also known by its cpuset, as one of task/cgroup is.
-  if (!is_identity(claim.pairs)) throw;
+  if (!is_identity(held.pairs)) throw;
 }
 
 CoreCensus NodeCoreStore::census() { return take_census(machine_, tree_, own_.step); }

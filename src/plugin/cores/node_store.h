@@ -25,7 +25,7 @@ class NodeCoreStore : public CoreStore {
         tree_(std::move(tree)),
         own_(std::move(own)) {}
 
-  void record(const CoreClaim& claim) override;
+  void record(const JobCores& held) override;
   CoreCensus census() override;
   CoreCensus census_of_own_job() override;
   void remove_mark() override;

@@ -9,7 +9,7 @@ CoreProposer core_proposer(const Machine& machine, std::span<const GresDevice> d
   return [&machine, devices, &grants](const CoreLedger& ledger, const CoreSet& loose, const CoreSet& held,
                                       const CoreSet& free) {
     CoreDemand demand{loose, held, free, grants, {}, ledger.in_effect == CoreChoice::node};
-    for (const CoreClaim& job : ledger.jobs) demand.neighbours.push_back({real_cores(job.pairs), job.grants});
+    for (const JobCores& job : ledger.jobs) demand.neighbours.push_back({real_cores(job.pairs), job.grants});
     CorePairs pairs;
     auto abstract = loose.begin();
     for (const Core real : choose_cores(machine, devices, demand)) {

@@ -95,8 +95,6 @@ void PlacedStep::log_fence() const {
     log_lines(device_lines(node_, "job", fence_.devices.job.grants));
     log_lines(device_lines(node_, "step", fence_.devices.step.grants));
   }
-  log_lines(fence_.warnings, PINFOLD_WARNING);
-  log_lines(fence_.notes, PINFOLD_WARNING);
 }
 
 void PlacedStep::report(const TaskFences& fences) {

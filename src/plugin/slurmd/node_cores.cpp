@@ -63,7 +63,7 @@ bool NodeCores::are_mapped() const {
 
 CorePairs NodeCores::look_up(std::uint32_t job_id, const CoreSet& cores) const {
   const CoreLedger ledger = read_ledger(spool_).value_or(CoreLedger());
-  const CoreClaim* job = ledger.find(job_id, cores);
+  const JobCores* job = ledger.find(job_id, cores);
   return job != nullptr && has_processes(job->cgroup) ? job->pairs : identity_pairs(cores);
 }
 

@@ -44,6 +44,7 @@ fake_cpufreq() {
 		mount --make-private "$real"
 		mount -t tmpfs cpufreq "$cpu"
 		ln -s "$real"/* "$cpu"
+		[ ! -L "$cpu/cpu_capacity" ] || cp --remove-destination "$real/cpu_capacity" "$cpu" # pinfold follows no final link
 		mkdir "$cpu/cpufreq"
 		echo 'ondemand performance userspace' >"$cpu/cpufreq/scaling_available_governors"
 		echo '1000000 2000000 3000000' >"$cpu/cpufreq/scaling_available_frequencies"
