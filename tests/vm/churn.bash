@@ -66,6 +66,7 @@ release_requeued() {
 explain_leftovers() {
 	local group
 	for group in $(leftover_cgroups); do
+		group=${group%/}
 		find "$group" -type d
 		grep -E "[[ =]${group##*_}\b" "$LOG" | cut -c 1-200 | tail -n 40
 	done
