@@ -194,7 +194,7 @@ case_a_job_that_never_starts_leaves_nothing() {
 	echo >/tmp/gate
 	await job_ended "$job"
 	equal "$(cpus_of -c2 $RIGHT)" 1,5
-	if since 23.02; then expect "$(refused -c2 $RIGHT --cpu-bind=map_cpu:7)" 'CPU binding outside of job step allocation'; fi
+	expect "$(refused -c2 $RIGHT --cpu-bind=map_cpu:7)" 'CPU binding outside of job step allocation'
 	settle
 	equal "$(cpus_of -c4 --gres=gpu:right:2)" 1,3,5,7
 	equal "$(field cpus "$(batch --exclusive 'srun -n1 -c8 --cpu-bind=mask_cpu:0x11 probe')")" 0,4
@@ -203,7 +203,7 @@ case_a_job_that_never_starts_leaves_nothing() {
 
 # What the steps of a job with the whole node get.
 steps_of_whole_node() {
-	batch --exclusive --gres=gpu:right:2 "srun --exact -n1 -c2 --cpu-bind=mask_cpu:0x11 probe
+	batch --exclusive --gres=gpu:right:2 "srun --exact -n1 -c2 --gres=none --cpu-bind=mask_cpu:0x11 probe
 		srun --exact -n1 -c4 $RIGHT --gres-flags=enforce-binding probe; srun -n4 -c2 -m block:block probe" | grep ^task= | sort
 }
 
@@ -228,10 +228,8 @@ case_masks_follow_the_job() {
 	cores_up node
 	equal "$(sorted_cpus_of -n2 -c2 --ntasks-per-socket=1 --gres=gpu:right:2 -m block:block --cpu-bind=cores)" '1,5 3,7'
 	output=$(run -c2 $RIGHT --cpu-bind=mask_cpu:0x10 probe)
-	if since 23.02; then
-		equal "$(field cpus "$output")" 5
-		expect "$output" 'warning: the CPUs in --cpu-bind were moved with the step, which choose-cores has put on CPUs 1,5'
-	fi
+	equal "$(field cpus "$output")" 5
+	expect "$output" 'warning: the CPUs in --cpu-bind were moved with the step, which choose-cores has put on CPUs 1,5'
 	# A nested srun inherits the outer step's mask, and neither sees what slurmd has told slurmstepd.
 	output=$(SLURM_PINFOLD_MASK_CORES='0>3' run -c2 $RIGHT sh -c 'env | grep MASK_CORES; srun --overlap probe')
 	equal "$output" 'task=0 cpus=1,5 mems=0-1 mem=40 gpus=2'
