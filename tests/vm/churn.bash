@@ -104,6 +104,7 @@ churn() {
 	no_refusal
 	await node_is idle
 	await no_steps
+	echo "# Slurm's own race left the cgroups of $(grep -c 'extern. error: Unable to move pid' "$LOG" || true) job(s)"
 	no_cgroups || explain_leftovers
 	nothing_left
 }

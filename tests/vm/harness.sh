@@ -64,9 +64,16 @@ is_empty_freezer_group() {
 	[[ $1 == /sys/fs/cgroup/freezer/* && -z $(<"$1/cgroup.procs") ]] && ! compgen -G "$1/*/" >/dev/null
 }
 
+# Before 25.05 an extern step's slurmstepd becomes the user for a moment at its end, to shut X11 forwarding down. Its
+# other thread may be removing the cgroups just then, whatever the task plugin.
+lost_to_x11_shutdown() {
+	local job=${1%/}
+	! since 25.05 && grep -qE "\[${job##*_}\.extern\] error: .*/sys/fs/cgroup.*Permission denied" "$LOG"
+}
+
 leftover_cgroups() {
 	local group
-	for group in $(job_cgroups); do is_empty_freezer_group "$group" || echo "$group"; done
+	for group in $(job_cgroups); do is_empty_freezer_group "$group" || lost_to_x11_shutdown "$group" || echo "$group"; done
 }
 
 no_cgroups() { [ -z "$(leftover_cgroups)" ]; }
