@@ -1,5 +1,5 @@
 # Build with `rpmbuild -ta pinfold.tar.gz`, with slurm-devel installed and the tarball that it was built from
-# in the same folder.
+# in the same folder. `--without task_plugin` needs no such tarball, and makes only pinfold-spank and pinfold-command.
 #
 # --define '...'            When
 # _prefix DIR               Slurm's own packages were built with it
@@ -12,7 +12,8 @@
 
 # A later Slurm gets no task plugin, and so no package but pinfold-spank and pinfold-command.
 %global last_ported_series 26.05
-%global is_ported %({ echo %{slurm_series}; echo %{last_ported_series}; } | sort -CV && echo 1 || echo 0)
+%global has_task_plugin %({ echo %{slurm_series}; echo %{last_ported_series}; } | sort -CV && echo 1 || echo 0)
+%{?_without_task_plugin: %global has_task_plugin 0}
 
 %{!?slurm_source: %global slurm_source slurm-%{slurm_version}.tar.bz2}
 %{!?slurm_plugin_dir: %global slurm_plugin_dir %{_libdir}/slurm}
@@ -27,7 +28,7 @@ Release:        slurm%{slurm_version}%{?dist}
 Summary:        CPU, memory and device fences for Slurm jobs, in place of task/cgroup
 License:        GPL-2.0-or-later
 Source0:        pinfold.tar.gz
-%if %{is_ported}
+%if %{has_task_plugin}
 Source1:        %{slurm_source}
 %endif
 
@@ -50,11 +51,11 @@ Conflicts:      pinfold-spank, pinfold-command
 The task plugin, the SPANK plugin and the pinfold command.
 
 %package spank
-Summary:        pinfold's SPANK plugin alone, for submit hosts
+Summary:        pinfold's SPANK plugin alone
 Requires:       slurm >= %{slurm_series}, slurm < %{slurm_series}.999
 
 %description spank
-The SPANK plugin alone, for submit hosts.
+The SPANK plugin alone, for submit hosts and for nodes that keep task/cgroup.
 
 %package command
 Summary:        The pinfold command alone
@@ -64,13 +65,13 @@ The command alone, for login nodes and for checking a config before it is rolled
 
 %prep
 %setup -q -n pinfold
-%if %{is_ported}
+%if %{has_task_plugin}
 mkdir slurm
 tar -xf %{SOURCE1} -C slurm --strip-components=1
 %endif
 
 %build
-cmake -S . -B build -DSLURM_SOURCE="$PWD/slurm" -DCMAKE_INSTALL_PREFIX=%{_prefix} \
+cmake -S . -B build -DSLURM_SOURCE="$(test ! -d slurm || echo "$PWD/slurm")" -DCMAKE_INSTALL_PREFIX=%{_prefix} \
     -DSLURM_PLUGIN_DIR=%{slurm_plugin_dir} %{?cmake_options}
 cmake --build build %{?_smp_mflags}
 
@@ -78,7 +79,7 @@ cmake --build build %{?_smp_mflags}
 # The command finds a libslurm outside the system's folders by its run path.
 export QA_RPATHS=0x0002
 components='spank command'
-%if %{is_ported}
+%if %{has_task_plugin}
 components="node $components"
 %endif
 for component in $components; do
@@ -87,7 +88,7 @@ for component in $components; do
     sed '/\/man[0-9]\//s/$/*/' build/install_manifest_$component.txt >$component.files
 done
 
-%if %{is_ported}
+%if %{has_task_plugin}
 %preun -f etc/packaging/prerm
 
 %files -f node.files

@@ -3,4 +3,8 @@
 
 #include "pinfold/abi.h"
 
-enum pinfold_gres_flag pinfold_ask_gres_flag(uint32_t job_id);
+#ifdef __cplusplus
+extern "C"
+#endif
+    enum pinfold_gres_flag
+    pinfold_ask_gres_flag(uint32_t job_id);

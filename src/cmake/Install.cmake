@@ -1,5 +1,5 @@
 # What is installed, in three components. `node` has everything, and is what `cmake --install` gives.
-# `spank` and `command` repeat parts of it, for machines that run no slurmd.
+# `spank` and `command` repeat parts of it, for machines without the task plugin.
 
 set(shared_dir ${CMAKE_INSTALL_DATADIR}/pinfold)
 
@@ -31,7 +31,8 @@ function(install_with_path file destination variable place)
 endfunction()
 
 function(install_spank_plugin)
-  install(TARGETS spank_pinfold LIBRARY DESTINATION ${SLURM_PLUGIN_DIR} ${ARGN})
+  install(TARGETS spank_pinfold spank_pinfold_slurmd spank_pinfold_stepd
+          LIBRARY DESTINATION ${SLURM_PLUGIN_DIR} ${ARGN})
   install_with_path(pinfold.conf ${shared_dir} PLUGIN_DIR ${SLURM_PLUGIN_DIR} ${ARGN})
   install(FILES LICENSE DESTINATION ${shared_dir} ${ARGN})
 endfunction()

@@ -12,7 +12,7 @@ if(SLURM_IS_PORTED)
   list(PREPEND CPACK_COMPONENTS_ALL node)
 endif()
 set(CPACK_COMPONENT_NODE_DESCRIPTION "The task plugin, the SPANK plugin and the pinfold command.")
-set(CPACK_COMPONENT_SPANK_DESCRIPTION "The SPANK plugin alone, for submit hosts.")
+set(CPACK_COMPONENT_SPANK_DESCRIPTION "The SPANK plugin alone, for submit hosts and for nodes that keep task/cgroup.")
 set(CPACK_COMPONENT_COMMAND_DESCRIPTION "The command alone, for login nodes and for checking a config.")
 
 set(SLURM_NODE_PACKAGE "" CACHE STRING "The package that holds slurmd; 'none' for a Slurm that is in no package")

@@ -52,6 +52,7 @@ struct Gres {
   const GresDevice& device(std::span<const GresDevice> devices) const { return devices[files.back()]; }
   bool granted(const Grants& grants) const;
   void grant(Grants& grants) const;
+  bool operator==(const Gres&) const = default;
 };
 
 // All of the node's, in Slurm's order.

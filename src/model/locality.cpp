@@ -66,6 +66,11 @@ std::string Proximity::text() const {
   return nearness_name(nearness);
 }
 
+std::string Proximity::plain_text() const {
+  if (spans_numa_nodes) return formatted("spread over the NUMA nodes of its {} GPUs", gpus);
+  return leaves_numa_node ? "on its GPU's socket, but not within its NUMA node" : text();
+}
+
 Nearness Reach::nearness(const CpuSet& cpus) const {
   if (!known() || cpus.empty()) return Nearness::unknown;
   if (cpus.within(cache)) return Nearness::cache;
@@ -104,18 +109,24 @@ std::optional<Proximity> Locality::judge(const Grants& grants, const CpuSet& cpu
   for (const Kind& kind : kinds_) {
     Proximity verdict{.nearness = Nearness::cache, .cpus = cpus.size()};
     Reach any;
+    bool has_several_homes = false;
     for (const Member& member : kind.members) {
       if (!member.gres.granted(grants)) continue;
       const Nearness served = nearest_part_with_any(member.reach, cpus);
       verdict.nearness = std::max(verdict.nearness, served);
       ++verdict.gpus;
       if (served == Nearness::remote) ++verdict.remote_gpus;
-      if (member.reach.known()) widen(any, member.reach);
+      if (!member.reach.known()) continue;
+      has_several_homes = has_several_homes || (any.known() && any.numa_node != member.reach.numa_node);
+      widen(any, member.reach);
     }
     if (verdict.gpus == 0) continue;
     verdict.local_cpus = (cpus & any.package).size();
     const Nearness spread = any.local(cpus) ? any.nearness(cpus) : Nearness::partial;
     verdict.nearness = verdict.remote_gpus > 0 ? Nearness::remote : std::max(verdict.nearness, spread);
+    verdict.spans_numa_nodes = verdict.local() && has_several_homes && kind.name == "gpu";
+    verdict.leaves_numa_node =
+        verdict.nearness == Nearness::socket && any.numa_node_known && kind.name == "gpu";
     return verdict;
   }
   return std::nullopt;

@@ -35,11 +35,17 @@ struct Proximity {
   unsigned remote_gpus = 0;
   unsigned cpus = 0;
   unsigned local_cpus = 0;  // on the socket of one of the GPUs
+  // What `nearness` alone would hide of a local task.
+  bool spans_numa_nodes =
+      false;  // its GPUs are on several, so any of its threads may be far from its own GPU
+  bool leaves_numa_node = false;  // it is only on their socket, though they have a NUMA node
 
   bool local() const { return nearness <= Nearness::socket; }
   bool far() const { return nearness == Nearness::partial || nearness == Nearness::remote; }
   // "numa", "partial: 4 of 5 CPUs are local", "remote", or "remote: 2 of 4 GPUs".
   std::string text() const;
+  // The same for people, with those two cases spelt out.
+  std::string plain_text() const;
   bool operator==(const Proximity&) const = default;
 };
 

@@ -28,7 +28,8 @@ std::vector<std::string> settings_text(const pinfold_settings& settings) {
           formatted("choose-cores={}", std::array{"off", "socket", "node"}.at(settings.core_choice)),
           formatted("warn-remote={}", on_or_off(settings.warns_of_remote_gpus)),
           formatted("nics={}", nics),
-          formatted("enforce-binding={}", settings.enforce_binding_warns ? "warn" : "refuse")};
+          formatted("enforce-binding={}", settings.enforce_binding_warns ? "warn" : "refuse"),
+          formatted("follow-workers={}", on_or_off(settings.follows_workers))};
 }
 
 std::vector<std::string> NodeConfig::fences() const {

@@ -66,6 +66,14 @@ Reason pair_if_allowed(const FencedStep& step, Placement& placement) {
   return Reason::paired;
 }
 
+bool follows_workers(const FencedStep& step, const Placement& placement) {
+  const pinfold_step_kind kind = step.allocation().kind;
+  if (kind == PINFOLD_EXTERN || granted_gres(step.node.devices, step.grants()).size() < 2) return false;
+  if (!asks_to_follow_workers(step.node.settings, step.request)) return false;
+  if (kind == PINFOLD_TASKS) return placement.reason == Reason::laid_out;
+  return step.request.gres_flag() != PINFOLD_DISABLE_BINDING;
+}
+
 void check_inside(const Fence& fence, const Placement& placement) {
   if (!placement.moves_tasks()) return;
   for (const TaskPlacement& task : placement.tasks) {
@@ -76,7 +84,7 @@ void check_inside(const Fence& fence, const Placement& placement) {
 
 Placement improved_placement(const FencedStep& step) {
   Placement placement = slurms_placement(step);
-  // A batch script or a shell only passes the words on to the steps that it starts.
+  // A batch script or a shell keeps its CPUs and variables, and passes the words on to its steps.
   if (step.allocation().kind == PINFOLD_TASKS) {
     const pinfold_words words = words_in_effect(step.node, step.request);
     placement.words = words.set;
@@ -86,6 +94,7 @@ Placement improved_placement(const FencedStep& step) {
   if (placement.has(PINFOLD_WORD_CPU)) reason = lay_out_if_allowed(step, placement);
   placement.reason = reason ? *reason : pair_if_allowed(step, placement);
   add_task_settings(step, placement);
+  placement.follows_workers = follows_workers(step, placement);
 
   const std::string& cpu_bind = step.request.asked_cpu_bind;
   const bool asked_to_bind = !cpu_bind.empty() && cpu_bind != "none";
@@ -114,6 +123,14 @@ pinfold_words words_in_effect(const Node& node, const PlacementRequest& request)
   const std::string_view bad = std::string_view(words.bad, words.bad_size).substr(0, 40);
   throw Error("'{}' in {} is not one of the options {}", bad, "--pinfold or " PINFOLD_WORDS_VARIABLE,
               PINFOLD_GOOD_WORDS);
+}
+
+// A rank that prepares data on all cores would be slowed, so a site's `cpu` does not follow workers by
+// itself.
+bool asks_to_follow_workers(const pinfold_settings& settings, const PlacementRequest& request) {
+  const pinfold_words words =
+      pinfold_read_words(request.asked_words.value_or("+").c_str(), settings.default_words);
+  return ((settings.follows_workers ? words.set : words.listed) & PINFOLD_WORD_CPU) != 0;
 }
 
 std::vector<CpuSet> Placement::masks() const {
@@ -156,6 +173,14 @@ void assign_devices(const FencedStep& step, const TaskFences& fences, Placement&
   for (std::size_t at = 0; at < placement.tasks.size(); ++at) {
     placement.tasks[at].target_devices = limited_to(placement.tasks[at].own_devices, std::move(shares[at]));
   }
+}
+
+bool has_gpus_to_itself(const Node& node, const Placement& placement, std::size_t task) {
+  const std::vector<Gres> gpus = granted_gres(node.devices, placement.seen_by(placement.tasks.at(task)));
+  const auto sees_one = [&](const TaskPlacement& each) {
+    return std::ranges::any_of(gpus, [&](const Gres& gpu) { return gpu.granted(placement.seen_by(each)); });
+  };
+  return gpus.size() > 1 && std::ranges::count_if(placement.tasks, sees_one) == 1;
 }
 
 Proximities judge_tasks(const Node& node, std::span<const TaskPlacement> tasks) {

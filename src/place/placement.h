@@ -18,9 +18,9 @@ struct TaskPlacement {
   Grants target_devices;  // the same, but only its share by rank of GPUs that all tasks have
 
   // What the words of --pinfold give it.
-  std::vector<std::size_t> nics;        // in FencedStep::nics, which has the order of Topology::nics
-  std::optional<unsigned> memory_node;  // the NUMA node to prefer, by the kernel's number
-  std::vector<Variable> variables;
+  std::vector<std::size_t> nics{};        // in FencedStep::nics, which has the order of Topology::nics
+  std::optional<unsigned> memory_node{};  // the NUMA node to prefer, by the kernel's number
+  std::vector<Variable> variables{};
 };
 
 // Why the tasks are on the CPUs that they are on.
@@ -44,10 +44,11 @@ struct Placement {
   unsigned words = 0;        // those of --pinfold that apply, as a set of pinfold_word
   unsigned users_words = 0;  // those of them that the user gave, and not the site
   bool narrows_gpu_variables = false;
+  bool follows_workers = false;  // of each task that has several GPUs to itself
 
-  std::vector<std::string> warnings;  // for the user and the log
-  std::vector<std::string> notes;     // for the log alone
-  std::vector<std::string> skipped;   // likewise: which of the site's defaults were not applied, and why
+  std::vector<std::string> warnings{};  // for the user and the log
+  std::vector<std::string> notes{};     // for the log alone
+  std::vector<std::string> skipped{};   // likewise: which of the site's defaults were not applied, and why
 
   bool moves_tasks() const { return reason == Reason::paired || reason == Reason::laid_out; }
   bool has(pinfold_word word) const { return (words & word) != 0; }
@@ -55,6 +56,9 @@ struct Placement {
   // For a word that cannot be met. A site's default fits only some nodes and jobs, so only the log has that.
   void say_unmet(pinfold_word word, const char* name, const std::string& cause);
   std::vector<CpuSet> masks() const;
+  const Grants& seen_by(const TaskPlacement& task) const {
+    return narrows_gpu_variables ? task.target_devices : task.own_devices;
+  }
 };
 
 // What a placement is made from.
@@ -72,11 +76,16 @@ struct FencedStep {
 // The words that apply to a step. Throws Error for a bad one.
 pinfold_words words_in_effect(const Node& node, const PlacementRequest& request);
 
+bool asks_to_follow_workers(const pinfold_settings& settings, const PlacementRequest& request);
+
 // On any failure this gives Slurm's own placement, with a warning that says why.
 Placement place(const FencedStep& step);
 
 // Gives the tasks the devices that Slurm has told only after the fork.
 void assign_devices(const FencedStep& step, const TaskFences& fences, Placement& placement);
+
+// Whether a task sees several GPUs, and no other task sees one of them.
+bool has_gpus_to_itself(const Node& node, const Placement& placement, std::size_t task);
 
 // How near each task is to its target devices. Nothing for one that has none.
 using Proximities = std::vector<std::optional<Proximity>>;

@@ -49,6 +49,14 @@ std::string advise_job(const Machine& machine, std::span<const GresDevice> devic
       cause);
 }
 
+std::optional<std::string> remote_gpus_warning(const Node& node, const Grants& gpus, const CpuSet& cpus) {
+  const auto proximity = Locality(node.machine, node.devices).judge(gpus, cpus);
+  if (!proximity || proximity->remote_gpus == 0 || granted_gres(node.devices, gpus).empty())
+    return std::nullopt;
+  return message("{} of this job's {} GPU(s) are remote: {}", proximity->remote_gpus, proximity->gpus,
+                 advise_job(node.machine, node.devices, gpus, cpus, cpus.size()));
+}
+
 std::string advise_task(const FencedStep& step, Reason reason, const TaskPlacement& task) {
   const Node& node = step.node;
   std::string for_job =

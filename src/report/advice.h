@@ -11,7 +11,10 @@ namespace pinfold {
 std::string advise_job(const Machine& machine, std::span<const GresDevice> devices, const Grants& gpus,
                        const CpuSet& job_cpus, unsigned task_cpus);
 
-// The same where it is known why the task was not moved.
+// For warn-remote. Nothing where each of a job's GPUs has one of its CPUs on its socket.
+std::optional<std::string> remote_gpus_warning(const Node& node, const Grants& gpus, const CpuSet& cpus);
+
+// As advise_job, where it is known why the task was not moved.
 std::string advise_task(const FencedStep& step, Reason reason, const TaskPlacement& task);
 
 }  // namespace pinfold

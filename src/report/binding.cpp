@@ -7,6 +7,7 @@ namespace pinfold {
 namespace {
 
 std::string verdict_text(const Proximity& proximity) {
+  if (proximity.spans_numa_nodes || proximity.leaves_numa_node) return proximity.plain_text();
   if (proximity.local()) return formatted("local ({})", proximity.text());
   return proximity.far() ? proximity.text() : "place unknown";
 }
@@ -14,7 +15,7 @@ std::string verdict_text(const Proximity& proximity) {
 // "GPU 1 is /dev/nvidia3", by the number that the program has for it.
 std::string gpus_text(const FencedStep& step, const Placement& placement, const TaskPlacement& task) {
   const std::vector<GresDevice>& devices = step.node.devices;
-  const Grants& visible = placement.narrows_gpu_variables ? task.target_devices : task.own_devices;
+  const Grants& visible = placement.seen_by(task);
   const std::vector<Gres> gpus = gpus_in_runtime_order(devices, visible, step.request.gpu_variables);
   std::vector<std::string> names;
   for (std::size_t at = 0; at < gpus.size(); ++at) {
@@ -33,8 +34,17 @@ std::string nic_name(const Nic& nic) {
   return nic.interface.empty() ? nic.pci.address : nic.interface;
 }
 
-std::string binding_line(const FencedStep& step, const Placement& placement, unsigned rank,
-                         const TaskPlacement& task, const std::string& memory_policy) {
+std::string worker_line(const Node& node, const std::string& who, const CpuSet& cpus, const Grants& gpus) {
+  std::string line = message("{}: CPUs {}", who, cpus.list());
+  if (const auto proximity = Locality(node.machine, node.devices).judge(gpus, cpus))
+    line += formatted(", devices {} ({})", list_devices(node.devices, gpus), proximity->plain_text());
+  return line;
+}
+
+std::string binding_line(const FencedStep& step, const Placement& placement, std::size_t at, unsigned rank,
+                         const CpuSet& cpus, const std::string& memory_policy) {
+  TaskPlacement task = placement.tasks.at(at);
+  task.cpus = cpus;
   const bool knows_devices = task.own_devices.size() == step.node.devices.size();
   std::string line = message("task {}: CPUs {}, devices {}", rank, task.cpus.list(),
                              knows_devices ? list_devices(step.node.devices, task.own_devices) : "unknown");
@@ -47,6 +57,10 @@ std::string binding_line(const FencedStep& step, const Placement& placement, uns
   if (!nics.empty()) line += "; NIC " + join(nics, ",");
   line += "; memory " + memory_policy;
   if (proximity && proximity->far()) line += "; " + advise_task(step, placement.reason, task);
+  if (!has_gpus_to_itself(step.node, placement, at)) return line;
+  if (placement.follows_workers) return line + "; " + message("its workers are placed as they start");
+  if (proximity && proximity->spans_numa_nodes && !placement.user_gave(PINFOLD_WORD_CPU))
+    line += "; " + message("add --pinfold=cpu to place its workers");
   return line;
 }
 

@@ -53,7 +53,7 @@ std::string devices_and_nearness(const Node& node, const TaskPlacement& task,
   std::string text = list_device_ranges(node.devices, task.target_devices);
   if (task.target_devices != task.own_devices)
     text += " of " + list_device_ranges(node.devices, task.own_devices);
-  return formatted("{} ({})", text, proximity->text());
+  return formatted("{} ({})", text, proximity->plain_text());
 }
 
 // A part for each run of tasks that have the same devices and nearness.

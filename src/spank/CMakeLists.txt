@@ -1,2 +1,11 @@
-add_plugin(spank_pinfold spank_plugin.map job_gres.c spank_plugin.c ../shim/gres_flag.c)
+add_plugin(spank_pinfold spank_plugin.map job_gres.c modules.c spank_plugin.c ../shim/gres_flag.c)
 target_link_libraries(spank_pinfold PRIVATE ${CMAKE_DL_LIBS})
+
+# Only the daemons load these, so that srun and sbatch need neither hwloc nor C++.
+add_plugin(spank_pinfold_slurmd modules.map slurmd_module.cpp)
+target_link_libraries(spank_pinfold_slurmd PRIVATE pinfold_run)
+add_plugin(spank_pinfold_stepd modules.map stepd_module.cpp step_facts.cpp task_meeting.cpp ../shim/gres_flag.c)
+target_link_libraries(spank_pinfold_stepd PRIVATE pinfold_inside pinfold_host)
+foreach(module spank_pinfold_slurmd spank_pinfold_stepd)
+  target_link_options(${module} PRIVATE -static-libstdc++ -static-libgcc)
+endforeach()

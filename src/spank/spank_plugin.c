@@ -1,11 +1,14 @@
-/* The SPANK plugin: takes the user's options and the site's arguments, for the task plugin to read. */
+/* The SPANK plugin: takes the user's options and the site's arguments. The task plugin reads them or, where
+ * there is none, the modules of modules.h. */
 #include <ctype.h>
 #include <dlfcn.h>
+#include <slurm/slurm.h>
 #include <slurm/spank.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "job_gres.h"
+#include "modules.h"
 #include "pinfold/abi.h"
 #include "pinfold/gres_flag.h"
 #include "pinfold/loaded.h"
@@ -97,6 +100,7 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
 
   /* slurmd has loaded its task plugins by now. */
   tell_task_plugin_of_settings();
+  if (!pinfold_is_loaded()) survey_node();
   if (!pinfold_is_loaded() && !loaded_path("task_cgroup.so")) {
     slurm_error(
         "pinfold: TaskPlugin fences nothing, so every job can use all CPUs, memory and GPUs. Fix: "
@@ -118,8 +122,22 @@ static void compare_with_earlier_component(void) {
   earlier = strdup(words);
 }
 
+/* Most steps ask for nothing, and load nothing. The extern step has no task. */
+static bool has_work_in_step(spank_t spank) {
+  uint32_t step = 0;
+  if (pinfold_is_loaded() || spank_get_item(spank, S_JOB_STEPID, &step) || step == SLURM_EXTERN_CONT)
+    return false;
+  char start[2];
+  const bool has_variable =
+      spank_getenv(spank, PINFOLD_WORDS_VARIABLE, start, sizeof start) != ESPANK_ENV_NOEXIST;
+  return has_variable || pinfold_spank_options.words || pinfold_spank_options.show_binding ||
+         pinfold_spank_settings.default_words != 0 || pinfold_spank_settings.warns_of_remote_gpus;
+}
+
 /* A mistake in the variable should show at submission, and not when the job finally starts. */
 int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
+  if (spank_remote(spank) == 1 && has_work_in_step(spank))
+    prepare_step(spank, &pinfold_spank_options, &pinfold_spank_settings);
   const bool submits = spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
   if (submits) compare_with_earlier_component();
   /* salloc sets no variable for --gres, so its sruns would not know. */
@@ -143,13 +161,7 @@ int slurm_spank_local_user_init(spank_t spank, int count, char** arguments) {
   return 0;
 }
 
-int slurm_spank_user_init(spank_t spank, int count, char** arguments) {
-  if (pinfold_is_loaded()) return 0;
-  if (pinfold_spank_options.show_binding) {
-    slurm_error("pinfold: --show-binding has no effect, as TaskPlugin lacks task/cgroup_pinfold");
-  }
-  if (pinfold_spank_options.words && pinfold_read_words(pinfold_spank_options.words, 0).set != 0) {
-    slurm_error("pinfold: --pinfold has no effect, as TaskPlugin lacks task/cgroup_pinfold");
-  }
+int slurm_spank_task_init(spank_t spank, int count, char** arguments) {
+  place_task(spank);
   return 0;
 }

@@ -67,6 +67,19 @@ JobMemo update_job_memo(const Spool& spool, std::uint32_t job_id,
   }
 }
 
+// A user can forge srun's answer, but it bears only on that user's own placement and --gres-flags.
+pinfold_gres_flag gres_flag_of_job(const Spool& spool, std::uint32_t job_id, std::string_view from_srun,
+                                   const std::function<pinfold_gres_flag()>& ask) {
+  const std::vector<std::string_view> parts = split(from_srun, ":");
+  std::optional<unsigned> flag;
+  if (parts.size() == 2 && to_number<std::uint32_t>(parts[0]) == job_id) flag = to_number<unsigned>(parts[1]);
+  const auto ask_once = [&](JobMemo& memo) {
+    if (std::exchange(memo.has_gres_flag, 1) == 0) memo.gres_flag = ask();
+  };
+  if (!flag) flag = update_job_memo(spool, job_id, ask_once).gres_flag;
+  return *flag <= PINFOLD_DISABLE_BINDING ? static_cast<pinfold_gres_flag>(*flag) : PINFOLD_NO_ANSWER;
+}
+
 void forget_job_memos(const Spool& spool) {
   [[maybe_unused]] const int failed = truncate(spool.path(kStepsKind).c_str(), kMemosOffset);
 }

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "model/locality.h"
+#include "pinfold/abi.h"
 #include "spool/spool.h"
 
 namespace pinfold {
@@ -30,8 +31,7 @@ struct JobMemo {
   std::uint16_t line_hash = 0;  // of the job's line in the log; 0 until that is written
   std::uint8_t has_gres_flag = 0;
   std::uint8_t gres_flag = 0;
-  std::uint16_t awaits_srun = 0;  // its batch script has --pinfold, and no step has used that yet
-  std::uint16_t was_told_of_remote_gpus = 0;
+  std::uint32_t was_told_of_remote_gpus = 0;
 
   bool operator==(const JobMemo&) const = default;
 };
@@ -39,6 +39,10 @@ struct JobMemo {
 // Steps that start together take turns. Where the file cannot be used in time, `change` gets a blank memo.
 JobMemo update_job_memo(const Spool& spool, std::uint32_t job_id,
                         const std::function<void(JobMemo&)>& change);
+// A job's --gres-flags: what srun has left in PINFOLD_GRES_FLAG_VARIABLE, or else what the first step to
+// `ask` was told.
+pinfold_gres_flag gres_flag_of_job(const Spool& spool, std::uint32_t job_id, std::string_view from_srun,
+                                   const std::function<pinfold_gres_flag()>& ask);
 // For slurmd's start, as a new slurmctld may use old job ids again.
 void forget_job_memos(const Spool& spool);
 

@@ -28,8 +28,13 @@ void fields(Archive& archive, Data& data) {
   } else if constexpr (std::is_same_v<Type, Topology>) {
     archive(data.cpus, data.core_ends, data.packages, data.numa_nodes, data.caches);
     archive(data.pci_functions, data.nics, data.sockets, data.online);
+  } else if constexpr (std::is_same_v<Type, Geometry>) {
+    archive(data.sockets, data.cores_per_socket, data.threads_per_core, data.cpus);
+  } else if constexpr (std::is_same_v<Type, Numbering>) {
+    archive(data.socket, data.drops_efficiency_cores, data.skips_unused_threads);
   } else {
-    archive(data.topology, data.devices, data.slurmctld_cores, data.cgroup_roots);
+    archive(data.topology, data.devices, data.slurmctld_cores, data.cgroup_roots, data.geometry,
+            data.numbering);
   }
 }
 

@@ -15,13 +15,16 @@
 namespace pinfold {
 
 // Raise it when the file's layout changes, so that a step never misreads what an older slurmd wrote.
-inline constexpr int kSurveyLayout = 4;
+inline constexpr int kSurveyLayout = 5;
 
 struct Survey {
   Topology topology;
   std::vector<GresDevice> devices;
   unsigned slurmctld_cores = 0;  // as the latest launch counted them; a batch step is not told
   MountRoots cgroup_roots{};
+  // The node line, for steps that Slurm does not tell. It has no CPUs where the task plugin made the survey.
+  Geometry geometry{.cpus = 0};
+  Numbering numbering{};
 };
 
 // `key` tells one slurmd's numbering from another's. A file with another key, or a damaged one, gives
@@ -33,7 +36,7 @@ std::optional<Survey> decode(std::string_view bytes, std::string_view key);
 void keep_survey(const Spool& spool, std::string_view bytes);
 std::optional<Survey> read_survey(const Spool& spool, std::string_view key);
 
-// For `pinfold run`, which takes any slurmd's survey of its own release.
+// From inside a job, any slurmd's survey of this release of pinfold will do.
 std::optional<Survey> read_any_survey(const Spool& spool);
 
 }  // namespace pinfold

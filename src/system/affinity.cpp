@@ -43,4 +43,15 @@ CpuSet to_cpus(const KernelMask& mask) {
   return widest;
 }
 
+CpuSet affinity_of(pid_t thread) {
+  KernelMask mask{};
+  if (sched_getaffinity(thread, sizeof mask, reinterpret_cast<cpu_set_t*>(mask.data())) != 0) return {};
+  return to_cpus(mask);
+}
+
+bool try_to_bind(pid_t thread, const CpuSet& cpus) {
+  const KernelMask mask = to_kernel_mask(cpus);
+  return sched_setaffinity(thread, sizeof mask, reinterpret_cast<const cpu_set_t*>(mask.data())) == 0;
+}
+
 }  // namespace pinfold

@@ -1,5 +1,7 @@
-// The CPUs on which this process may run.
+// The CPUs on which a thread may run.
 #pragma once
+
+#include <sys/types.h>
 
 #include <array>
 
@@ -18,5 +20,9 @@ KernelMask own_affinity();
 void set_own_affinity(const KernelMask& mask);
 // The CPUs of the process's cpuset, which a binding hides. The binding is the same afterwards.
 KernelMask widest_own_affinity();
+
+// For another thread, which may have gone at any moment. Then there are no CPUs, and the binding fails.
+CpuSet affinity_of(pid_t thread);
+bool try_to_bind(pid_t thread, const CpuSet& cpus);
 
 }  // namespace pinfold

@@ -4,30 +4,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
-
-#include "../unit/support.h"
 #include "command/run/worker_plan.h"
-#include "spool/survey.h"
+#include "large_node.h"
 
 namespace pinfold {
 namespace {
 
-constexpr unsigned kGpus = 8;
 constexpr unsigned kNodeLines = 1000;
 constexpr const char* kWords = "all";
-
-double median_milliseconds(const auto& action) {
-  std::vector<double> times;
-  for (unsigned round = 0; round < 41; ++round) {
-    const auto start = std::chrono::steady_clock::now();
-    action();
-    times.push_back(
-        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
-  }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
 
 void run_to_its_end(std::vector<const char*> command) {
   command.push_back(nullptr);
@@ -35,15 +19,6 @@ void run_to_its_end(std::vector<const char*> command) {
   if (child == 0) _exit(execvp(command.front(), const_cast<char**>(command.data())));
   int status = 0;
   if (waitpid(child, &status, 0) != child || status != 0) throw Error("{} failed", command.front());
-}
-
-Survey large_node() {
-  Survey survey{Hwloc::of_synthetic("package:2 group:4 [numa] l3:2 core:8 pu:2").topology({}), {}};
-  for (unsigned at = 0; at < kGpus; ++at) {
-    survey.devices.push_back(gpu(at, survey.topology.numa_nodes.at(at * 3 % kGpus).cpus));
-    survey.devices.back().path = "/dev/null";
-  }
-  return survey;
 }
 
 bool measure(const char* pinfold, const std::string& directory) {
@@ -59,7 +34,7 @@ bool measure(const char* pinfold, const std::string& directory) {
   setenv("SLURM_CONF", (directory + "/slurm.conf").c_str(), 1);
   setenv("SLURMD_NODENAME", spool.node.c_str(), 1);
   setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7", 1);
-  const Launcher launcher{survey.topology.online, own_environment()};
+  const Launcher launcher{survey.topology.online, own_environment(), own_environment()};
   setenv("LOCAL_RANK", "5", 1);
   setenv("LOCAL_WORLD_SIZE", "8", 1);
   const std::string option = formatted("--pinfold={}", kWords);
@@ -69,12 +44,13 @@ bool measure(const char* pinfold, const std::string& directory) {
   const double placed = median_milliseconds([&] {
     run_to_its_end({pinfold, "run", option.c_str(), "true"});
   });
-  const Environment environment = own_environment();
+  const ProcessEnvironment environment = own_environment();
   Resources whole = own_resources(environment);
   whole.cpus = whole.node.online = survey.topology.online;
   const double planning = median_milliseconds([&] {
-    const PlacementRequest request = own_request(environment, whole, kWords);
-    const WorkerPlan plan = plan_worker(find_worker(environment), launcher, environment, whole, request);
+    const PlacementRequest request = own_request(environment, whole.node, kWords);
+    const WorkerPlan plan =
+        plan_worker(find_worker(environment.look_up()), launcher, environment, whole, request);
     if (plan.task.cpus != survey.devices[5].location.cpus) throw Error("the worker is not beside its GPU");
   });
   print_to(stdout, "# pinfold run adds {:.1f} ms to a worker's start, and {:.1f} ms to plan over 256 CPUs\n",

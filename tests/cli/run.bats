@@ -1,22 +1,13 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2154,SC2034,SC2030,SC2031,SC2016 # helpers.bash sets and reads the variables; workers' scripts are quoted
-# `pinfold run` on two real CPUs, which hwloc is told are two sockets. /dev/zero stands in for GPU 0, beside the
-# second of them, and /dev/null for GPU 1, beside the first. tests/vm/workers.sh has real jobs.
+# `pinfold run` in front of a worker. tests/vm/workers.sh has real jobs.
 load helpers
-
-two_sockets() {
-	read -r first second _ < <(hwloc-calc --po -I pu --sep ' ' "$(hwloc-bind --get)")
-	[ -n "$second" ] || skip "this needs two CPUs"
-	site 'Sockets=2 CoresPerSocket=1 Gres=gpu:2' $'Name=gpu File=/dev/zero Cores=1\nName=gpu File=/dev/null Cores=0'
-	echo 'echo "$(taskset -pc $$ | sed "s/.*: //")/$CUDA_VISIBLE_DEVICES/$OMP_NUM_THREADS"' >worker
-	both=$(taskset -c "$first,$second" sh worker | cut -d/ -f1)
-}
+load two_sockets
 
 # launch COUNT RANK_VARIABLE COUNT_VARIABLE COMMAND...: as a launcher that has those two CPUs, and the variables in
 # `given`. Prints what the workers print, on one line. Their errors go to the file `said`.
 launch() {
-	env -i PATH="${PINFOLD%/*}:$PATH" HWLOC_SYNTHETIC="package:2 core:1 pu:1(indexes=$first,$second)" SLURM_CONF=slurm.conf \
-		SLURMD_NODENAME=n1 CUDA_VISIBLE_DEVICES=0,1 "${given[@]}" taskset -c "$first,$second" sh -ec '
+	on_two_sockets sh -ec '
 		count=$1 rank_variable=$2 count_variable=$3
 		shift 3
 		for rank in $(seq 0 $((count - 1))); do env "$rank_variable=$rank" "$count_variable=$count" "$@"; done' sh "$@" 2>said | xargs
@@ -46,6 +37,25 @@ said_once() { equal "$(wc -l <said)" 1 && grep -E -- "$1" said; }
 	equal "$(torchrun 1 sh -c 'pinfold plan --here --json | jq -r ".tasks[].cpus"')" "$first $second"
 }
 
+@test "a process with a GPU of its own is beside it, with a rank or without" {
+	two_sockets
+	equal "$(torchrun 2 sh -c 'CUDA_VISIBLE_DEVICES=$LOCAL_RANK pinfold run sh worker')" "$second/0/ $first/1/"
+	equal "$(launch 2 CUDA_VISIBLE_DEVICES UNUSED pinfold run sh worker)" "$second/0/ $first/1/"
+	equal "$(cat said)" ''
+}
+
+@test "DeepSpeed's --local_rank goes to the worker" {
+	two_sockets
+	equal "$(launch 2 LOCAL_RANK LOCAL_SIZE sh -c 'exec pinfold --local_rank=$LOCAL_RANK run sh worker')" "$second/0,1/ $first/0,1/"
+	equal "$(pinfold --local_rank=3 run --pinfold=off echo a b)" 'a b --local_rank=3'
+}
+
+@test "plan --here names the device files, and refuses the shell of salloc" {
+	two_sockets
+	on_two_sockets pinfold plan --here | grep -E "^0 +$second +0 \(/dev/zero\)"
+	rejects 'outside the CPUs and GPUs of its job' on_two_sockets env -u SLURMD_NODENAME SLURM_JOB_ID=7 pinfold plan --here
+}
+
 @test "a mask that was made for one rank stays" {
 	two_sockets
 	equal "$(mpirun 2 taskset -c "$first" pinfold run --pinfold=cpu,gpu,omp sh worker)" "$first/0/1 $first/1/1"
@@ -66,11 +76,9 @@ said_once() { equal "$(wc -l <said)" 1 && grep -E -- "$1" said; }
 @test "where it cannot place, it says so once and runs the command" {
 	two_sockets
 	equal "$(launch 1 A B pinfold run sh worker)" "$both/0,1/"
-	said_once 'runs without placement: no launcher'
+	said_once 'no launcher has given the command a rank'
 	equal "$(torchrun 1 LOCAL_RANK=x pinfold run sh worker)" "$both/0,1/"
 	said_once "LOCAL_RANK is 'x'"
-	equal "$(torchrun 2 sh -c 'CUDA_VISIBLE_DEVICES=$LOCAL_RANK pinfold run sh worker')" "$both/0/ $both/1/"
-	said_once 'GPUs of its own'
 	local given=(CUDA_VISIBLE_DEVICES=GPU-1f0e)
 	equal "$(torchrun 2 pinfold run sh worker)" "$both/GPU-1f0e/ $both/GPU-1f0e/"
 	said_once 'cannot tell which GPUs'

@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include "fake_slurm.h"
-#include "spool/step_records.h"
 
 namespace pinfold {
 namespace {
@@ -158,23 +157,27 @@ TEST_F(Words, AKernelThatRefusesMemIsMentionedOnceAndOnlyToWhoAsked) {
   EXPECT_THAT(told, HasSubstr("warning: the kernel does not let the task prefer"));
 }
 
-TEST_F(Words, ABatchJobThatNeverUsesThemIsTold) {
-  std::string script = slurm.kernel.root() + "/script";
-  std::array<char*, 2> command{script.data(), nullptr};
-  const auto told_at_the_end = [&](const char* text, bool starts_srun) {
-    slurm.kernel.put("/script", text);
-    slurm.step.kind = PINFOLD_BATCH;
-    slurm.step.tasks = 1;
-    slurm.step.command = command.data();
-    launch("all");
-    if (starts_srun)
-      update_job_memo({slurm.node.spool_dir, "n1"}, 7, [](JobMemo& memo) { memo.awaits_srun = 0; });
-    slurm.finish();
-    return told.find("nothing to act on") != std::string::npos;
+TEST_F(Words, CpuFollowsTheWorkersOfATaskWithSeveralGpusToItself) {
+  const auto is_followed = [&](const char* words) {
+    launch(words);
+    return told.find("its workers are placed as they start") != std::string::npos;
   };
-  EXPECT_TRUE(told_at_the_end("python train.py", false));
-  EXPECT_FALSE(told_at_the_end("srun python train.py", true));
-  EXPECT_FALSE(told_at_the_end("mpirun pinfold run -- solver", false));
+  EXPECT_FALSE(is_followed("cpu"));
+  slurm.step.tasks = 1;
+  slurm.step.cpu_bind = "0xff";
+  for (const pinfold_step_kind kind : {PINFOLD_TASKS, PINFOLD_BATCH}) {
+    slurm.step.kind = kind;
+    slurm.node.settings.follows_workers = false;
+    set_default("cpu");
+    EXPECT_TRUE(is_followed("cpu"));
+    EXPECT_FALSE(is_followed(nullptr));
+    EXPECT_THAT(told, AllOf(HasSubstr("spread over the NUMA nodes of its 4 GPUs"),
+                            HasSubstr("add --pinfold=cpu"), Not(HasSubstr("local"))));
+    slurm.node.settings.follows_workers = true;
+    EXPECT_TRUE(is_followed(nullptr));
+    EXPECT_FALSE(is_followed("-cpu"));
+  }
+  EXPECT_THAT(slurm.log, HasSubstr("(spread over the NUMA nodes of its 4 GPUs)"));
 }
 
 TEST_F(Words, TheUsersReplaceTheSitesAndABadOneLeavesSlurmsPlacement) {

@@ -215,6 +215,43 @@ TEST_F(AuditTest, JudgesATaskOrABatchScriptByItsWorstServedGpu) {
   EXPECT_THAT(codes(), ElementsAre("remote-task"));
 }
 
+TEST_F(AuditTest, JudgesATaskByItsWorkers) {
+  give_gpus("0-1");
+  fence().devices = Grants{true, true};
+  step().processes[0].affinity = cpus("0-7");
+  const auto task = [&] { return audit_report(audit, "1")["jobs"][0]["steps"][0]["tasks"][0]; };
+  EXPECT_EQ(task()["description"], "spread over the NUMA nodes of its 2 GPUs");
+  for (const char* rank : {"0", "1"}) {
+    RunningProcess worker = step().processes[0];
+    worker.is_task = false;
+    worker.parent = std::exchange(worker.pid, 101 + *rank);
+    worker.environment.values = {{"LOCAL_RANK", rank}, {"LOCAL_WORLD_SIZE", "2"}};
+    step().processes.push_back(worker);
+  }
+  EXPECT_EQ(verdicts(), "partial: 4 of 8 CPUs are local");
+  step().processes[1].affinity = step().processes[2].affinity = cpus("0,4");
+  EXPECT_EQ(task()["workers"][0]["nearness"].dump() + task()["nearness"].dump(), R"("numa""remote")");
+  EXPECT_THAT(codes(), IsEmpty());
+  step().processes[2].affinity = cpus("1,5");
+  EXPECT_EQ(verdicts(), "numa");
+}
+
+TEST_F(AuditTest, WithoutRootGivesATaskOnlyAVerdictThatHoldsForEachGpu) {
+  audit.devices[1].location.cpus = audit.devices[0].location.cpus;
+  audit.locality = Locality(audit.machine, audit.devices);
+  give_gpus("0-1");
+  fence().devices.reset();
+  EXPECT_EQ(verdicts(), "numa");
+  audit.machine = machine_of(Hwloc::of_synthetic("package:1 group:2 [numa] core:4 pu:1").topology({}));
+  audit.devices = {gpu(0, cpus("0-3")), gpu(1, cpus("4-7"))};
+  audit.locality = Locality(audit.machine, audit.devices);
+  step().processes[0].affinity = cpus("0-3");
+  EXPECT_EQ(verdicts(), "unknown");
+  give_gpus("1");
+  EXPECT_EQ(audit_report(audit, "1")["jobs"][0]["steps"][0]["tasks"][0]["description"],
+            "on its GPU's socket, but not within its NUMA node");
+}
+
 TEST_F(AuditTest, FindsNothingWhereOnlySomeCpusAreRemote) {
   step().processes[0].affinity = cpus("0,3-4");
   EXPECT_EQ(verdicts(), "partial: 2 of 3 CPUs are local");
@@ -329,6 +366,8 @@ TEST_F(AuditTest, ChoosesJobsAsSlurmNamesThem) {
   EXPECT_EQ(chosen("2"), "2");
   EXPECT_EQ(chosen("9"), "12");
   EXPECT_EQ(error_of([&] { chosen("9_2"); }), "job 9_2 has nothing running on this node");
+  audit.jobs[0].answer = "alias=2_0";
+  EXPECT_EQ(chosen("2"), "12");
 }
 
 TEST(Printable, EscapesWhatCouldDriveATerminalAndNothingElse) {

@@ -67,7 +67,6 @@ case_a_batch_job_is_told_what_it_cannot_see() {
 	local output
 	GRES_CONF=$(</project/etc/gres.conf)
 	harmless_cluster warn-remote=on
-	expect "$(batch --pinfold=all true)" "^pinfold: n1: --pinfold had nothing to act on.*'pinfold run'"
 	equal "$(batch --pinfold=all 'srun true')$(batch --gres=gpu:1 true)" ''
 
 	# Another job holds the whole socket of GPUs 0 and 1, and one of those.
@@ -80,7 +79,7 @@ case_a_batch_job_is_told_what_it_cannot_see() {
 	as alice sbatch -Q -c4 --gres=gpu:3 --gres-flags=enforce-binding -o /tmp/advised.out --show-binding --wrap true
 	scancel --state=RUNNING --name=no-shell
 	await test -s /tmp/advised.out
-	expect "$(</tmp/advised.out)" ', local '
+	expect "$(</tmp/advised.out)" ', spread over the NUMA nodes of its 3 GPUs; '
 }
 
 case_a_sites_default_goes_with_the_hint_for_one_thread() {

@@ -37,7 +37,7 @@ case_switch_and_roll_back() {
 
 	bash -e <(block install.md switch)
 	await grep -q 'pinfold: cores enforced' "$LOG"
-	bash -e <(block install.md spank)
+	bash -e <(block install.md spank | grep plugstack)
 	# shellcheck disable=SC2317 # the manual calls it
 	srun() { setpriv --reuid=alice --regid=alice --init-groups srun "$@"; }
 	export -f srun
@@ -69,13 +69,27 @@ case_switch_and_roll_back() {
 	scontrol release "$queued"
 	await job_ended "$running,$queued"
 	equal "$(cat /tmp/running /tmp/queued | grep -c '^task=0')" 2
-	expect "$(</tmp/queued)" 'pinfold: --pinfold has no effect'
+	refute "$(cat /tmp/running /tmp/queued)" pinfold
 	bash -e <(block install.md remove) 2>>/tmp/said
 	refute "$(cat /tmp/said /etc/slurm/*.conf | grep -v '^#\|^Removed')" pinfold
 	refute "$(find /etc/systemd)" pinfold
 	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
 	logged 'task/cgroup: _memcg_initialize'
 	rm -r /tmp/before
+}
+
+case_spank_plugin_alone() {
+	trap 'dpkg -i /lab/pinfold.deb >/dev/null 2>&1' EXIT
+	GRES_CONF=$(</project/etc/gres.conf) TASK_PLUGIN=$STOCK,task/affinity
+	cluster_up
+	dpkg -r pinfold >/dev/null
+	(cd /lab && cp pinfold-spank.deb pinfold-spank_lab.deb && cp pinfold-command.deb pinfold-command_lab.deb && bash -e <(block install.md spank))
+	await listening 6818
+	equal "$(field cpus "$(run -n4 -c2 --gres=gpu:4 --pinfold=cpu probe)")" '0,4 2,6 1,5 3,7'
+	expect "$(pinfold status)" 'SPANK plugin: +places tasks'
+	sed -i 's/^include.*/optional spank_pinfold.so default=all follow-workers=on warn-remote=on/' /etc/slurm/plugstack.conf
+	refute "$(pinfold check)" 'plugstack|warning|error'
+	equal "$(as alice env LD_DEBUG=files srun --pinfold=cpu /bin/true 2>&1 | grep -o '[a-z_]*pinfold[a-z_]*\.so' | sort -u)" spank_pinfold.so
 }
 
 case_removal_warns() {
@@ -89,10 +103,10 @@ case_removal_warns() {
 
 case_packages_for_other_hosts() {
 	trap 'dpkg -i /lab/pinfold.deb >/dev/null 2>&1' EXIT
-	refute "$(dpkg-deb -f /lab/pinfold-spank.deb Depends)" 'slurmd|hwloc|cgroup|stdc'
+	refute "$(dpkg-deb -f /lab/pinfold-spank.deb Depends)" 'slurmd|cgroup|stdc'
 	refute "$(dpkg-deb -f /lab/pinfold-command.deb Depends)" 'slurmd|slurm-client'
 	refute "$(dpkg-deb -c /lab/pinfold.deb)" ' \./etc'
-	equal "$(dpkg-deb -c /lab/pinfold-spank.deb | grep -oE '[a-z_]+\.so$|bin/.+')" spank_pinfold.so
+	equal "$(dpkg-deb -c /lab/pinfold-spank.deb | grep -oE '[a-z_]+\.so$|bin/.+' | LC_ALL=C sort | xargs)" "$(echo spank_pinfold{,_slurmd,_stepd}.so)"
 	equal "$(dpkg-deb -c /lab/pinfold-command.deb | grep -oE '[a-z_]+\.so$|bin/.+')" bin/pinfold
 
 	cluster_down

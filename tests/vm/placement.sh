@@ -89,6 +89,8 @@ case_the_manuals_recipes() {
 	lstopo-no-graphics -f --disallowed --whole-io node.xml
 	PATH=$PATH:$PWD
 	equal "$(field cpus "$(as alice bash -c "$(block placement.md one-option)" 2>/dev/null)")" "$beside_gpus"
+	printf '#!/bin/sh\nexec /project/tests/vm/programs/launch "$2" /project/tests/vm/programs/await-cpus %s\n' "$beside_gpus" | install /dev/stdin torchrun
+	equal "$(recipe block placement.md workers)" "$beside_gpus"
 	equal "$(recipe block placement.md mpi)" "$beside_gpus"
 	equal "$(recipe block placement.md pytorch)" "$beside_gpus"
 	equal "$(field cpus "$(as alice bash -c "$(block placement.md masks)")" | wc -w)" 8

@@ -7,12 +7,7 @@ even=0,2,4,6 odd=1,3,5,7
 one_numa_node=(env HWLOC_THISSYSTEM=1 'HWLOC_SYNTHETIC=package:1 core:4 pu:2')
 
 workers_cluster() {
-	install /dev/stdin /usr/local/bin/launch <<-'SCRIPT'
-		#!/bin/sh
-		count=$1
-		shift
-		for rank in $(seq 0 $((count - 1))); do TORCHELASTIC_RUN_ID=1 LOCAL_RANK=$rank LOCAL_WORLD_SIZE=$count "$@"; done
-	SCRIPT
+	install /project/tests/vm/programs/launch /usr/local/bin/
 	install /dev/stdin /usr/local/bin/place <<-'SCRIPT'
 		#!/bin/sh
 		while read -r key value; do [ "$key" != Cpus_allowed_list: ] || cpus=$value; done </proc/$$/status
@@ -32,7 +27,7 @@ case_get_what_sruns_tasks_get() {
 			"$(field all "$(run --jobid="$job" -n$count --pinfold=all place)")"
 	done
 	equal "$(field all "$(run --jobid="$job" -n1 --pinfold=omp launch 2 pinfold run place)")" \
-		"$even/prefer:0/0,1,2,3/2 $odd/prefer:1/0,1,2,3/2"
+		'0,4/prefer:0/0,1,2,3/2 2,6/prefer:0/0,1,2,3/2'
 	equal "$(field cpus "$(run --jobid="$job" -n1 env CUDA_VISIBLE_DEVICES=3,0 launch 2 pinfold run place)")" "$odd $even"
 	equal "$(run --jobid="$job" -n1 pinfold plan --here --numa-nodes)" '0 0 1 1'
 	equal "$(run --jobid="$job" -n1 env CUDA_VISIBLE_DEVICES=3,0 pinfold plan --here --numa-nodes)" '1 0'
@@ -50,6 +45,14 @@ case_keep_what_was_made_for_one_rank() {
 	equal "$(field cpus "$(run --jobid="$job" -n2 --cpu-bind=none sh -c "$copy")")" "$even $odd"
 	output=$(run --jobid="$job" -n2 --cpu-bind=none --gpus-per-task=2 pinfold run place)
 	equal "$(field cpus "$output") $(grep -c '^pinfold: ' <<<"$output")" '0-7 0-7 1'
+}
+
+case_see_gpus_whose_files_can_only_be_read() {
+	workers_cluster
+	trap 'chmod 666 /dev/gpu?' EXIT
+	chmod 444 /dev/gpu?
+	equal "$(run --exclusive -c8 --gres=gpu:3 pinfold plan --here --numa-nodes)" '0 0 1'
+	expect "$(as alice salloc -Q --gres=gpu:1 pinfold plan --here 2>&1 || true)" 'outside the CPUs and GPUs of its job'
 }
 
 # Another job has a core of socket 0, and the GPUs there.

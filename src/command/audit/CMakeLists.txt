@@ -1,2 +1,2 @@
-add_folder(pinfold_audit gather.cpp judge.cpp notes.cpp report.cpp shares.cpp
+add_folder(pinfold_audit gather.cpp judge.cpp notes.cpp report.cpp nearness.cpp shares.cpp
            USES pinfold_jobs pinfold_target pinfold_report)

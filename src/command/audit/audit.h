@@ -60,10 +60,20 @@ struct Conclusions {
   std::vector<Note> notes;
 };
 
+// A process that a task has started, with a rank or GPUs of its own.
+struct JudgedWorker {
+  pid_t pid;
+  std::optional<unsigned> rank;
+  CpuSet cpus;
+  Grants gpus;
+  Proximity proximity;
+};
+
 struct JudgedTask {
   const RunningProcess* process;
   Grants own_devices;                  // those that it is meant to use
   std::optional<Proximity> proximity;  // absent for a task without devices
+  std::vector<JudgedWorker> workers{};
 };
 
 // What a job has of the node. What is unknown is empty.
@@ -106,6 +116,8 @@ inline Enforced widest_fence(const RunningStep& step) { return widest_fence({&st
 std::vector<ThreadGroup> threads_by_affinity(const RunningStep& step);
 // How many of the hardware's cores have any of these CPUs.
 unsigned count_cores(const Topology& topology, const CpuSet& cpus);
+
+// nearness.cpp
 
 std::vector<JudgedTask> judge_running_tasks(const Audit& audit, const AuditedJob& job,
                                             const RunningStep& step);

@@ -40,6 +40,14 @@ std::optional<CorePairs> listed_pairs(const AuditedJob& job, const CoreLedger& l
   return std::nullopt;
 }
 
+void read_environments(RunningJob& job) {
+  for (RunningStep& step : job.steps) {
+    for (RunningProcess& process : step.processes) {
+      process.environment = first_environment_of(process.pid).value_or(ProcessEnvironment());
+    }
+  }
+}
+
 // From 0.2.0 the plugin always leaves one.
 bool should_have_ledger(const ConfiguredNode& configured) {
   const auto state = read_slurmd_state(configured.spool());
@@ -112,6 +120,7 @@ Audit audit_this_node(const TargetNode& target, Depth depth) {
   for (AuditedJob& job : audit.jobs) {
     job.pairs = ledger ? listed_pairs(job, *ledger) : std::nullopt;
     if (!job.pairs && !may_have_moved) job.pairs.emplace();
+    if (allocated_gpu_count(job) > 1U) read_environments(job.running);
   }
   return audit;
 }

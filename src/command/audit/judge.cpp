@@ -140,8 +140,11 @@ class JobJudge {
   }
 
   void check_tasks(const RunningStep& step, const std::string& name) {
-    for (const auto& [process, devices, proximity] : judge_running_tasks(audit_, job_, step)) {
+    for (const auto& [process, devices, proximity, workers] : judge_running_tasks(audit_, job_, step)) {
       if (!proximity || proximity->nearness != Nearness::remote) continue;
+      // A worker is known only by its variables, which must not make a finding.
+      if (!workers.empty() && audit_.locality.judge(devices, process->affinity).value().remote_gpus == 0)
+        continue;
       const std::string label =
           process->rank ? std::to_string(*process->rank) : formatted("with pid {}", process->pid);
       const std::string task = step.name == "batch" ? "the batch script of job " + job_.running.label()

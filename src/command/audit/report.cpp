@@ -46,18 +46,29 @@ Json tres_json(const AuditedJob& job, const RunningStep& step) {
 }
 
 Json task_json(const Audit& audit, const JudgedTask& task) {
-  const auto& [process, own_devices, proximity] = task;
+  const auto& [process, own_devices, proximity, workers] = task;
   Json json{{"rank", or_null(process->rank)},
             {"pid", process->pid},
             {"cpus", process->affinity.list()},
             {"devices", devices_json(audit, process->fence.devices)},
             {"place", ""},
             {"verdict", ""},
+            {"description", ""},
             {"nearness", nullptr},
-            {"remote_gpus", nullptr}};
+            {"remote_gpus", nullptr},
+            {"workers", Json::array()}};
+  for (const JudgedWorker& worker : workers) {
+    json["workers"].push_back({{"rank", or_null(worker.rank)},
+                               {"pid", worker.pid},
+                               {"cpus", worker.cpus.list()},
+                               {"devices", paths_of(audit, worker.gpus)},
+                               {"description", worker.proximity.plain_text()},
+                               {"nearness", nearness_name(worker.proximity.nearness)}});
+  }
   if (!proximity) return json;
   json["place"] = proximity->local() ? "local" : nearness_name(proximity->nearness);
   json["verdict"] = proximity->text();
+  json["description"] = proximity->plain_text();
   if (proximity->nearness == Nearness::unknown) return json;
   json["nearness"] = nearness_name(proximity->nearness);
   json["remote_gpus"] = proximity->remote_gpus;
@@ -98,19 +109,17 @@ Json job_json(const Audit& audit, const AuditedJob& job) {
   return json;
 }
 
-// The id of an array also stands for its tasks, where no job here has that id itself.
+// The id of an array or of a heterogeneous job stands for all of its parts, though one of them has it too.
 std::vector<const AuditedJob*> choose_jobs(const Audit& audit, const std::string& wanted) {
   const auto id = to_number<std::uint32_t>(wanted);
-  std::vector<const AuditedJob*> exact;
-  std::vector<const AuditedJob*> parts;
+  std::vector<const AuditedJob*> chosen;
   for (const AuditedJob& job : audit.jobs) {
     const std::string alias = job.alias();
-    if (wanted.empty() || alias == wanted || (id && job.running.id == id)) exact.push_back(&job);
-    if (alias.starts_with(wanted + "_") || alias.starts_with(wanted + "+")) parts.push_back(&job);
+    const bool is_part = alias.starts_with(wanted + "_") || alias.starts_with(wanted + "+");
+    if (wanted.empty() || alias == wanted || is_part || (id && job.running.id == id)) chosen.push_back(&job);
   }
-  if (wanted.empty() || !exact.empty()) return exact;
-  if (parts.empty()) throw Error("job {} has nothing running on this node", wanted);
-  return parts;
+  if (!wanted.empty() && chosen.empty()) throw Error("job {} has nothing running on this node", wanted);
+  return chosen;
 }
 
 // What keeps "no findings" from meaning that all is well with these jobs.

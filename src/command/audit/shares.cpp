@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "command/audit/audit.h"
-#include "place/gpu_shares.h"
 
 namespace pinfold {
 namespace {
@@ -12,13 +11,6 @@ template <typename Value>
 void widen(std::optional<Value>& widest, const std::optional<Value>& other, const auto& combine) {
   if (!other) widest.reset();
   if (widest) combine(*widest, *other);
-}
-
-// slurmstepd forks a step's tasks in order. Once some have ended, the positions of the rest say nothing.
-bool are_all_there(std::span<const JudgedTask> tasks) {
-  return std::ranges::all_of(tasks, [&](const JudgedTask& task) {
-    return task.process->tasks_on_node.value_or(tasks.size()) == tasks.size();
-  });
 }
 
 }  // namespace
@@ -98,38 +90,6 @@ unsigned count_cores(const Topology& topology, const CpuSet& cpus) {
     if (std::ranges::any_of(topology.threads_of(core), [&](Cpu cpu) { return cpus.has(cpu); })) ++count;
   }
   return count;
-}
-
-std::vector<JudgedTask> judge_running_tasks(const Audit& audit, const AuditedJob& job,
-                                            const RunningStep& step) {
-  // Without a fence that this user can see and that holds, srun's tasks have some of their job's devices.
-  const auto open = widest_fence(step).devices;
-  const bool is_fenced =
-      open && audit.config.cgroup.constrain_devices &&
-      granted_gres(audit.devices, *open).size() <= allocated_gpu_count(job).value_or(UINT32_MAX);
-  const auto of_job = is_fenced ? std::nullopt : allocated_devices(audit, job);
-  std::vector<JudgedTask> tasks;
-  for (const RunningProcess& process : step.processes) {
-    if (process.is_task)
-      tasks.push_back(
-          {&process, (is_fenced ? process.fence.devices : of_job).value_or(Grants()), Proximity()});
-  }
-  if (tasks.empty() || (!is_fenced && !of_job)) return tasks;
-
-  const Grants first = tasks[0].own_devices;
-  const bool all_alike = std::ranges::count(tasks, first, &JudgedTask::own_devices) == std::ssize(tasks);
-  const bool is_unsure = step.started_by_srun() && (!is_fenced || (all_alike && !are_all_there(tasks)));
-  const std::vector<Grants> shares =
-      shares_by_rank(first, gpus_in_runtime_order(audit.devices, first), tasks.size());
-  for (std::size_t at = 0; at < tasks.size(); ++at) {
-    JudgedTask& task = tasks[at];
-    if (all_alike && !is_unsure) task.own_devices = shares[at];
-    task.proximity = audit.locality.judge(task.own_devices, task.process->affinity);
-    if (!is_unsure || !task.proximity || task.proximity->remote_gpus == task.proximity->gpus) continue;
-    const CpuSet sockets = audit.locality.reach(task.own_devices).package;
-    if (std::ranges::count(audit.machine.topology().packages, sockets) == 0) task.proximity = Proximity();
-  }
-  return tasks;
 }
 
 }  // namespace pinfold

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "command/jobs/device_probe.h"
+#include "follow/follower.h"
 
 namespace pinfold {
 namespace {
@@ -78,6 +79,7 @@ class Observer {
 
   RunningProcess examine_process(pid_t pid, const Process& process, const Membership& membership) {
     RunningProcess examined{.pid = pid, .name = process.name, .user = process.user};
+    examined.parent = process.parent;
     examined.has_children = parents_.contains(pid);
     examined.threads = thread_groups(pid, process);
     for (const ThreadGroup& group : examined.threads) examined.affinity |= group.cpus;
@@ -97,6 +99,7 @@ class Observer {
   }
 
   bool is_child_of_stepd(const Process& process) const {
+    if (process.name == kFollowerName && !process.has_execed) return false;
     if (search_.partly_hidden) return !search_.processes.contains(process.parent);
     return search_.stepds.contains(process.parent);
   }

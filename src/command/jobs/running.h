@@ -13,6 +13,7 @@
 #include "command/jobs/cgroup_values.h"
 #include "command/jobs/job_search.h"
 #include "model/gres.h"
+#include "system/environment.h"
 
 namespace pinfold {
 
@@ -40,7 +41,9 @@ struct RunningProcess {
   bool is_task = false;                        // started by slurmstepd
   std::optional<unsigned> rank{};              // as a task's environment says, so only ever a label
   std::optional<std::size_t> tasks_on_node{};  // likewise; at most it makes its nearness unknown
+  pid_t parent = 0;
   bool has_children = false;
+  ProcessEnvironment environment{};  // only where its job has several GPUs; it can change only a nearness
   std::vector<ThreadGroup> threads{};
   CpuSet affinity{};  // of all its threads together
   Enforced fence{};

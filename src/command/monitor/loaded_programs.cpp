@@ -65,7 +65,8 @@ std::optional<LoadedPrograms> loaded_programs(const RunningSlurmd& slurmd) {
     const bool is_task_plugin = name.starts_with(kTask) && name.ends_with(".so");
     // Every slurmd has such a plugin, and a plugin loads only into its own release.
     const bool tells_version = name.starts_with("auth_") && name.ends_with(".so");
-    const bool is_watched = is_task_plugin || name.starts_with("slurmd") || name == "spank_pinfold.so";
+    const bool is_watched = is_task_plugin || name.starts_with("slurmd") || name.starts_with("spank_pinfold");
+    if (name == "spank_pinfold_slurmd.so") loaded.spank_plugin_works_alone = true;
     if (!is_watched && !tells_version) continue;
 
     const auto content = content_in_memory(slurmd.pid, file);

@@ -13,6 +13,7 @@ struct LoadedPrograms {
   std::optional<unsigned> slurm_version;
   std::vector<std::string> task_plugins;  // named as in task/affinity, and sorted
   std::vector<std::string> replaced;      // the names of files whose content is now another, or gone
+  bool spank_plugin_works_alone = false;
 };
 
 // Nothing where this user may not look into the process.

@@ -7,6 +7,7 @@
 #include "command/slurmconf/cluster.h"
 #include "spool/core_file.h"
 #include "spool/slurmd_state.h"
+#include "spool/survey.h"
 
 namespace pinfold {
 namespace {
@@ -94,6 +95,8 @@ NodeStatus node_status(const LiveNode& node) {
     status.slurm_version = loaded->slurm_version;
     status.task_plugins = loaded->task_plugins;
     status.replaced_programs = loaded->replaced;
+    if (loaded->spank_plugin_works_alone && node.target)
+      status.spank_places_tasks = read_any_survey(node.target->configured.value().spool()).has_value();
   }
   if (node.target) add_config(*node.target, *node.slurmd, status);
   if (status.task_plugins && !fences_jobs(*status.task_plugins)) status.fences.emplace();

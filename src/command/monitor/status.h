@@ -28,8 +28,9 @@ struct NodeStatus {
   std::optional<std::vector<std::string>> task_plugins;
   std::optional<std::string> plugin_version;  // of task/cgroup_pinfold, as slurmd has loaded it
   std::optional<std::vector<std::string>> fences;
-  std::vector<std::string> settings;  // of plugstack.conf, each as KEY=VALUE
-  std::optional<CoreLedger> cores;    // of choose-cores
+  std::vector<std::string> settings;       // of plugstack.conf, each as KEY=VALUE
+  std::optional<bool> spank_places_tasks;  // only where the SPANK plugin is loaded without the task plugin
+  std::optional<CoreLedger> cores;         // of choose-cores
 
   // The names of files that await a restart of slurmd.
   std::optional<std::vector<std::string>> replaced_programs;

@@ -10,23 +10,9 @@
 
 namespace pinfold {
 
-std::optional<std::string> read_process_file(pid_t pid, const std::string& name) {
-  try {
-    return read_file(formatted("{}/proc/{}/{}", system_root(), pid, name));
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 std::string read_process_link(pid_t pid, const char* name) {
   std::error_code ignored;
   return std::filesystem::read_symlink(formatted("{}/proc/{}/{}", system_root(), pid, name), ignored);
-}
-
-std::vector<std::string> thread_directories(pid_t pid) {
-  std::vector<std::string> directories = list_directory(formatted("{}/proc/{}/task", system_root(), pid));
-  for (std::string& directory : directories) directory.insert(0, "task/");
-  return directories;
 }
 
 std::optional<std::string> value_after(std::string_view text, std::string_view key, char separator) {
@@ -36,33 +22,6 @@ std::optional<std::string> value_after(std::string_view text, std::string_view k
     return std::string(trim(rest.substr(0, rest.find(separator))));
   }
   return std::nullopt;
-}
-
-std::optional<KernelStat> read_stat(pid_t pid, const std::string& thread) {
-  // The fields as proc(5) numbers them.
-  enum { kState = 3, kParent, kFlags = 9, kUserTime = 14, kSysTime, kThreads = 20, kStart = 22, kCpu = 39 };
-  enum : unsigned { kExiting = 0x4, kNoExecYet = 0x40, kKernelThread = 0x200000 };
-
-  const std::string text = read_process_file(pid, thread + "/stat").value_or("");
-  // The name stands in brackets and may hold anything, brackets too.
-  const std::size_t open = text.find('(');
-  const std::size_t close = text.rfind(") ");
-  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
-  const std::vector<std::string_view> fields = split(std::string_view(text).substr(close + 1), " ");
-  if (fields.size() <= kCpu - kState) return std::nullopt;
-  const auto field = [&](std::size_t position) {
-    return to_number<std::uint64_t>(fields[position - kState]).value_or(0);
-  };
-  return KernelStat{.name = text.substr(open + 1, close - open - 1),
-                    .state = fields[0].front(),
-                    .parent = static_cast<pid_t>(field(kParent)),
-                    .kernel_thread = (field(kFlags) & kKernelThread) != 0,
-                    .exiting = (field(kFlags) & kExiting) != 0,
-                    .has_execed = (field(kFlags) & kNoExecYet) == 0,
-                    .cpu_ticks = field(kUserTime) + field(kSysTime),
-                    .thread_count = static_cast<unsigned>(field(kThreads)),
-                    .start_ticks = field(kStart),
-                    .last_cpu = static_cast<unsigned>(field(kCpu))};
 }
 
 bool Process::is_daemon(std::string_view daemon) const {

@@ -10,21 +10,9 @@
 #include <string_view>
 #include <vector>
 
-namespace pinfold {
+#include "system/process_files.h"
 
-// What the kernel's stat file says of a process, or of one of its threads.
-struct KernelStat {
-  std::string name;  // of its own choosing
-  char state = '?';
-  pid_t parent = 0;
-  bool kernel_thread = false;
-  bool exiting = false;     // or a zombie
-  bool has_execed = false;  // since its fork
-  std::uint64_t cpu_ticks = 0;
-  unsigned thread_count = 1;
-  std::uint64_t start_ticks = 0;  // since boot
-  unsigned last_cpu = 0;
-};
+namespace pinfold {
 
 struct Process : KernelStat {
   uid_t user = 0;          // the real one, which a process keeps while it acts as another
@@ -44,17 +32,8 @@ using Processes = std::map<pid_t, Process>;
 std::optional<Process> read_process(pid_t pid);
 Processes list_processes();
 
-// Nothing once it has gone. `thread` is "." or one of thread_directories().
-std::optional<KernelStat> read_stat(pid_t pid, const std::string& thread);
-
-// A file of /proc/PID, or nothing once the process has gone or where it may not be read.
-std::optional<std::string> read_process_file(pid_t pid, const std::string& name);
-
 // The target of a link in /proc/PID, or empty.
 std::string read_process_link(pid_t pid, const char* name);
-
-// For each thread, its directory below /proc/PID, such as "task/17".
-std::vector<std::string> thread_directories(pid_t pid);
 
 // What follows `key` in text that has one "key value" to a line, or between other separators.
 std::optional<std::string> value_after(std::string_view text, std::string_view key, char separator = '\n');

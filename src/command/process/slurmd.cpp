@@ -39,6 +39,8 @@ bool read_options(std::string command_line, RunningSlurmd& slurmd) {
   return true;
 }
 
+}  // namespace
+
 std::optional<RunningSlurmd> slurmd_at(pid_t pid) {
   const auto process = read_process_file(pid, "comm") == "slurmd\n" ? read_process(pid) : std::nullopt;
   if (!process || !process->is_daemon("slurmd")) return std::nullopt;
@@ -54,8 +56,6 @@ std::optional<RunningSlurmd> slurmd_at(pid_t pid) {
   slurmd.identity = formatted("{} {} {}", boot_id(), pid, slurmd.start_ticks);
   return slurmd;
 }
-
-}  // namespace
 
 std::string boot_id() { return read_if_present("/proc/sys/kernel/random/boot_id").value_or(""); }
 

@@ -24,6 +24,9 @@ struct RunningSlurmd {
 // Differs from one boot to the next.
 std::string boot_id();
 
+// Nothing if that process is no slurmd.
+std::optional<RunningSlurmd> slurmd_at(pid_t pid);
+
 // Of several, the one for this node, or else one that has no -N. Of equals it is the oldest, as the
 // others are its children.
 std::optional<RunningSlurmd> find_slurmd(const std::string& node);

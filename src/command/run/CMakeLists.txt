@@ -1,2 +1,2 @@
-add_folder(pinfold_run environment.cpp here.cpp imagined_step.cpp worker.cpp worker_plan.cpp USES
-               pinfold_place pinfold_target)
+add_folder(pinfold_run here.cpp imagined_step.cpp launcher.cpp worker_plan.cpp
+           USES pinfold_inside pinfold_target)

@@ -25,19 +25,6 @@ Nearness worst_nearness_with(const FencedStep& step, unsigned cpus_per_task) {
 
 }  // namespace
 
-Fence imagine_fence(const Resources& resources, unsigned tasks, unsigned cpus_per_task) {
-  Fence fence;
-  fence.allocation.tasks = tasks;
-  fence.allocation.cpus_per_task = cpus_per_task;
-  fence.allocation.job_cores = fence.allocation.step_cores = resources.node.machine.cores_of(resources.cpus);
-  fence.allocation.job_grants = fence.allocation.step_grants = resources.devices;
-  fence.cpus = {resources.cpus, resources.cpus};
-  fence.fences_cpus = true;
-  fence.devices = {{resources.devices, {}}, {resources.devices, {}}};
-  fence.tasks = plan_task_fences(resources.node, fence, {});
-  return fence;
-}
-
 Placement place_or_throw(const FencedStep& step) {
   Placement placement = place(step);
   if (placement.reason == Reason::failed) throw Error("{}", placement.warnings.back());

@@ -8,9 +8,6 @@
 
 namespace pinfold {
 
-// The fence that a step of so many tasks would have, if it had just these CPUs and devices.
-Fence imagine_fence(const Resources& resources, unsigned tasks, unsigned cpus_per_task = 1);
-
 // Throws Error where the planner fails.
 Placement place_or_throw(const FencedStep& step);
 

@@ -2,31 +2,32 @@
 
 #include <algorithm>
 
-#include "command/run/imagined_step.h"
+#include "place/gpu_shares.h"
+#include "place/task_settings.h"
+#include "place/visible_gpus.h"
+#include "place/workers.h"
 
 namespace pinfold {
 namespace {
 
 constexpr const char* kDefaultWords = "cpu,mem";
 
-std::size_t count_gpus(const Resources& resources, const Environment& environment) {
-  const Grants visible = visible_devices(resources.node, resources.devices, environment);
-  return granted_gres(resources.node.devices, visible).size();
-}
-
-// Whether someone has dealt out the GPUs already, so that this worker cannot see those of the others.
-bool has_gpus_of_its_own(const Worker& worker, const Launcher& launcher, const Environment& environment,
-                         const Resources& resources) {
-  if (worker.count == 1) return false;
-  const std::size_t own = count_gpus(resources, environment);
-  if (worker.launcher == LauncherKind::srun) {
-    return own > 0 && own < to_number<std::size_t>(environment.get("SLURM_GPUS_ON_NODE")).value_or(0);
-  }
-  // `torchrun --virtual-local-rank` does so even without GPUs, and makes every worker rank 0.
-  const Environment& launchers = launcher.environment ? *launcher.environment : environment;
-  const std::string entries = environment.get(kCudaVariable);
-  if (split(entries, ",").size() == 1 && entries != launchers.get(kCudaVariable)) return true;
-  return own > 0 && own * worker.count <= count_gpus(resources, launchers);
+ProcessView own_view(const std::optional<Worker>& worker, const Launcher& launcher,
+                     const ProcessEnvironment& environment, const Resources& resources) {
+  const auto gpus_seen_in = [&](const ProcessEnvironment& variables) {
+    return visible_gpus(resources.node.devices, resources.devices, variables.look_up());
+  };
+  const ProcessEnvironment& launchers = launcher.environment ? *launcher.environment : environment;
+  ProcessView view{worker, gpus_seen_in(environment), gpus_seen_in(launchers).size()};
+  if (!worker || worker->count == 1U) return view;
+  if (worker->launcher == LauncherKind::srun)
+    view.launchers_gpus = to_number<std::size_t>(environment.get("SLURM_GPUS_ON_NODE")).value_or(0);
+  // `torchrun --virtual-local-rank` makes every worker rank 0, and gives it a number even where there is no
+  // GPU.
+  const std::string list = environment.get(kCudaVariable);
+  if (view.gpus.empty() && to_number<unsigned>(list) && list != launchers.get(kCudaVariable))
+    throw Error("cannot tell which GPUs {}={} names", kCudaVariable, list);
+  return view;
 }
 
 const char* how_to_unbind(LauncherKind launcher) {
@@ -34,29 +35,27 @@ const char* how_to_unbind(LauncherKind launcher) {
   return launcher == LauncherKind::mpirun ? "mpirun --bind-to none" : "a launcher that binds nothing";
 }
 
-WorkerPlan take_part(const Resources& resources, const PlacementRequest& request, unsigned rank,
-                     unsigned count) {
-  const Fence fence = imagine_fence(resources, count);
-  const FencedStep step{resources.node, fence, request};
-  const Placement placement = place_or_throw(step);
-  const TaskPlacement& task = placement.tasks.at(rank);
-  std::string description = "CPUs " + task.cpus.list();
-  if (const auto proximity = judge_tasks(step.node, {&task, 1}).front()) {
-    description += formatted(", devices {} ({})", list_devices(step.node.devices, task.target_devices),
-                             proximity->text());
-  }
-  return {task, placement.warnings, description};
+// What the words other than `cpu` give one member of a team that has these masks.
+WorkerPlan take_part(const Resources& resources, const PlacementRequest& request, const Team& team,
+                     std::span<const CpuSet> masks) {
+  const Fence fence = imagine_fence(resources, static_cast<unsigned>(team.gpus.size()));
+  const pinfold_words words = words_in_effect(resources.node, request);
+  Placement placement{.tasks = {}, .words = words.set, .users_words = words.listed};
+  for (std::size_t at = 0; at < team.gpus.size(); ++at)
+    placement.tasks.push_back({masks[at % masks.size()], resources.devices, team.gpus[at]});
+  add_task_settings({resources.node, fence, request}, placement);
+  return {placement.tasks.at(team.own), placement.warnings};
 }
 
 // The CPUs decide the memory and the threads. The GPUs and NICs are still shared out by rank.
-WorkerPlan plan_around_own_cpus(const Worker& worker, Resources resources, PlacementRequest request) {
+WorkerPlan plan_around_own_cpus(Resources resources, PlacementRequest request, const Team& team) {
   const std::string words = request.asked_words.value_or("");
-  request.asked_words = words + ",-cpu,-mem,-omp,-omp-bind";
-  WorkerPlan plan = take_part(resources, request, worker.rank, worker.count);
+  request.asked_words = words + ",-mem,-omp,-omp-bind";
+  WorkerPlan plan = take_part(resources, request, team, {&resources.cpus, 1});
 
-  request.asked_words = words + ",-cpu,-gpu,-nic";
+  request.asked_words = words + ",-gpu,-nic";
   resources.devices.assign(resources.devices.size(), false);
-  const WorkerPlan alone = take_part(resources, request, 0, 1);
+  const WorkerPlan alone = take_part(resources, request, {{resources.devices}, 0, {}}, {&resources.cpus, 1});
   plan.task.memory_node = alone.task.memory_node;
   std::ranges::copy(alone.task.variables, std::back_inserter(plan.task.variables));
   return plan;
@@ -85,33 +84,50 @@ std::string words_for_worker(const std::optional<std::string>& asked) {
   return formatted("{},{}", changes_default ? kDefaultWords : "off", *asked);
 }
 
-WorkerPlan plan_worker(const Worker& worker, const Launcher& launcher, const Environment& environment,
-                       Resources resources, PlacementRequest request) {
-  const bool has_own_cpus = !(launcher.cpus & resources.node.online).within(resources.cpus);
-  const bool has_own_gpus = has_gpus_of_its_own(worker, launcher, environment, resources);
-  if (has_own_gpus && !has_own_cpus) {
-    throw Error("each worker has been given GPUs of its own, and cannot see where those of the others are");
-  }
-  resources.devices = visible_devices(resources.node, resources.devices, environment);
-  if (worker.launcher == LauncherKind::torch) forget_launchers_thread_count(launcher, request);
-  if (!has_own_cpus) return take_part(resources, request, worker.rank, worker.count);
+WorkerPlan plan_worker(const std::optional<Worker>& worker, const Launcher& launcher,
+                       const ProcessEnvironment& environment, Resources resources, PlacementRequest request) {
+  const Node& node = resources.node;
+  const unsigned words = words_in_effect(node, request).set;
+  const bool wants_cpus = (words & PINFOLD_WORD_CPU) != 0;
+  const CpuSet launchers_cpus = launcher.cpus & node.online;
+  const bool is_bound = !launchers_cpus.within(resources.cpus);
 
-  const bool wants_cpus = (words_in_effect(resources.node, request).set & PINFOLD_WORD_CPU) != 0;
-  WorkerPlan plan =
-      plan_around_own_cpus(has_own_gpus ? Worker() : worker, std::move(resources), std::move(request));
-  if (wants_cpus && worker.count > 1) {
+  ProcessView view = own_view(worker, launcher, environment, resources);
+  if (view.has_own_gpus() && worker->launcher == LauncherKind::srun && !is_bound)
+    throw Error("each worker has been given GPUs of its own, and cannot see where those of the others are");
+  // `gpu` deals out all GPUs by rank, so a worker no longer picks one by its number.
+  if (worker && (words & PINFOLD_WORD_GPU) != 0) view.worker->launcher = LauncherKind::mpirun;
+  if (worker && worker->launcher == LauncherKind::torch) forget_launchers_thread_count(launcher, request);
+
+  const Grants open = std::exchange(resources.devices,
+                                    visible_devices(node.devices, resources.devices, environment.look_up()));
+  Grants tasks_gpus =
+      visible_devices(node.devices, open, launcher.tasks_environment.value_or(environment).look_up());
+  for (const Gres& gpu : view.gpus) gpu.grant(tasks_gpus);
+  const std::optional<Team> found = team_of(node.devices, tasks_gpus, view);
+  const Team team = found.value_or(Team{{resources.devices}, 0, resources.devices});
+  std::vector<CpuSet> masks{resources.cpus};
+  if (wants_cpus) masks = cpus_of_team(node, is_bound ? launchers_cpus : resources.cpus, tasks_gpus, team);
+
+  // A follower may have been first, with the same result.
+  const bool keeps_cpus = is_bound && (!wants_cpus || masks[team.own] != resources.cpus);
+  WorkerPlan plan = keeps_cpus ? plan_around_own_cpus(resources, request, team)
+                               : take_part(resources, request, team, masks);
+  if (keeps_cpus && wants_cpus && worker && worker->count != 1U) {
     plan.warnings.push_back(message("the workers keep the CPUs that they are bound to; to place them, use {}",
-                                    how_to_unbind(worker.launcher)));
+                                    how_to_unbind(worker->launcher)));
   }
+  plan.is_one_of_many = found.has_value();
+  if (wants_cpus && team.gpus.size() == 1 && view.gpus.size() > 1) plan.gpus_of_workers = team.all_gpus;
   return plan;
 }
 
-std::optional<Variable> divide_threads(const Worker& worker, const Environment& environment) {
+std::optional<Variable> divide_threads(const Worker& worker, const ProcessEnvironment& environment) {
   const std::vector<Variable> inherited = inherited_variables(environment.look_up());
   const Variable* threads = find_variable(inherited, kOmpThreadsVariable);
   if (threads == nullptr || worker.launcher == LauncherKind::srun) return std::nullopt;
   const unsigned of_task = to_number<unsigned>(threads->value).value_or(1);
-  return Variable{kOmpThreadsVariable, std::to_string(std::max(1U, of_task / worker.count))};
+  return Variable{kOmpThreadsVariable, std::to_string(std::max(1U, of_task / worker.count.value_or(1)))};
 }
 
 }  // namespace pinfold

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "command/run/here.h"
-#include "command/run/worker.h"
+#include "command/run/launcher.h"
 #include "place/placement.h"
 
 namespace pinfold {
@@ -15,7 +15,9 @@ namespace pinfold {
 struct WorkerPlan {
   TaskPlacement task;
   std::vector<std::string> warnings;  // the same for all workers
-  std::string description;            // for --show-binding
+  bool is_one_of_many = false;        // it has been told apart from the launcher's other processes
+  // For a process that has several GPUs to itself, and so may start workers of its own: those GPUs.
+  std::optional<Grants> gpus_of_workers{};
 };
 
 // The list of --pinfold as one that does not depend on a default. Throws Error for a bad word.
@@ -23,10 +25,10 @@ std::string words_for_worker(const std::optional<std::string>& asked);
 
 // `resources` has the worker's own CPUs, and the devices that it may open. Throws Error where it cannot be
 // placed.
-WorkerPlan plan_worker(const Worker& worker, const Launcher& launcher, const Environment& environment,
-                       Resources resources, PlacementRequest request);
+WorkerPlan plan_worker(const std::optional<Worker>& worker, const Launcher& launcher,
+                       const ProcessEnvironment& environment, Resources resources, PlacementRequest request);
 
 // The worker's part of a thread count that pinfold has set for the launcher's whole task, if there is one.
-std::optional<Variable> divide_threads(const Worker& worker, const Environment& environment);
+std::optional<Variable> divide_threads(const Worker& worker, const ProcessEnvironment& environment);
 
 }  // namespace pinfold

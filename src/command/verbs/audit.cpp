@@ -42,7 +42,11 @@ void print_step(const Json& step) {
   print_row(formatted("  step {} enforced", cell(step["step"])), step["enforced"], remark);
   for (const Json& task : step["tasks"]) {
     print_row(formatted("    task {}, pid {}", cell(task["rank"]), cell(task["pid"])), task,
-              cell(task["verdict"]));
+              cell(task["description"]));
+    for (const Json& worker : task["workers"]) {
+      const std::string rank = worker["rank"].is_null() ? "" : formatted("worker {}, ", cell(worker["rank"]));
+      print_row(formatted("      {}pid {}", rank, cell(worker["pid"])), worker, cell(worker["description"]));
+    }
   }
   print_threads(step);
   if (step["numa_memory_mib"].is_null()) return;

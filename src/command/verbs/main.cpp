@@ -129,13 +129,22 @@ void define_plan(CLI::App& app, Arguments& arguments) {
 
 void define_run(CLI::App& app, RunOptions& options) {
   CLI::App* run = add_command_without_json(
-      app, "run", "Start a launcher's worker on its share of the job's CPUs, beside its GPU",
-      {"torchrun --nproc-per-node 4 --no-python pinfold run python train.py",
-       "accelerate launch --no_python pinfold run python train.py",
+      app, "run", "Start a launcher, or one of its workers, so that each worker is beside its GPU",
+      {"pinfold run torchrun --nproc-per-node 4 train.py",
+       "torchrun --nproc-per-node 4 --no-python pinfold run python train.py",
        "mpirun --bind-to none pinfold run --pinfold=all -- ./solver"});
   run->add_option("--pinfold", options.words, "What to set for the worker, as for srun (default: cpu,mem)")
       ->type_name("OPTION,...");
   run->add_flag("--show-binding", options.show_binding, "Print what the worker gets");
+}
+
+// DeepSpeed puts --local_rank=N right after the program, and means it for the worker. It becomes the last
+// argument, as `python --local_rank=0 train.py` would fail.
+void pass_on_local_rank(std::span<char*> words) {
+  if (words.size() < 3 || std::string_view(words[2]) != "run") return;
+  const std::string_view first = words[1];
+  if (first.starts_with("--local_rank=") || first.starts_with("--local-rank="))
+    std::rotate(words.begin() + 1, words.begin() + 2, words.end());
 }
 
 // All that follows the options of `run` is the worker's command, whatever it looks like. Returns where it
@@ -287,6 +296,7 @@ bool asks_for_json(std::span<char*> words) {
 }  // namespace
 
 int main(int all_words, char** words) try {
+  pass_on_local_rank({words, static_cast<std::size_t>(all_words)});
   const int count = start_of_command({words, static_cast<std::size_t>(all_words)});
   try {
     return parse_and_run(count, words);

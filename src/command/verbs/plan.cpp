@@ -6,6 +6,7 @@
 #include "command/verbs/verbs.h"
 #include "fence/masks.h"
 #include "place/gpu_shares.h"
+#include "place/visible_gpus.h"
 #include "report/binding.h"
 #include "system/nic_states.h"
 
@@ -26,9 +27,13 @@ CoreSet step_cores(const TargetNode& target, const Machine& machine, const PlanO
 
 Resources resources_to_plan_on(const Arguments& arguments) {
   if (arguments.plan.here) {
-    const Environment environment = own_environment();
+    const ProcessEnvironment environment = own_environment();
+    if (environment.has("SLURM_JOB_ID") && !environment.has("SLURMD_NODENAME")) {
+      throw Error(
+          "this shell is outside the CPUs and GPUs of its job: use 'srun -n1 --whole pinfold plan --here'");
+    }
     Resources own = own_resources(environment, arguments.sources);
-    own.devices = visible_devices(own.node, own.devices, environment);
+    own.devices = visible_devices(own.node.devices, own.devices, environment.look_up());
     return own;
   }
   const TargetNode target = load_target(arguments.sources, false);
@@ -44,7 +49,7 @@ PlacementRequest request_from(const Resources& resources, const Arguments& argum
   request.asked_words = options.words;
   request.gpu_variables = resources.gpu_variables;
   if (arguments.sources.live()) request.nics = with_present_states(resources.node.machine.topology().nics);
-  if (options.here) request = own_request(own_environment(), resources, options.words);
+  if (options.here) request = own_request(own_environment(), resources.node, options.words);
   request.gave_cpus_per_task = options.cpus_per_task != 0;
   request.threads_per_core = options.threads_per_core;
   return request;
@@ -72,6 +77,7 @@ std::string cpu_bind_argument(const Placement& plan) {
 struct TaskRow {
   std::vector<std::size_t> gpu_numbers;  // as its runtime counts them
   std::vector<std::string> gpu_addresses;
+  std::vector<std::string> gpu_files;
   std::vector<std::string> nic_names;
   std::vector<std::string> nic_addresses;
   std::vector<unsigned> memory_nodes;
@@ -89,7 +95,9 @@ std::vector<TaskRow> rows_of(const FencedStep& step, const Placement& plan) {
     for (std::size_t at = 0; at < gpus.size(); ++at) {
       if (!gpus[at].granted(task.target_devices)) continue;
       row.gpu_numbers.push_back(at);
-      row.gpu_addresses.push_back(gpus[at].device(node.devices).location.pci);
+      const GresDevice& device = gpus[at].device(node.devices);
+      row.gpu_addresses.push_back(device.location.pci);
+      if (!device.path.empty()) row.gpu_files.push_back(device.path);
     }
     for (const std::size_t at : task.nics) {
       const Nic& nic = step.nics()[at];
@@ -127,7 +135,8 @@ Json plan_json(const FencedStep& step, const Placement& plan) {
           {"hint", hint_for(step, plan)}};
 }
 
-void print_tasks(const FencedStep& step, const Placement& plan) {
+// A topology has no device files, so those would be guesses.
+void print_tasks(const FencedStep& step, const Placement& plan, bool knows_files) {
   const auto cell = [](const auto& items) { return items.empty() ? std::string("-") : join(items, ","); };
   const std::vector<TaskRow> rows = rows_of(step, plan);
   std::vector<std::array<std::string, 6>> table{
@@ -136,8 +145,10 @@ void print_tasks(const FencedStep& step, const Placement& plan) {
     const TaskPlacement& task = plan.tasks[rank];
     const TaskRow& row = rows[rank];
     const std::string shared = row.gpu_numbers.empty() ? "-" : row.nearness;
-    table.push_back({std::to_string(rank), task.cpus.list(), cell(row.gpu_numbers), shared,
-                     cell(row.nic_names), cell(row.memory_nodes)});
+    std::string gpus = cell(row.gpu_numbers);
+    if (knows_files && !row.gpu_files.empty()) gpus += formatted(" ({})", cell(row.gpu_files));
+    table.push_back(
+        {std::to_string(rank), task.cpus.list(), gpus, shared, cell(row.nic_names), cell(row.memory_nodes)});
   }
   std::array<std::size_t, 6> widths{};
   for (const auto& row : table) {
@@ -172,7 +183,7 @@ ExitStatus run_plan(const Arguments& arguments) {
   } else {
     draw_node(step, plan);
     print_line("");
-    print_tasks(step, plan);
+    print_tasks(step, plan, arguments.sources.topology.empty());
     for (const std::string& warning : plan.warnings) print_line("warning: " + warning, Tint::yellow);
     if (const std::string hint = hint_for(step, plan); !hint.empty()) print_line("hint: " + hint);
   }

@@ -1,4 +1,5 @@
-// pinfold run: places this process as one of a launcher's workers, and becomes the worker's command.
+// pinfold run: places this process if it is a worker, follows the workers that it may start, and becomes its
+// command.
 #include <unistd.h>
 
 #include <cerrno>
@@ -6,6 +7,8 @@
 
 #include "command/run/worker_plan.h"
 #include "command/verbs/verbs.h"
+#include "follow/follower.h"
+#include "report/binding.h"
 #include "system/affinity.h"
 #include "system/memory_policy.h"
 
@@ -19,7 +22,7 @@ constexpr int kNotFound = 127;
 void warn_worker(const std::string& text) { print_to(stderr, "pinfold: warning: {}\n", printable(text)); }
 
 // Those that pinfold had set for the launcher's task stay on record, unless they are replaced.
-void set_variables(const Environment& environment, std::vector<Variable> variables) {
+void set_variables(const ProcessEnvironment& environment, std::vector<Variable> variables) {
   if (variables.empty()) return;
   for (const Variable& inherited : inherited_variables(environment.look_up())) {
     if (find_variable(variables, inherited.name) == nullptr) variables.push_back(inherited);
@@ -28,37 +31,56 @@ void set_variables(const Environment& environment, std::vector<Variable> variabl
   for (const Variable& variable : variables) setenv(variable.name.c_str(), variable.value.c_str(), 1);
 }
 
-void place_this_worker(const Worker& worker, const std::string& words, bool shows_binding) {
-  const Environment environment = own_environment();
-  Resources resources = own_resources(environment);
-  PlacementRequest request = own_request(environment, resources, words);
-  if (memory_is_bound()) request.asked_mem_bind = "inherited";
-  const WorkerPlan plan =
-      plan_worker(worker, find_launcher(worker), environment, std::move(resources), std::move(request));
-
-  if (worker.rank == 0) std::ranges::for_each(plan.warnings, warn_worker);
+void apply(const WorkerPlan& plan, const ProcessEnvironment& environment, bool speaks) {
+  if (speaks) std::ranges::for_each(plan.warnings, warn_worker);
   set_own_affinity(to_kernel_mask(plan.task.cpus));
   set_variables(environment, plan.task.variables);
   try {
     if (plan.task.memory_node) prefer_memory_node(*plan.task.memory_node);
   } catch (const Error& error) {
-    if (worker.rank == 0) warn_worker(error.what());
-  }
-  if (shows_binding) {
-    print_to(stderr, "pinfold: worker {}: {}; memory {}\n", worker.rank, printable(plan.description),
-             describe_memory_policy());
+    if (speaks) warn_worker(error.what());
   }
 }
 
-void place_if_possible(const std::string& words, bool shows_binding) {
-  Worker worker;
+void place_this_process(const std::optional<Worker>& worker, const std::string& words,
+                        const RunOptions& options) {
+  const ProcessEnvironment environment = own_environment();
+  const Resources resources = own_resources(environment);
+  PlacementRequest request = own_request(environment, resources.node, words);
+  request.starts_workers = names_a_launcher(options.command);
+  if (memory_is_bound()) request.asked_mem_bind = "inherited";
+  const Launcher launcher = find_launcher(worker);
+  WorkerPlan plan = plan_worker(worker, launcher, environment, resources, request);
+  if (!worker && !plan.is_one_of_many && launcher.environment && !request.starts_workers) {
+    plan.warnings.push_back(
+        message("no launcher has given the command a rank or GPUs of its own, so it keeps its CPUs"));
+  }
+  apply(plan, environment, !worker || worker->rank == 0);
+
+  if (options.show_binding) {
+    const std::string who = worker ? formatted("worker {}", worker->rank) : formatted("process {}", getpid());
+    const std::string line = worker_line(resources.node, who, plan.task.cpus, plan.task.target_devices);
+    print_to(stderr, "pinfold: {}; memory {}\n", printable(line), describe_memory_policy());
+  }
+  if (!plan.gpus_of_workers) return;
+  FollowedTask task{resources.node, plan.task.cpus, resources.devices, *plan.gpus_of_workers, worker, {}};
+  if (options.show_binding) task.line_prefix = "pinfold: ";
+  start_follower(task);
+}
+
+void place_if_possible(const std::string& words, const RunOptions& options) {
+  std::optional<Worker> worker;
   try {
-    const Environment environment = own_environment();
-    worker = find_worker(environment);
-    if (const auto threads = divide_threads(worker, environment)) set_variables(environment, {*threads});
-    place_this_worker(worker, words, shows_binding);
+    const ProcessEnvironment environment = own_environment();
+    worker = find_worker(environment.look_up());
+    // Every process of a batch script has this rank.
+    if (worker == Worker{LauncherKind::srun, 0, 1}) worker.reset();
+    if (const auto threads = worker ? divide_threads(*worker, environment) : std::nullopt)
+      set_variables(environment, {*threads});
+    place_this_process(worker, words, options);
   } catch (const std::exception& cause) {
-    if (worker.rank == 0) warn_worker(message("the command runs without placement: {}", cause.what()));
+    if (!worker || worker->rank == 0)
+      warn_worker(message("the command runs without placement: {}", cause.what()));
   }
 }
 
@@ -69,7 +91,7 @@ ExitStatus run_worker(const Arguments& arguments) {
   if (*command != nullptr && std::string_view(*command) == "--") ++command;
   if (*command == nullptr) throw Error("run needs a command. See 'pinfold run --help'");
   const std::string words = words_for_worker(arguments.run.words);
-  if (pinfold_read_words(words.c_str(), 0).set != 0) place_if_possible(words, arguments.run.show_binding);
+  if (pinfold_read_words(words.c_str(), 0).set != 0) place_if_possible(words, arguments.run);
 
   execvp(*command, command);
   const int cause = errno;

@@ -56,6 +56,7 @@ Json status_json(const NodeStatus& status) {
           {"slurm_version", or_null(status.slurm_version, release_text)},
           {"task_plugins", or_null(status.task_plugins)},
           {"plugin_version", or_null(status.plugin_version)},
+          {"spank_places_tasks", or_null(status.spank_places_tasks)},
           {"enforced", enforced},
           {"settings", settings},
           {"choose_cores", or_null(status.cores, cores_json)},
@@ -108,6 +109,10 @@ void print_status(const NodeStatus& status) {
     const auto& version = status.slurm_version;
     print("slurmd:", version ? "running, Slurm " + release_text(*version) : "running");
     print("task plugins:", plugins_text(status));
+    if (status.spank_places_tasks == true)
+      print("SPANK plugin:", "places tasks, without pinfold's task plugin");
+    if (status.spank_places_tasks == false)
+      print("SPANK plugin:", "has no survey of the node; see slurmd's log, and restart it", Tint::yellow);
     print("enforced:", fences_text(status));
     if (!status.settings.empty()) print("settings:", join(status.settings, " "));
     const std::string obstacle = status.cores ? obstacle_to_choice(*status.cores) : "";

@@ -1,8 +1,7 @@
 #include "plugin/placing/gather_request.h"
 
-#include <cstring>
-
 #include "fence/masks.h"
+#include "place/ranks.h"
 #include "plugin/host/host.h"
 #include "plugin/host/slurm_node.h"
 #include "system/nic_states.h"
@@ -42,11 +41,7 @@ std::vector<Grants> ask_named_devices(const pinfold_host& host, const Node& node
 void gather_for_words(const pinfold_host& host, const Node& node, const pinfold_step& step,
                       PlacementRequest& request) {
   request.user_variables = users_variables(host.job_variable);
-  for (char* const* word = step.command; word != nullptr && *word != nullptr; ++word) {
-    for (const char* launcher : {"torchrun", "torch.distributed", "accelerate", "deepspeed"}) {
-      if (std::strstr(*word, launcher) != nullptr) request.starts_workers = true;
-    }
-  }
+  request.starts_workers = names_a_launcher(step.command);
   const unsigned words =
       pinfold_read_words(request.asked_words.value_or("+").c_str(), node.settings.default_words).set;
   if ((words & PINFOLD_WORD_NIC) == 0) return;

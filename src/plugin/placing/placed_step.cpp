@@ -1,8 +1,11 @@
 #include "plugin/placing/placed_step.h"
 
+#include <unistd.h>
+
 #include <utility>
 
 #include "fence/masks.h"
+#include "follow/follower.h"
 #include "plugin/host/host.h"
 #include "plugin/placing/gather_request.h"
 #include "report/advice.h"
@@ -11,20 +14,6 @@
 #include "system/memory_policy.h"
 
 namespace pinfold {
-namespace {
-
-// For a batch step, whose command is slurmd's copy of the script. One that has `pinfold run` needs no
-// telling.
-bool leaves_words_to_srun(const pinfold_step& step) try {
-  if (pinfold_read_words(or_empty(step.options.words).data(), 0).set == 0 || step.command == nullptr)
-    return false;
-  const std::string script = read_file(*step.command);
-  return script.find("pinfold run") == std::string::npos && script.find("PYTHON_EXEC") == std::string::npos;
-} catch (const Error&) {
-  return false;
-}
-
-}  // namespace
 
 PlacedStep::PlacedStep(const pinfold_host& host, const Node& node, const Fence& fence, const Spool& spool,
                        const pinfold_step& step, AskGresFlag gres_flag)
@@ -48,8 +37,8 @@ PlacedStep::PlacedStep(const pinfold_host& host, const Node& node, const Fence& 
   const std::vector<CpuSet> masks = replaces_masks ? placement_.masks() : fence.masks;
   if (replaces_masks) host.set_masks(print_masks(masks).c_str());
   mark_environment(host, step.kind == PINFOLD_TASKS ? masks : std::span<const CpuSet>());
-  has_work_in_tasks_ = shows_binding_ || placement_.words != 0 || !placement_.warnings.empty() ||
-                       (placement_.moves_tasks() && fence.masks.empty());
+  has_work_in_tasks_ = shows_binding_ || placement_.words != 0 || placement_.follows_workers ||
+                       !placement_.warnings.empty() || (placement_.moves_tasks() && fence.masks.empty());
 }
 
 void PlacedStep::log_lines(const std::vector<std::string>& lines, pinfold_severity severity) const {
@@ -60,34 +49,16 @@ void PlacedStep::log_lines(const std::vector<std::string>& lines, pinfold_severi
 void PlacedStep::update_memo(const pinfold_step& step) {
   const std::string line = job_line(node_, name_, fence_);
   const auto hash = static_cast<std::uint16_t>(std::hash<std::string>()(line) % UINT16_MAX + 1);
-  awaits_srun_ = step.kind == PINFOLD_BATCH && leaves_words_to_srun(step);
   update_job_memo(spool_, name_.job_id, [&](JobMemo& memo) {
     if (std::exchange(memo.line_hash, hash) != hash) {
       log(host_, PINFOLD_INFO, line);
       memo.was_told_of_remote_gpus = 0;
     }
     if (step.kind == PINFOLD_EXTERN) return;  // it has no output
-    memo.awaits_srun = awaits_srun_ ? 1 : 0;
-    if (node_.settings.warns_of_remote_gpus && std::exchange(memo.was_told_of_remote_gpus, 1) == 0)
-      warn_of_remote_gpus();
+    if (!node_.settings.warns_of_remote_gpus || std::exchange(memo.was_told_of_remote_gpus, 1) != 0) return;
+    if (auto warning = remote_gpus_warning(node_, fence_.devices.job.grants, fence_.cpus.job))
+      placement_.warnings.push_back(std::move(*warning));
   });
-}
-
-void PlacedStep::warn_of_remote_gpus() {
-  const Grants& grants = fence_.devices.job.grants;
-  const CpuSet& cpus = fence_.cpus.job;
-  const auto proximity = Locality(node_.machine, node_.devices).judge(grants, cpus);
-  if (!proximity || proximity->remote_gpus == 0 || granted_gres(node_.devices, grants).empty()) return;
-  placement_.warnings.push_back(message("{} of this job's {} GPU(s) are remote: {}", proximity->remote_gpus,
-                                        proximity->gpus,
-                                        advise_job(node_.machine, node_.devices, grants, cpus, cpus.size())));
-}
-
-void PlacedStep::after_task() const {
-  if (!awaits_srun_ || update_job_memo(spool_, name_.job_id, [](JobMemo&) {}).awaits_srun == 0) return;
-  tell_user(spool_.node,
-            {message("--pinfold had nothing to act on, as the script started no srun on this node. "
-                     "To place the workers of torchrun or mpirun, use 'pinfold run'")});
 }
 
 void PlacedStep::log_fence() const {
@@ -140,22 +111,37 @@ void PlacedStep::apply(unsigned task, Approval& approval) const {
     if (placement_.user_gave(PINFOLD_WORD_MEM) && approval.first_to_speak()) warn(error.what());
   };
   if (own.memory_node) guarded([&] { prefer_memory_node(*own.memory_node); }, warn_once);
-  if (shows_binding_) show_binding(task, approval.grants(task));
+  if (!shows_binding_ && !placement_.follows_workers) return;
+
+  const Placement placement = with_late_devices(approval);
+  if (shows_binding_) show_binding(placement, task);
+  const std::span<const bool> grants = approval.grants(task);
+  const Grants open =
+      fence_.fences_devices ? Grants(grants.begin(), grants.end()) : Grants(grants.size(), true);
+  const auto prefix = shows_binding_ ? std::optional(formatted("pinfold: {}: ", spool_.node)) : std::nullopt;
+  const bool is_roots = getuid() == 0;
+  if (!is_roots)
+    or_warn([&] { follow_if_planned(fenced(), placement, task, open, host_.job_variable, prefix); });
 }
 
-void PlacedStep::show_binding(unsigned task, std::span<const bool> grants) const {
-  TaskPlacement actual = placement_.tasks.at(task);
-  actual.cpus = to_cpus(own_affinity());
-  // The task has the placement from before the fork.
-  if (devices_come_late() && !actual.own_devices.empty()) {
-    actual.own_devices.assign(grants.begin(), grants.end());
-    actual.target_devices = actual.own_devices;
-  }
+// A task has the placement from before the fork.
+Placement PlacedStep::with_late_devices(Approval& approval) const {
+  Placement placement = placement_;
+  if (!devices_come_late()) return placement;
+  std::vector<Grants> grants;
+  for (unsigned task = 0; task < placement.tasks.size(); ++task)
+    grants.emplace_back(approval.grants(task).begin(), approval.grants(task).end());
+  assign_devices(fenced(), plan_task_fences(node_, fence_, grants), placement);
+  return placement;
+}
+
+void PlacedStep::show_binding(const Placement& placement, unsigned task) const {
   // task/affinity may apply --mem-bind after this hook.
   std::string memory_policy = describe_memory_policy();
   if (node_.config.has_affinity_plugin && !request_.asked_mem_bind.empty())
     memory_policy = "by --mem-bind=" + request_.asked_mem_bind;
-  tell_user(spool_.node, {binding_line(fenced(), placement_, name_.ranks[task], actual, memory_policy)});
+  const CpuSet cpus = to_cpus(own_affinity());
+  tell_user(spool_.node, {binding_line(fenced(), placement, task, name_.ranks[task], cpus, memory_policy)});
 }
 
 }  // namespace pinfold

@@ -23,18 +23,15 @@ class PlacedStep {
   bool has_work_in_tasks() const { return has_work_in_tasks_; }
   void apply(unsigned task, Approval& approval) const;
 
-  // In slurmstepd, when a task has ended.
-  void after_task() const;
-
  private:
   FencedStep fenced() const { return {node_, fence_, request_}; }
   bool devices_come_late() const { return fence_.allocation.device_binding == DeviceBinding::follows_cpus; }
   void log_fence() const;
   void update_memo(const pinfold_step& step);
-  void warn_of_remote_gpus();
   void log_lines(const std::vector<std::string>& lines, pinfold_severity severity = PINFOLD_INFO) const;
   void count(const Proximities& proximities) const;
-  void show_binding(unsigned task, std::span<const bool> grants) const;
+  Placement with_late_devices(Approval& approval) const;
+  void show_binding(const Placement& placement, unsigned task) const;
 
   const pinfold_host& host_;
   const Node& node_;
@@ -45,7 +42,6 @@ class PlacedStep {
   Placement placement_;
   const bool shows_binding_;
   bool has_work_in_tasks_ = false;
-  bool awaits_srun_ = false;
 };
 
 }  // namespace pinfold

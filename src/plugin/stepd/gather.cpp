@@ -114,17 +114,9 @@ std::vector<Grants> ask_task_grants(const pinfold_host& host, unsigned tasks) {
   return grants;
 }
 
-// A user can forge srun's answer, but it bears only on that user's own placement and --gres-flags.
 pinfold_gres_flag ask_gres_flag(const pinfold_host& host, const Spool& spool, std::uint32_t job_id) {
-  const auto from_srun = split(or_empty(host.job_variable(PINFOLD_GRES_FLAG_VARIABLE)), ":");
-  std::optional<unsigned> flag;
-  if (from_srun.size() == 2 && to_number<std::uint32_t>(from_srun[0]) == job_id)
-    flag = to_number<unsigned>(from_srun[1]);
-  const auto ask_once = [&](JobMemo& memo) {
-    if (std::exchange(memo.has_gres_flag, 1) == 0) memo.gres_flag = host.gres_flag();
-  };
-  if (!flag) flag = update_job_memo(spool, job_id, ask_once).gres_flag;
-  return *flag <= PINFOLD_DISABLE_BINDING ? static_cast<pinfold_gres_flag>(*flag) : PINFOLD_NO_ANSWER;
+  return gres_flag_of_job(spool, job_id, or_empty(host.job_variable(PINFOLD_GRES_FLAG_VARIABLE)),
+                          host.gres_flag);
 }
 
 }  // namespace pinfold

@@ -118,10 +118,7 @@ void Step::shrink_memory(std::uint64_t job_mib, std::uint64_t step_mib) {
       message("memory is now {} MiB for the job and {} MiB for the step", job_mib, step_mib));
 }
 
-bool Step::ended_in_oom(unsigned task, bool failed) {
-  if (placed_) or_warn([&] { placed_->after_task(); });
-  return oom_.ended_in_oom(task, failed);
-}
+bool Step::ended_in_oom(unsigned task, bool failed) { return oom_.ended_in_oom(task, failed); }
 
 bool Step::finish() {
   if (gate_.approval().has_failed_proof()) count_refused();

@@ -9,22 +9,25 @@
 #include <string>
 #include <string_view>
 
-#include "place/variables.h"
-
 namespace pinfold {
 
-struct Environment {
+struct ProcessEnvironment {
   std::map<std::string, std::string, std::less<>> values;
 
   bool has(std::string_view name) const { return values.find(name) != values.end(); }
   // Empty where it is not set.
   std::string get(std::string_view name) const;
-  LookUpVariable look_up() const;
+  // Gives a variable or null, for as long as this lives.
+  std::function<const char*(const char*)> look_up() const;
 };
 
-Environment own_environment();
+// From NAME=VALUE entries up to a null, or from the content of /proc/PID/environ.
+ProcessEnvironment environment_of(const char* const* entries);
+ProcessEnvironment environment_in(std::string_view file);
+
+ProcessEnvironment own_environment();
 
 // Nothing for a process that has gone, or is another user's.
-std::optional<Environment> first_environment_of(pid_t process);
+std::optional<ProcessEnvironment> first_environment_of(pid_t process);
 
 }  // namespace pinfold

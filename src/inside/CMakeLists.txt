@@ -1,0 +1,2 @@
+add_folder(pinfold_inside resources.cpp
+           USES pinfold_follow pinfold_spool)

@@ -1,0 +1,50 @@
+// What a process can tell from inside its job. `pinfold run`, `plan --here` and the SPANK plugin beside
+// task/cgroup all feed the planner from here.
+#pragma once
+
+#include <fcntl.h>
+
+#include "fence/fence.h"
+#include "place/request.h"
+#include "spool/survey.h"
+#include "system/environment.h"
+
+namespace pinfold {
+
+// The CPUs and devices that tasks are to share.
+struct Resources {
+  Node node;
+  CpuSet cpus;
+  Grants devices;
+  std::vector<Variable> gpu_variables;
+};
+
+Node node_in(Survey survey);
+
+// Gives the node its online CPUs and its devices' numbers, as they are now.
+void refresh(Node& node);
+
+// Those that this process may open. `root` is a descriptor of the node's /, for one that has left that.
+Grants open_devices(const Node& node, int root = AT_FDCWD);
+
+std::vector<Variable> gpu_variables_in(const ProcessEnvironment& environment);
+
+// What a process asks of the planner: these words, less what its user has set, on the NICs that are up now.
+// Throws Error for a bad word.
+PlacementRequest own_request(const ProcessEnvironment& environment, const Node& node,
+                             const std::optional<std::string>& words);
+
+// The fence that a step of so many tasks would have, if it had just these CPUs and devices.
+Fence imagine_fence(const Resources& resources, unsigned tasks, unsigned cpus_per_task = 1);
+
+// What Slurm has given a task.
+struct TaskBinding {
+  CpuSet cpus;
+  Grants devices;
+};
+
+// The same for a step that has these CPUs, and whose tasks exist.
+Fence fence_of_bound_tasks(const Node& node, const CpuSet& cpus, std::span<const TaskBinding> tasks,
+                           unsigned cpus_per_task);
+
+}  // namespace pinfold

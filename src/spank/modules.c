@@ -1,0 +1,40 @@
+#include "modules.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "pinfold/loaded.h"
+
+/* From the folder that this plugin is in. NULL, with an error in the log, if it cannot be loaded. */
+static void* load_module(const char* daemon) {
+  const char* own_path = loaded_path("spank_pinfold.so");
+  if (!own_path) return NULL;
+  char path[PATH_MAX];
+  (void)snprintf(path, sizeof path, "%.*s_%s.so", (int)(strlen(own_path) - strlen(".so")), own_path, daemon);
+  void* module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (!module) slurm_error("pinfold: cannot place tasks: %s", dlerror());
+  return module;
+}
+
+#define FUNCTION_OF(module, name) ((module) ? (__typeof__(&(name)))dlsym(module, #name) : NULL)
+
+void survey_node(void) {
+  void* module = load_module("slurmd");
+  __auto_type survey = FUNCTION_OF(module, pinfold_module_survey_node);
+  if (survey) survey();
+}
+
+static void* stepd_module;
+
+void prepare_step(spank_t spank, const struct pinfold_options* options,
+                  const struct pinfold_settings* settings) {
+  stepd_module = load_module("stepd");
+  __auto_type prepare = FUNCTION_OF(stepd_module, pinfold_module_prepare_step);
+  if (prepare) prepare(spank, options, settings);
+}
+
+void place_task(spank_t spank) {
+  __auto_type place = FUNCTION_OF(stepd_module, pinfold_module_place_task);
+  if (place) place(spank);
+}

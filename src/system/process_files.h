@@ -1,0 +1,36 @@
+// The files of one process in /proc.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pinfold {
+
+// What the kernel's stat file says of a process, or of one of its threads.
+struct KernelStat {
+  std::string name;  // of its own choosing
+  char state = '?';
+  pid_t parent = 0;
+  bool kernel_thread = false;
+  bool exiting = false;     // or a zombie
+  bool has_execed = false;  // since its fork
+  std::uint64_t cpu_ticks = 0;
+  unsigned thread_count = 1;
+  std::uint64_t start_ticks = 0;  // since boot
+  unsigned last_cpu = 0;
+};
+
+// Nothing once it has gone. `thread` is "." or one of thread_directories().
+std::optional<KernelStat> read_stat(pid_t pid, const std::string& thread);
+
+// A file of /proc/PID, or nothing once the process has gone or where it may not be read.
+std::optional<std::string> read_process_file(pid_t pid, const std::string& name);
+
+// For each thread, its directory below /proc/PID, such as "task/17".
+std::vector<std::string> thread_directories(pid_t pid);
+
+}  // namespace pinfold

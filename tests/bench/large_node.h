@@ -1,0 +1,34 @@
+// A node of 8 GPUs and 256 CPUs, for the benchmarks of what runs inside a job.
+#pragma once
+
+#include <chrono>
+
+#include "../unit/support.h"
+#include "spool/survey.h"
+
+namespace pinfold {
+
+inline constexpr unsigned kGpus = 8;
+
+inline Survey large_node() {
+  Survey survey{Hwloc::of_synthetic("package:2 group:4 [numa] l3:2 core:8 pu:2").topology({}), {}};
+  for (unsigned at = 0; at < kGpus; ++at) {
+    survey.devices.push_back(gpu(at, survey.topology.numa_nodes.at(at * 3 % kGpus).cpus));
+    survey.devices.back().path = "/dev/null";
+  }
+  return survey;
+}
+
+double median_milliseconds(const auto& action) {
+  std::vector<double> times;
+  for (unsigned round = 0; round < 41; ++round) {
+    const auto start = std::chrono::steady_clock::now();
+    action();
+    times.push_back(
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+}  // namespace pinfold
