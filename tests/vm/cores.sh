@@ -201,9 +201,9 @@ case_a_job_that_never_starts_leaves_nothing() {
 	no_refusal
 }
 
-# What the steps of a job with the whole node get.
+# What the steps of a job with every core get. With --exclusive it would wait for the GPU of a suspended job.
 steps_of_whole_node() {
-	batch --exclusive --gres=gpu:right:2 "srun --exact -n1 -c2 --gres=none --cpu-bind=mask_cpu:0x11 probe
+	batch -n4 -c2 --gres=gpu:right:2 "srun --exact -n1 -c2 --gres=none --cpu-bind=mask_cpu:0x11 probe
 		srun --exact -n1 -c4 $RIGHT --gres-flags=enforce-binding probe; srun -n4 -c2 -m block:block probe" | grep ^task= | sort
 }
 
