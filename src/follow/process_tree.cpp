@@ -96,6 +96,13 @@ void ProcessTree::review(pid_t pid) {
   }
   member.next_round = round_ + rounds_until_review(round_ - member.first_round);
 
+  // Lightning's first rank is bound after it has loaded OpenMP. LLVM's gives each new thread and each fork
+  // the mask that it found then.
+  const std::optional<Worker>& worker = member.view.worker;
+  const bool was_bound_late = worker && worker->launcher == LauncherKind::lightning && worker->rank == 0;
+  if (was_bound_late && member.seat && !member.may_bind_itself)
+    bind_threads(pid, member.seat->cpus, member.default_masks);
+
   // Both are empty in the middle of an exec, and the variables of a setuid program cannot be read.
   const std::string environment = read_process_file(pid, "environ").value_or("");
   std::string command = read_process_file(pid, "cmdline").value_or("");

@@ -27,6 +27,9 @@ followed() { on_two_sockets pinfold run "$@" 2>said | grep -o 'cpus=.*' | cut -d
 	two_sockets
 	echo '[ -n "$LOCAL_RANK" ] || LOCAL_RANK=1 sh "$PWD/train" "$@"; await-cpus "$@"' >train
 	equal "$(followed sh train "$second" "$first")" "$first $second"
+	# As LLVM's OpenMP does in a fork, it goes back to the mask that it started with.
+	echo "[ -n \"\$LOCAL_RANK\" ] || { taskset -pc $first,$second \$\$ >/dev/null; until [ \$(nproc) = 1 ] || [ \$((n += 1)) = 300 ]; do sleep 0.1; done; echo cpus=\$(sh worker); }" >>train
+	equal "$(followed sh train "$second" "$first")" "$first $second $second/0,1/"
 	equal "$(followed sh -c "LOCAL_RANK=1 await-cpus $first; echo cpus=\$(sh worker)")" "$first $both/0,1/"
 }
 
@@ -45,9 +48,12 @@ followed() { on_two_sockets pinfold run "$@" 2>said | grep -o 'cpus=.*' | cut -d
 
 @test "the launcher has no child, signal or descriptor of the follower's" {
 	two_sockets
-	local look='grep -E "^(Sig(Pnd|Blk|Ign)|ShdPnd)" /proc/$$/status; ls /proc/$$/fd; exec pgrep -cP $$'
-	equal "$(on_two_sockets env --block-signal=CHLD pinfold run env bash -c "$look" 2>/dev/null || true)" \
-		"$(on_two_sockets env --block-signal=CHLD bash -c "$look" || true)"
+	local look
+	for look in 'grep -E ^(Sig|Shd)(Pnd|Blk|Ign) /proc/self/status' 'ls /proc/self/fd'; do
+		# shellcheck disable=SC2086 # a command with its arguments
+		equal "$(on_two_sockets env --block-signal=CHLD pinfold run $look 2>/dev/null)" "$(on_two_sockets env --block-signal=CHLD $look)"
+	done
+	equal "$(on_two_sockets pinfold run sh -c 'exec pgrep -cP $$' 2>/dev/null || true)" 0
 	# With --show-binding it holds standard error, so this ends only once it has exited.
 	on_two_sockets pinfold run --show-binding sleep 0.2 2>&1 | timeout 60 cat
 }

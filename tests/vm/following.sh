@@ -52,9 +52,13 @@ case_only_where_it_is_wanted() {
 }
 
 leaves_the_job_as_it_is() {
-	local job follower output status=0 look='grep -E "^Sig(Pnd|Blk|Ign)" /proc/$$/status; ls /proc/$$/fd; exec pgrep -cP $$'
+	local job follower output status=0 look
 	following_cluster "$1"
-	equal "$(run "${whole[@]}" --pinfold=cpu bash -c "$look" | grep -v ^srun)" "$(run "${whole[@]}" bash -c "$look" | grep -v ^srun)"
+	for look in 'grep -E ^(Sig|Shd)(Pnd|Blk|Ign) /proc/self/status' 'ls /proc/self/fd'; do
+		# shellcheck disable=SC2086 # a command with its arguments
+		equal "$(run "${whole[@]}" --pinfold=cpu $look)" "$(run "${whole[@]}" $look)"
+	done
+	expect "$(run "${whole[@]}" --pinfold=cpu sh -c 'exec pgrep -cP $$' || true)" '^0$'
 	run "${whole[@]}" --pinfold=cpu sh -c 'exit 7' >/dev/null || status=$?
 	equal $status 7
 	output=$(as alice script -qec "srun -Q ${whole[*]} -c8 --pinfold=cpu --show-binding --pty launch 2 await-cpus 0,4 2,6" /dev/null <>/run/never)
