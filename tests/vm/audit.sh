@@ -64,15 +64,15 @@ case_sees_remote_tasks_and_leftovers() {
 # counted METRIC: its tasks that have GPUs, as "cache:4 remote:1".
 counted() { pinfold metrics | sed -n '/"none"/d; s/^pinfold_'"$1"'{nearness="\(.*\)"} \([1-9].*\)/\1:\2/p' | xargs; }
 
-# batch_verdict_is JOB TEXT: the log, audit, the metrics and a step on the same CPUs all say so. Sets `binding`.
+# batch_verdict_is JOB TEXT [TEXT_FOR_PEOPLE]: the log, audit, the metrics and a step on the same CPUs all say so. Sets `binding`.
 batch_verdict_is() {
-	expect "$(grep -F "job $1 step batch:" "$LOG")" " \($2\)$"
+	expect "$(grep -F "job $1 step batch:" "$LOG")" " \(${3:-$2}\)$"
 	findings pinfold audit "$1" >/dev/null
 	equal "$(result '.jobs[0].steps[0].tasks[0].verdict')" "$2"
-	expect "$(pinfold audit "$1" || true)" "^    task 0, .*  $2$"
+	expect "$(pinfold audit "$1" || true)" "^    task 0, .*  ${3:-$2}$"
 	equal "$(counted running_tasks)" "${2%%:*}:1"
 	binding=$(run --jobid="$1" --overlap --whole -n1 --cpu-bind=none --show-binding true)
-	expect "$binding" "task 0: CPUs .*, (local \($2\)|$2);"
+	expect "$binding" "task 0: CPUs .*, (local \($2\)|${3:-$2});"
 }
 
 case_one_verdict_everywhere() {
@@ -117,7 +117,7 @@ case_shows_the_level() {
 	[ "$(hwloc-calc -N package all) $(hwloc-calc -N numa all)" = '1 2' ] || skip 'this needs the node 22.05-numa'
 	use_spank
 	cluster_up
-	batch_verdict_is "$(start_batch 1 -c1 --gres=gpu:1 'exec doze 3000')" socket
+	batch_verdict_is "$(start_batch 1 -c1 --gres=gpu:1 'exec doze 3000')" socket "on its GPU's socket, but not within its NUMA node"
 	end_jobs
 }
 
