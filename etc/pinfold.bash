@@ -3,7 +3,7 @@
 _pinfold() {
 	local word=${COMP_WORDS[COMP_CWORD]} choices
 	case $COMP_CWORD:${COMP_WORDS[COMP_CWORD - 1]} in
-	1:*) choices='map plan run check status metrics explain audit capture --help --version' ;;
+	1:*) choices='map plan run check status metrics explain audit report capture --help --version' ;;
 	*:--conf | *:--topology | *:--from | *:--ignore-file | *:--hardware | *:--include-root) return ;; # file names
 	*:--pinfold) choices='cpu gpu nic mem omp omp-bind all off' ;;
 	*:explain | *:--ignore) choices=$("$1" explain | cut -d ' ' -f 1) ;;

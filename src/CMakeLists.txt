@@ -25,7 +25,7 @@ message(STATUS "Control files: ${control_files}")
 
 include(cmake/Folders.cmake)
 
-foreach(folder base model coremap fence place report rules system spool follow inside plugin/host
+foreach(folder base model coremap fence place report rules system record spool follow inside plugin/host
                plugin/cores plugin/slurmd plugin/task plugin/placing plugin/stepd shim command spank)
   add_subdirectory(${folder})
 endforeach()

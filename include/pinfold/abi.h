@@ -44,10 +44,13 @@ struct pinfold_node {
   struct pinfold_settings settings;
 };
 
+enum pinfold_usage_option { PINFOLD_AS_THE_SITE, PINFOLD_SHOWN, PINFOLD_HIDDEN };
+
 /* The user's options of the SPANK plugin. */
 struct pinfold_options {
   bool show_binding; /* or --accel-bind=v */
   const char* words; /* of --pinfold, as the user typed them; NULL without that option */
+  enum pinfold_usage_option show_usage;
 };
 
 enum pinfold_step_kind {
@@ -118,6 +121,10 @@ enum pinfold_gres_flag {
 
 /* "JOB:FLAG", where srun has asked slurmctld once for all of a step's nodes. */
 #define PINFOLD_GRES_FLAG_VARIABLE "SLURM_PINFOLD_GRES_FLAG"
+
+/* slurmd sets these for itself, and each slurmstepd inherits them. No job's environment has a say. */
+#define PINFOLD_SPOOL_VARIABLE "PINFOLD_SPOOL_DIRECTORY"
+#define PINFOLD_NODE_VARIABLE "PINFOLD_NODE_NAME"
 
 /* What the core asks of Slurm. A task is named by its index on this node. */
 struct pinfold_host {

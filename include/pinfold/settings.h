@@ -5,7 +5,7 @@
 
 #define PINFOLD_GOOD_SETTINGS                                                                             \
   "default=OPTION,..., pairing=on|off, choose-cores=off|socket|node, warn-remote=on|off, nics=NAME,..., " \
-  "follow-workers=on|off and enforce-binding=refuse|warn"
+  "follow-workers=on|off, record=on|off, show-usage=on|off and enforce-binding=refuse|warn"
 
 enum pinfold_core_choice { PINFOLD_CORES_OFF, PINFOLD_CORES_SOCKET, PINFOLD_CORES_NODE };
 
@@ -15,7 +15,7 @@ struct pinfold_settings {
   unsigned default_words; /* a set of pinfold_word */
   enum pinfold_core_choice core_choice;
   char nics[512]; /* names with commas between them; empty to let pinfold find the NICs */
-  bool follows_workers;
+  bool follows_workers, no_record, shows_usage;
 };
 
 /* What follows "KEY=", or NULL where the argument has another key. */
@@ -62,6 +62,8 @@ static inline bool pinfold_read_setting(const char* argument, struct pinfold_set
   const char* choice = pinfold_value_of(argument, "choose-cores");
   if (choice) return pinfold_read_core_choice(choice, &settings->core_choice);
   return pinfold_read_switch(argument, "pairing", "off", "on", &settings->no_pairing) ||
+         pinfold_read_switch(argument, "record", "off", "on", &settings->no_record) ||
+         pinfold_read_switch(argument, "show-usage", "on", "off", &settings->shows_usage) ||
          pinfold_read_switch(argument, "follow-workers", "on", "off", &settings->follows_workers) ||
          pinfold_read_switch(argument, "warn-remote", "on", "off", &settings->warns_of_remote_gpus) ||
          pinfold_read_switch(argument, "enforce-binding", "warn", "refuse", &settings->enforce_binding_warns);

@@ -62,32 +62,15 @@ class CoreSearch {
     list_jobs(store_.census(), ledger);
     std::optional<CorePairs> pairs = pairs_of_job(ledger.jobs, request_);
     if (!pairs) {
-      pairs = find_cores(ledger, has_turn);
+      // Steps that chose out of turn would all want the same cores.
+      const CoreProposer safely = [this](const auto&... offer) { return propose(offer...); };
+      pairs = pick_cores(ledger, request_, has_turn ? safely : nullptr);
       if (!pairs) return std::nullopt;
       ledger.jobs.push_back(held_with(*pairs));
     }
     store_.record(held_with(*pairs));
     if (stored) store_.save(ledger);
     return pairs;
-  }
-
-  // Steps that chose out of turn would all want the same cores.
-  std::optional<CorePairs> find_cores(const CoreLedger& ledger, bool has_turn) const {
-    const CoresInUse in_use(ledger.jobs, request_);
-    const CorePairs identity = identity_pairs(request_.cores);
-    if (request_.keeps_identity && !in_use.clashes_with(identity)) return identity;
-
-    const CoreSet movable = ledger.movable & request_.intact;
-    const bool has_a_choice = !request_.keeps_identity && !movable.within(request_.cores);
-    const bool may_choose = has_turn && ledger.in_effect != CoreChoice::off && ledger.doubt.empty();
-    CorePairs wishes;
-    if (has_a_choice && may_choose) {
-      const CoreSet loose = (request_.cores & movable) - in_use.shared();
-      const CoreSet held =
-          real_cores(in_use.complete(request_.cores - loose, {}, movable).value_or(CorePairs()));
-      wishes = propose(ledger, loose, held, movable - in_use.real() - held);
-    }
-    return in_use.complete(request_.cores, wishes, movable);
   }
 
   // A chooser that fails costs the job its nearness, and nothing else.
@@ -118,6 +101,25 @@ class CoreSearch {
 };
 
 }  // namespace
+
+std::optional<CorePairs> pick_cores(const CoreLedger& ledger, const CoreRequest& request,
+                                    const CoreProposer& propose) {
+  const CoresInUse in_use(ledger.jobs, request);
+  const CorePairs identity = identity_pairs(request.cores);
+  if (request.keeps_identity && !in_use.clashes_with(identity)) return identity;
+
+  const CoreSet movable = ledger.movable & request.intact;
+  const bool has_a_choice = !request.keeps_identity && !movable.within(request.cores);
+  const bool may_choose = propose && ledger.in_effect != CoreChoice::off && ledger.doubt.empty();
+  CorePairs wishes;
+  if (has_a_choice && may_choose) {
+    const CoreSet loose = (request.cores & movable) - in_use.shared();
+    const CoreSet held =
+        real_cores(in_use.complete(request.cores - loose, {}, movable).value_or(CorePairs()));
+    wishes = propose(ledger, loose, held, movable - in_use.real() - held);
+  }
+  return in_use.complete(request.cores, wishes, movable);
+}
 
 void publish_policy(CoreStore& store, const CorePolicy& policy) {
   const bool is_off = policy.in_effect == CoreChoice::off;

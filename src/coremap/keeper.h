@@ -54,6 +54,11 @@ class CoreStore {
 using CoreProposer = std::function<CorePairs(const CoreLedger& ledger, const CoreSet& loose,
                                              const CoreSet& held, const CoreSet& free)>;
 
+// Pairs for a job beside those of the ledger, which are chosen if there is a proposer. Nothing if too few
+// cores are free. It holds nothing, so `pinfold report` can replay it.
+std::optional<CorePairs> pick_cores(const CoreLedger& ledger, const CoreRequest& request,
+                                    const CoreProposer& propose);
+
 // In slurmd: writes the ledger anew, and places or removes the mark. Throws Error.
 void publish_policy(CoreStore& store, const CorePolicy& policy);
 

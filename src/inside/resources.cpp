@@ -10,13 +10,7 @@
 namespace pinfold {
 
 Node node_in(Survey survey) {
-  Geometry geometry = survey.geometry;
-  if (geometry.cpus == 0) {
-    // Of the node line, placement needs only that each core has a number.
-    const Geometry detected = survey.topology.detected();
-    geometry = {1, survey.topology.core_count(), detected.threads_per_core, detected.cpus};
-  }
-  Node node{{}, Machine(std::move(survey.topology), geometry, survey.numbering)};
+  Node node{{}, Machine(std::move(survey.topology), survey.geometry, survey.numbering)};
   node.devices = std::move(survey.devices);
   return node;
 }

@@ -29,7 +29,9 @@ std::vector<std::string> settings_text(const pinfold_settings& settings) {
           formatted("warn-remote={}", on_or_off(settings.warns_of_remote_gpus)),
           formatted("nics={}", nics),
           formatted("enforce-binding={}", settings.enforce_binding_warns ? "warn" : "refuse"),
-          formatted("follow-workers={}", on_or_off(settings.follows_workers))};
+          formatted("follow-workers={}", on_or_off(settings.follows_workers)),
+          formatted("record={}", on_or_off(!settings.no_record)),
+          formatted("show-usage={}", on_or_off(settings.shows_usage))};
 }
 
 std::vector<std::string> NodeConfig::fences() const {

@@ -34,7 +34,11 @@ int init(void) {
     return SLURM_ERROR;
   }
   const struct pinfold_node node = describe_node();
-  if (running_in_slurmd()) return status(pinfold_daemon_start(&slurm_host, &node));
+  if (running_in_slurmd()) {
+    setenv(PINFOLD_SPOOL_VARIABLE, node.spool_dir, 1);
+    setenv(PINFOLD_NODE_VARIABLE, node.name, 1);
+    return status(pinfold_daemon_start(&slurm_host, &node));
+  }
   if (pinfold_limits_memory(&node)) setenv("SLURMSTEPD_OOM_ADJ", STEPD_OOM_ADJ_TEXT, 0);
   return SLURM_SUCCESS;
 }

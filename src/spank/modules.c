@@ -13,7 +13,7 @@ static void* load_module(const char* daemon) {
   char path[PATH_MAX];
   (void)snprintf(path, sizeof path, "%.*s_%s.so", (int)(strlen(own_path) - strlen(".so")), own_path, daemon);
   void* module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  if (!module) slurm_error("pinfold: cannot place tasks: %s", dlerror());
+  if (!module) slurm_error("pinfold: cannot place tasks or record steps: %s", dlerror());
   return module;
 }
 
@@ -29,7 +29,7 @@ static void* stepd_module;
 
 void prepare_step(spank_t spank, const struct pinfold_options* options,
                   const struct pinfold_settings* settings) {
-  stepd_module = load_module("stepd");
+  if (!stepd_module) stepd_module = load_module("stepd");
   __auto_type prepare = FUNCTION_OF(stepd_module, pinfold_module_prepare_step);
   if (prepare) prepare(spank, options, settings);
 }
@@ -37,4 +37,16 @@ void prepare_step(spank_t spank, const struct pinfold_options* options,
 void place_task(spank_t spank) {
   __auto_type place = FUNCTION_OF(stepd_module, pinfold_module_place_task);
   if (place) place(spank);
+}
+
+void begin_record(spank_t spank, const struct pinfold_options* options,
+                  const struct pinfold_settings* settings, bool has_task_plugin) {
+  if (!stepd_module) stepd_module = load_module("stepd");
+  __auto_type begin = FUNCTION_OF(stepd_module, pinfold_module_begin_record);
+  if (begin) begin(spank, options, settings, has_task_plugin);
+}
+
+void end_record(spank_t spank) {
+  __auto_type end = FUNCTION_OF(stepd_module, pinfold_module_end_record);
+  if (end) end(spank);
 }

@@ -1,14 +1,10 @@
-/* What the SPANK plugin loads where TaskPlugin lacks pinfold's: one file for slurmd, and one for slurmstepd.
- */
+/* What the SPANK plugin loads: one file for slurmd, and one for slurmstepd. They place tasks where TaskPlugin
+ * lacks pinfold's, and record each step. */
 #pragma once
 
 #include <slurm/spank.h>
 
 #include "pinfold/abi.h"
-
-/* slurmd sets these for itself, and each slurmstepd inherits them. No job's environment has a say. */
-#define PINFOLD_SPOOL_VARIABLE "PINFOLD_SPOOL_DIRECTORY"
-#define PINFOLD_NODE_VARIABLE "PINFOLD_NODE_NAME"
 
 #ifdef __cplusplus
 extern "C" {
@@ -22,11 +18,18 @@ void prepare_step(spank_t spank, const struct pinfold_options* options,
 /* In each task, as the user. It does nothing unless the step was prepared. */
 void place_task(spank_t spank);
 
-/* The modules' side of those three. */
+/* In slurmstepd, at a step's start and after its last task. Only the first call at the end counts. */
+void begin_record(spank_t spank, const struct pinfold_options* options,
+                  const struct pinfold_settings* settings, bool has_task_plugin);
+void end_record(spank_t spank);
+
+/* The modules' side of those. */
 #pragma GCC visibility push(default)
 __typeof__(survey_node) pinfold_module_survey_node;
 __typeof__(prepare_step) pinfold_module_prepare_step;
 __typeof__(place_task) pinfold_module_place_task;
+__typeof__(begin_record) pinfold_module_begin_record;
+__typeof__(end_record) pinfold_module_end_record;
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

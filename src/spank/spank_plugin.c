@@ -24,6 +24,14 @@ static int show_binding(int value, const char* argument, int remote) {
   return 0;
 }
 
+static int show_usage(int value, const char* argument, int remote) {
+  const bool hides = argument && strcasecmp(argument, "off") == 0;
+  pinfold_spank_options.show_usage = hides ? PINFOLD_HIDDEN : PINFOLD_SHOWN;
+  if (remote || hides || !argument || !*argument || strcasecmp(argument, "on") == 0) return 0;
+  slurm_error("pinfold: --show-usage takes on, off or no value");
+  return -1;
+}
+
 /* False, with an error that lists the good words, if the list has a bad one. */
 static bool check_words(const char* list, const char* source) {
   const struct pinfold_words words = pinfold_read_words(list, 0);
@@ -61,6 +69,7 @@ static void tell_task_plugin_of_settings(void) {
 static int register_options(spank_t spank) {
   static struct spank_option options[] = {
       {"show-binding", NULL, "print each task's CPUs and devices, and how near they are", 0, 0, show_binding},
+      {"show-usage", "off", "at the end, print the CPUs and memory that were used", 2, 0, show_usage},
       {"pinfold", "OPTION,...", "what pinfold sets for each task: " PINFOLD_GOOD_WORDS, 1, 0, take_words},
   };
   for (size_t at = 0; at < sizeof options / sizeof *options; at++) {
@@ -136,8 +145,10 @@ static bool has_work_in_step(spank_t spank) {
 
 /* A mistake in the variable should show at submission, and not when the job finally starts. */
 int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
-  if (spank_remote(spank) == 1 && has_work_in_step(spank))
-    prepare_step(spank, &pinfold_spank_options, &pinfold_spank_settings);
+  if (spank_remote(spank) == 1) {
+    begin_record(spank, &pinfold_spank_options, &pinfold_spank_settings, pinfold_is_loaded());
+    if (has_work_in_step(spank)) prepare_step(spank, &pinfold_spank_options, &pinfold_spank_settings);
+  }
   const bool submits = spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
   if (submits) compare_with_earlier_component();
   /* salloc sets no variable for --gres, so its sruns would not know. */
@@ -163,5 +174,20 @@ int slurm_spank_local_user_init(spank_t spank, int count, char** arguments) {
 
 int slurm_spank_task_init(spank_t spank, int count, char** arguments) {
   place_task(spank);
+  return 0;
+}
+
+/* After the last task, the step's cgroups are still there. */
+int slurm_spank_task_exit(spank_t spank, int count, char** arguments) {
+  static uint32_t ended;
+  uint32_t tasks = 0;
+  spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &tasks);
+  if (++ended >= tasks) end_record(spank);
+  return 0;
+}
+
+/* For the extern step, and for one whose tasks never started. */
+int slurm_spank_exit(spank_t spank, int count, char** arguments) {
+  if (spank_remote(spank) == 1) end_record(spank);
   return 0;
 }

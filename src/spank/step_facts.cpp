@@ -20,10 +20,6 @@ pinfold_step_kind kind_of(spank_t spank) {
   return step == SLURM_INTERACTIVE_STEP ? PINFOLD_INTERACTIVE : PINFOLD_TASKS;
 }
 
-CpuSet allocated_cpus(spank_t spank, spank_item_t item, const Node& node) {
-  return node.machine.cpus_of(CoreSet::parse(or_empty(ask_spank<char*>(spank, item))));
-}
-
 // srun leaves its options in these variables. Once a task exists, Slurm's own choices have replaced them.
 void add_options_of_srun(const ProcessEnvironment& environment, StepFacts& facts) {
   PlacementRequest& request = facts.request;
@@ -51,9 +47,17 @@ ProcessEnvironment environment_of(spank_t spank) {
   return environment_of(ask_spank<char**>(spank, S_JOB_ENV));
 }
 
+CoreSet allocated_cores(spank_t spank, spank_item_t item) {
+  return CoreSet::parse(or_empty(ask_spank<char*>(spank, item)));
+}
+
+Spool spool_of_slurmd() {
+  return {std::string(or_empty(std::getenv(PINFOLD_SPOOL_VARIABLE))),
+          std::string(or_empty(std::getenv(PINFOLD_NODE_VARIABLE)))};
+}
+
 StepFacts gather_step_facts(spank_t spank, const pinfold_options& options, const pinfold_settings& settings) {
-  const Spool spool{std::string(or_empty(std::getenv(PINFOLD_SPOOL_VARIABLE))),
-                    std::string(or_empty(std::getenv(PINFOLD_NODE_VARIABLE)))};
+  const Spool spool = spool_of_slurmd();
   std::optional<Survey> survey = spool.directory.empty() ? std::nullopt : read_any_survey(spool);
   if (!survey)
     throw Error("slurmd has left no survey for this release of pinfold; ask your admin to restart it");
@@ -66,8 +70,8 @@ StepFacts gather_step_facts(spank_t spank, const pinfold_options& options, const
   node.config.has_affinity_plugin = true;  // whoever has made them, the tasks' masks will be known
   facts.tasks = std::max(1U, ask_spank<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT));
   facts.cpus_per_task = std::max(1U, ask_spank<std::uint32_t>(spank, S_STEP_CPUS_PER_TASK));
-  facts.job_cpus = allocated_cpus(spank, S_JOB_ALLOC_CORES, node);
-  facts.step_cpus = allocated_cpus(spank, S_STEP_ALLOC_CORES, node);
+  facts.job_cpus = node.machine.cpus_of(allocated_cores(spank, S_JOB_ALLOC_CORES));
+  facts.step_cpus = node.machine.cpus_of(allocated_cores(spank, S_STEP_ALLOC_CORES));
 
   const ProcessEnvironment environment = environment_of(spank);
   std::optional<std::string> words;

@@ -26,6 +26,12 @@ StepFacts gather_step_facts(spank_t spank, const pinfold_options& options, const
 // The step's variables or, in a task, its own.
 ProcessEnvironment environment_of(spank_t spank);
 
+// The job's or the step's. Throws Error.
+CoreSet allocated_cores(spank_t spank, spank_item_t item);
+
+// Empty where slurmd has surveyed nothing.
+Spool spool_of_slurmd();
+
 // Throws Error where Slurm does not tell.
 template <typename Value>
 Value ask_spank(spank_t spank, spank_item_t item) {

@@ -22,8 +22,8 @@ struct Survey {
   std::vector<GresDevice> devices;
   unsigned slurmctld_cores = 0;  // as the latest launch counted them; a batch step is not told
   MountRoots cgroup_roots{};
-  // The node line, for steps that Slurm does not tell. It has no CPUs where the task plugin made the survey.
-  Geometry geometry{.cpus = 0};
+  // The node line, for the SPANK plugin and `pinfold run`, which Slurm does not tell.
+  Geometry geometry{};
   Numbering numbering{};
 };
 

@@ -5,8 +5,8 @@
 
 #include "../unit/core_traces.h"
 #include "../unit/scratch_tree.h"
+#include "place/core_proposer.h"
 #include "plugin/cores/node_store.h"
-#include "plugin/cores/proposer.h"
 
 namespace pinfold {
 namespace {

@@ -12,6 +12,7 @@ inline constexpr unsigned kGpus = 8;
 
 inline Survey large_node() {
   Survey survey{Hwloc::of_synthetic("package:2 group:4 [numa] l3:2 core:8 pu:2").topology({}), {}};
+  survey.geometry = survey.topology.detected();
   for (unsigned at = 0; at < kGpus; ++at) {
     survey.devices.push_back(gpu(at, survey.topology.numa_nodes.at(at * 3 % kGpus).cpus));
     survey.devices.back().path = "/dev/null";

@@ -365,7 +365,8 @@ TEST_F(AuditTest, ChoosesJobsAsSlurmNamesThem) {
   EXPECT_EQ(chosen("9_1"), "1");
   EXPECT_EQ(chosen("2"), "2");
   EXPECT_EQ(chosen("9"), "12");
-  EXPECT_EQ(error_of([&] { chosen("9_2"); }), "job 9_2 has nothing running on this node");
+  EXPECT_EQ(error_of([&] { chosen("9_2"); }),
+            "job 9_2 has nothing running on this node. If it has ended, try 'pinfold report --job 9_2'");
   audit.jobs[0].answer = "alias=2_0";
   EXPECT_EQ(chosen("2"), "12");
 }

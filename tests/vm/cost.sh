@@ -103,13 +103,33 @@ slow_choose_cores() {
 	echo 1 >$trace/options/event-fork
 	rm -f /tmp/samples.*
 	for choice in off node node off; do
-		use_spank choose-cores=$choice
+		use_spank record=off choose-cores=$choice
 		use libcgroup
 		step 1:shared true
 		samples 1:shared >>/tmp/samples.$choice
 		[ $choice = off ] || logged 'choose-cores=node: '
 	done
 	echo "$(typical /tmp/samples.node) $(typical /tmp/samples.off)" | awk '{ printf "# choose-cores=node adds %.1f M\n", ($1 - $2) / 1e3 }'
+}
+
+# What the SPANK plugin and its record add to a step of one task, over a node without that plugin.
+slow_records() {
+	local plugin turn job
+	echo 1 >$trace/options/event-fork
+	for plugin in stock libcgroup; do
+		rm -f /tmp/samples.*
+		for turn in without with with without; do
+			PLUGSTACK=''
+			[ $turn = without ] || use_spank
+			use $plugin
+			step 1:shared true
+			samples 1:shared >>/tmp/samples.$turn
+		done
+		echo "$(typical /tmp/samples.with) $(typical /tmp/samples.without)" | awk -v plugin=$plugin '{
+			printf "# %-9s a record adds %.1f M to %.1f M: %.1f%%\n", plugin, ($1 - $2) / 1e3, $2 / 1e3, 100 * ($1 / $2 - 1)
+			exit $1 >= 1.05 * $2 }'
+	done
+	equal "$(journalctl -qo cat -t pinfold | grep -c '"step":"[0-9]')" 44
 }
 
 slow_many_tasks() {

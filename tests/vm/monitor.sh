@@ -63,7 +63,7 @@ case_status_shows_the_settings() {
 	cluster_up
 	: >/etc/slurm/plugstack.conf # slurmd has not read this
 	equal "$(as alice pinfold status | sed -n 's/^settings: *//p')" \
-		'default=cpu,mem pairing=off choose-cores=off warn-remote=on nics=mlx5_0,mlx5_1 enforce-binding=warn follow-workers=off'
+		'default=cpu,mem pairing=off choose-cores=off warn-remote=on nics=mlx5_0,mlx5_1 enforce-binding=warn follow-workers=off record=on show-usage=off'
 	restart_slurmd
 	await setting_is pairing on
 	switch_to "$STOCK"

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "command/jobs/outsiders.h"
 #include "command/jobs/running.h"
 #include "command/slurmctld/allocation.h"
-#include "command/target/json.h"
 #include "command/target/target_node.h"
 #include "coremap/core_map.h"
 #include "model/locality.h"

@@ -118,7 +118,10 @@ std::vector<const AuditedJob*> choose_jobs(const Audit& audit, const std::string
     const bool is_part = alias.starts_with(wanted + "_") || alias.starts_with(wanted + "+");
     if (wanted.empty() || alias == wanted || is_part || (id && job.running.id == id)) chosen.push_back(&job);
   }
-  if (!wanted.empty() && chosen.empty()) throw Error("job {} has nothing running on this node", wanted);
+  if (!wanted.empty() && chosen.empty()) {
+    throw Error("job {0} has nothing running on this node. If it has ended, try 'pinfold report --job {0}'",
+                wanted);
+  }
   return chosen;
 }
 

@@ -1,8 +1,8 @@
 // Facts and file names, to and from the JSON of a capture.
 #pragma once
 
+#include "base/json.h"
 #include "command/target/host_facts.h"
-#include "command/target/json.h"
 
 namespace pinfold {
 

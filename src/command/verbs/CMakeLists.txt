@@ -1,6 +1,6 @@
 add_folder(pinfold_verbs audit.cpp capture.cpp check.cpp check_fleet.cpp explain.cpp finding_output.cpp map.cpp
-           metrics.cpp plan.cpp plan_drawing.cpp run.cpp status.cpp
-           USES pinfold_fleet pinfold_monitor pinfold_run)
+           metrics.cpp plan.cpp plan_drawing.cpp report.cpp report_text.cpp run.cpp status.cpp
+           USES pinfold_history pinfold_monitor pinfold_run)
 
 add_executable(pinfold main.cpp)
 target_link_libraries(pinfold PRIVATE pinfold_verbs CLI11::CLI11)

@@ -158,19 +158,21 @@ int start_of_command(std::span<char*> words) {
   return static_cast<int>(std::min(at, words.size()));
 }
 
+void add_hardware_option(CLI::App* command, std::string& folder) {
+  command->add_option("--hardware", folder, "A folder with a capture or a NODE.xml for each kind of node")
+      ->type_name("DIR")
+      ->check(not_empty())
+      ->excludes("--topology")
+      ->excludes("--from");
+}
+
 void add_fleet_options(CLI::App* check, Arguments& arguments) {
   check->get_option("--node")->description("The node, or a list such as gpu[01-40] (default: this host)");
   check->add_flag("--all", arguments.check.all, "Check every node of the config, with no cluster at hand")
       ->excludes("--node")
       ->excludes("--topology")
       ->excludes("--from");
-  check
-      ->add_option("--hardware", arguments.check.hardware,
-                   "A folder with a capture or a NODE.xml for each kind of node")
-      ->type_name("DIR")
-      ->check(not_empty())
-      ->excludes("--topology")
-      ->excludes("--from");
+  add_hardware_option(check, arguments.check.hardware);
 }
 
 void define_check(CLI::App& app, Arguments& arguments) {
@@ -222,6 +224,25 @@ void define_monitoring(CLI::App& app, Arguments& arguments) {
   add_node_option(metrics, arguments.sources);
 }
 
+void define_report(CLI::App& app, Arguments& arguments) {
+  CLI::App* report =
+      add_command(app, arguments, "report", "Show how past jobs went, and what choose-cores would gain",
+                  {"pinfold report --since 7d", "pinfold report --job 4711",
+                   "pinfold report --hardware hw /var/log/pinfold.log"});
+  ReportOptions& options = arguments.report;
+  report->add_option("FILE", options.files,
+                     "Logs with step records, or - for the input (default: the journal)");
+  report->add_option("--job", arguments.job, "Tell how this job went")->type_name("JOB")->check(not_empty());
+  report->add_option("--user", options.user, "Only this user's jobs")->type_name("USER")->check(not_empty());
+  report->add_option("--since", options.since, "Only jobs that ended after this: 2026-12-24, 7d or 12h")
+      ->type_name("TIME")
+      ->check(not_empty());
+  add_config_options(report, arguments.sources);
+  add_other_machines(report, arguments.sources);
+  add_include_root_option(report, arguments.sources);
+  add_hardware_option(report, options.hardware);
+}
+
 void define(CLI::App& app, Arguments& arguments) {
   const auto print_version = [] {
     print_to(stdout, "pinfold {}, built for Slurm {}\n", PINFOLD_VERSION, release_text(pinfold_built_for()));
@@ -237,6 +258,7 @@ void define(CLI::App& app, Arguments& arguments) {
   define_run(app, arguments.run);
   define_check(app, arguments);
   define_monitoring(app, arguments);
+  define_report(app, arguments);
 
   add_command(app, arguments, "explain", "Explain the cause, effect and fix of a finding's code",
               {"pinfold explain", "pinfold explain wrong-cores"})
@@ -264,6 +286,7 @@ ExitStatus run(const std::string& command, const Arguments& arguments) {
   if (command == "status") return run_status(arguments);
   if (command == "metrics") return run_metrics(arguments);
   if (command == "explain") return run_explain(arguments);
+  if (command == "report") return run_report(arguments);
   if (command == "capture") return run_capture(arguments);
   return run_audit(arguments);
 }

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "base/json.h"
 #include "base/text.h"
-#include "command/target/json.h"
 
 namespace pinfold {
 

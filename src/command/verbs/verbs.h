@@ -45,6 +45,13 @@ struct RunOptions {
   char** command = nullptr;  // the end of the program's own arguments
 };
 
+struct ReportOptions {
+  std::vector<std::string> files;
+  std::string user;
+  std::string since;
+  std::string hardware;
+};
+
 struct Arguments {
   Sources sources;
   bool json = false;
@@ -52,6 +59,7 @@ struct Arguments {
   CheckOptions check;
   PlanOptions plan;
   RunOptions run;
+  ReportOptions report;
   std::string code;
   std::string job;
   std::string directory;
@@ -68,6 +76,7 @@ ExitStatus run_status(const Arguments& arguments);
 ExitStatus run_metrics(const Arguments& arguments);
 ExitStatus run_explain(const Arguments& arguments);
 ExitStatus run_audit(const Arguments& arguments);
+ExitStatus run_report(const Arguments& arguments);
 ExitStatus run_capture(const Arguments& arguments);
 
 }  // namespace pinfold

@@ -55,7 +55,9 @@ Survey make_survey(const pinfold_node& node, Topology topology, SlurmGres gres) 
     return std::ranges::none_of(
         gres.devices, [&](const GresDevice& device) { return device.location.pci == function.address; });
   });
-  return {std::move(topology), std::move(gres.devices), 0, read_mount_roots(or_empty(node.cgroup_mount))};
+  const NodeConfig config = node_config(node);
+  return {std::move(topology), std::move(gres.devices), 0, read_mount_roots(or_empty(node.cgroup_mount)),
+          config.geometry,     config.numbering};
 }
 
 }  // namespace pinfold

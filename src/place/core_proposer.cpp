@@ -1,4 +1,4 @@
-#include "plugin/cores/proposer.h"
+#include "place/core_proposer.h"
 
 #include "place/core_choice.h"
 

@@ -1,4 +1,5 @@
-// JSON, as captures store it and the subcommands print it.
+// JSON, as captures and step records store it and the subcommands print it. A folder that includes this links
+// nlohmann_json.
 #pragma once
 
 #include <functional>
@@ -22,8 +23,9 @@ Json or_null(const std::optional<Value>& value, const Convert& convert = {}) {
 
 // Bytes that are not UTF-8, as in a file name, become U+FFFD. All that is not ASCII is escaped, so that
 // the text cannot drive a terminal.
-inline std::string json_text(const Json& json) {
-  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+inline std::string json_line(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', true, Json::error_handler_t::replace);
 }
+inline std::string json_text(const Json& json) { return json_line(json, 2) + "\n"; }
 
 }  // namespace pinfold

@@ -1,0 +1,127 @@
+#include "record/cgroup_usage.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "system/root.h"
+
+namespace pinfold {
+namespace {
+
+using Count = std::optional<std::uint64_t>;
+
+// Without a limit, v1 shows a number near 2^63.
+constexpr std::uint64_t kNoV1Limit = std::uint64_t{1} << 62;
+
+// The number that follows the word `key`, or without a key the file's only one.
+Count read_count(const std::string& path, std::string_view key = "") try {
+  if (access(path.c_str(), R_OK) != 0) return std::nullopt;  // an exception costs as much as all else here
+  const std::string text = read_file(path);
+  const std::vector<std::string_view> words = split(text, " =\n");
+  auto word = words.begin();
+  if (!key.empty()) {
+    word = std::ranges::find(words, key);
+    if (word != words.end()) ++word;
+  }
+  return word == words.end() ? std::nullopt : to_number<std::uint64_t>(*word);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+std::optional<double> to_seconds(Count count, double in_a_second) {
+  return count ? std::optional(static_cast<double>(*count) / in_a_second) : std::nullopt;
+}
+
+// v1 counts a kill only in the victim's own cgroup. A user who owns the step's could nest them without end.
+Count v1_kills(const std::string& directory, unsigned levels) {
+  Count kills = read_count(directory + "/memory.oom_control", "oom_kill");
+  if (!kills || levels == 0) return kills;
+  for (const std::string& child : list_directory(directory, Entries::directories))
+    *kills += v1_kills(formatted("{}/{}", directory, child), levels - 1).value_or(0);
+  return kills;
+}
+
+}  // namespace
+
+// On v2 slurmstepd is in JOB/step_N/slurm. On v1 it is in the step's group of each controller that fences.
+CgroupUsage::CgroupUsage(const Membership& stepd) : v1_(stepd.v1()) {
+  for (const pinfold_controller controller : {PINFOLD_MEMORY, PINFOLD_CPUSET, PINFOLD_DEVICES}) {
+    const std::string& group = stepd.group(controller);
+    const std::size_t step = group.rfind("/step_");
+    if (step == std::string::npos) continue;
+    job_ = group.substr(0, step);
+    step_ = group.substr(0, group.find('/', step + 1)) + (v1_ ? "" : "/user");
+    return;
+  }
+}
+
+std::string CgroupUsage::directory(const char* v1_controller, const std::string& group) const {
+  return rooted(formatted("/sys/fs/cgroup/{}{}", v1_ ? v1_controller : ".", group));
+}
+
+Count CgroupUsage::limit_of(const std::string& group) const {
+  const Count limit =
+      read_count(directory("memory", group) + (v1_ ? "/memory.limit_in_bytes" : "/memory.max"));
+  return limit < kNoV1Limit ? limit : std::nullopt;
+}
+
+Count CgroupUsage::shared_memory_of(const std::string& group) const {
+  return read_count(directory("memory", group) + "/memory.stat", v1_ ? "total_shmem" : "shmem");
+}
+
+Count CgroupUsage::kills_in(const std::string& group) const {
+  if (v1_) return v1_kills(directory("memory", group), 2);
+  return read_count(directory("memory", group) + "/memory.events", "oom_kill");
+}
+
+// v1 does not tell a limit that led to a kill from one that only made the kernel reclaim.
+bool CgroupUsage::reached_limit(const std::string& group) const {
+  const std::string files = directory("memory", group) + "/memory.";
+  if (v1_) return read_count(files + "failcnt") > 0U || read_count(files + "memsw.failcnt") > 0U;
+  const Count own = read_count(files + "events.local", "oom");  // from Linux 5.2
+  return (own ? own : read_count(files + "events", "oom")) > 0U;
+}
+
+Usage CgroupUsage::usage_of(const std::string& group) const {
+  if (group.empty()) return {};
+  Usage usage{.memory_limit = limit_of(group),
+              .shared_memory = shared_memory_of(group),
+              .oom_kills = kills_in(group)};
+  const std::string memory = directory("memory", group);
+  const std::string cpu = directory("cpuacct", group);
+  if (v1_) {
+    usage.memory_peak = read_count(memory + "/memory.max_usage_in_bytes");
+    usage.cpu_seconds = to_seconds(read_count(cpu + "/cpuacct.usage"), 1e9);
+  } else {
+    usage.memory_peak = read_count(memory + "/memory.peak");
+    usage.cpu_seconds = to_seconds(read_count(cpu + "/cpu.stat", "usage_usec"), 1e6);
+    usage.waiting_seconds = to_seconds(read_count(cpu + "/cpu.pressure", "total"), 1e6);
+  }
+  return usage;
+}
+
+Usage CgroupUsage::of_step() const {
+  Usage usage = usage_of(step_);
+  if (!usage.memory_limit && !job_.empty()) usage.memory_limit = limit_of(job_);
+  return usage;
+}
+
+// A step that has all of its job's memory gains nothing from an option of srun's.
+std::optional<OutOfMemory> CgroupUsage::out_of_memory() const {
+  const std::uint64_t kills = step_.empty() ? 0 : kills_in(step_).value_or(0);
+  if (kills == 0) return std::nullopt;
+  OutOfMemory oom{OutOfMemory::Of::node, kills, limit_of(job_), shared_memory_of(job_)};
+  const bool step_was_full = reached_limit(step_);
+  const Count steps_limit = limit_of(step_);
+  if (step_was_full && steps_limit && steps_limit < oom.limit.value_or(UINT64_MAX)) {
+    oom.of = OutOfMemory::Of::step;
+    oom.limit = steps_limit;
+  } else if (step_was_full || reached_limit(job_)) {
+    oom.of = OutOfMemory::Of::job;
+  }
+  return oom;
+}
+
+}  // namespace pinfold
