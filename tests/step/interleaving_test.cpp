@@ -118,10 +118,15 @@ class CoreSimulation {
     return any_of(steps_, [](const Step& step) { return step.process != nullptr; });
   }
 
-  // It knows no rules, and also proposes cores that are in use, reserved, offline or not there.
-  CoreProposer wild_proposer() {
-    return [seed = dice_.between(0, 1'000'000)](const auto&...) {
+  // It knows no rules, and also proposes cores that are in use, reserved, offline or not there. It is often
+  // slow, so that its step records a choice that is out of date.
+  CoreProposer wild_proposer(Step& step) {
+    return [this, &step, seed = dice_.between(0, 1'000'000)](const auto&...) {
       Dice dice(seed);
+      if (dice.between(0, 1) == 0) {
+        step.stopped_until = ticks_ + dice.between(1, 60);
+        SimulatedProcess::yield();
+      }
       CorePairs pairs(3 * std::size_t{SimulatedNode::kCores});
       for (CorePair& pair : pairs)
         pair = {Core{dice.between(0, SimulatedNode::kCores)}, Core{dice.between(0, SimulatedNode::kCores)}};
@@ -170,7 +175,7 @@ class CoreSimulation {
     const CoreRequest request = request_on(node_, step, job.id, job.cores, offline_);
     const unsigned tries = one_in(4) ? 1 : 20;
     step.process =
-        std::make_unique<SimulatedProcess>([this, &step, request, tries, propose = wild_proposer()] {
+        std::make_unique<SimulatedProcess>([this, &step, request, tries, propose = wild_proposer(step)] {
           SimulatedStore store = node_.store(&step);
           store.tries_for_turn = tries;
           try {
@@ -367,7 +372,7 @@ TEST_P(Interleavings, JobsShareARealCoreOnlyUnderOneAbstractCoreWhateverHappens)
     for (int tick = 0; tick < 400 && !HasFailure(); ++tick) simulation.tick();
     simulation.wind_down();
   }
-  EXPECT_GT(counts.moved, counts.started / 5);
+  EXPECT_GT(counts.moved, counts.started / 8);
   EXPECT_GT(counts.in_namespaces, 0);
   EXPECT_GT(counts.beside_faults, counts.started / 5);
   EXPECT_LT(counts.refused, counts.started / 20);
@@ -436,6 +441,26 @@ TEST_P(Interleavings, AStepThatStallsWhileTheSettingIsTurnedOffIsNotOverrunUnder
     outcomes.insert(jobs.held[0].list() + " " + jobs.held[1].list());
   }
   EXPECT_EQ(outcomes, (std::set<std::string>{"1 2", "2 1"}));
+}
+
+// A job that starts afterwards trusts the mark, if slurmd has placed it.
+TEST_P(Interleavings, TheMarkNeverOutlastsAMoveWhicheverOfSlurmdAndTheStepStalls) {
+  for (const bool slurmd_stalls : {false, true}) {
+    std::set<std::string> outcomes;
+    bool stalls = true;
+    for (unsigned calls = 0; stalls; ++calls) {
+      TwoJobs jobs(GetParam(), CoreChoice::node);
+      const std::function<void()> turn_off = [&] { jobs.publish(CoreChoice::off); };
+      const std::function<void()> move = [&] { jobs.start(2); };
+      stalls = race(slurmd_stalls ? turn_off : move, calls, [&] {
+        jobs.node.kernel.remove("/spool/pinfold-n1.cores-lock");
+        (slurmd_stalls ? move : turn_off)();
+      });
+      jobs.start(1);
+      outcomes.insert(jobs.held[0].list() + " " + jobs.held[1].list());
+    }
+    EXPECT_EQ(outcomes, (std::set<std::string>{"1 2", "2 1"}));
+  }
 }
 
 TEST_P(Interleavings, AChooserThatFailsIsLoggedOnceAndCostsNoJob) {
