@@ -118,8 +118,8 @@ std::vector<Line> corrected_gres_line(const ConfiguredNode& configured, const Ma
 
   std::vector<Line> lines;
   for (const Run& run : runs) {
-    Line& line = lines.emplace_back(run.cores.empty() ? without_cores
-                                                      : written.line.with({{"Cores", run.cores.list()}}));
+    Line& line = lines.emplace_back(without_cores);
+    if (!run.cores.empty()) line = written.line.with({{"Cores", run.cores.list()}});
     if (runs.size() == 1) continue;
     line = line.with({{"File", compress_hosts(run.files)}});
     if (line.find("Count")) line = line.with({{"Count", std::to_string(run.files.size())}});
