@@ -103,7 +103,7 @@ figure() { pinfold report --json "${@:2}" | jq -c "$1"; }
 }
 
 @test "report: the stored sample of format 1 reads whole, and gives what the manual shows" {
-	local sample=$project/tests/data/records-1.log
+	local sample=$BATS_TEST_DIRNAME/../data/records-1.log
 	four_numa_nodes >node.xml
 	equal "$(figure '[.damaged_lines, .later_records, .not_replayed]' "$sample" --topology node.xml)" '[0,0,0]'
 	for job in $(grep -o '{.*' "$sample" | jq -s 'map(select(.out_of_memory or .array_job or .step == "extern").job) | unique[]'); do

@@ -164,7 +164,7 @@ struct FakeSlurm::Calls {
       .rank = rank,
       .set_cpu_frequency = [](const char*) {},
       .set_cores = [](const char* job,
-                      const char* step) { the_slurm->spank_cores = formatted("{} {}", job, step); },
+                      const char* of_step) { the_slurm->spank_cores = formatted("{} {}", job, of_step); },
       .set_masks = [](const char* masks) { the_slurm->masks_ = masks; },
       .choose_devices_from = [](unsigned, const char* mask) { the_slurm->device_masks.emplace_back(mask); },
       .job_variable = [](const char* name) { return look_up(the_slurm->job_variables, name); },

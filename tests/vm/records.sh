@@ -103,7 +103,7 @@ case_users_are_told() {
 	equal "$(cut -d ' ' -f 3 <<<"$output" | xargs)" 'job GPU CPUs: memory:'
 	expect "$output" '^pinfold: n1: GPU 2: remote'
 	expect "$output" '^pinfold: n1: memory: peak [0-9]+ MiB, limit 40 MiB$'
-	expect "$(run -n2 $LEFT --show-usage true)" 'GPU 0: all of the cores were on the same NUMA node'
+	expect "$(run -c2 $LEFT --show-usage true)" 'GPU 0: all of the cores were on the same NUMA node'
 	expect "$(refused --show-usage=much)" 'takes on, off or no value'
 	expect "$(pinfold audit 2 2>&1 || true)" "try 'pinfold report --job 2'"
 	expect "$(pinfold report --job 2)" 'estimate: core 0 under choose-cores=socket, and 2 under node'
