@@ -10,7 +10,7 @@ ranks=/project/tests/vm/programs/ranks.py
 # programs_cluster [SETTING...]
 programs_cluster() {
 	[ -d /opt/torch ] || skip "this is not the node 24.11-programs"
-	export PATH=/opt/torch/bin:$PATH MASTER_ADDR=127.0.0.2 MASTER_PORT=29500 GLOO_SOCKET_IFNAME=lo
+	export PATH=/opt/torch/bin:/opt/apptainer/bin:$PATH MASTER_ADDR=127.0.0.2 MASTER_PORT=29500 GLOO_SOCKET_IFNAME=lo
 	GRES_CONF=$(</project/etc/gres.conf) MEMORY=5000
 	use_spank "$@"
 	cluster_up
@@ -18,7 +18,7 @@ programs_cluster() {
 
 # Users cannot write Python's bytecode there, so root imports PyTorch first.
 torch_cluster() {
-	programs_cluster
+	programs_cluster "$@"
 	[ -e /opt/torch/compiled ] || { python -c 'import torch.distributed.run' && touch /opt/torch/compiled; }
 }
 
@@ -40,17 +40,74 @@ got() {
 
 case_torchrun_by_default_and_under_all() {
 	local all=0,1,2,3,4,5,6,7
-	torch_cluster
+	torch_cluster default=all
 	equal "$(got "$(job "torchrun --nproc-per-node=2 $train")" sum cpus loaders memory cuda)" \
 		"3 3/$all $all/$all $all/default default/0,1,2,3 0,1,2,3"
 	equal "$(got "$(job --pinfold=all "srun -n1 torchrun --nproc-per-node=2 $train")" sum cpus loaders cuda)" \
-		"3 3/$all $all/$all $all/0,1,2,3 0,1,2,3"
+		"3 3/0,4 2,6/0,4 2,6/0,1,2,3 0,1,2,3"
 }
 
 case_torchrun_with_pinfold_run() {
 	torch_cluster
 	equal "$(got "$(job "torchrun --nproc-per-node=2 --no-python pinfold run python $train")" sum cpus loaders memory cuda)" \
-		"3 3/$even $odd/$even $odd/prefer:0 prefer:1/0,1,2,3 0,1,2,3"
+		'3 3/0,4 2,6/0,4 2,6/prefer:0 prefer:0/0,1,2,3 0,1,2,3'
+	equal "$(got "$(job "CUDA_VISIBLE_DEVICES=3,0 pinfold run torchrun --nproc-per-node=2 $train")" sum cpus loaders)" \
+		'3 3/3,7 0,4/3,7 0,4'
+}
+
+# under_both COMMAND...: runs it under each task plugin.
+under_both() {
+	local plugin
+	for plugin in "$PINFOLD" "$STOCK"; do
+		switch_to "$plugin,task/affinity"
+		echo "# under $plugin"
+		"$@"
+	done
+}
+
+# follows CPUS SCRIPT: with the one option, two workers and their loaders have those CPUs.
+follows() { equal "$(got "$(job --pinfold=cpu --show-binding "$2")" sum cpus loaders)" "3 3/$1/$1"; }
+
+case_one_option_for_torchrun_that_restarts() {
+	torch_cluster
+	cat >/tmp/fail-once <<-SCRIPT
+		[ "\$TORCHELASTIC_RESTART_COUNT" = 1 ] && exec python $train
+	SCRIPT
+	under_both follows '0,4 2,6' 'torchrun --nproc-per-node=2 --max-restarts=1 --no-python sh /tmp/fail-once'
+}
+
+# The image has the node's /usr/lib and /opt/torch, and so neither pinfold's command nor Slurm's config.
+case_one_option_for_torchrun_in_apptainer() {
+	local image=/srv/torch name
+	torch_cluster
+	mkdir -p $image/{usr/{bin,lib,lib64},opt/torch,project,etc,proc,sys,dev,tmp,var/tmp,home/alice}
+	for name in bin lib lib64; do ln -sfn usr/$name $image/$name; done
+	cp /usr/bin/{sh,env} $image/usr/bin/
+	cp /etc/{passwd,group,hosts} $image/etc/
+	under_both follows '1,5 0,4' "CUDA_VISIBLE_DEVICES=2,0 apptainer exec --pid -B /usr/lib,/usr/lib64,/opt/torch,/project $image \
+		/opt/torch/bin/torchrun --nproc-per-node=2 $train"
+}
+
+case_one_option_for_accelerate() {
+	torch_cluster
+	under_both follows '3,7 2,6' "accelerate launch --multi_gpu --num_processes=2 --gpu_ids=3,1 $train accelerate"
+}
+
+case_one_option_for_lightnings_own_launcher() {
+	torch_cluster
+	under_both follows '0,4 2,6' "env -u SLURM_NTASKS python $train lightning"
+}
+
+open_mpi_is_followed() {
+	local output
+	equal "$(got "$(job -n2 --pinfold=cpu "mpirun.openmpi --bind-to none python $ranks")" sum cpus child)" "3 3/$even $odd/$even $odd"
+	output=$(job -n2 --pinfold=cpu --show-binding "mpirun.openmpi python $ranks")
+	equal "$(got "$output" cpus) $(grep -c 'bound already' <<<"$output")" '0,4 2,6 2'
+}
+
+case_one_option_for_open_mpi() {
+	programs_cluster
+	under_both open_mpi_is_followed
 }
 
 # pinfold gives the task four threads, one for each core. The GPUs are in another order than on the bus.
@@ -58,7 +115,7 @@ case_accelerate_with_pinfold_run() {
 	torch_cluster
 	equal "$(got "$(job "srun -n1 --pinfold=omp accelerate launch --multi_gpu --num_processes=2 --gpu_ids=2,3,0,1 \
 		--no_python pinfold run python $train accelerate")" sum cpus loaders threads cuda)" \
-		"3 3/$odd $even/$odd $even/2 2/2,3,0,1 2,3,0,1"
+		'3 3/1,5 3,7/1,5 3,7/2 2/2,3,0,1 2,3,0,1'
 }
 
 case_loaders_under_srun() {
@@ -126,6 +183,7 @@ case_ucx_and_libfabric() {
 	SCRIPT
 	equal "$(got "$(job 'srun -n2 cards')" ucx libfabric)" "$both $both/$both $both"
 	equal "$(got "$(job --pinfold=all 'srun -n2 cards')" ucx libfabric)" "rxe0 rxe1/$both $both"
+	equal "$(got "$(job --pinfold=all 'UCX_TLS=tcp srun -n2 sh -c "ucx_info -p -u t >/dev/null && probe"')" task)" '0 1'
 	equal "$(got "$(job --pinfold=cpu,nic 'srun -n2 cards')" ucx libfabric)" 'rxe0 rxe1/rxe0 rxe1'
 	equal "$(got "$(job -n2 'mpirun.openmpi --bind-to none pinfold run --pinfold=+nic cards')" ucx libfabric)" 'rxe0 rxe1/rxe0 rxe1'
 }

@@ -5,6 +5,7 @@ With the argument `accelerate` or `lightning`, that library sets up the ranks.
 
 import os
 import sys
+import time
 from pathlib import Path
 
 import torch
@@ -23,6 +24,11 @@ class Places(Dataset):
         return 2
 
     def __getitem__(self, index: int) -> str:
+        # OpenMP may widen the mask of a fork, and pinfold needs a moment to narrow it again.
+        for _ in range(100):
+            if os.sched_getaffinity(0) <= os.sched_getaffinity(os.getppid()):
+                break
+            time.sleep(0.1)
         return cpus()
 
 
@@ -45,7 +51,7 @@ if library == "accelerate":
 elif library == "lightning":
     from lightning.fabric import Fabric
 
-    Fabric(accelerator="cpu", strategy="ddp", devices=int(os.environ["SLURM_NTASKS"])).launch()
+    Fabric(accelerator="cpu", strategy="ddp", devices=int(os.environ.get("SLURM_NTASKS", "2"))).launch()
 else:
     if "RANK" not in os.environ:
         os.environ.update(RANK=os.environ["SLURM_PROCID"], WORLD_SIZE=os.environ["SLURM_NTASKS"])
