@@ -180,4 +180,22 @@ class SimulatedNode {
   pid_t last_pid_ = 7'000'000;
 };
 
+// Core 0 is reserved.
+inline CoreSet unreserved_cores() { return CoreSet::first(SimulatedNode::kCores) - CoreSet::first(1); }
+
+inline CorePolicy policy_of(CoreChoice choice) { return {choice, choice, "", unreserved_cores()}; }
+
+inline CoreRequest request_on(const SimulatedNode& node, const SimulatedStep& step, unsigned job,
+                              const CoreSet& cores, const CoreSet& offline = {}) {
+  const CoreSet usable = unreserved_cores() - offline;
+  return {job, cores, {}, node.kernel.root() + step.job, false, unreserved_cores(), usable, usable};
+}
+
+// As slurmstepd does.
+inline CorePairs hold(CoreStore& store, const CoreRequest& request, const CoreProposer& propose) {
+  CorePairs identity = identity_pairs(request.cores);
+  if (hold_identity(store, {request.job_id, identity})) return identity;
+  return hold_cores(store, request, propose);
+}
+
 }  // namespace pinfold

@@ -107,7 +107,8 @@ new_jobs_keep_off_moved_one() {
 	equal "$(cpus_of --jobid="$1" -c2)" 1,5
 	equal "$(cpus_of -c1 --hint=nomultithread "$RIGHT")" 3
 	await only_job_is "$1"
-	equal "$(field cpus "$(batch -c2 "$RIGHT" 'probe; srun probe')")" '3,7 3,7'
+	# Nothing is chosen for a batch script while it cannot read the old slurmd's survey.
+	expect "$(field cpus "$(batch -c2 "$RIGHT" 'probe; srun probe')")" '^(3,7 3,7|2,6 2,6)$'
 	equal "$(sorted_cpus_of -n3 -c2 -m block:block)" '0,4 2,6 3,7'
 	await only_job_is "$1"
 	pinfold audit
