@@ -99,7 +99,7 @@ figure() { pinfold report --json "${@:2}" | jq -c "$1"; }
 
 	{ cat one && record 2 batch 0 1 '{node: "n7"}' && record 3 batch 2 3 '{cores: "99"}'; } >log
 	equal "$(figure '[.estimate.jobs, .not_replayed]' log --conf slurm.conf --hardware hardware)" '[1,2]'
-	equal "$(figure '.runs[0].forecast' log --job 1 --topology hardware/n1.xml)" '{"off":"0","socket":"2","node":"2"}'
+	equal "$(figure '.runs[0].forecast | [.off, .socket, .node]' log --job 1 --topology hardware/n1.xml)" '["0","2","2"]'
 }
 
 @test "report: the stored sample of format 1 reads whole, and gives what the manual shows" {

@@ -82,7 +82,6 @@ case_figures_under_the_task_plugin() { figures_agree "$PINFOLD"; }
 case_each_kind_of_oom_kill() {
 	local plugin output
 	for plugin in "$STOCK" "$PINFOLD"; do
-		CGROUP_CONF=$(grep -v '^#' /project/etc/cgroup.conf)
 		records_up "$plugin" record=off
 		output=$(batch -c2 --mem=200 'srun --mem=40 tail /dev/zero')
 		equal "$(grep -o 'pinfold: n1: out of memory.*' <<<"$output")" "pinfold: n1: out of memory: the kernel killed 1 process(es) of job 1 step 0, as the step reached its own limit of 40 MiB. The job still holds 0 MiB of shared memory, such as files in /dev/shm. Raise it with srun's --mem, --mem-per-cpu or --mem-per-gpu."
@@ -90,9 +89,14 @@ case_each_kind_of_oom_kill() {
 			'of job 2 step 0, as the job reached its limit of 40 MiB .* Raise it with --mem, .* when you submit'
 		equal "$(records)" ''
 	done
-	CGROUP_CONF+=$'\nAllowedRAMSpace=1000\nMaxRAMPercent=1000'
-	records_up "$STOCK"
-	expect "$(run --mem=700 tail /dev/zero || true)" "as the node itself ran out, below the job's limit of 7000 MiB"
+
+	# The node's own OOM killer, without the minutes of thrashing that lead up to it.
+	run --mem=100 sh -c "echo 1000 >/proc/self/oom_score_adj; $STAY" >/tmp/victim &
+	job=3
+	await_script
+	echo f >/proc/sysrq-trigger
+	wait $! || true
+	expect "$(</tmp/victim)" "as the node itself ran out, below the job's limit of 100 MiB"
 }
 
 case_users_are_told() {
