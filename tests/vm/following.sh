@@ -83,13 +83,20 @@ leaves_the_job_as_it_is() {
 	equal "$(last_job_state)" COMPLETED
 }
 
-slow_ends_at_a_time_limit_and_delays_no_step() {
-	local option started took=()
-	following_cluster "$PINFOLD"
-	batch "${whole[@]}" --pinfold=cpu --time=1 'sleep 600' >/dev/null
+ends_at_a_time_limit() {
+	following_cluster "$1"
+	expect "$(batch "${whole[@]}" --pinfold=cpu --time=1 'pgrep -lx pinfold-follow; sleep 600')" pinfold-follow
 	equal "$(last_job_state)" TIMEOUT
 	nothing_left
 	no_follower
+}
+
+slow_ends_at_a_time_limit() { ends_at_a_time_limit "$PINFOLD"; }
+slow_ends_at_a_time_limit_beside_task_cgroup() { ends_at_a_time_limit "$STOCK"; }
+
+slow_step_time_with_and_without_a_follower() {
+	local option started took=()
+	following_cluster "$PINFOLD"
 	for option in off cpu; do
 		started=$(date +%s%3N)
 		batch "${whole[@]}" "for round in 1 2 3 4 5 6 7 8 9 10; do srun --pinfold=$option --show-binding sleep 0.2; done" >/dev/null
