@@ -101,6 +101,8 @@ slow_step_time_with_and_without_a_follower() {
 		started=$(date +%s%3N)
 		batch "${whole[@]}" "for round in 1 2 3 4 5 6 7 8 9 10; do srun --pinfold=$option --show-binding sleep 0.2; done" >/dev/null
 		took+=($((($(date +%s%3N) - started) / 10)))
+		equal "$(last_job_state)" COMPLETED
+		no_follower
 	done
 	echo "# a step takes ${took[0]} ms without a follower, and ${took[1]} ms with one"
 }
