@@ -22,14 +22,6 @@ unless_sampling() {
 	if sampling; then echo "skip  $1: not in the sample"; else "${@:2}"; fi
 }
 
-# configure DIRECTORY OPTION...: with the source of this machine's own libslurm, if the lab has that suite.
-configure() {
-	local suite
-	suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-	tests/lab/builder "$suite"
-	quietly cmake -S . -B "$1" -G Ninja -DBUILD_TESTING=ON -DPINFOLD_WERROR=ON -DSLURM_SOURCE="$cache/$suite/builder/slurm" "${@:2}"
-}
-
 # run_gtest PROGRAM: a crash is a failure too, though it prints none.
 run_gtest() {
 	TMPDIR=/dev/shm "$1" 2>&1 | sed -n 's/^\[       OK \]/ok   /p; s/^\[  FAILED  \]/FAIL /p; s/^\[  SKIPPED \]\(.*ms)\)/skip \1/p; t; /^\[\|^$\|^Running main/!s/^/      /p' ||
@@ -43,5 +35,5 @@ run_unit_tests() {
 }
 
 run_command_tests() {
-	PINFOLD=$PWD/$1/pinfold bats --tap tests/cli | sed -E '/^1\.\./d; s/^ok [0-9]+ (.*) # skip/skip  \1:/; s/^ok [0-9]+/ok   /; s/^not ok [0-9]+/FAIL /'
+	PINFOLD=$(realpath "$1")/pinfold bats --tap tests/cli | sed -E '/^1\.\./d; s/^ok [0-9]+ (.*) # skip/skip  \1:/; s/^ok [0-9]+/ok   /; s/^not ok [0-9]+/FAIL /'
 }
