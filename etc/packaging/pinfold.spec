@@ -23,7 +23,7 @@
 %undefine _auto_set_build_flags
 
 Name:           pinfold
-Version:        0.2.0
+Version:        0.3.0
 Release:        slurm%{slurm_version}%{?dist}
 Summary:        CPU, memory and device fences for Slurm jobs, in place of task/cgroup
 License:        GPL-2.0-or-later
