@@ -22,12 +22,12 @@ for_arm() { tests/lab/build-arm; }
 for_own_slurm() { tests/lab/build-own own "${PINFOLD_SLURM_PREFIX:-}" "$own_tree"; }
 for_own_slurm_with_mpi() { with_mpi "$here" && for_own_slurm && cp -r "build/$here/hybrid" build/own/; }
 
-everything='differential random gres incidents pairing harmless workers following spank cores masks records faults command
-	health audit autodetect monitor fleet install upgrade soak'
-on_v1='random gres faults:device_rules_that_only_seem_to_be_set faults:extern_step faults:cpus_offline_and_back
-	faults:running_job_loses_its_core_on_v1 faults:late_oom_kills audit:sees_missing_fences_whatever_a_job_is_named
+everything='differential random gres incidents pairing harmless workers following spank cores masks records proof hardware
+	memory users setup command health audit autodetect monitor fleet install upgrade soak'
+on_v1='random gres proof:device_rules_that_only_seem_to_be_set proof:extern_step hardware:cpus_offline_and_back
+	hardware:running_job_loses_its_core_on_v1 memory:late_oom_kills audit:sees_missing_fences_whatever_a_job_is_named
 	audit:passes_over_an_empty_freezer_group audit:a_process_of_root_that_is_named_like_slurmstepd
-	faults:no_user_can_drain_the_node faults:slurmd_in_a_container health cores masks records upgrade'
+	users:no_user_can_drain_the_node setup:slurmd_in_a_container health cores masks records upgrade'
 four_caches='-t 1x8x1 -d 2x2 -n identity -g 2,0,3,1 -e 0,3,2'
 
 node native quick "the Slurm of this machine's Debian, with the build that the unit tests use" native "-s $here -b native" incidents

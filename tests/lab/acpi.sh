@@ -111,7 +111,8 @@ srat() {
 	while read -r socket core thread; do
 		put 1 0 16 "$socket" "$(apic_id "$socket" "$core" "$thread")" && put 4 1 0 0
 	done < <(cpus_in_kernel_order)
-	for ((socket = 0; socket < sockets; socket++)); do put_memory $socket "$node_mib" $fixed; done
+	# The firmware keeps pages at both ends of the memory, so the GPUs' lies in the middle.
+	put_memory 0 "$node_mib" $fixed
 	for gpu in "${!gpus[@]}"; do
 		first=$((sockets + gpu * NODES_OF_A_GPU))
 		put_memory $first "$gpu_mib" $removable
@@ -119,6 +120,7 @@ srat() {
 			put 1 5 32 0 0 && put 4 $node && put_text GPU_____ && put 4 $node 0 1 0 # a generic initiator
 		done
 	done
+	for ((socket = 1; socket < sockets; socket++)); do put_memory $socket "$node_mib" $fixed; done
 	print_table SRAT 1
 }
 

@@ -14,7 +14,7 @@ case_agrees_with_the_tasks_under_both_plugins() {
 	for plugin in "$STOCK" "$PINFOLD"; do
 		[ "$plugin" = "$STOCK" ] || switch_to "$plugin,task/affinity"
 		start_step 2 --jobid="$job" -J 'a TRES=cpu=999' -n2 -c2 --mem=90 --gpu-bind=map_gpu:1,0 probe
-		equal "$(findings pinfold audit "$job")" ''
+		is_silent findings pinfold audit "$job"
 		equal "$(result '[.notes, .not_checked, .unknown_allocations]')" '[[],[],[]]'
 		equal "$(result '.jobs[0] | [.user, .allocated.memory_mib, .steps[0].enforced.memory_mib, .allocated.cpus == .steps[0].enforced.cpus]')" \
 			'["alice",200,90,true]'
@@ -104,7 +104,7 @@ case_one_verdict_everywhere() {
 	start_step 4 -n4 -c2 -m block:block --gres=gpu:4 --show-binding true
 	equal "$(findings pinfold audit) $(result '[.jobs[0].steps[0].tasks[].verdict] | join(" ")')" ' cache cache cache cache'
 	equal "$(counted running_tasks) $(grep -c ', local (cache);' /tmp/srun.out)" 'cache:4 4'
-	refute "$(grep -F "job $(result '.jobs[0].job') step 0:" "$LOG")" 'remote|partial|numa|socket'
+	succeeds_without 'remote|partial|numa|socket' grep -F "job $(result '.jobs[0].job') step 0:" "$LOG"
 	equal "$(pinfold plan -n4 --json | jq -r '.tasks[].nearness' | xargs)" 'cache cache cache cache'
 	# Each of the three batch scripts counts once, and so does the step that showed its binding.
 	expect "$(counted tasks_total)" '^cache:4 partial:2 remote:5$'
@@ -200,7 +200,7 @@ case_notes_a_job_at_its_memory_limit() {
 	cluster_up
 	start_batch 1 -c2 --mem=40 'exec doze 3000' >/dev/null
 	job=$(start_batch 2 -c2 --mem=40 'dd if=/dev/zero of=/var/tmp/cached bs=1M count=60 oflag=sync; exec doze 3000')
-	equal "$(findings pinfold audit)" ''
+	is_silent findings pinfold audit
 	equal "$(result '[.notes[] | .job, .code]')" "[$job,\"memory-at-limit\"]"
 	end_jobs
 	rm /var/tmp/cached
@@ -211,9 +211,9 @@ case_arrays_that_share_cores() {
 	SLURM_EXTRA='PartitionName=DEFAULT OverSubscribe=FORCE:2'
 	cluster_up
 	array=$(start_batch 2 -a 2-3 -c8 'exec doze 3000')
-	equal "$(findings pinfold audit)" ''
+	is_silent findings pinfold audit
 	equal "$(result '[.unknown_allocations[], .notes[].code]')" '["overlapping-jobs","overlapping-jobs"]'
-	equal "$(findings pinfold audit "${array}_2")" ''
+	is_silent findings pinfold audit "${array}_2"
 	equal "$(result '[.jobs[].job] | join(" ")')" "$(squeue -hj "${array}_2" -o %A)"
 }
 
@@ -299,7 +299,7 @@ slow_under_hidden_processes() {
 	cluster_up
 	start_step 1 -n1 -c2 true
 	mount -o remount,hidepid=2 /proc
-	equal "$(findings as alice pinfold audit)" ''
+	is_silent findings as alice pinfold audit
 	equal "$(result '.jobs[0].steps[0].tasks[0].rank')" 0
 	expect "$(result '.not_checked[]')" 'hidden by /proc'
 }

@@ -33,7 +33,7 @@ holds_fences_and_pairing() {
 		cpus=$(field cpus "$line") file=$(field gpus "$line")
 		equal "$file on socket $((${cpus%%,*} % 2))" "$file on socket ${socket_of[$file]:-none}"
 	done </tmp/step.out
-	equal "$(findings pinfold audit)" ''
+	is_silent findings pinfold audit
 	equal "$(result '.jobs[0].steps[0].tasks | sort_by(.rank) | map(.devices | join(",")) | join(" ")')" "$(field gpus "$(</tmp/step.out)")"
 	end_jobs
 }
@@ -48,21 +48,21 @@ holds_map_and_check() {
 		equal "$file $(result --arg file "${file##*,}" '.devices[] | select(.file == $file) | .cores')" \
 			"$file $((socket_of[$file] * 2))-$((socket_of[$file] * 2 + 1))"
 	done
-	equal "$(findings pinfold check)" ''
+	is_silent findings pinfold check
 }
 
 # holds_audit GRES: a job with one GPU, under pinfold and then beside task/cgroup, and then one without a fence.
 holds_audit() {
 	local fenced
 	start_step 1 -n1 -c2 --gres="$1" --gres-flags=enforce-binding opened
-	equal "$(findings pinfold audit)" ''
+	is_silent findings pinfold audit
 	equal "$(result '.jobs[0].allocated.devices | join(",")')" "$(field gpus "$(</tmp/step.out)")"
 	equal "$(findings as alice pinfold audit) $(result '.jobs[0].steps[0].tasks[0].place')" ' local'
 	fenced=$(result '.jobs[0].job')
 
 	switch_to "$STOCK,task/affinity"
 	holds_map_and_check
-	equal "$(findings pinfold audit)" ''
+	is_silent findings pinfold audit
 	equal "$(result '.jobs[0].allocated | [.gpus, .devices]')" '[1,null]'
 	expect "$(result '.not_checked[]')" 'only counted'
 
@@ -156,7 +156,7 @@ slow_mig() {
 
 	# Slurm lists a GPU's file only under its first instance, and lets the jobs of all instances open it.
 	for at in 1 2 3 4; do start_batch $at -c2 --gres=gpu:1 --gres-flags=enforce-binding 'exec doze 3000' >/dev/null; done
-	equal "$(findings pinfold audit)" ''
+	is_silent findings pinfold audit
 	equal "$(result '.jobs[].allocated.devices | join(",")' | sort)" "$(printf '%s\n' "${!socket_of[@]}" | sort)"
 	equal "$(pinfold metrics | grep -c '^pinfold_gpu_jobs.* 1$')" 4
 	switch_to "$STOCK,task/affinity"

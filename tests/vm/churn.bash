@@ -95,7 +95,7 @@ churn() {
 	# Slurm requeues a job whose launch fell into a restart, and would hold it back for two minutes.
 	await release_requeued || fail "jobs are left: $(squeue -ho "%i %T %r"; judge_churn)"
 	settle
-	refute "$(judge_churn)" fault
+	succeeds_without fault judge_churn
 	read -r ended beside < <(judge_churn)
 	moved=$(grep -oE 'job [0-9]+: cores [0-9,-]+ in place of' "$LOG" | sort -u | wc -l)
 	echo "# $RELEASE $CGROUP: $ended jobs, $beside beside another, $moved on other cores, through $turn upsets"

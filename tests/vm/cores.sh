@@ -321,7 +321,7 @@ case_unlike_nodes_and_no_allocation() {
 	start_second_slurmd
 	await node_is idle
 	equal "$(cpus_of -N2 -n2 -c2 $RIGHT)" '0,4 1,5'
-	refute "$(</var/log/slurm/slurmd-n2.log)" 'tasks moved'
+	succeeds_without 'tasks moved' cat /var/log/slurm/slurmd-n2.log
 
 	start_job -w n2 -c2 $RIGHT
 	equal "$(field cpus "$(srun --no-allocate -w n2 probe 2>&1)")" 0,4

@@ -14,6 +14,8 @@ declare -A targets=(
 	[libcgroup.1:shared]=1.0 [libcgroup.4:shared]=0.6 [libcgroup.40:shared]=0.25 [libcgroup.40:bound]=0.6 [libcgroup.4:bound]=1.0
 	[plain.1:shared]=0.65 [plain.4:shared]=0.35 [plain.40:shared]=0.1 [plain.40:bound]=0.5 [plain.4:bound]=0.9
 )
+# There task/cgroup adds only 3 M to a small step, and to load and start libcgroup takes 1.4 M.
+! since 24.11 || targets+=([libcgroup.1:shared]=1.15 [libcgroup.4:bound]=1.15)
 
 # use none|stock|libcgroup|plain
 use() {
@@ -86,7 +88,7 @@ measure() {
 		done
 	done >/tmp/costs
 	awk '{ printf "# %-9s %-10s stock adds %6.1f M, pinfold %5.1f M: %.2f\n", $1, $2, $3 / 1e3, $4 / 1e3, $4 / $3 }' /tmp/costs
-	refute "$(awk '$5 && $4 > $5 * $3 { print $1, $2, "is over its target of", $5 }' /tmp/costs)" .
+	succeeds_without . awk '$5 && $4 > $5 * $3 { print $1, $2, "is over its target of", $5 }' /tmp/costs
 }
 
 slow_instructions() { measure 1:shared 4:shared 40:shared 40:bound 4:bound; }

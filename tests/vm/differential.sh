@@ -31,7 +31,7 @@ compare() {
 	done
 	diff -U 30 /tmp/cgroup /tmp/cgroup_pinfold
 	logged 'pinfold: job [0-9]+: cores'
-	refute "$(grep -v 'oom_kill\|does not schedule memory\| is off, ' "$LOG")" '(warning|error): pinfold'
+	succeeds_without '(warning|error): pinfold' grep -v 'oom_kill\|does not schedule memory\| is off, ' "$LOG"
 	nothing_left
 }
 
@@ -197,7 +197,7 @@ case_larger_than_the_hardware() { geometry 'Sockets=2 CoresPerSocket=5 ThreadsPe
 
 oom_kill_step() {
 	run -n2 --mem=40 --oom-kill-step=1 sh -c '[ $SLURM_PROCID = 0 ] && exec tail /dev/zero; sleep 100; echo survived' >/tmp/out || true
-	refute "$(</tmp/out)" survived
+	succeeds_without survived cat /tmp/out
 	settle
 }
 

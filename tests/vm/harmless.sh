@@ -31,7 +31,7 @@ case_a_heterogeneous_job_is_told_that_it_has_one_option() {
 	harmless_cluster
 	expect "$(as alice sbatch -H --pinfold=omp : --pinfold=mem --wrap true 2>&1)" 'share one --pinfold'
 	expect "$(as alice srun --test-only --pinfold=omp true : --pinfold=mem true 2>&1 || true)" 'share one --pinfold'
-	refute "$(as alice sbatch -H --pinfold=omp : -n1 --wrap true 2>&1)" pinfold
+	succeeds_without pinfold as alice sbatch -H --pinfold=omp : -n1 --wrap true
 	scancel --partition=p
 }
 
@@ -67,7 +67,8 @@ case_a_batch_job_is_told_what_it_cannot_see() {
 	local output
 	GRES_CONF=$(</project/etc/gres.conf)
 	harmless_cluster warn-remote=on
-	equal "$(batch --pinfold=all 'srun true')$(batch --gres=gpu:1 true)" ''
+	is_silent batch --pinfold=all 'srun true'
+	is_silent batch --gres=gpu:1 true
 
 	# Another job holds the whole socket of GPUs 0 and 1, and one of those.
 	allocate -c4 --gres=gpu:1 --gres-flags=enforce-binding >/dev/null

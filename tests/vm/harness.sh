@@ -18,22 +18,29 @@ since() { [[ ! $RELEASE < $1 ]]; }
 
 # Each takes the text first. Patterns are extended regular expressions.
 expect() { grep -qE -- "$2" <<<"$1" || fail "expected '$2' in:"$'\n'"$1"; }
-
-# A command that fails may print nothing, which must not pass for "not there". So these two also want the last
-# $(...) in their arguments to succeed. Bash leaves its status in $?. Write `|| true` in it where it may fail.
-refute() {
-	(($? == 0)) || fail "the command failed, so its output proves nothing about '$2':"$'\n'"$1"
-	! grep -qE -- "$2" <<<"$1" || fail "did not expect '$2' in:"$'\n'"$1"
-}
+refute() { ! grep -qE -- "$2" <<<"$1" || fail "did not expect '$2' in:"$'\n'"$1"; }
 
 equal() {
-	local status=$?
+	[ -n "$2" ] || fail "nothing is expected, which a failed command gives too: use is_silent"
 	[ "$1" = "$2" ] || fail "expected '$2', got '$1'"
-	[[ -n $2 || $status = 0 ]] || fail "the command printed nothing, as expected, but failed with status $status"
+}
+
+# A command that fails may print nothing, which must not pass for "not there". So these two run it themselves.
+# succeeds_without PATTERN COMMAND...
+succeeds_without() {
+	local printed
+	printed=$("${@:2}" 2>&1) || fail "'${*:2}' ended with status $?:"$'\n'"$printed"
+	refute "$printed" "$1"
+}
+
+is_silent() {
+	local printed
+	printed=$("$@") || fail "'$*' ended with status $?:"$'\n'"$printed"
+	[ -z "$printed" ] || fail "expected nothing from '$*', got '$printed'"
 }
 
 logged() { expect "$(<"$LOG")" "$1"; }
-not_logged() { refute "$(<"$LOG")" "$1"; }
+not_logged() { succeeds_without "$1" cat "$LOG"; }
 
 # field NAME TEXT: that field of each line from probe, by rank, separated by spaces. Fails without one.
 field() {

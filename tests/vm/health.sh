@@ -79,7 +79,7 @@ case_no_user_leaves_a_process_that_drains() {
 		await no_jobs
 		expect "$(findings pinfold audit)" leftover-processes
 	else
-		refute "$(run sh -c "$script")" hidden
+		succeeds_without hidden run sh -c "$script"
 		settle
 	fi
 	equal "$(health)" 'none: unchanged'

@@ -140,7 +140,7 @@ Name=nic File=/dev/gpu1 Cores=0-1
 Name=nic File=/dev/gpu3 Cores=2-3'
 	use_spank
 	cluster_up
-	equal "$(run -c2 --gres=gpu:1 --accel-bind=v,g --cpu-bind=v,map_cpu:0 true)" ''
+	is_silent run -c2 --gres=gpu:1 --accel-bind=v,g --cpu-bind=v,map_cpu:0 true
 	expect "$(run --show-binding true)" '^pinfold: n1: task 0: CPUs'
 
 	switch_to "$PINFOLD"

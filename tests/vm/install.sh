@@ -69,10 +69,10 @@ case_switch_and_roll_back() {
 	scontrol release "$queued"
 	await job_ended "$running,$queued"
 	equal "$(cat /tmp/running /tmp/queued | grep -c '^task=0')" 2
-	refute "$(cat /tmp/running /tmp/queued)" pinfold
+	succeeds_without pinfold cat /tmp/running /tmp/queued
 	bash -e <(block install.md remove) 2>>/tmp/said
-	refute "$(cat /tmp/said /etc/slurm/*.conf | grep -v '^#\|^Removed')" pinfold
-	refute "$(find /etc/systemd)" pinfold
+	succeeds_without pinfold grep -hv '^#\|^Removed' /tmp/said /etc/slurm/*.conf
+	succeeds_without pinfold find /etc/systemd
 	equal "$(field gpus "$(run --gres=gpu:1 probe)")" 0
 	logged 'task/cgroup: _memcg_initialize'
 	rm -r /tmp/before
@@ -88,7 +88,7 @@ case_spank_plugin_alone() {
 	equal "$(field cpus "$(run -n4 -c2 --gres=gpu:4 --pinfold=cpu probe)")" '0,4 2,6 1,5 3,7'
 	expect "$(pinfold status)" 'SPANK plugin: +places tasks'
 	sed -i 's/^include.*/optional spank_pinfold.so default=all follow-workers=on warn-remote=on/' /etc/slurm/plugstack.conf
-	refute "$(pinfold check)" 'plugstack|warning|error'
+	succeeds_without 'plugstack|warning|error' pinfold check
 	equal "$(as alice env LD_DEBUG=files srun --pinfold=cpu /bin/true 2>&1 | grep -o '[a-z_]*pinfold[a-z_]*\.so' | sort -u)" spank_pinfold.so
 }
 
@@ -96,16 +96,16 @@ case_removal_warns() {
 	trap 'dpkg -i /lab/pinfold.deb >/dev/null' EXIT
 	cluster_down
 	write_conf
-	refute "$(dpkg -i /lab/pinfold.deb 2>&1)" warning
+	succeeds_without warning dpkg -i /lab/pinfold.deb
 	expect "$(dpkg -r pinfold 2>&1)" '^/etc/slurm/slurm.conf:[0-9]+:TaskPlugin=task/cgroup_pinfold'
 	[ ! -e /usr/bin/pinfold ] || fail "the warning stopped the removal"
 }
 
 case_packages_for_other_hosts() {
 	trap 'dpkg -i /lab/pinfold.deb >/dev/null 2>&1' EXIT
-	refute "$(dpkg-deb -f /lab/pinfold-spank.deb Depends)" 'slurmd|cgroup|stdc'
-	refute "$(dpkg-deb -f /lab/pinfold-command.deb Depends)" 'slurmd|slurm-client'
-	refute "$(dpkg-deb -c /lab/pinfold.deb)" ' \./etc'
+	succeeds_without 'slurmd|cgroup|stdc' dpkg-deb -f /lab/pinfold-spank.deb Depends
+	succeeds_without 'slurmd|slurm-client' dpkg-deb -f /lab/pinfold-command.deb Depends
+	succeeds_without ' \./etc' dpkg-deb -c /lab/pinfold.deb
 	equal "$(dpkg-deb -c /lab/pinfold-spank.deb | grep -oE '[a-z_]+\.so$|bin/.+' | LC_ALL=C sort | xargs)" "$(echo spank_pinfold{,_slurmd,_stepd}.so)"
 	equal "$(dpkg-deb -c /lab/pinfold-command.deb | grep -oE '[a-z_]+\.so$|bin/.+')" bin/pinfold
 

@@ -104,8 +104,8 @@ case_chosen_cores() {
 	start_batch 2 -c6 'exec doze 3000' >/dev/null
 	equal "$(findings pinfold audit)" shared-cores
 	end_jobs
-	equal "$(says roll-back)" ''
-	refute "$(pinfold check || true)" early-roll-back
+	succeeds_without '^roll-back:' pinfold status
+	succeeds_without early-roll-back findings pinfold check
 	TASK_PLUGIN=$PINFOLD,task/affinity
 	choose_cores off
 	equal "$(says roll-back)" safe
@@ -225,7 +225,7 @@ case_metrics_of_requeued_jobs_and_bare_allocations() {
 	allocate --gres=gpu:2 >/dev/null
 	equal "$(requests_of_metrics)" '2 0'
 	expect "$(</tmp/metrics)" '^pinfold_collector_success\{part="audit"\} 1$'
-	refute "$(</tmp/metrics)" 'source="audit"'
+	succeeds_without 'source="audit"' cat /tmp/metrics
 	equal "$(grep -oP '^pinfold_gpu_jobs\{gpu="\K\d(?=.* 1$)' /tmp/metrics | paste -sd,)" \
 		"$(scontrol -d show job | grep -oP 'GRES=gpu:2\(IDX:\K[^)]*' | tr - ,)"
 	end_jobs

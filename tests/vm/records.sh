@@ -87,7 +87,7 @@ case_each_kind_of_oom_kill() {
 		equal "$(grep -o 'pinfold: n1: out of memory.*' <<<"$output")" "pinfold: n1: out of memory: the kernel killed 1 process(es) of job 1 step 0, as the step reached its own limit of 40 MiB. The job still holds 0 MiB of shared memory, such as files in /dev/shm. Raise it with srun's --mem, --mem-per-cpu or --mem-per-gpu."
 		expect "$(run -n2 --mem-per-cpu=20 sh -c '[ $SLURM_PROCID = 0 ] || { sleep 1; tail /dev/zero; }; true' || true)" \
 			'of job 2 step 0, as the job reached its limit of 40 MiB .* Raise it with --mem, .* when you submit'
-		equal "$(records)" ''
+		is_silent records
 	done
 
 	# The node's own OOM killer, without the minutes of thrashing that lead up to it.
@@ -102,7 +102,7 @@ case_each_kind_of_oom_kill() {
 case_users_are_told() {
 	local output
 	records_up "$STOCK"
-	refute "$(run true)" pinfold
+	succeeds_without pinfold run true
 	output=$(batch -c2 $RIGHT --show-usage 'srun true; srun true')
 	equal "$(cut -d ' ' -f 3 <<<"$output" | xargs)" 'job GPU CPUs: memory:'
 	expect "$output" '^pinfold: n1: GPU 2: remote'
@@ -116,7 +116,7 @@ case_users_are_told() {
 	records_up "$PINFOLD" show-usage=on
 	equal "$(batch -N2 'srun true' | grep -c ' ran for ')" 1
 	equal "$(run -N2 true | grep -o '^.* ran for')" 'pinfold: n1: job 2 step 0 ran for'
-	refute "$(run --show-usage=off true)" pinfold
+	succeeds_without pinfold run --show-usage=off true
 	equal "$(record_of 2 0 .node | sort | xargs)" 'n1 n2'
 }
 

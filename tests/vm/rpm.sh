@@ -34,7 +34,7 @@ case_install_run_and_remove() {
 	expect "$(run --gres=gpu:1 --show-binding probe)" '^pinfold: n1: task 0: .*/dev/gpu0'
 	cluster_down
 
-	refute "$(rpm -U --replacepkgs /lab/pinfold.rpm 2>&1)" 'warning: the package'
+	succeeds_without 'warning: the package' rpm -U --replacepkgs /lab/pinfold.rpm
 	mapfile -t files < <(rpm -ql pinfold)
 	expect "${files[*]}" "$plugin"
 	expect "$(rpm -e pinfold 2>&1)" '^/etc/slurm/slurm.conf:[0-9]+:TaskPlugin=task/cgroup_pinfold'

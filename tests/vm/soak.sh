@@ -49,7 +49,7 @@ soak() {
 	done
 	for seed in "${workers[@]}"; do wait "$seed"; done
 	echo "# $RELEASE $CGROUP: $(sort /tmp/outcomes | uniq -c | xargs), through $turn restarts and reconfigures"
-	refute "$(</tmp/outcomes)" wrong
+	succeeds_without wrong cat /tmp/outcomes
 	(($(grep -c fenced /tmp/outcomes) * 2 >= $1)) || fail "fewer than half of the steps ran"
 	not_logged 'the fence does not hold'
 	await no_steps

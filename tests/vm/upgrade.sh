@@ -98,7 +98,7 @@ case_under_running_jobs() {
 	/usr/share/pinfold/node-health
 	fresh=$(spool_files)
 	expect "$fresh" pinfold
-	equal "$(comm -23 /tmp/upgrade/files - <<<"$fresh")" ''
+	is_silent comm -23 /tmp/upgrade/files - <<<"$fresh"
 }
 
 # A moved job is on core 2 in place of 0. New jobs fill the node, and one of them has abstract core 2.

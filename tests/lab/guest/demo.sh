@@ -31,17 +31,22 @@ draw_node() {
 	echo '    +---------------------------------+   +---------------------------------+'
 }
 
-# picture SRUN_OPTION...: runs four tasks, each of which uses the GPU of its rank, and draws where they ran.
-picture() {
+# draw_tasks NAME: reads what probe has printed for four tasks, each of which uses the GPU of its rank.
+draw_tasks() {
 	local task cpus column tasks=() notes=()
-	echo "    \$ srun $* ./program"
 	while read -r task cpus _; do
 		task=${task#task=} cpus=${cpus#cpus=}
 		column=$((${cpus%%,*} % 2 * 2 + ${cpus%%,*} / 2))
-		tasks[column]="task $task" notes[column]="uses GPU $task"
+		tasks[column]="$1 $task" notes[column]="uses GPU $task"
 		((column / 2 == task / 2)) || notes[column]+=' FAR!'
-	done < <(run "$@" probe | grep '^task=')
+	done < <(grep '^task=')
 	draw_node "${tasks[@]}" "${notes[@]}"
+}
+
+# picture SRUN_OPTION...
+picture() {
+	echo "    \$ srun $* ./program"
+	run "$@" probe | draw_tasks task
 }
 
 before_and_after() {
@@ -79,12 +84,33 @@ shared_node() {
 	GRES_CONF=$(for gpu in 0 1 2 3; do echo "Name=gpu Type=g$gpu File=/dev/gpu$gpu"; done)
 	printf '\n== Four batch jobs of one GPU each, with no Cores= in gres.conf\n  Before, under %s:\n' "$STOCK"
 	TASK_PLUGIN=$STOCK,task/affinity
+	use_spank
 	cluster_up
+	journalctl -q --rotate --vacuum-time=1us # job ids have started at 1 again
 	four_batch_jobs
+	echo '  The SPANK plugin has recorded those jobs. What would choose-cores have gained?'
+	journalctl --sync
+	show pinfold report
 	echo "  After, under $PINFOLD with choose-cores=node:"
 	use_spank choose-cores=node
 	switch_to "$PINFOLD,task/affinity"
 	four_batch_jobs
+}
+
+# The launcher forks its workers as torchrun does, and Slurm never sees them. Each waits a moment for its core.
+workers() {
+	local cores='0,4 2,6 1,5 3,7'
+	printf '\n== A launcher with four workers, beside %s\n' "$STOCK"
+	install /project/tests/vm/programs/{launch,await-cpus} /usr/local/bin/
+	TASK_PLUGIN=$STOCK,task/affinity
+	use_spank
+	cluster_up
+	echo '  Before:'
+	echo "    \$ sbatch -c8 --gres=gpu:4 --wrap 'launch 4 ./worker'"
+	batch -c8 --gres=gpu:4 'launch 4 await-cpus 0-7' | sed 's/^task=\(.\) cpus=/    worker \1 uses GPU \1, and runs on CPUs /'
+	echo '  After:'
+	echo "    \$ sbatch -c8 --gres=gpu:4 --pinfold=cpu --wrap 'launch 4 ./worker'"
+	batch -c8 --gres=gpu:4 --pinfold=cpu "launch 4 await-cpus $cores" | draw_tasks worker
 }
 
 fenced_job() { show srun -n1 -c2 --mem=100 --gres=gpu:1 --accel-bind=v probe; }
@@ -105,6 +131,7 @@ whole_node() { show srun --exclusive -c4 probe; }
 enforced() { show srun -n1 -c2 --gres=gpu:1 --gres-flags=enforce-binding --accel-bind=v probe; }
 
 (before_and_after)
+(workers)
 (shared_node)
 echo
 echo "This is Slurm $RELEASE on cgroup $CGROUP. Socket 0 has the even CPUs. In what follows, probe prints what the"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# For faults.sh: traces a launch with strace, and makes single calls of it fail.
+# Traces a launch with strace, and makes single calls of it fail.
 
 # Has slurmd start each slurmstepd through strace while /tmp/strace-options is there. Attaching to
 # slurmd would stop at every call, which is several times slower.
