@@ -2,9 +2,9 @@
 #include <set>
 
 #include "command/check/context.h"
-#include "command/slurmconf/vocabulary.h"
 #include "command/target/gres_lines.h"
 #include "command/target/guessed_locations.h"
+#include "model/locality.h"
 
 namespace pinfold {
 namespace {
@@ -13,8 +13,7 @@ namespace {
 std::size_t gpu_groups(const CheckContext& node, const Machine& machine) {
   std::set<std::string> groups;
   for (const PciGpu& gpu : node.facts.gpus) {
-    if (!gpu.location.cpus.empty())
-      groups.insert(machine.whole_sockets(machine.cores_of(gpu.location.cpus)).list());
+    if (!gpu.location.cpus.empty()) groups.insert(right_cores(machine, gpu.location.cpus).list());
   }
   return groups.size();
 }
@@ -78,19 +77,17 @@ bool advise_on_hidden_sockets(CheckContext& node) {
   const Geometry hardware = node.machine.topology().detected();
   if (line.cores_per_socket > 1 || hardware.cores_per_socket == 1 || line.sockets == 1) return false;
   if (hardware.sockets == 1 && hardware.threads_per_core <= line.threads_per_core) return false;
-  Finding finding{Code::sockets_hidden,
-                  message("Slurm takes the line for {} sockets, so it cannot see the machine's {} of {} "
-                          "cores each, nor keep a job on one of them",
-                          line.sockets, hardware.sockets, hardware.cores_per_socket),
-                  {},
-                  Severity::advice};
   const bool renumbers_cores =
       std::ranges::any_of(node.configured.gres, [](const GresLine& each) { return !each.cores.empty(); });
-  finding.remedy =
-      message("give the node {}{}. Jobs may then get more CPUs than they ask for, to fill whole cores",
-              settings_text(node_line_settings(hardware)),
-              renumbers_cores ? ", and gres.conf the Cores= for that" : "");
-  node.add_on_node_line(finding);
+  node.add_on_node_line(
+      {Code::sockets_hidden,
+       message("Slurm takes the line for {} sockets, so it cannot see the machine's {} of {} "
+               "cores each, nor keep a job on one of them",
+               line.sockets, hardware.sockets, hardware.cores_per_socket),
+       message("give the node {}{}. Jobs may then get more CPUs than they ask for, to fill whole cores",
+               settings_text(node_line_settings(hardware)),
+               renumbers_cores ? ", and gres.conf the Cores= for that" : ""),
+       Severity::advice});
   return true;
 }
 
@@ -126,10 +123,16 @@ void advise_on_absent_cores(CheckContext& node) {
            lacking->line);
 }
 
+// Advice on Cores= is only for devices that have a line in gres.conf, and only if that line has no finding.
+std::set<unsigned> records_to_skip(const CheckContext& node) {
+  std::set<unsigned> records{kNoRecord};
+  for (const Finding& finding : node.result.findings) records.insert(finding.record.value_or(kNoRecord));
+  return records;
+}
+
 // As after SlurmdParameters has made the sockets smaller.
 void advise_on_wide_cores(CheckContext& node) {
-  std::set<unsigned> reported{kNoRecord};
-  for (const Finding& finding : node.result.findings) reported.insert(finding.record.value_or(kNoRecord));
+  std::set<unsigned> reported = records_to_skip(node);
   for (const GresDevice& device : node.devices) {
     if (!cores_are_too_wide(node.registered, device) || !reported.insert(device.record).second) continue;
     node.add({Code::sockets_too_wide,
@@ -144,8 +147,7 @@ void advise_on_wide_cores(CheckContext& node) {
 void advise_on_unlikely_cores(CheckContext& node) {
   const std::vector<const PciGpu*> usual = usual_gpus(node.facts.gpus, node.devices);
   const bool guessed = node.facts.topology_only;
-  std::set<unsigned> reported{kNoRecord};
-  for (const Finding& finding : node.result.findings) reported.insert(finding.record.value_or(kNoRecord));
+  std::set<unsigned> reported = records_to_skip(node);
   for (std::size_t at = 0; at < node.devices.size(); ++at) {
     const GresDevice& device = node.devices[at];
     if (device.name != "gpu" || device.cores.empty() || (guessed && usual[at] == nullptr)) continue;
@@ -174,7 +176,7 @@ void advise_on_enforce_binding(CheckContext& node) {
   if (!knows_gpu_sockets(configured) || node.config.enforces_binding_by_default ||
       configured.allocator != "select/cons_tres")
     return;
-  if (!is_known(Vocabulary::select_parameters, parameter, node.config.release.version)) return;
+  if (!node.release_has(Vocabulary::select_parameters, parameter)) return;
   const std::string written = configured.slurm.value("SelectTypeParameters", "CR_Core_Memory");
   node.add({Code::enforce_binding_off,
             message("a job without --gres-flags=enforce-binding may get cores on another socket "
@@ -188,9 +190,7 @@ void advise_on_enforce_binding(CheckContext& node) {
 void advise_on_restricted_cores(CheckContext& node) {
   const char* key = "RestrictedCoresPerGPU";
   const ConfiguredNode& configured = node.configured;
-  if (configured.allocator != "select/cons_tres" ||
-      !is_known(Vocabulary::node_keys, key, node.config.release.version))
-    return;
+  if (configured.allocator != "select/cons_tres" || !node.release_has(Vocabulary::node_keys, key)) return;
   if (configured.node_line.find(key) || !knows_gpu_sockets(configured)) return;
   if (!configured.cluster->is_shared(configured.stands_for, {"MaxCPUsPerNode", "MaxCPUsPerSocket"})) return;
   node.add_on_node_line(
@@ -214,8 +214,7 @@ void give_advice(CheckContext& node) {
   for (Finding& advice : check_reservation(node.machine, node.config.reservation)) {
     node.add_on_node_line(std::move(advice));
   }
-  if (advise_on_hidden_sockets(node) || node.configured.declared_count("gpu") == 0 || advise_on_sockets(node))
-    return;
+  if (advise_on_hidden_sockets(node) || !node.configured.declares_gpus() || advise_on_sockets(node)) return;
   advise_on_restricted_cores(node);
   advise_on_wide_cores(node);
   advise_on_unlikely_cores(node);

@@ -2,10 +2,8 @@
 
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
-#include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
-
 namespace {
 
 // Causes that the finding's own line does not show. A site may keep a file elsewhere, or on each node alone.
@@ -48,7 +46,7 @@ CheckResult check_node(const TargetNode& target) {
   return std::move(node.result);
 }
 
-void forget_passing_facts(HostFacts& facts) {
+void forget_transient_facts(HostFacts& facts) {
   facts.slurmctld.reset();
   facts.moved_jobs.clear();
   facts.dynamic_line.clear();

@@ -27,6 +27,6 @@ CheckResult check(const TargetNode& target);
 std::vector<std::string> unknown_of_release(unsigned release);
 
 // Drops what was true of one node at one moment, and says nothing of a config that is yet to be rolled out.
-void forget_passing_facts(HostFacts& facts);
+void forget_transient_facts(HostFacts& facts);
 
 }  // namespace pinfold

@@ -6,6 +6,7 @@
 #include "command/check/checker.h"
 #include "command/check/edits.h"
 #include "command/slurmconf/cluster.h"
+#include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
 
@@ -26,6 +27,7 @@ struct CheckContext {
   const TargetNode& target;
   const ConfiguredNode& configured = target.configured.value();
   const NodeConfig& config = configured.config;
+  const pinfold_release& release = config.release;
   const HostFacts& facts = target.facts;
   const Machine machine = target.machine();
   const Machine registered = target.registered_machine();
@@ -49,15 +51,16 @@ struct CheckContext {
   void add_with_rewrites(Finding finding, const std::vector<Rewrite>& rewrites) {
     add(std::move(finding), rewrites.front().old, rewrite_gres_for_node(configured, rewrites));
   }
-  // With a right Cores= for this line of gres.conf, unless that would rest on a guess.
-  void add_with_right_cores(Finding finding, unsigned record);
   // These node faults may be there without a finding: their check did not run, or another fault hides them.
-  void leave_open(std::initializer_list<Code> codes) { result.undecided.insert(codes); }
+  void cannot_rule_out(std::initializer_list<Code> codes) { result.undecided.insert(codes); }
   void skip(std::string what, std::initializer_list<Code> node_faults = {}) {
     result.not_checked.push_back(std::move(what));
-    leave_open(node_faults);
+    cannot_rule_out(node_faults);
   }
 
+  bool release_has(Vocabulary vocabulary, std::string_view term) const {
+    return is_known(vocabulary, term, release.version);
+  }
   bool has_found(Code code, Severity least = Severity::warning) const {
     return std::ranges::any_of(
         result.findings, [&](const Finding& each) { return each.code == code && each.severity <= least; });
@@ -110,8 +113,8 @@ inline Setting safe_real_memory(std::uint64_t found_mib) {
   return {"RealMemory", std::to_string(found_mib - found_mib / 100)};
 }
 
-using Siblings = std::vector<const GresLine*>;  // in Slurm's order
-Siblings lines_named(const ConfiguredNode& configured, const std::string& name);
+using GresLines = std::vector<const GresLine*>;  // in Slurm's order
+GresLines lines_named(const ConfiguredNode& configured, const std::string& name);
 
 // Whether slurmctld keeps a record for each line of gres.conf with this name. Otherwise it keeps only a
 // count.

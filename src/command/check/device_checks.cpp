@@ -4,6 +4,7 @@
 #include "command/check/context.h"
 #include "command/target/gres_lines.h"
 #include "command/target/guessed_locations.h"
+#include "model/locality.h"
 
 namespace pinfold {
 namespace {
@@ -14,7 +15,7 @@ const Line& line_of(const ConfiguredNode& configured, unsigned record) {
 
 // An open GPU breaks a fence only where the config asks for one.
 Severity severity_of_open_gpu(const CheckContext& node) {
-  return error_if(node.config.cgroup.constrain_devices && node.configured.declared_count("gpu") > 0);
+  return error_if(node.config.cgroup.constrain_devices && node.configured.declares_gpus());
 }
 
 void check_device_files(CheckContext& node) {
@@ -25,7 +26,7 @@ void check_device_files(CheckContext& node) {
     if (device.record == kNoRecord && node.has_found(Code::gpu_missing)) continue;
     const Line& line = line_of(node.configured, device.record);
     if (!file->second.id) {
-      node.leave_open({Code::file_no_gpu, Code::file_remade});
+      node.cannot_rule_out({Code::file_no_gpu, Code::file_remade});
       node.add(
           {Code::file_no_device,
            message("{} is missing or is not a device, so nothing fences the device that was meant",
@@ -34,7 +35,7 @@ void check_device_files(CheckContext& node) {
                    "--gres' shows the right one")},
           line);
     } else if (device.name == "gpu" && device.location.pci.empty() && device.record != kNoRecord) {
-      node.leave_open({Code::file_remade});
+      node.cannot_rule_out({Code::file_remade});
       node.add({Code::file_no_gpu,
                 message("{} belongs to no GPU, so the fence is around the wrong device", device.path),
                 message("look for the GPU with lspci and dmesg. If the path is wrong, 'pinfold map --gres' "
@@ -78,17 +79,35 @@ bool is_guess(const CheckContext& node, unsigned record) {
   const Machine& machine = node.registered;
   return std::ranges::any_of(node.devices, [&](const GresDevice& device) {
     if (device.record != record || node.facts.files.contains(device.path)) return false;
-    const CoreSet right = cores_to_write(machine, node.config.release, device);
+    const CoreSet right = cores_to_write(machine, node.release, device);
     const bool only_widens =
         device.cores.within(machine.all_cores()) && right == machine.whole_sockets(device.cores);
     const auto is_there = [&](const PciGpu& gpu) {
-      return gpu.location.cpus == device.location.cpus ||
-             machine.whole_sockets(machine.cores_of(gpu.location.cpus)) == right;
+      return gpu.location.cpus == device.location.cpus || right_cores(machine, gpu.location.cpus) == right;
     };
     const bool all_are_there =
         device.name == "gpu" && !node.facts.gpus.empty() && std::ranges::all_of(node.facts.gpus, is_there);
     return !only_widens && !all_are_there;
   });
+}
+
+// Adds the finding with an edit that writes the right Cores=, unless that would rest on a guess.
+void add_with_right_cores(CheckContext& node, Finding finding) {
+  const unsigned record = finding.record.value();
+  const GresLine& gres = node.configured.gres[record];
+  if (node.configured.autodetects && gres.name == "gpu") {
+    finding.remedy = take_out("Cores");
+  } else if (finding.remedy.settings.empty()) {
+    return node.add(std::move(finding), gres.line);
+  } else if (is_guess(node, record)) {
+    finding.remedy = message(
+        "run 'pinfold map --gres' on the node, since the topology does not say where these files are. A "
+        "guess is {}",
+        finding.remedy.text());
+    return node.add(std::move(finding), gres.line);
+  }
+  const std::vector<Line> right = corrected_gres_line(node.configured, node.registered, record, node.devices);
+  node.add_with_rewrites(std::move(finding), {{gres.line, right}});
 }
 
 void check_cores(CheckContext& node) {
@@ -101,10 +120,9 @@ void check_cores(CheckContext& node) {
   std::set<unsigned> reported;
   const auto is_unnamed = [&](const GresDevice& device) { return !node.facts.files.contains(device.path); };
   const bool guessed = node.facts.topology_only && std::ranges::any_of(written, is_unnamed);
-  for (Finding& finding : check_gres_cores(node.registered, node.config.release, written, guessed)) {
-    const unsigned record = *finding.record;
-    reported.insert(record);
-    node.add_with_right_cores(std::move(finding), record);
+  for (Finding& finding : check_gres_cores(node.registered, node.release, written, guessed)) {
+    reported.insert(finding.record.value());
+    add_with_right_cores(node, std::move(finding));
   }
   for (unsigned record = 0; node.facts.topology_only && record < configured.gres.size(); ++record) {
     if (!reported.contains(record)) check_straddling(node, record);
@@ -166,7 +184,7 @@ void report_missing_gpus(CheckContext& node, std::uint64_t declared, std::uint64
                  declared, present),
          message("run 'pinfold check' on the node"), Severity::advice});
   }
-  node.leave_open({Code::gpu_unlisted, Code::file_no_device, Code::file_remade});
+  node.cannot_rule_out({Code::gpu_unlisted, Code::file_no_device, Code::file_remade});
   node.add_on_node_line(
       {Code::gpu_missing,
        message("the line has {} GPUs and the machine has {}, so jobs fail or the node is invalid", declared,
@@ -206,7 +224,7 @@ void check_detected_types(CheckContext& node) {
     return node.add_on_node_line(
         {Code::gres_count,
          message("the line has {} of GRES {} and AutoDetect will find {}, so the node is invalid", item.count,
-                 item.kind(), found),
+                 item.name_and_type(), found),
          message("write a type that is a part of the GPUs' names, which are {}",
                  join(std::set(types.begin(), types.end()), ", "))});
   }
@@ -215,7 +233,7 @@ void check_detected_types(CheckContext& node) {
 void check_detected_gpus(CheckContext& node, std::uint64_t declared, std::optional<std::uint64_t> present) {
   const auto& detected = node.facts.detected;
   const bool from_slurmd = detected && detected->from_slurmd;
-  if (node.has_found(Code::gres_count)) return node.leave_open({Code::gpu_unlisted});
+  if (node.has_found(Code::gres_count)) return node.cannot_rule_out({Code::gpu_unlisted});
   if (present > declared) {
     // No edit, since a GPU may be left out on purpose, as one that is faulty or drives a display.
     Finding finding{
@@ -241,7 +259,6 @@ void check_detected_gpus(CheckContext& node, std::uint64_t declared, std::option
 
 // Where a topology has MI300s and does not name their files, all that shows is several files of one GPU.
 bool lists_too_few_mi300s(const CheckContext& node) {
-  constexpr std::string_view kRenderNode = "/dev/dri/renderD";
   const std::vector<TopologyGpu> gpus = gpus_in(node.target.hwloc);
   const auto is_unnamed_mi300 = [](const TopologyGpu& gpu) {
     return gpu.is_mi300 && gpu.named_files.empty();
@@ -249,9 +266,7 @@ bool lists_too_few_mi300s(const CheckContext& node) {
   if (!node.facts.topology_only || !std::ranges::all_of(gpus, is_unnamed_mi300)) return false;
   std::set<unsigned> listed;
   for (const GresDevice& device : node.devices) {
-    if (!device.path.starts_with(kRenderNode)) continue;
-    listed.insert(to_number<unsigned>(device.path.substr(kRenderNode.size())).value_or(0) /
-                  kRenderNodesOfMi300);
+    if (const auto minor = render_node_number(device.path)) listed.insert(*minor / kRenderNodesOfMi300);
   }
   return !listed.empty() && listed.size() < gpus.size();
 }
@@ -287,7 +302,7 @@ void check_listed_gpus(CheckContext& node) {
         return device.name == "gpu" && device.id == DeviceId{};
       }));
   if (node.has_found(Code::file_no_device) && unlisted.size() <= missing_files)
-    return node.leave_open({Code::gpu_unlisted});
+    return node.cannot_rule_out({Code::gpu_unlisted});
   for (Finding& finding : check_open_gpus(unlisted, {})) {
     finding.severity = severity_of_open_gpu(node);
     node.add(std::move(finding), end);
@@ -323,23 +338,6 @@ void check_gpu_count(CheckContext& node) {
 }
 
 }  // namespace
-
-void CheckContext::add_with_right_cores(Finding finding, unsigned record) {
-  const GresLine& gres = configured.gres[record];
-  const std::vector<Line> right = corrected_gres_line(configured, registered, record, devices);
-  if (configured.autodetects && gres.name == "gpu") {
-    finding.remedy = take_out("Cores");
-  } else if (finding.remedy.settings.empty()) {
-    return add(std::move(finding), gres.line);
-  } else if (is_guess(*this, record)) {
-    finding.remedy = message(
-        "run 'pinfold map --gres' on the node, since the topology does not say where these files are. A "
-        "guess is {}",
-        finding.remedy.text());
-    return add(std::move(finding), gres.line);
-  }
-  add_with_rewrites(std::move(finding), {{gres.line, right}});
-}
 
 std::optional<std::uint64_t> gpus_present(const CheckContext& node) {
   const HostFacts& facts = node.facts;

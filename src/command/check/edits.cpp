@@ -53,8 +53,8 @@ std::vector<std::string> other_users(const ConfiguredNode& configured, const Lin
 }
 
 // Slurm numbers the devices of lines for all nodes first. So once one of them gets a NodeName=, all must.
-void name_the_nodes_of_siblings(const ConfiguredNode& configured, const std::vector<Rewrite>& rewrites,
-                                Edits& edits) {
+void name_the_nodes_on_other_lines(const ConfiguredNode& configured, const std::vector<Rewrite>& rewrites,
+                                   Edits& edits) {
   for (const Line& line : configured.gres_conf) {
     if (!line.starts_with("Name") || line.find("Name") != rewrites.front().old.find("Name")) continue;
     if (std::ranges::any_of(rewrites, [&](const Rewrite& each) { return each.old.is_at(line); })) continue;
@@ -66,9 +66,9 @@ void name_the_nodes_of_siblings(const ConfiguredNode& configured, const std::vec
 
 }  // namespace
 
-Edit replace_line(const Line& old, const std::vector<Line>& fresh) {
+Edit replace_line(const Line& old, const std::vector<Line>& replacement) {
   Edit edit{old.file, old.number, old.number + old.continuations, {}};
-  for (const Line& line : fresh) {
+  for (const Line& line : replacement) {
     if (!line.settings.empty()) edit.corrected_lines.push_back(line.text());
   }
   if (edit.corrected_lines.empty()) edit.corrected_lines.push_back("# " + old.text());
@@ -77,8 +77,7 @@ Edit replace_line(const Line& old, const std::vector<Line>& fresh) {
 
 Edit set_key(const Keys& keys, const Setting& setting) {
   const Line& line = keys.line(setting.key);
-  if (setting.value.empty()) return replace_line(line, {});
-  return replace_line(line, {line.with({setting})});
+  return setting.value.empty() ? replace_line(line, {}) : set_on_line(line, setting);
 }
 
 Edits set_for_node(const ConfiguredNode& configured, const Settings& settings) {
@@ -102,20 +101,20 @@ Edits rewrite_gres_for_node(const ConfiguredNode& configured, const std::vector<
   if (!configured.wants_gres_edits) return {};
   Edits edits;
   bool splits_a_line_for_all = false;
-  for (const auto& [old, fresh] : rewrites) {
+  for (const auto& [old, replacement] : rewrites) {
     const bool is_for_all = !old.find("NodeName");
     if (is_for_all && configured.cluster->takes_dynamic_nodes()) return {};
     const std::vector<std::string> others = other_users(configured, old);
     if (others.empty()) {
-      edits.push_back(replace_line(old, fresh));
+      edits.push_back(replace_line(old, replacement));
       continue;
     }
     splits_a_line_for_all = splits_a_line_for_all || is_for_all;
     std::vector<Line> lines{for_nodes(old, others)};
-    for (const Line& line : fresh) lines.push_back(for_nodes(line, own_nodes(configured)));
+    for (const Line& line : replacement) lines.push_back(for_nodes(line, own_nodes(configured)));
     edits.push_back(replace_line(old, lines));
   }
-  if (splits_a_line_for_all) name_the_nodes_of_siblings(configured, rewrites, edits);
+  if (splits_a_line_for_all) name_the_nodes_on_other_lines(configured, rewrites, edits);
   return edits;
 }
 

@@ -4,7 +4,6 @@
 
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
-#include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
 namespace {
@@ -22,7 +21,7 @@ Setting gres_with(const ConfiguredNode& configured, const std::string& name,
                   const std::vector<DeclaredGres>& items) {
   std::vector<std::string> texts;
   texts.reserve(items.size());
-  for (const DeclaredGres& item : items) texts.push_back(formatted("{}:{}", item.kind(), item.count));
+  for (const DeclaredGres& item : items) texts.push_back(item.text());
   const std::string written = configured.node_line.find("Gres").value_or("");
   for (const std::string_view text : split(written, ",")) {
     if (text.substr(0, text.find(':')) != name) texts.emplace_back(text);
@@ -34,14 +33,13 @@ Setting gres_with(const ConfiguredNode& configured, const std::string& name,
 Edits renamed(const ConfiguredNode& configured, const std::string& name, const std::string& right) {
   Edits edits;
   for (const GresLine* gres : lines_named(configured, name))
-    edits.push_back(replace_line(gres->line, {gres->line.with({{"Name", right}})}));
+    edits.push_back(set_on_line(gres->line, {"Name", right}));
   std::vector<DeclaredGres> items;
   for (const DeclaredGres& item : configured.declared_gres) {
     if (item.name == name) items.push_back({right, item.type, item.count});
   }
   if (items.empty() || configured.dynamic) return edits;
-  const Line& line = configured.node_line.line;
-  edits.push_back(replace_line(line, {line.with({gres_with(configured, name, items)})}));
+  edits.push_back(set_on_line(configured.node_line.line, gres_with(configured, name, items)));
   return edits;
 }
 
@@ -59,7 +57,8 @@ void report_unlisted_type(CheckContext& node, const std::string& name) {
   const auto similar =
       std::ranges::find_if(types, [&](const std::string& type) { return resembles(name, type); });
   const auto line = std::ranges::find(configured.all_gres, name, &GresLine::name);
-  const bool is_declared = configured.declared_count(name) > 0;
+  const auto declares_it = [&](const DeclaredGres& item) { return item.name == name && item.count > 0; };
+  const bool is_declared = std::ranges::any_of(configured.declared_gres, declares_it);
   // A name such as npu that both files have is a GRES of its own.
   const bool is_in_both_files = is_declared && line != configured.all_gres.end();
   if (similar != types.end() && is_standard_gres(*similar) && !is_standard_gres(name) &&
@@ -87,8 +86,8 @@ std::set<std::string> names_in_use(const ConfiguredNode& configured) {
 
 // That has its own finding, and no GPU can be counted until it is fixed.
 bool has_unknown_autodetect(const ConfiguredNode& configured) {
-  const std::string value = configured.autodetect_line.find("AutoDetect").value_or("off");
-  return configured.gres.empty() && autodetect_choice(value, configured.config.release.version).empty();
+  return configured.gres.empty() &&
+         autodetect_choice(configured.written_autodetect(), configured.config.release.version).empty();
 }
 
 using Sums = std::vector<DeclaredGres>;  // one for each type
@@ -165,7 +164,7 @@ class CountChecker {
       node_.add_with_rewrites(
           {Code::gres_count,
            message("Type={} differs in case from {} of Gres=, so the node is invalid or jobs fail",
-                   rewrites.front().old.find("Type").value_or(""), item.kind()),
+                   rewrites.front().old.find("Type").value_or(""), item.name_and_type()),
            Setting{"Type", item.type}},
           rewrites);
       return true;
@@ -197,7 +196,7 @@ class CountChecker {
         Code::gres_count,
         message("the line has {} of GRES {} and gres.conf has files for {}, so the node drains or "
                 "devices go unfenced",
-                declared, item.kind(), listed),
+                declared, item.name_and_type(), listed),
         make_counts_agree(), error_if(listed < declared || node_.config.cgroup.constrain_devices)};
     const std::uint64_t files = total_of(listed_);
     if (may_be_another_nodes_file()) {
@@ -230,7 +229,7 @@ class CountChecker {
   bool report_shared_types() {
     const bool has_files =
         std::ranges::any_of(lines_, [](const GresLine* line) { return !line->files.empty(); });
-    const bool checks_all_types = !has_files || node_.config.release.version >= release_number(24, 11);
+    const bool checks_all_types = !has_files || node_.release.version >= release_number(24, 11);
     const auto is_left_out = [&](const DeclaredGres& item) {
       return item.name == "gpu" && !item.type.empty() && item.count > 0 &&
              count_in(declared_, item.type) == 0;
@@ -247,10 +246,10 @@ class CountChecker {
                name_),
            remedy});
     } else if (checks_all_types && left_out != configured_.declared_gres.end()) {
-      node_.add_on_node_line(
-          {Code::gres_count,
-           message("Gres= has {} by type, and none for {}, so the node is invalid", name_, left_out->kind()),
-           remedy});
+      node_.add_on_node_line({Code::gres_count,
+                              message("Gres= has {} by type, and none for {}, so the node is invalid", name_,
+                                      left_out->name_and_type()),
+                              remedy});
     }
     return node_.has_error(Code::gres_count);
   }
@@ -259,7 +258,7 @@ class CountChecker {
   void check_shared() {
     const std::uint64_t declared = configured_.declared_count(name_);
     if (declared == 0) return;
-    if (configured_.declared_count("gpu") == 0) {
+    if (!configured_.declares_gpus()) {
       return node_.add_on_node_line(
           {Code::gres_count, message("the line has {} and no gpu to share, so slurmd does not start", name_),
            make_counts_agree()});
@@ -292,7 +291,7 @@ class CountChecker {
   CheckContext& node_;
   const ConfiguredNode& configured_ = node_.configured;
   const std::string& name_;
-  Siblings lines_ = lines_named(configured_, name_);
+  GresLines lines_ = lines_named(configured_, name_);
   bool typed_ = false;  // if Gres= has no types, Slurm forgets those of gres.conf
   Sums declared_;
   Sums listed_;

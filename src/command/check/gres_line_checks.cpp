@@ -3,7 +3,6 @@
 
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
-#include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
 namespace {
@@ -39,10 +38,10 @@ void check_alone(CheckContext& node, const GresLine& gres) {
 }
 
 // Only the admin knows which type or count is meant, so these have no edit.
-bool check_types_and_files(CheckContext& node, const Siblings& lines) {
+bool check_types_and_files(CheckContext& node, const GresLines& lines) {
   const std::string& name = lines.front()->name;
-  Siblings untyped = lines;
-  Siblings fileless = lines;
+  GresLines untyped = lines;
+  GresLines fileless = lines;
   std::erase_if(untyped, [](const GresLine* line) { return !line->type.empty(); });
   std::erase_if(fileless, [](const GresLine* line) { return !line->files.empty(); });
   for (const auto& [key, lacking] : {std::pair("File", fileless), std::pair("Type", untyped)}) {
@@ -99,19 +98,19 @@ std::uint64_t draw_from(const GresLine& line, std::vector<DeclaredGres>& unfille
 }
 
 // A repeat among the files that Slurm does not use does no harm.
-void check_repeats(CheckContext& node, const Siblings& lines) {
+void check_repeats(CheckContext& node, const GresLines& lines) {
   std::vector<DeclaredGres> unfilled = node.configured.declared_gres;
   std::set<std::string> seen;
   for (const GresLine* line : lines) {
     const std::uint64_t used = draw_from(*line, unfilled);
     if (line->multiple_files) continue;
-    std::vector<std::string> fresh;
+    std::vector<std::string> new_files;
     std::size_t repeat = line->files.size();
     for (std::size_t at = 0; at < line->files.size(); ++at) {
       if (seen.contains(line->files[at])) {
         repeat = std::min(repeat, at);
       } else {
-        fresh.push_back(*seen.insert(line->files[at]).first);
+        new_files.push_back(*seen.insert(line->files[at]).first);
       }
     }
     if (repeat == line->files.size()) continue;
@@ -125,16 +124,17 @@ void check_repeats(CheckContext& node, const Siblings& lines) {
     // The line's Count= is then one of shares, and only the admin knows how to divide it.
     if (is_shared_gres(line->name)) return node.add(finding, line->line);
     Rewrite rewrite{line->line, {}};
-    if (!fresh.empty()) rewrite.fresh = {line->line.without("Count").with({{"File", compress_hosts(fresh)}})};
+    if (!new_files.empty())
+      rewrite.replacement = {line->line.without("Count").with({{"File", compress_hosts(new_files)}})};
     return node.add_with_rewrites(finding, {rewrite});
   }
 }
 
 void check_autodetect(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
-  const unsigned release = node.config.release.version;
+  const unsigned release = node.release.version;
   const Line& line = configured.autodetect_line;
-  const std::string value = line.find("AutoDetect").value_or("off");
+  const std::string value = configured.written_autodetect();
   for (const Line& other : configured.gres_conf) {
     if (!other.starts_with("NodeName") || !other.find("AutoDetect")) continue;
     if (autodetect_choice(*other.find("AutoDetect"), release) == autodetect_choice(value, release)) continue;
@@ -143,8 +143,8 @@ void check_autodetect(CheckContext& node) {
     return node.add(rejection(cause, take_out("one of them")), line);
   }
   // Lines with files stand without it.
-  const bool is_needed = configured.declared_count("gpu") > 0 &&
-                         std::ranges::count(configured.gres, "gpu", &GresLine::name) == 0;
+  const bool is_needed =
+      configured.declares_gpus() && std::ranges::count(configured.gres, "gpu", &GresLine::name) == 0;
 
   if (autodetect_choice(value, release).empty()) {
     Finding finding{
@@ -153,15 +153,14 @@ void check_autodetect(CheckContext& node) {
         message("name a library that it has, or list the GPUs as 'pinfold map --gres' shows"),
         error_if(is_needed)};
     const auto right = nearest_term(Vocabulary::autodetect_values, value, release);
-    if (!right) return node.add(finding, line);
-    finding.remedy = Setting{"AutoDetect", *right};
+    if (right) finding.remedy = Setting{"AutoDetect", *right};
     // The node works by its lines, which a library that starts to detect may contradict.
-    if (!is_needed) return node.add(finding, line);
-    return node.add(finding, line, {replace_line(line, {line.with({{"AutoDetect", *right}})})});
+    if (!right || !is_needed) return node.add(finding, line);
+    return node.add(finding, line, {set_on_line(line, {"AutoDetect", *right})});
   }
   const HostFacts& facts = node.facts;
   const bool names_a_plugin = configured.autodetect != "full" &&
-                              is_known(Vocabulary::autodetect_values, configured.autodetect, release);
+                              node.release_has(Vocabulary::autodetect_values, configured.autodetect);
   if (!is_needed || !names_a_plugin || !facts.plugins) return;
   const bool has_detected = facts.detected && facts.detected->from_slurmd && !facts.detected->devices.empty();
   if (has_detected || std::ranges::count(*facts.plugins, "gpu/" + configured.autodetect) > 0) return;
@@ -174,8 +173,8 @@ void check_autodetect(CheckContext& node) {
 
 }  // namespace
 
-Siblings lines_named(const ConfiguredNode& configured, const std::string& name) {
-  Siblings lines;
+GresLines lines_named(const ConfiguredNode& configured, const std::string& name) {
+  GresLines lines;
   for (const GresLine& line : configured.all_gres) {
     if (line.name == name) lines.push_back(&line);
   }
@@ -189,7 +188,7 @@ void check_gres_lines(CheckContext& node) {
   for (const GresLine& line : configured.all_gres) check_alone(node, line);
   check_flags(node);
   for (const std::string& name : configured.slurm.items("GresTypes")) {
-    const Siblings lines = lines_named(configured, name);
+    const GresLines lines = lines_named(configured, name);
     if (node.has_error(Code::gres_rejected)) return;
     if (!lines.empty() && check_types_and_files(node, lines)) check_repeats(node, lines);
   }

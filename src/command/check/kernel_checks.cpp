@@ -54,9 +54,9 @@ void check_controllers(CheckContext& node) {
 }
 
 void check_withheld_cpus(CheckContext& node) {
-  if (node.has_found(Code::cpus_offline)) return node.leave_open({Code::cpus_withheld});
+  if (node.has_found(Code::cpus_offline)) return node.cannot_rule_out({Code::cpus_withheld});
   if (node.facts.cgroup_version == 1U) return;
-  if (!node.facts.cgroup_cpus) return node.leave_open({Code::cpus_withheld});
+  if (!node.facts.cgroup_cpus) return node.cannot_rule_out({Code::cpus_withheld});
   const Machine& machine = node.machine;
   const CoreSet reserved = node.config.reservation.cores(machine);
   const CoreSet withheld = machine.all_cores() - machine.cores_of(*node.facts.cgroup_cpus) - reserved;

@@ -16,8 +16,7 @@ bool shuts_out(const CheckContext& node, const GresDevice& gpu, const GresDevice
   const CoreSet own_sockets = node.registered.whole_sockets(gpu.cores);
   const CoreSet marked_sockets = node.registered.whole_sockets(marked.cores);
   const bool comes_later = marked.index > gpu.index;
-  if (node.config.release.version >= release_number(24, 5))
-    return comes_later && own_sockets == marked_sockets;
+  if (node.release.version >= release_number(24, 5)) return comes_later && own_sockets == marked_sockets;
   return comes_later || (!marked_sockets.empty() && !own_sockets.within(marked_sockets));
 }
 

@@ -29,10 +29,10 @@ void check_shape(CheckContext& node) {
   Findings findings =
       check_geometry(topology, node.target.hwloc.offline_cpus(), line, node.configured.overrides);
   if (findings.empty()) findings = check_unused_threads(topology, line, node.config.numbering);
-  if (!findings.empty()) node.leave_open({Code::smt_off, Code::cpus_offline, Code::wrong_geometry});
+  if (!findings.empty()) node.cannot_rule_out({Code::smt_off, Code::cpus_offline, Code::wrong_geometry});
   // A wrong node line is more than a warning where Slurm rejects a Cores= on account of it.
   const bool rejects_cores = std::ranges::any_of(node.configured.gres, [&](const GresLine& gres) {
-    return !slurm_takes_cores(node.registered, node.config.release, gres.cores);
+    return !slurm_takes_cores(node.registered, node.release, gres.cores);
   });
   for (Finding& finding : findings) {
     if (finding.code == Code::wrong_geometry && rejects_cores) finding.severity = Severity::error;
@@ -54,15 +54,14 @@ void check_cpu_count(CheckContext& node) {
   }
 
   const bool counts_sockets = line.cpus != line.cores() && line.cpus != line.threads();
-  if (counts_sockets && !node.config.release.cpus_may_count_sockets &&
-      !node.configured.selects_whole_nodes()) {
+  if (counts_sockets && !node.release.cpus_may_count_sockets && !node.configured.selects_whole_nodes()) {
     const Line& source = node.configured.node_line.line;
     const Setting right{"CPUs", std::to_string(line.threads())};
     node.add(
         {Code::settings_conflict,
          message("CPUs={} counts neither the cores nor the threads, so slurmctld does not start", line.cpus),
          right},
-        source, {replace_line(source, {source.with({right})})});
+        source, {set_on_line(source, right)});
   }
 }
 
@@ -77,7 +76,7 @@ double required_share(const ConfiguredNode& configured) {
 }
 
 // A machine that lacks less than one part in this many of RealMemory= has all of its modules.
-constexpr std::uint64_t kLeastModuleShare = 40;
+constexpr std::uint64_t kSmallestModuleDivisor = 40;
 
 void check_memory(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
@@ -99,7 +98,7 @@ void check_memory(CheckContext& node) {
   if (found && static_cast<double>(*found) <
                    static_cast<double>(node.config.memory_mib) * required_share(configured)) {
     // More than a new kernel takes may be a module that has failed, and that calls for no edit.
-    if (*found < node.config.memory_mib - node.config.memory_mib / kLeastModuleShare) {
+    if (*found < node.config.memory_mib - node.config.memory_mib / kSmallestModuleDivisor) {
       remedy = message("look for a failed memory module. If the machine has all of its memory, write {}",
                        remedy.text());
     }
@@ -169,7 +168,7 @@ void check_written_reservation(CheckContext& node) {
            reserve_fewer);
   } else if (const GresDevice* gpu = stranded_gpu(node, reserved, kept)) {
     // On 24.11 it depends on more than the reservation.
-    const bool is_sure = node.config.release.version < release_number(23, 2);
+    const bool is_sure = node.release.version < release_number(23, 2);
     report(error_if(is_sure), reserving_key,
            message("under CR_Socket, reserving {} keeps the socket of {} from jobs, so Slurm may refuse "
                    "those that ask for a GPU",

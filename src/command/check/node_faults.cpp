@@ -55,11 +55,11 @@ class HealthJudge {
     }
     for (const Code code : result.undecided) {
       if (!waived_.contains(code))
-        open_.emplace(code, message("{}: this fault cannot be ruled out now", code_name(code)));
+        not_passed_.emplace(code, message("{}: this fault cannot be ruled out now", code_name(code)));
     }
-    hold_what_lasts();
+    keep_earlier_faults();
     try {
-      write();
+      write_to_spool();
     } catch (const Error&) {
       if (!health_.fault) throw;  // a full disk must not hide a fault
     }
@@ -70,7 +70,7 @@ class HealthJudge {
   void weigh(const Finding& finding) {
     const std::string name = code_name(finding.code);
     const std::string reason = formatted("{}: {}", name, printable(finding.text));
-    open_.emplace(finding.code, reason);
+    not_passed_.emplace(finding.code, reason);
     if (finding.severity != Severity::error) return;
     if (finding.code == Code::tmpdisk_too_high && users_can_shrink(configured_.tmp_directory())) {
       health_.not_drained.insert(
@@ -88,11 +88,11 @@ class HealthJudge {
   }
 
   // An upgrade, or a boot without the spool, loses the notes. slurmctld still knows why the node is drained.
-  void hold_what_lasts() {
+  void keep_earlier_faults() {
     std::string drained_for;
-    if (!health_.fault && !open_.empty())
+    if (!health_.fault && !not_passed_.empty())
       drained_for = ask_drain_reason(target_.slurm_conf, configured_.node).value_or("");
-    for (const auto& [code, reason] : open_) {
+    for (const auto& [code, reason] : not_passed_) {
       const std::string name = code_name(code);
       if (held_before_.contains(name)) held_[name] = "held";
       const bool holds = held_.contains(name) || drained_for.find(name + ": ") != std::string::npos;
@@ -100,12 +100,12 @@ class HealthJudge {
     }
   }
 
-  void write() const {
+  void write_to_spool() const {
     if (held_ != held_before_) write_notes(configured_.spool(), kHeldTopic, kAnyConfig, held_);
     Notes passed = passed_;
     for (const Explanation& entry : catalog()) {
       const Code code = code_named(entry.name);
-      if (entry.is_node_fault && !open_.contains(code) && !waived_.contains(code))
+      if (entry.is_node_fault && !not_passed_.contains(code) && !waived_.contains(code))
         passed[entry.name] = "passed";
     }
     if (passed != passed_) write_notes(configured_.spool(), kPassedTopic, fingerprint_, passed);
@@ -119,7 +119,7 @@ class HealthJudge {
   const Notes passed_ = read_notes(configured_.spool(), kPassedTopic, fingerprint_);
   const Notes held_before_ = read_notes(configured_.spool(), kHeldTopic, kAnyConfig);
   Notes held_;
-  std::map<Code, std::string> open_;  // the checks that have not passed, each with what to say of it
+  std::map<Code, std::string> not_passed_;  // the checks that have not passed, each with what to say of it
   NodeHealth health_;
 };
 

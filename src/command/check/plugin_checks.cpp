@@ -1,14 +1,13 @@
 // The Task and Select keys against each other, against cgroup.conf and against what is installed.
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
-#include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
 namespace {
 
-constexpr const char* kStock = "task/cgroup";
+constexpr const char* kStockPlugin = "task/cgroup";
 
-constexpr const char* kSelection = "SelectTypeParameters";
+constexpr const char* kSelectParameters = "SelectTypeParameters";
 constexpr std::size_t kMostNamedLists = 20;
 
 using Items = std::vector<std::string>;
@@ -22,16 +21,16 @@ bool is_unit(std::string_view item) { return is_cpu_unit(item) || same_ignoring_
 
 // SelectTypeParameters with this unit, which may be empty, in place of all that it has.
 Setting selection_with(const ConfiguredNode& configured, const std::string& unit) {
-  Items items = configured.slurm.items(kSelection);
+  Items items = configured.slurm.items(kSelectParameters);
   std::erase_if(items, is_unit);
   if (!unit.empty()) items.insert(items.begin(), unit);
-  return {kSelection, join(items, ",")};
+  return {kSelectParameters, join(items, ",")};
 }
 
 // The site's own unit, if its select plugin takes that.
 std::string fitting_unit(const ConfiguredNode& configured, bool with_memory) {
   if (configured.selects_whole_nodes()) return with_memory ? "CR_Memory" : "";
-  const Items items = configured.slurm.items(kSelection);
+  const Items items = configured.slurm.items(kSelectParameters);
   const auto own = std::ranges::find_if(items, is_cpu_unit);
   const std::string unit = own == items.end() ? "CR_Core" : own->substr(0, own->find('_', 3));
   return with_memory ? unit + "_Memory" : unit;
@@ -83,15 +82,14 @@ std::string need_for_cons_tres(const ConfiguredNode& configured) {
 void check_selection(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   const Keys& slurm = configured.slurm;
-  const unsigned release = node.config.release.version;
-  const Items items = slurm.items(kSelection);
+  const Items items = slurm.items(kSelectParameters);
   const auto is_unknown = [&](const auto& item) {
-    return !is_known(Vocabulary::select_parameters, item, release);
+    return !node.release_has(Vocabulary::select_parameters, item);
   };
-  if (!is_known(Vocabulary::select_plugins, configured.select_plugin, release)) return;
+  if (!node.release_has(Vocabulary::select_plugins, configured.select_plugin)) return;
   if (std::ranges::any_of(items, is_unknown)) return;
 
-  const std::string written = formatted("{}={}", kSelection, slurm.value(kSelection));
+  const std::string written = formatted("{}={}", kSelectParameters, slurm.value(kSelectParameters));
   const Setting fitting = selection_with(configured, fitting_unit(configured, node.config.schedules_memory));
   const bool has_cpu_unit = std::ranges::any_of(items, is_cpu_unit);
   const std::string need = need_for_cons_tres(configured);
@@ -107,27 +105,28 @@ void check_selection(CheckContext& node) {
       return report_conflict(node, slurm, written, configured.select_plugin, fitting);
     node.add(conflict(written, configured.select_plugin,
                       message("add what jobs are given. Without the key, that is CR_Core_Memory")),
-             slurm.line(kSelection));
+             slurm.line(kSelectParameters));
   } else if (std::ranges::count_if(items, is_unit) > 1) {
     report_conflict(node, slurm, *std::ranges::find_if(items, is_unit), "a second unit", fitting);
-  } else if (slurm.mentions(kSelection, "CR_CPU") && slurm.mentions(kSelection, "CR_ONE_TASK_PER_CORE")) {
+  } else if (slurm.mentions(kSelectParameters, "CR_CPU") &&
+             slurm.mentions(kSelectParameters, "CR_ONE_TASK_PER_CORE")) {
     report_conflict(node, slurm, "CR_ONE_TASK_PER_CORE", "CR_CPU",
-                    without_item(slurm, kSelection, "CR_ONE_TASK_PER_CORE"));
+                    without_item(slurm, kSelectParameters, "CR_ONE_TASK_PER_CORE"));
   }
 }
 
 void check_task_parameters(CheckContext& node) {
   const char* key = "TaskPluginParam";
   const Keys& slurm = node.configured.slurm;
-  std::map<std::string, std::string> first_of_kind;  // Slurm takes one item of each
+  std::map<std::string, std::string> first_of_group;  // Slurm takes one item of each
   for (const std::string& item : slurm.items(key)) {
-    std::string kind;
-    if (is_any(item, {"None", "Sockets", "Cores", "Threads"})) kind = "unit";
-    if (lower(item).starts_with("autobind=")) kind = "autobind";
-    if (is_any(item, {"SlurmdOffSpec", "SlurmdSpecOverride"})) kind = "reservation";
-    const auto [first, is_new] = first_of_kind.emplace(kind, item);
+    std::string group;
+    if (is_any(item, {"None", "Sockets", "Cores", "Threads"})) group = "unit";
+    if (lower(item).starts_with("autobind=")) group = "autobind";
+    if (is_any(item, {"SlurmdOffSpec", "SlurmdSpecOverride"})) group = "reservation";
+    const auto [first, is_new] = first_of_group.emplace(group, item);
     const bool may_repeat =
-        kind.empty() || (kind == "reservation" && same_ignoring_case(item, first->second));
+        group.empty() || (group == "reservation" && same_ignoring_case(item, first->second));
     if (!is_new && !may_repeat)
       return report_conflict(node, slurm, item, first->second, without_item(slurm, key, item));
   }
@@ -136,7 +135,7 @@ void check_task_parameters(CheckContext& node) {
 void check_installed(CheckContext& node) {
   const HostFacts& facts = node.facts;
   const Line& line = node.configured.slurm.line("TaskPlugin");
-  const unsigned release = node.config.release.version;
+  const unsigned release = node.release.version;
   if (!vocabulary_covers(release)) {
     // A later pinfold may have one, so only the plugin directory can make this an error.
     node.add({Code::plugin_for_other_slurm,
@@ -186,14 +185,14 @@ void check_task_plugins(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   // A name with a slip in it has its own finding.
   const bool fences = std::ranges::any_of(configured.task_plugins, [](const std::string& name) {
-    return name.find("cgroup") != std::string::npos || resembles(name, kStock) ||
+    return name.find("cgroup") != std::string::npos || resembles(name, kStockPlugin) ||
            resembles(name, kPinfoldPlugin);
   });
   if (!fences) report_missing_task_plugin(node);
   if (configured.has_task_plugin(kPinfoldPlugin)) check_installed(node);
-  if (configured.has_task_plugin(kPinfoldPlugin) && configured.has_task_plugin(kStock)) {
+  if (configured.has_task_plugin(kPinfoldPlugin) && configured.has_task_plugin(kStockPlugin)) {
     Items others = configured.task_plugins;
-    std::erase(others, kStock);
+    std::erase(others, kStockPlugin);
     node.add_on_key({Code::settings_conflict,
                      message("TaskPlugin has both task/cgroup and task/cgroup_pinfold, so each "
                              "overwrites the other's fences"),
@@ -201,7 +200,7 @@ void check_task_plugins(CheckContext& node) {
                     configured.slurm);
   }
 
-  const bool can_disable = is_known(Vocabulary::cgroup_plugins, "disabled", node.config.release.version);
+  const bool can_disable = node.release_has(Vocabulary::cgroup_plugins, "disabled");
   if (!can_disable || configured.cgroup.value("CgroupPlugin") != "disabled") return;
   const bool tracks_by_cgroup =
       !configured.slurm.has("ProctrackType") || configured.slurm.mentions("ProctrackType", "cgroup");
@@ -245,11 +244,11 @@ void check_plugins(CheckContext& node) {
 
 void check_cgroup_keys(CheckContext& node) {
   const bool has_devices =
-      !node.devices.empty() || (node.configured.autodetects && node.configured.declared_count("gpu") > 0);
+      !node.devices.empty() || (node.configured.autodetects && node.configured.declares_gpus());
   for (Finding& finding : check_fences(node.config, has_devices)) {
     if (finding.code == Code::memory_unscheduled) {
       finding.remedy = schedule_memory(node.configured);
-      node.add(std::move(finding), node.configured.slurm.line(kSelection));
+      node.add(std::move(finding), node.configured.slurm.line(kSelectParameters));
     } else if (finding.code == Code::memory_unfenced) {
       finding.remedy =
           message("write {} once jobs ask for the memory that they use, since it kills those that use more",

@@ -2,7 +2,6 @@
 // cores.
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
-#include "command/slurmconf/vocabulary.h"
 #include "coremap/ledger.h"
 #include "pinfold/settings.h"
 
@@ -27,22 +26,10 @@ std::optional<Finding> judge_argument(const std::string& argument) {
       message("the choices are {}", PINFOLD_GOOD_WORDS));
 }
 
-CoreChoice core_choice_in(const std::vector<std::string>& arguments, CoreChoice earlier) {
-  pinfold_settings settings{};
-  for (const std::string& argument : arguments) {
-    if (pinfold_value_of(argument.c_str(), "choose-cores") == nullptr ||
-        !pinfold_read_setting(argument.c_str(), &settings))
-      continue;
-    earlier = settings.core_choice == PINFOLD_CORES_NODE ? CoreChoice::node : CoreChoice::socket;
-    if (settings.core_choice == PINFOLD_CORES_OFF) earlier = CoreChoice::off;
-  }
-  return earlier;
-}
-
 CoreChoiceLimits core_choice_limits(const CheckContext& node) {
   const std::vector<std::string>& plugins = node.configured.task_plugins;
   const auto pinfold = std::ranges::find(plugins, kPinfoldPlugin);
-  const bool keeps_order = node.config.release.version < release_number(23, 11);
+  const bool keeps_order = node.release.version < release_number(23, 11);
   const Geometry& line = node.machine.geometry();
   const Geometry hardware = node.machine.topology().detected();
   const bool splits_cores =
@@ -99,17 +86,15 @@ void advise_on_core_choice(CheckContext& node) {
 
 Findings check_plugstack(const Cluster& cluster) {
   Findings findings;
-
   for (const PlugstackLine& each : cluster.plugstack()) {
     const auto add = [&](Finding finding) { findings.push_back(found_at(std::move(finding), each.line)); };
     if (each.is_include) {
       add(ignored(message("Slurm ignores '{}' after the file of an include line", join(each.arguments, " ")),
                   message("put arguments on the plugin's own line, in place of the include line")));
-
-    } else {
-      for (const std::string& argument : each.arguments) {
-        if (auto finding = judge_argument(argument)) add(std::move(*finding));
-      }
+      continue;
+    }
+    for (const std::string& argument : each.arguments) {
+      if (auto finding = judge_argument(argument)) add(std::move(*finding));
     }
   }
   return findings;
@@ -118,15 +103,18 @@ Findings check_plugstack(const Cluster& cluster) {
 void check_choose_cores(CheckContext& node) {
   if (node.has_wrong_shape() || node.configured.selects_whole_nodes()) return;
   // Where several lines load the plugin, it reads the arguments of each.
-  CoreChoice setting = CoreChoice::off;
-  Line line;
+  pinfold_settings settings{};
+  Line line;  // the last that changes choose-cores
   for (const PlugstackLine& each : node.configured.cluster->plugstack()) {
-    const CoreChoice now = each.is_include ? setting : core_choice_in(each.arguments, setting);
-    if (std::exchange(setting, now) != now) line = each.line;
+    if (each.is_include) continue;
+    const pinfold_core_choice before = settings.core_choice;
+    for (const std::string& argument : each.arguments) pinfold_read_setting(argument.c_str(), &settings);
+    if (settings.core_choice != before) line = each.line;
   }
-  if (setting != CoreChoice::off) return check_core_choice(node, setting, line);
-  const bool has_task_plugin = vocabulary_covers(node.config.release.version);
-  if (has_task_plugin && node.configured.declared_count("gpu") > 0) advise_on_core_choice(node);
+  if (settings.core_choice == PINFOLD_CORES_NODE) return check_core_choice(node, CoreChoice::node, line);
+  if (settings.core_choice == PINFOLD_CORES_SOCKET) return check_core_choice(node, CoreChoice::socket, line);
+  const bool has_task_plugin = vocabulary_covers(node.release.version);
+  if (has_task_plugin && node.configured.declares_gpus()) advise_on_core_choice(node);
 }
 
 void check_roll_back(CheckContext& node) {

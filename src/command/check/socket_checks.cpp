@@ -1,8 +1,6 @@
 // What Slurm takes for a socket, against the node line and against the GPUs. From 24.11 a GRES must be beside
 // whole sockets, and SlurmdParameters can make those smaller.
-
 #include "command/check/context.h"
-#include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
 namespace {
@@ -11,10 +9,9 @@ namespace {
 void check_redrawn_sockets(CheckContext& node) {
   const Geometry& line = node.machine.geometry();
   const Geometry& reported = node.registered.geometry();
-  const pinfold_release& release = node.config.release;
   const bool breaks_cores = std::ranges::any_of(node.devices, [&](const GresDevice& device) {
-    return slurm_takes_cores(node.machine, release, device.cores) &&
-           !slurm_takes_cores(node.registered, release, device.cores);
+    return slurm_takes_cores(node.machine, node.release, device.cores) &&
+           !slurm_takes_cores(node.registered, node.release, device.cores);
   });
   if (!breaks_cores) return;
   const Finding finding{
@@ -31,8 +28,8 @@ void check_redrawn_sockets(CheckContext& node) {
 }
 
 void check_detected_cores(CheckContext& node) {
-  if (!node.configured.autodetects || node.configured.declared_count("gpu") == 0) return;
-  if (!node.config.release.gres_needs_whole_sockets) return;
+  if (!node.configured.autodetects || !node.configured.declares_gpus()) return;
+  if (!node.release.gres_needs_whole_sockets) return;
   const auto& detected = node.facts.detected;
   const bool is_known = detected && detected->from_slurmd;
   std::vector<CoreSet> beside;
@@ -41,9 +38,8 @@ void check_detected_cores(CheckContext& node) {
   } else {
     for (const PciGpu& gpu : node.facts.gpus) beside.push_back(node.registered.cores_of(gpu.location.cpus));
   }
-  const auto split = std::ranges::find_if(beside, [&](const CoreSet& cores) {
-    return !slurm_takes_cores(node.registered, node.config.release, cores);
-  });
+  const auto split = std::ranges::find_if(
+      beside, [&](const CoreSet& cores) { return !slurm_takes_cores(node.registered, node.release, cores); });
   if (split == beside.end()) return;
 
   Finding finding{
@@ -100,7 +96,7 @@ std::vector<SocketChoice> socket_choices(const CheckContext& node) {
 bool gpus_match_sockets(const CheckContext& node, const Machine& machine) {
   return std::ranges::all_of(node.facts.gpus, [&](const PciGpu& gpu) {
     const CoreSet cores = machine.cores_of(gpu.location.cpus);
-    return cores == machine.whole_sockets(cores) && slurm_takes_cores(machine, node.config.release, cores);
+    return cores == machine.whole_sockets(cores) && slurm_takes_cores(machine, node.release, cores);
   });
 }
 
@@ -117,7 +113,7 @@ void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* 
     parameters.emplace_back(parameter);
     return join(parameters, ",");
   };
-  if (is_known(Vocabulary::node_keys, "Parameters", node.config.release.version)) {
+  if (node.release_has(Vocabulary::node_keys, "Parameters")) {
     settings.insert(settings.begin(),
                     {"Parameters", added_to(configured.node_line.find("Parameters").value_or(""))});
     finding.remedy = settings;
@@ -125,7 +121,7 @@ void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* 
   }
   const Setting parameters{"SlurmdParameters", added_to(configured.slurm.value("SlurmdParameters"))};
   const Line& line = configured.slurm.line(parameters.key);
-  if (!has_one_node(*configured.cluster)) {
+  if (configured.dynamic || !has_one_node(*configured.cluster)) {
     finding.remedy = message("write SlurmdParameters={}, once every node's line fits it{}", parameters.value,
                              settings.empty() ? "" : ", and give this node " + settings_text(settings));
     return node.add(std::move(finding), line);
@@ -143,7 +139,7 @@ void check_stale_cores(CheckContext& node) {
   const auto is_cause = [](const Finding& finding) {
     return finding.record || finding.severity == Severity::error;
   };
-  const Siblings lines = lines_named(node.configured, "gpu");
+  const GresLines lines = lines_named(node.configured, "gpu");
   if (lines.empty() || std::ranges::any_of(node.result.findings, is_cause)) return;
   const Geometry& geometry = slurmctld->geometry;
   IdSet<unsigned> sockets;
@@ -155,7 +151,7 @@ void check_stale_cores(CheckContext& node) {
   const auto place = [](const IdSet<unsigned>& some) {
     return some.empty() ? "no socket" : numbered("socket", some);
   };
-  const Remedy remedy = node.config.release.reconfigures_in_place
+  const Remedy remedy = node.release.reconfigures_in_place
                             ? message(
                                   "restart slurmd and then slurmctld. In this release of Slurm, 'scontrol "
                                   "reconfigure' is not enough")

@@ -2,7 +2,6 @@
 // daemon.
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
-#include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
 namespace {
@@ -10,7 +9,7 @@ namespace {
 using Meant = std::optional<std::string>;
 
 // What the config has, and this release of Slurm does not.
-struct Slip {
+struct UnknownTerm {
   std::string written;
   Meant right;
   bool is_of_another_release = false;
@@ -48,7 +47,7 @@ class SpellingChecker {
     return nearest_term(vocabulary, written, release_);
   }
 
-  Slip slip_of(Vocabulary vocabulary, const std::string& written) const {
+  UnknownTerm unknown_term(Vocabulary vocabulary, const std::string& written) const {
     return {written, meant(vocabulary, written), find_term(vocabulary, written) != nullptr};
   }
 
@@ -66,35 +65,35 @@ class SpellingChecker {
   }
 
   // The edit corrects the slip or takes it out. It is left out where that may lose what the admin meant.
-  void add_with_edit(Finding finding, const Line& line, const Slip& slip, const Edit& edit) {
+  void add_with_edit(Finding finding, const Line& line, const UnknownTerm& term, const Edit& edit) {
     bool is_sure = true;
-    if (slip.right) {
-      is_sure = !may_mean_another(slip.written, *slip.right);
-      finding.remedy = message("write {} in place of {}{}", *slip.right, slip.written,
+    if (term.right) {
+      is_sure = !may_mean_another(term.written, *term.right);
+      finding.remedy = message("write {} in place of {}{}", *term.right, term.written,
                                is_sure ? "" : ", if that is meant");
     } else {
-      is_sure = slip.is_of_another_release;
-      finding.remedy = is_sure ? take_out(slip.written) : message("correct {}, or take it out", slip.written);
+      is_sure = term.is_of_another_release;
+      finding.remedy = is_sure ? take_out(term.written) : message("correct {}, or take it out", term.written);
     }
     add(std::move(finding), line, is_sure ? Edits{edit} : Edits{});
   }
 
   // For one item of the key's list.
-  void add_for_item(Finding finding, const Keys& keys, const char* key, const Slip& slip) {
+  void add_for_item(Finding finding, const Keys& keys, const char* key, const UnknownTerm& term) {
     std::vector<std::string> items = keys.items(key);
-    if (slip.right) std::ranges::replace(items, slip.written, *slip.right);
-    if (!slip.right) std::erase(items, slip.written);
-    add_with_edit(std::move(finding), keys.line(key), slip, set_key(keys, {key, join(items, ",")}));
+    if (term.right) std::ranges::replace(items, term.written, *term.right);
+    if (!term.right) std::erase(items, term.written);
+    add_with_edit(std::move(finding), keys.line(key), term, set_key(keys, {key, join(items, ",")}));
   }
 
   void report_key(const Line& line, std::size_t position, Vocabulary vocabulary) {
     const std::string& key = line.settings[position].key;
-    const Slip slip = slip_of(vocabulary, key);
-    Line corrected = slip.right ? line : line.without(key);
-    if (slip.right) corrected.settings[position].key = *slip.right;
+    const UnknownTerm term = unknown_term(vocabulary, key);
+    Line corrected = term.right ? line : line.without(key);
+    if (term.right) corrected.settings[position].key = *term.right;
     add_with_edit({Code::unknown_key,
                    message("Slurm {} has no key {} here, so its daemons do not start", series_, key)},
-                  line, slip, replace_line(line, {corrected}));
+                  line, term, replace_line(line, {corrected}));
   }
 
   // Only the first on a line, since each remedy rewrites the line.
@@ -125,11 +124,11 @@ class SpellingChecker {
     if (!check_keys(line, Vocabulary::node_keys)) return;
     const auto state = line.find("State");
     if (!state || !is_wrong(Vocabulary::node_states, *state)) return;
-    const Slip slip = slip_of(Vocabulary::node_states, *state);
+    const UnknownTerm term = unknown_term(Vocabulary::node_states, *state);
     // Not with ?:, in which GCC 16 takes the list for a dangling pointer.
     Line corrected = line.without("State");
-    if (slip.right) corrected = line.with({{"State", *slip.right}});
-    add_with_edit({Code::bad_value, refusal("State", *state)}, line, slip, replace_line(line, {corrected}));
+    if (term.right) corrected = line.with({{"State", *term.right}});
+    add_with_edit({Code::bad_value, refusal("State", *state)}, line, term, replace_line(line, {corrected}));
   }
 
   void check_gres_keys(const Line& line) {
@@ -158,7 +157,8 @@ class SpellingChecker {
     const Keys& keys = cluster_.slurm();
     for (const std::string& written : keys.items(key)) {
       if (!is_wrong(vocabulary, written)) continue;
-      return add_for_item({Code::bad_value, refusal(key, written)}, keys, key, slip_of(vocabulary, written));
+      return add_for_item({Code::bad_value, refusal(key, written)}, keys, key,
+                          unknown_term(vocabulary, written));
     }
   }
 
@@ -190,15 +190,15 @@ class SpellingChecker {
     for (const std::string& written : is_task ? keys.items(key) : std::vector{keys.value(key)}) {
       const std::string name = is_task && !written.starts_with("task/") ? "task/" + written : written;
       // Slurm builds this one only on a Cray.
-      const bool is_unbuilt = name == "proctrack/cray_aries" && lacks_plugin(facts_, name);
-      if (written.empty() || (is_known(vocabulary, name, release_) && !is_unbuilt)) continue;
+      const bool is_not_built = name == "proctrack/cray_aries" && lacks_plugin(facts_, name);
+      if (written.empty() || (is_known(vocabulary, name, release_) && !is_not_built)) continue;
       if (facts_.plugins && std::ranges::count(*facts_.plugins, name) > 0) continue;  // the site's own
       if (may_be_new(vocabulary, name) && !lacks_plugin(facts_, name)) continue;
-      const Slip slip{written, successor(vocabulary, name), find_term(vocabulary, name) != nullptr};
-      if (facts_.plugins || slip.right || slip.is_of_another_release) {
+      const UnknownTerm term{written, successor(vocabulary, name), find_term(vocabulary, name) != nullptr};
+      if (facts_.plugins || term.right || term.is_of_another_release) {
         const std::string text =
             message("Slurm {} has no plugin {}, so slurmd or slurmctld does not start", series_, written);
-        return add_for_item({Code::unknown_plugin, text}, keys, key, slip);
+        return add_for_item({Code::unknown_plugin, text}, keys, key, term);
       }
       return add(
           {Code::unknown_plugin,

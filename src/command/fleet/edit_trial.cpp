@@ -101,7 +101,7 @@ void try_edits(FleetResult& result, const ConfigUnderTrial& config, const NodeSe
 
 void try_edits(CheckResult& result, TargetNode target, const Waivers& waivers) {
   const ConfiguredNode original = target.configured.value();
-  forget_passing_facts(target.facts);
+  forget_transient_facts(target.facts);
   const auto check_chosen = [&](const Cluster& cluster) {
     set_config(target, original.dynamic ? cluster.dynamic_node(original.node_line.line.text())
                                         : cluster.configured({original.node}));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-
 #include <tuple>
 
 #include "command/fleet/hardware_folder.h"
@@ -77,7 +76,7 @@ class GroupLines {
 
 class FleetChecker {
  public:
-  // `machine` is for all nodes, unless it is null.
+  // Unless it is null, `machine` is the hardware of all nodes.
   FleetChecker(const Cluster& cluster, const std::string& folder, TargetNode* machine)
       : cluster_(cluster), kinds_(cluster), folder_(folder, kinds_), machine_(machine) {}
 
@@ -103,7 +102,7 @@ class FleetChecker {
   std::vector<NodeIndex> choose_nodes(const std::string& list) const {
     if (list.empty()) {
       if (!cluster_.node_names().empty()) return kinds_.find(cluster_.node_names());
-      cluster_.slurm().line("NodeName").blame([] { throw Error("the config has no NodeName line"); });
+      cluster_.slurm().line("NodeName").reject(Error("the config has no NodeName line"));
     }
     const std::vector<std::string> names = expand_hosts(list);
     for (const std::string& name : names) cluster_.require({name});
@@ -138,7 +137,7 @@ class FleetChecker {
       if (hardware.first) loaded = folder_.load(*hardware.first);
       TargetNode& target = loaded ? *loaded : machine_for(*groups.front());
       target.release = cluster_.release().version;
-      forget_passing_facts(target.facts);
+      forget_transient_facts(target.facts);
       if (!installed_.plugins) installed_.plugins = target.facts.plugins;
       for (Group* group : groups) check_group(target, *group);
     }

@@ -7,6 +7,7 @@
 #include "command/slurmconf/essence.h"
 
 namespace pinfold {
+
 Kinds::Kinds(const Cluster& cluster) : names_(cluster.node_names()) {
   // 0 for the first value, and the same number for one that has been seen.
   const auto number_in = [](auto& seen, auto value) {

@@ -16,7 +16,6 @@ class Kinds {
   explicit Kinds(const Cluster& cluster);
 
   // Kinds are numbered from 0, in the order of the config.
-
   std::size_t count() const { return kind_of_node_.empty() ? 0 : std::ranges::max(kind_of_node_) + 1; }
   std::size_t kind_of(NodeIndex node) const { return kind_of_node_[node]; }
 

@@ -9,13 +9,11 @@ namespace {
 
 // Only a line that describes a thing, such as a partition, has several keys.
 void require_one_setting(const Line& line) {
-  if (line.settings.size() == 1) return;
-  line.blame([&] {
-    throw Error("Slurm reads one setting a line: move {} to a line of its own", line.settings[1].key);
-  });
+  if (line.settings.size() > 1)
+    line.reject(Error("Slurm reads one setting a line: move {} to a line of its own", line.settings[1].key));
 }
 
-bool describes_a_thing(const Line& line) {
+bool may_have_several_keys(const Line& line) {
   const std::string& key = line.settings.front().key;
   if (is_any(key, {"DownNodes", "NodeSet"})) return true;
   return lower(key).ends_with("name") && !same_ignoring_case(key, "ClusterName");
@@ -45,19 +43,19 @@ std::shared_ptr<const Cluster> Cluster::read(ConfigFiles& files, const std::stri
   }));
   cluster->gres_end_ = read_if_there("gres.conf", [&](const Line& line) { cluster->add_gres_line(line); });
   const std::string plugstack = cluster->slurm_.value("PlugStackConfig", "plugstack.conf");
-  cluster->plugstack_ =
-      read_plugstack(files, plugstack.starts_with('/') ? plugstack : path_beside(slurm_conf, plugstack));
+  cluster->plugstack_ = read_plugstack(files, path_beside(slurm_conf, plugstack));
   return cluster;
 }
 
-std::vector<std::string> Cluster::expand(const std::string& list, const char* kind) {
-  return expand_hosts(list, totals_[kind], release_.host_ranges_take_suffix);
+std::vector<std::string> Cluster::expand(const std::string& list, const char* use) {
+  return expand_hosts(list, totals_[use], release_.host_ranges_take_suffix);
 }
 
 void Cluster::add_slurm_line(const Line& line) {
+  const bool sets_defaults = same_ignoring_case(line.settings.front().value, "DEFAULT");
   if (line.starts_with("NodeName")) {
     line.blame([&] { check_value_types(Vocabulary::node_keys, line, release_.version); });
-    if (same_ignoring_case(line.settings.front().value, "DEFAULT")) {
+    if (sets_defaults) {
       // Each node line keeps its defaults, so they hold known keys only, and stay few.
       Line known = line;
       std::erase_if(known.settings, [](const Setting& setting) {
@@ -74,9 +72,9 @@ void Cluster::add_slurm_line(const Line& line) {
          {"Nodes", "OverSubscribe", "Shared", "Exclusive", "MaxCPUsPerNode", "MaxCPUsPerSocket"}) {
       if (const auto value = line.find(key)) partition = partition.with({{key, *value}});
     }
-    (same_ignoring_case(line.settings.front().value, "DEFAULT") ? partition_defaults_
-                                                                : partitions_.emplace_back()) = partition;
-  } else if (!describes_a_thing(line)) {
+    Line& kept = sets_defaults ? partition_defaults_ : partitions_.emplace_back();
+    kept = partition;
+  } else if (!may_have_several_keys(line)) {
     require_one_setting(line);
     slurm_.add(line);
     slurm_lines_.push_back(line);
@@ -128,8 +126,7 @@ std::vector<std::size_t> Cluster::gres_indexes_of(const std::string& node) const
 }
 
 // A name that is no node's, such as ALL or that of a NodeSet, may stand for any node.
-bool Cluster::is_shared(const std::set<std::string>& nodes,
-                        std::initializer_list<const char*> lacking) const {
+bool Cluster::is_shared(const std::set<std::string>& nodes, std::initializer_list<const char*> unless) const {
   const auto may_be_one = [&](const std::string& name) {
     return nodes.contains(name) || !line_of_node_.contains(name);
   };
@@ -139,7 +136,7 @@ bool Cluster::is_shared(const std::set<std::string>& nodes,
     };
     if (gives_whole_nodes("OverSubscribe") || gives_whole_nodes("Shared") || gives_whole_nodes("Exclusive"))
       return false;
-    if (std::ranges::any_of(lacking, [&](const char* key) { return partition.find(key).has_value(); }))
+    if (std::ranges::any_of(unless, [&](const char* key) { return partition.find(key).has_value(); }))
       return false;
     try {
       return std::ranges::any_of(expand_hosts(partition.find("Nodes").value_or("")), may_be_one);
@@ -153,9 +150,7 @@ std::optional<std::string> Cluster::find(const NodeChoice& choice) const {
   if (choice.name.empty()) {
     if (node_names_.empty()) return std::nullopt;
     if (node_names_.size() == 1) return node_names_.front();
-    line_of(node_names_[1]).line.blame([] {
-      throw Error("the config has several nodes: choose one with --node");
-    });
+    line_of(node_names_[1]).line.reject(Error("the config has several nodes: choose one with --node"));
   }
   if (line_of_node_.contains(choice.name)) return choice.name;
   if (!choice.is_hostname) return std::nullopt;
@@ -166,12 +161,9 @@ std::optional<std::string> Cluster::find(const NodeChoice& choice) const {
 
 std::string Cluster::require(const NodeChoice& choice) const {
   const auto node = find(choice);
-  if (!node) {
-    slurm_.line("NodeName").blame([&] {
-      throw Error("no NodeName line up to here defines node '{}': choose one with --node", choice.name);
-    });
-  }
-  return *node;
+  if (node) return *node;
+  slurm_.line("NodeName")
+      .reject(Error("no NodeName line up to here defines node '{}': choose one with --node", choice.name));
 }
 
 ConfiguredNode Cluster::configured(const NodeChoice& choice) const {

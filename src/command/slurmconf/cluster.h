@@ -37,7 +37,7 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
   const std::vector<std::string>& lists_without_memory() const { return lists_without_memory_; }
 
   // Whether one of these nodes is in a partition that lets jobs share it, and that has none of `lacking`.
-  bool is_shared(const std::set<std::string>& nodes, std::initializer_list<const char*> lacking = {}) const;
+  bool is_shared(const std::set<std::string>& nodes, std::initializer_list<const char*> unless = {}) const;
   // Whether that file, which is cgroup.conf or gres.conf, is not beside slurm.conf.
   bool lacks_file(const std::string& name) const { return absent_files_.contains(name); }
   const std::vector<PlugstackLine>& plugstack() const { return plugstack_; }
@@ -50,7 +50,7 @@ class Cluster : public std::enable_shared_from_this<Cluster> {
   const std::vector<Line>& gres_lines() const { return gres_lines_; }
 
  private:
-  std::vector<std::string> expand(const std::string& list, const char* kind);
+  std::vector<std::string> expand(const std::string& list, const char* use);
   void add_slurm_line(const Line& line);
   void add_node_line(const Line& line);
   void add_gres_line(const Line& line);

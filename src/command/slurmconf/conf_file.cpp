@@ -82,7 +82,7 @@ class ConfigReader {
       for (bool continued = true; continued && !rest.empty(); ++next) {
         const std::size_t end = std::min(rest.find('\n'), rest.size());
         if (joined.size() + end > kLongestLine) {
-          line.blame([] { throw Error("the line is longer than the limit of 1 MiB"); });
+          line.reject(Error("the line is longer than the limit of 1 MiB"));
         }
         continued = append_line(joined, rest.substr(0, end));
         rest.remove_prefix(std::min(end + 1, rest.size()));
@@ -108,7 +108,7 @@ class ConfigReader {
     if (line.settings.empty()) return;
     settings_ += line.settings.size();
     if (settings_ > kMostSettings) {
-      line.blame([] { throw Error("there are more than the limit of {} settings", kMostSettings); });
+      line.reject(Error("there are more than the limit of {} settings", kMostSettings));
     }
     if (const auto name = line.find("ClusterName")) cluster_name_ = lower(*name);
     visit_(line);
@@ -158,13 +158,15 @@ const std::string* ConfigFiles::find(const std::string& path) {
 
 std::vector<std::string> ConfigFiles::matching(const std::string& pattern) const {
   std::vector<std::string> paths;
-  glob_t found{};
-  if (from_disk_ && glob(pattern.c_str(), 0, nullptr, &found) == 0)
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
+  if (from_disk_) {
+    glob_t found{};
+    if (glob(pattern.c_str(), 0, nullptr, &found) == 0)
+      paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    globfree(&found);
+    return paths;
+  }
   for (const auto& [path, content] : contents_) {
-    if (!from_disk_ && fnmatch(pattern.c_str(), path.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0)
-      paths.push_back(path);
+    if (fnmatch(pattern.c_str(), path.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0) paths.push_back(path);
   }
   return paths;
 }
@@ -220,9 +222,7 @@ std::vector<std::string_view> lines_of(std::string_view content) {
 }
 
 std::string path_beside(const std::string& path, const std::string& name) {
-  const std::size_t slash = path.rfind('/');
-  if (slash == std::string::npos) return name;
-  return path.substr(0, slash + 1) + name;
+  return std::filesystem::path(path).replace_filename(name);
 }
 
 Line read_config(ConfigFiles& files, const std::string& path, std::string& cluster_name,

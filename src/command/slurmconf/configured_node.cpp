@@ -77,8 +77,8 @@ void interpret_autodetect(ConfiguredNode& configured) {
       if (line.starts_with(first_key) && line.find("AutoDetect")) configured.autodetect_line = line;
     }
   }
-  const std::string value = configured.autodetect_line.find("AutoDetect").value_or("off");
-  configured.autodetect = autodetect_choice(value, configured.config.release.version);
+  configured.autodetect =
+      autodetect_choice(configured.written_autodetect(), configured.config.release.version);
   if (configured.autodetect == "off") configured.autodetect.clear();
   configured.autodetects = !configured.autodetect.empty();
 }
@@ -90,7 +90,7 @@ void interpret_gres_lines(ConfiguredNode& configured) {
     if (!gres) continue;
     files += std::max<std::size_t>(1, gres->files.size());
     if (files > kMostFiles) {
-      line.blame([] { throw Error("the node has more than the limit of {} device files", kMostFiles); });
+      line.reject(Error("the node has more than the limit of {} device files", kMostFiles));
     }
     configured.all_gres.push_back(std::move(*gres));
   }

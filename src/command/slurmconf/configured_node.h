@@ -42,6 +42,8 @@ struct ConfiguredNode {
 
   // The sum over Gres= of the node line.
   std::uint64_t declared_count(std::string_view gres_name) const;
+  bool declares_gpus() const { return declared_count("gpu") > 0; }
+  std::string written_autodetect() const { return autodetect_line.find("AutoDetect").value_or("off"); }
   bool has_task_plugin(std::string_view name) const;
   // Whether SlurmdParameters, or Parameters= of the node line, has this parameter.
   bool has_slurmd_parameter(const char* parameter) const;

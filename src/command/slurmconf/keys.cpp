@@ -47,7 +47,7 @@ void Keys::add(const Line& line) {
     (*lines_)[lower(setting.key)] =
         Line{line.file, line.number, {setting}, line.continuations, line.has_odd_space};
     if (lines_->size() > kMostKeys) {
-      line.blame([] { throw Error("there are more than the limit of {} different keys", kMostKeys); });
+      line.reject(Error("there are more than the limit of {} different keys", kMostKeys));
     }
   }
 }

@@ -123,6 +123,10 @@ std::string Line::remark() const {
   return message(". The line has a no-break space, which Slurm does not take for a space: type it again");
 }
 
+void Line::reject(const Error& error) const {
+  throw Error("{}:{}: {}{}", file, number, error.what(), remark());
+}
+
 std::string Line::text() const {
   std::vector<std::string> texts;
   texts.reserve(settings.size());

@@ -37,12 +37,14 @@ struct Line {
   // What to add to any complaint about this line, which may look right. Mostly empty.
   std::string remark() const;
 
-  // Runs `work`, and puts this line's file and number in front of any Error.
+  // Throws the error with this line's file and number in front.
+  [[noreturn]] void reject(const Error& error) const;
+  // Returns what `work` returns, and rejects this line if it throws an Error.
   auto blame(const auto& work) const {
     try {
       return work();
     } catch (const Error& error) {
-      throw Error("{}:{}: {}{}", file, number, error.what(), remark());
+      reject(error);
     }
   }
 };

@@ -74,7 +74,7 @@ Geometry NodeLine::geometry() const {
     geometry.sockets = *cpus / threads_per_socket;
   }
   if (std::uint64_t{geometry.sockets} * threads_per_socket > kLargestId) {
-    line.blame([] { throw Error("the node has more than the limit of {} CPUs", kLargestId); });
+    line.reject(Error("the node has more than the limit of {} CPUs", kLargestId));
   }
   // Any other CPUs= is replaced with the number of threads.
   const bool counts_sockets_or_cores = cpus == geometry.sockets || cpus == geometry.cores();

@@ -12,7 +12,8 @@ struct DeclaredGres {
   std::string type;  // may be empty
   std::uint64_t count = 0;
 
-  std::string kind() const { return type.empty() ? name : name + ":" + type; }
+  std::string name_and_type() const { return type.empty() ? name : name + ":" + type; }
+  std::string text() const { return formatted("{}:{}", name_and_type(), count); }
 };
 
 // "4" or "2G". Nothing for any other text.

@@ -26,12 +26,10 @@ struct PlugstackReader {
       const bool is_include = fields[0] == "include";
       const bool is_listed = is_include ? fields.size() > 2 : name.ends_with("spank_pinfold.so");
       if (is_listed) lines.push_back({line, is_include, {fields.begin() + 2, fields.end()}});
-      if (is_include) include(name.starts_with('/') ? name : path_beside(path, name), depth);
+      if (!is_include) continue;
+      const std::string pattern = files.moved_path(path_beside(path, name));
+      for (const std::string& included : files.matching(pattern)) read(included, depth + 1);
     }
-  }
-
-  void include(const std::string& pattern, std::size_t depth) {
-    for (const std::string& path : files.matching(files.moved_path(pattern))) read(path, depth + 1);
   }
 };
 

@@ -139,9 +139,9 @@ bool is_known(Vocabulary vocabulary, std::string_view written, unsigned release)
 }
 
 bool resembles(std::string_view written, std::string_view meant) {
-  const std::size_t slips = meant.size() > 3 ? 2 : 1;
-  if (written.size() > meant.size() + slips || meant.size() > written.size() + slips) return false;
-  return edit_distance(written, meant) <= slips;
+  const std::size_t most_typos = meant.size() > 3 ? 2 : 1;
+  if (written.size() > meant.size() + most_typos || meant.size() > written.size() + most_typos) return false;
+  return edit_distance(written, meant) <= most_typos;
 }
 
 bool may_mean_another(std::string_view written, std::string_view meant) {

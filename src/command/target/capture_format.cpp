@@ -1,7 +1,6 @@
 #include "command/target/capture_format.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -35,11 +34,11 @@ void check_depth(std::string_view json) {
   }
 }
 
-std::string last_name_in(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 // A name for a config's copy that is not taken, and that survives any archive or file system.
 std::string name_for_copy(const std::string& path, std::set<std::string>& taken) {
-  std::string plain = last_name_in(path).substr(0, 100);
+  std::string plain = file_name_of(path).substr(0, 100);
   const auto is_odd = [](unsigned char each) {
     return std::isalnum(each) == 0 && each != '.' && each != '-';
   };
@@ -58,7 +57,7 @@ ConfigFiles::Contents read_configs(const std::map<std::string, std::string>& nam
   std::size_t total = 0;
   for (const auto& [path, name] : names) {
     // A capture from elsewhere must not lead out of its directory.
-    std::string content = read(last_name_in(name), kLargestConfig);
+    std::string content = read(file_name_of(name), kLargestConfig);
     total += content.size();
     if (total > 3 * kLargestConfig) {
       throw Error("{} is larger than the limit of {} MiB", "the capture's config", 3 * kLargestConfig >> 20U);
@@ -143,9 +142,7 @@ TargetNode read_capture(const std::string& directory, const ReadCaptureFile& rea
           std::move(index.facts)};
 }
 
-bool is_capture(const std::string& directory) {
-  return access(formatted("{}/{}", directory, kIndex).c_str(), F_OK) == 0;
-}
+bool is_capture(const std::string& directory) { return is_present(directory + "/" + kIndex); }
 
 TargetNode load_capture(const std::string& directory) {
   return read_capture(directory, [&](const std::string& name, std::size_t limit) {

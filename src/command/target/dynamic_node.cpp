@@ -35,8 +35,7 @@ ConfiguredNode node_of_hardware(const TargetNode& target, const Cluster& cluster
 std::string gres_of_gres_conf(const ConfiguredNode& configured, const HostFacts& facts) {
   std::vector<std::string> items;
   for (const GresLine& line : configured.all_gres) {
-    const std::string type = line.type.empty() ? "" : ":" + line.type;
-    items.push_back(formatted("{}{}:{}", line.name, type, line.stated_count().value_or(0)));
+    items.push_back(DeclaredGres{line.name, line.type, line.stated_count().value_or(0)}.text());
   }
   const bool lists_gpus = std::ranges::count(configured.all_gres, "gpu", &GresLine::name) > 0;
   if (configured.autodetects && !lists_gpus && !facts.gpus.empty()) {

@@ -46,6 +46,12 @@ std::string flags_for_gpus(const TargetNode& target) {
   return are_amds ? "amd_gpu_env" : "";
 }
 
+CoreSet cores_for_new_gpu(const TargetNode& target, const Machine& machine, const PciGpu& gpu) {
+  GresDevice device;
+  device.location = gpu.location;
+  return cores_to_write(machine, pinfold_release_of(target.release), device);
+}
+
 std::string new_gpu_line(const TargetNode& target, const Machine& machine, const PciGpu& gpu,
                          const Settings& flags) {
   Line line;
@@ -54,10 +60,8 @@ std::string new_gpu_line(const TargetNode& target, const Machine& machine, const
   const std::string type = target.configured ? type_for_new_gpus(*target.configured) : "";
   if (!type.empty()) line.settings.push_back({"Type", type});
   line.settings.push_back({"File", gpu.file.empty() ? "?" : gpu.file});
-  GresDevice device;
-  device.location = gpu.location;
-  const CoreSet cores = right_cores_of(machine, pinfold_release_of(target.release), device);
-  if (!cores.empty()) line.settings.push_back({"Cores", cores.list()});
+  const CoreSet cores = cores_for_new_gpu(target, machine, gpu);
+  if (!gpu.location.cpus.empty() && !cores.empty()) line.settings.push_back({"Cores", cores.list()});
   const bool is_comment = gpu.file.empty() || (target.configured && target.configured->autodetects);
   return formatted("{}{} # PCI {}", is_comment ? "# " : "", line.with(flags).text(), gpu.location.pci);
 }
@@ -78,9 +82,7 @@ std::string caution(const HostFacts& facts) {
 // Why a GPU whose place is known gets no Cores=, or nothing.
 std::string note_on_hidden_sockets(const TargetNode& target, const Machine& machine) {
   const auto gets_no_cores = [&](const PciGpu& gpu) {
-    GresDevice device;
-    device.location = gpu.location;
-    return cores_to_write(machine, pinfold_release_of(target.release), device).empty();
+    return cores_for_new_gpu(target, machine, gpu).empty();
   };
   if (std::ranges::none_of(target.facts.gpus, gets_no_cores)) return "";
   return message("No Cores= fits until the node line has its sockets: {}",
@@ -90,7 +92,7 @@ std::string note_on_hidden_sockets(const TargetNode& target, const Machine& mach
 }  // namespace
 
 bool cores_are_too_wide(const Machine& machine, const GresDevice& device) {
-  const CoreSet sockets = machine.whole_sockets(machine.cores_of(device.location.cpus));
+  const CoreSet sockets = right_cores(machine, device.location.cpus);
   const CoreSet package = machine.cores_of(machine.topology().packages_of(device.location.cpus));
   return !sockets.empty() && sockets != device.cores && sockets.within(device.cores) &&
          device.cores.within(package);

@@ -11,6 +11,8 @@
 namespace pinfold {
 namespace {
 
+constexpr std::string_view kRenderNode = "/dev/dri/renderD";
+
 // Whether the numbers of Cores= are this package's kernel CPUs, or its abstract threads.
 bool names_in_other_numbers(const Machine& machine, const CoreSet& written, const CpuSet& package) {
   const CoreSet cores = machine.cores_of(package);
@@ -31,13 +33,20 @@ void guess_package(const Machine& machine, GresDevice& device) {
   }
 }
 
+// For each GPU of gres.conf, the position of its first file among the devices.
+std::vector<std::size_t> first_files_of_gpus(std::span<const GresDevice> devices) {
+  std::vector<std::size_t> files;
+  std::set<unsigned> indexes;
+  for (std::size_t at = 0; at < devices.size(); ++at) {
+    if (devices[at].name == "gpu" && indexes.insert(devices[at].index).second) files.push_back(at);
+  }
+  return files;
+}
+
 class GpuMatcher {
  public:
   GpuMatcher(const Machine& machine, std::span<const PciGpu> gpus, std::span<GresDevice> devices)
-      : machine_(machine), gpus_(gpus), devices_(devices), usual_(usual_gpus(gpus, devices)) {
-    for (std::size_t at = 0; at < devices.size(); ++at) {
-      if (devices[at].name == "gpu") first_files_.emplace(devices[at].index, at);
-    }
+      : machine_(machine), gpus_(gpus), devices_(devices) {
     for (const PciGpu& gpu : gpus) {
       if (std::ranges::any_of(
               devices, [&](const GresDevice& device) { return device.location.pci == gpu.location.pci; }))
@@ -45,16 +54,19 @@ class GpuMatcher {
     }
   }
 
+  // First each file takes its usual GPU, if its Cores= fits that. The rest then take any free GPU that fits,
+  // and
+  // those that are still left take the likeliest.
   void match() {
-    for (const auto& [index, at] : first_files_) {
+    for (const std::size_t at : first_files_) {
       if (!is_located(at) && usual_[at] != nullptr && fits(at, *usual_[at])) take(at, *usual_[at]);
     }
-    for (const auto& [index, at] : first_files_) {
+    for (const std::size_t at : first_files_) {
       for (const PciGpu& gpu : gpus_) {
         if (!is_located(at) && is_free(gpu) && fits(at, gpu)) take(at, gpu);
       }
     }
-    for (const auto& [index, at] : first_files_) {
+    for (const std::size_t at : first_files_) {
       if (!is_located(at)) take_likeliest(at);
     }
   }
@@ -92,8 +104,8 @@ class GpuMatcher {
   const Machine& machine_;
   std::span<const PciGpu> gpus_;
   std::span<GresDevice> devices_;
-  std::vector<const PciGpu*> usual_;
-  std::map<unsigned, std::size_t> first_files_;  // of each GRES, by its index
+  std::vector<const PciGpu*> usual_ = usual_gpus(gpus_, devices_);
+  std::vector<std::size_t> first_files_ = first_files_of_gpus(devices_);
   std::set<const PciGpu*> taken_;
 };
 
@@ -115,6 +127,11 @@ unsigned read_os_devices(hwloc_obj_t function, TopologyGpu& gpu) {
 
 }  // namespace
 
+std::optional<unsigned> render_node_number(std::string_view path) {
+  if (!path.starts_with(kRenderNode)) return std::nullopt;
+  return to_number<unsigned>(path.substr(kRenderNode.size()));
+}
+
 std::vector<TopologyGpu> gpus_in(const Hwloc& hwloc) {
   std::map<std::string, hwloc_obj_t> functions;
   for (hwloc_obj_t device = nullptr; (device = hwloc_get_next_pcidev(hwloc.get(), device)) != nullptr;) {
@@ -123,7 +140,6 @@ std::vector<TopologyGpu> gpus_in(const Hwloc& hwloc) {
         formatted("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.dev, pci.func);
     if (is_gpu(pci.class_id, pci.vendor_id, pci.device_id, address)) functions[address] = device;
   }
-  constexpr std::string_view kRenderNode = "/dev/dri/renderD";
   std::vector<TopologyGpu> gpus;
   unsigned next_nvidia = 0;
   unsigned next_render_node = 128;
@@ -139,8 +155,7 @@ std::vector<TopologyGpu> gpus_in(const Hwloc& hwloc) {
       gpu.file = formatted("/dev/nvidia{}", next_nvidia++);
       continue;
     }
-    unsigned first = next_render_node;
-    if (!gpu.file.empty()) first = to_number<unsigned>(gpu.file.substr(kRenderNode.size())).value_or(first);
+    const unsigned first = render_node_number(gpu.file).value_or(next_render_node);
     gpu.file = formatted("{}{}", kRenderNode, first);
     for (unsigned more = 1; more < partitions; ++more)
       gpu.partition_files.push_back(formatted("{}{}", kRenderNode, first + more));
@@ -150,11 +165,7 @@ std::vector<TopologyGpu> gpus_in(const Hwloc& hwloc) {
 }
 
 std::vector<const PciGpu*> usual_gpus(std::span<const PciGpu> gpus, std::span<const GresDevice> devices) {
-  std::vector<std::size_t> gpu_files;
-  std::set<unsigned> indexes;
-  for (std::size_t at = 0; at < devices.size(); ++at) {
-    if (devices[at].name == "gpu" && indexes.insert(devices[at].index).second) gpu_files.push_back(at);
-  }
+  std::vector<std::size_t> gpu_files = first_files_of_gpus(devices);
   // nvidia9 comes before nvidia10.
   std::ranges::sort(gpu_files, {}, [&](std::size_t at) {
     return std::pair(devices[at].path.size(), std::string_view(devices[at].path));

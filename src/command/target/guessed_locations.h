@@ -19,6 +19,9 @@ struct TopologyGpu {
   std::string model;              // as NVIDIA's library names it, such as "Tesla T4"; may be empty
 };
 
+// The 128 of /dev/dri/renderD128. Nothing for any other kind of file.
+std::optional<unsigned> render_node_number(std::string_view path);
+
 // In the order of the PCI bus, in which drivers usually number them.
 std::vector<TopologyGpu> gpus_in(const Hwloc& hwloc);
 

@@ -1,13 +1,12 @@
 #include "command/target/target_node.h"
 
-#include <cstdlib>
-
 #include "command/slurmconf/cluster.h"
 #include "command/slurmconf/release.h"
 #include "command/slurmctld/slurmctld.h"
 #include "command/target/capture_format.h"
 #include "command/target/dynamic_node.h"
 #include "command/target/topology_source.h"
+#include "system/environment.h"
 
 namespace pinfold {
 namespace {
@@ -16,14 +15,9 @@ namespace {
 constexpr const char* kFetchedConf = "/run/slurm/conf/slurm.conf";
 constexpr const char* kCachedConf = "/var/spool/slurmd/conf-cache/slurm.conf";
 
-std::string from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 // Empty where there is none.
 std::string default_conf(const std::optional<RunningSlurmd>& slurmd) {
-  if (std::string named = from_environment("SLURM_CONF"); !named.empty()) return named;
+  if (std::string named = own_environment().get("SLURM_CONF"); !named.empty()) return named;
   if (slurmd && slurmd->configless && is_present(kFetchedConf)) return kFetchedConf;
   if (slurmd && is_present(slurmd->conf)) return slurmd->conf;
   for (const char* path :
@@ -98,7 +92,7 @@ TargetNode load(const Sources& sources, bool needs_config, bool asks_slurmctld) 
 
 std::string named_node(const Sources& sources) {
   if (!sources.node.empty() || !sources.live()) return sources.node;
-  return from_environment("SLURMD_NODENAME");
+  return own_environment().get("SLURMD_NODENAME");
 }
 
 TargetNode load_hardware(const Sources& sources) {
