@@ -39,7 +39,7 @@ struct Explanation {
   bool is_node_fault = false;  // the health check drains a node for it
 };
 
-// In the order of the codes, which tests/cli/check.bats checks.
+// In the order of enum Code. tests/cli/check.bats checks that the two agree.
 std::span<const Explanation> catalog();
 const Explanation& explanation_of(Code code);
 inline std::string code_name(Code code) { return explanation_of(code).name; }

@@ -29,8 +29,8 @@ Findings check_fences(const NodeConfig& config, bool has_device_files) {
   return findings;
 }
 
-// Meant as kernel numbers, the list is whole cores; as Slurm reads it, it is not. Slurm rounds it up to whole
-// cores, so it may also be a short way to reserve one on each socket.
+// The admin may have meant kernel CPU numbers if the list is whole cores in those, but not in abstract ids.
+// It is only advice: Slurm rounds the list up to whole cores, so one id can be a short way to reserve a core.
 Findings check_reservation(const Machine& machine, const Reservation& reservation) {
   const ThreadSet& listed = reservation.threads;
   const CoreSet reserved = machine.cores_of(listed);

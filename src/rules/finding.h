@@ -13,8 +13,8 @@ namespace pinfold {
 
 enum class Severity {
   error,    // jobs fail, or escape a fence that the config asks for
-  warning,  // jobs run, but hardly as the admin means
-  advice,   // the config may well be meant as it is
+  warning,  // jobs run, but probably not as the admin intends
+  advice,   // the config may be intended as it is
 };
 
 struct Setting {
@@ -30,7 +30,7 @@ inline std::string settings_text(const Settings& settings) {
   return text.erase(0, 1);
 }
 
-// Settings to write, or else an instruction.
+// How to fix a finding: either settings to write, or an instruction in a sentence.
 struct Remedy {
   Remedy() = default;
   Remedy(std::string text) : instruction(std::move(text)) {}
@@ -43,7 +43,7 @@ struct Remedy {
   Settings settings;
 };
 
-// New text for some lines of a config file. Past the file's last line, it is appended.
+// Replaces the lines from `line` to `last_line` of a config file. Past the file's end, it appends.
 struct Edit {
   std::string file;
   std::size_t line = 0;
@@ -56,13 +56,13 @@ struct Finding {
   std::string text;  // what is wrong, and what it does to jobs
   Remedy remedy{};
   Severity severity = Severity::error;
-  std::optional<unsigned> record{};  // which of the node's lines in gres.conf
+  std::optional<unsigned> record{};  // counts this node's lines of gres.conf
   std::optional<std::uint32_t> job{};
 
-  // Only the command knows these, since slurmd does not keep its config's text.
+  // Only the command fills in these three, since slurmd does not keep the text of its config.
   std::string file{};
   std::size_t line = 0;
-  std::vector<Edit> edits{};  // all that the remedy takes; none where it is an instruction
+  std::vector<Edit> edits{};  // together they apply the remedy; empty if the admin must decide
 };
 
 using Findings = std::vector<Finding>;

@@ -1,10 +1,10 @@
-// The node line against the hardware and against slurmctld.
+// Compares the node line with the hardware, and with slurmctld's record of the node.
 #include "rules/rules.h"
 
 namespace pinfold {
 namespace {
 
-// Slurm makes sockets of a CPU count that stands alone, and those claim nothing about the hardware.
+// If a line has CPUs= alone, Slurm makes a socket of each CPU. Such a line does not describe the hardware.
 bool gives_cpus_alone(const Geometry& line) {
   return line.cores_per_socket == 1 && line.threads_per_core == 1;
 }
@@ -82,7 +82,7 @@ Findings check_unused_threads(const Topology& topology, const Geometry& line, co
   const bool has_all_cores = line.cores() == hardware.cores() && !gives_cpus_alone(line);
   if (numbering.skips_unused_threads || !has_all_cores) return {};
   if (line.threads_per_core >= hardware.threads_per_core) return {};
-  if (line.threads_per_core == 1) hardware.cpus = hardware.cores();  // it stays one CPU a core
+  if (line.threads_per_core == 1) hardware.cpus = hardware.cores();  // the remedy keeps one CPU per core
   const unsigned used_cores = line.threads() / hardware.threads_per_core;
   return {{Code::wrong_geometry,
            message("the line has ThreadsPerCore={} and the hardware has {}, so this release of "

@@ -1,4 +1,4 @@
-// The devices of gres.conf against the machine.
+// Compares the devices of gres.conf with the machine.
 #include <algorithm>
 
 #include "model/locality.h"
@@ -13,7 +13,7 @@ CoreSet first_socket_of(const Machine& machine, const CoreSet& cores) {
   return machine.whole_sockets(first);
 }
 
-// `device` stands for all of `paths`.
+// `paths` lists the files that share the line and the location of `device`.
 std::optional<Finding> judge_cores(const Machine& machine, const pinfold_release& release,
                                    const GresDevice& device, const std::string& paths, bool guessed) {
   const bool taken = slurm_takes_cores(machine, release, device.cores);
@@ -77,7 +77,7 @@ CoreSet cores_to_write(const Machine& machine, const pinfold_release& release, c
   return hides_sockets(machine) ? CoreSet() : first_socket_of(machine, sockets);
 }
 
-// One finding covers the files of a line that have one location.
+// Neighbouring files that have the same line and the same location get one finding together.
 Findings check_gres_cores(const Machine& machine, const pinfold_release& release,
                           std::span<const GresDevice> devices, bool locations_are_guessed) {
   Findings findings;

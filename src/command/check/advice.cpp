@@ -1,4 +1,4 @@
-// What is allowed, and may be meant, but costs a site something.
+// Advice: settings that Slurm accepts and the admin may intend, but that cost the site something.
 #include <set>
 
 #include "command/check/context.h"
@@ -9,7 +9,7 @@
 namespace pinfold {
 namespace {
 
-// In how many different sets of sockets the GPUs are.
+// How many different sets of sockets the GPUs are beside.
 std::size_t gpu_groups(const CheckContext& node, const Machine& machine) {
   std::set<std::string> groups;
   for (const PciGpu& gpu : node.facts.gpus) {
@@ -71,7 +71,7 @@ void advise_on_margin(CheckContext& node) {
                          Severity::advice});
 }
 
-// True where the node line must change before any Cores= is worth writing, as for the next.
+// This and advise_on_sockets return true if the node line must change before advice on Cores= is of any use.
 bool advise_on_hidden_sockets(CheckContext& node) {
   const Geometry& line = node.registered.geometry();
   const Geometry hardware = node.machine.topology().detected();
@@ -130,7 +130,7 @@ std::set<unsigned> records_to_skip(const CheckContext& node) {
   return records;
 }
 
-// As after SlurmdParameters has made the sockets smaller.
+// This happens when SlurmdParameters has made the sockets smaller, and Cores= was left as it was.
 void advise_on_wide_cores(CheckContext& node) {
   std::set<unsigned> reported = records_to_skip(node);
   for (const GresDevice& device : node.devices) {

@@ -1,4 +1,4 @@
-// Devices that Slurm counts and never gives to a job. A fence around them shuts out every job.
+// Finds devices that Slurm counts but never allocates to a job. Under ConstrainDevices no job can open them.
 #include "command/check/context.h"
 
 namespace pinfold {
@@ -18,8 +18,8 @@ Finding unallocated(const CheckContext& node, std::string_view cause, std::strin
       std::move(remedy), error_if(node.config.cgroup.constrain_devices)};
 }
 
-// On one item, the flag holds for all of that name. No edit, since jobs that share a device would then queue
-// for it.
+// no_consume on one item of Gres= applies to all items of that name. There is no edit, since jobs that now
+// share a device would have to queue for it.
 void check_no_consume(CheckContext& node) {
   const std::string written = node.configured.node_line.find("Gres").value_or("");
   for (const std::string_view item : split(written, ",")) {
@@ -32,11 +32,11 @@ void check_no_consume(CheckContext& node) {
   }
 }
 
-// No edit, since another select plugin changes how every node is shared.
+// There is no edit, since another select plugin changes how every node is shared.
 void check_whole_nodes(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   if (!configured.selects_whole_nodes() || !has_devices_of(configured, "gpu")) return;
-  if (node.has_error(Code::settings_conflict)) return;  // its remedy is select/cons_tres already
+  if (node.has_error(Code::settings_conflict)) return;  // that finding already asks for select/cons_tres
   const std::string remedy =
       message("use select/cons_tres, and OverSubscribe=EXCLUSIVE on partitions that give out whole nodes");
   node.add(unallocated(node, configured.allocator, "gpu", remedy), configured.slurm.line("SelectType"));

@@ -6,7 +6,8 @@
 namespace pinfold {
 namespace {
 
-// Causes that the finding's own line does not show. A site may keep a file elsewhere, or on each node alone.
+// Adds causes that the finding's line does not show: a missing file, or a no-break space in gres.conf. A file
+// may be missing because the site keeps it elsewhere, or only on the nodes.
 void add_hidden_causes(CheckContext& node) {
   for (Finding& finding : node.result.findings) {
     std::string name = finding.file.substr(finding.file.rfind('/') + 1);

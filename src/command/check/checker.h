@@ -11,22 +11,22 @@ struct CheckResult {
   std::string node;
   Findings findings;  // errors and warnings
   Findings advice;
-  Findings ignored;  // of either list
+  Findings ignored;  // findings and advice that the site has waived
   std::vector<std::string> not_checked;
   std::set<Code> undecided;  // node faults that this check could not rule out
 };
 
-// What is the same for every node. It takes as long as the config is.
+// The checks whose result is the same for every node. They read the whole config, so run them only once.
 Findings check_cluster(const Cluster& cluster, const HostFacts& facts);
-// The rest. The target must have a config.
+// The checks of one node. The target must have a config.
 CheckResult check_node(const TargetNode& target);
-// Both.
+// check_cluster and check_node together.
 CheckResult check(const TargetNode& target);
 
-// What no check covers, on any node. Empty for a release that pinfold knows.
+// What pinfold cannot check in a release that is newer than itself. Empty for a release that it knows.
 std::vector<std::string> unknown_of_release(unsigned release);
 
-// Drops what was true of one node at one moment, and says nothing of a config that is yet to be rolled out.
+// Drops the facts about running daemons and jobs, which do not apply to a config that is not yet in use.
 void forget_transient_facts(HostFacts& facts);
 
 }  // namespace pinfold

@@ -1,4 +1,4 @@
-// One node while it is being checked, and the checks. Each file of this folder has those of one topic.
+// The state of one node's check, and the checks that share it. Each file of this folder has one topic.
 #pragma once
 
 #include <algorithm>
@@ -34,24 +34,25 @@ struct CheckContext {
   const std::vector<GresDevice> devices = target.devices(registered);
   CheckResult result{};
 
-  // Advice gets no edits, since it would change what a working cluster's jobs get.
+  // Advice gets no edits, since they would change what jobs get on a cluster that works.
   void add(Finding finding, const Line& line, Edits edits = {}) {
     if (finding.severity == Severity::advice)
       return result.advice.push_back(found_at(std::move(finding), line));
     result.findings.push_back(found_at(std::move(finding), line, std::move(edits)));
   }
-  // A remedy that is settings goes into the line of this node alone, where that is sure to do no harm.
+  // Adds a finding at the node line. If its remedy is settings, and they are sure to do no harm, it gets an
+  // edit that changes this node alone.
   void add_on_node_line(Finding finding);
-  // The remedy must be one setting, of a key in these.
+  // Adds a finding whose remedy is one setting, at that key's line in `keys`, with an edit that sets it.
   void add_on_key(Finding finding, const Keys& keys) {
     const Setting setting = finding.remedy.settings.at(0);
     add(std::move(finding), keys.line(setting.key), {set_key(keys, setting)});
   }
-  // At the first of these lines of gres.conf, which change for this node alone.
+  // Adds a finding at the first of these lines of gres.conf, with edits that change them for this node alone.
   void add_with_rewrites(Finding finding, const std::vector<Rewrite>& rewrites) {
     add(std::move(finding), rewrites.front().old, rewrite_gres_for_node(configured, rewrites));
   }
-  // These node faults may be there without a finding: their check did not run, or another fault hides them.
+  // The node may have these faults without a finding: their check did not run, or another fault hides them.
   void cannot_rule_out(std::initializer_list<Code> codes) { result.undecided.insert(codes); }
   void skip(std::string what, std::initializer_list<Code> node_faults = {}) {
     result.not_checked.push_back(std::move(what));
@@ -65,7 +66,7 @@ struct CheckContext {
     return std::ranges::any_of(
         result.findings, [&](const Finding& each) { return each.code == code && each.severity <= least; });
   }
-  // A warning must not keep a later check from finding an error.
+  // Checks that stop after an earlier finding use this, so that a mere warning does not hide an error.
   bool has_error(Code code) const { return has_found(code, Severity::error); }
   // Core ids and sockets mean little until the node line is fixed.
   bool has_wrong_shape() const {
@@ -95,20 +96,20 @@ void check_roll_back(CheckContext& node);
 // For check_gres_counts, once the counts agree.
 void check_links(CheckContext& node);
 
-// Another way to count sockets.
+// Another way in which slurmd could count the sockets.
 struct SocketChoice {
   const char* parameter;  // of SlurmdParameters; null where only the node line must change
-  Machine machine;        // with all of the hardware
+  Machine machine;        // under a node line that has all of the hardware
 };
-// Those that would change the sockets that slurmctld has for this node, widest first.
+// The choices that would give slurmctld other sockets than it has now, with the widest sockets first.
 std::vector<SocketChoice> socket_choices(const CheckContext& node);
-// Whether each GPU is beside whole sockets, and no more, as Slurm wants of its Cores=.
+// Whether the cores beside each GPU are whole sockets of this machine, and Slurm would accept them as Cores=.
 bool gpus_match_sockets(const CheckContext& node, const Machine& machine);
-// Adds the finding with that parameter as its remedy, and with these settings for the node line.
+// Adds a finding whose remedy is to add that slurmd parameter, and to write these settings on the node line.
 void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* parameter,
                                Settings settings = {});
 
-// A RealMemory= that leaves room for the next kernel, which will find a little less.
+// A RealMemory= 1% below what the machine has, since a later kernel may report a little less.
 inline Setting safe_real_memory(std::uint64_t found_mib) {
   return {"RealMemory", std::to_string(found_mib - found_mib / 100)};
 }
@@ -116,19 +117,18 @@ inline Setting safe_real_memory(std::uint64_t found_mib) {
 using GresLines = std::vector<const GresLine*>;  // in Slurm's order
 GresLines lines_named(const ConfiguredNode& configured, const std::string& name);
 
-// Whether slurmctld keeps a record for each line of gres.conf with this name. Otherwise it keeps only a
-// count.
+// Whether slurmctld keeps a record for each line of gres.conf with this name, and not just a count.
 bool slurmctld_records_lines(const ConfiguredNode& configured, const std::string& name);
 
 // Whether Cores= or AutoDetect tells slurmctld where the GPUs are.
 bool knows_gpu_sockets(const ConfiguredNode& configured);
 
-// Whether one node is all that a setting for the whole cluster can affect.
+// Whether the cluster has only one node, so that a setting for the whole cluster affects no other.
 inline bool has_one_node(const Cluster& cluster) {
   return cluster.node_names().size() == 1 && !cluster.takes_dynamic_nodes();
 }
 
-// Whether PluginDir has plugins of that kind, and not this one. False where that is not known.
+// Whether PluginDir lacks this plugin, such as cgroup/v2, and has others of its type. False if unknown.
 bool lacks_plugin(const HostFacts& facts, const std::string& name);
 
 // How many GPUs the driver or the topology shows. Nothing where that is not known.

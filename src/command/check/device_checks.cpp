@@ -1,4 +1,4 @@
-// The files of gres.conf, and what AutoDetect finds, against the machine's devices.
+// Compares the files of gres.conf, and the GPUs that AutoDetect finds, with the machine's devices.
 #include <set>
 
 #include "command/check/context.h"
@@ -13,7 +13,7 @@ const Line& line_of(const ConfiguredNode& configured, unsigned record) {
   return record == kNoRecord ? configured.autodetect_line : configured.gres.at(record).line;
 }
 
-// An open GPU breaks a fence only where the config asks for one.
+// A GPU that every job can open is an error only if the config asks for GPUs to be fenced.
 Severity severity_of_open_gpu(const CheckContext& node) {
   return error_if(node.config.cgroup.constrain_devices && node.configured.declares_gpus());
 }
@@ -42,7 +42,7 @@ void check_device_files(CheckContext& node) {
                         "shows the right one")},
                line);
     } else if (file->second.remade) {
-      // pinfold's plugin reads the numbers anew for each step.
+      // Only a warning under pinfold's plugin, which reads the numbers again for each step.
       node.add({Code::file_remade,
                 message("{} has other numbers than earlier in this run of slurmd, so task/cgroup "
                         "fences the old ones and leaves it open",
@@ -53,7 +53,8 @@ void check_device_files(CheckContext& node) {
   }
 }
 
-// With no device there to go by, all that shows is a Cores= that no device could have.
+// The topology does not have this line's devices. But a Cores= that has only parts of several packages is
+// wrong for any device.
 void check_straddling(CheckContext& node, unsigned record) {
   const GresLine& gres = node.configured.gres[record];
   const Machine& machine = node.registered;
@@ -73,7 +74,7 @@ void check_straddling(CheckContext& node, unsigned record) {
            gres.line);
 }
 
-// Whether a right Cores= for this line depends on which file is which device, where that is not known.
+// Whether the right Cores= for this line rests on a guess at which file is which device.
 bool is_guess(const CheckContext& node, unsigned record) {
   if (!node.facts.topology_only) return false;
   const Machine& machine = node.registered;
@@ -129,7 +130,7 @@ void check_cores(CheckContext& node) {
   }
 }
 
-// slurmctld gives each GPU cores of its own from its Cores=.
+// slurmctld sets RestrictedCoresPerGPU cores aside for each GPU, out of its Cores=. No two GPUs share those.
 void check_restricted_cores(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   const std::uint64_t each = configured.node_line.number("RestrictedCoresPerGPU").value_or(0);
@@ -192,7 +193,8 @@ void report_missing_gpus(CheckContext& node, std::uint64_t declared, std::uint64
        message("look for the GPU with lspci and dmesg, or correct Gres=")});
 }
 
-// What AutoDetect will call each GPU. None where that is not known of all, as for AMD's and under MIG.
+// The type that AutoDetect will give each GPU. Empty unless all are known, which they are not for AMD's GPUs
+// or under MIG.
 std::vector<std::string> detected_types(const CheckContext& node) {
   if (!is_any(node.configured.autodetect, {"nvml", "nvidia"}) || names_mig_instances(node.configured))
     return {};
@@ -204,7 +206,7 @@ std::vector<std::string> detected_types(const CheckContext& node) {
   return types;
 }
 
-// A type of Gres= need only be a part of the detected one.
+// Slurm matches a type in Gres= if it is a substring of the detected type.
 std::uint64_t count_of_type(const std::vector<std::string>& types, const DeclaredGres& item) {
   const auto has_it = [&](const std::string& type) {
     return type.find(lower(item.type)) != std::string::npos;
@@ -212,7 +214,7 @@ std::uint64_t count_of_type(const std::vector<std::string>& types, const Declare
   return static_cast<std::uint64_t>(std::ranges::count_if(types, has_it));
 }
 
-// A GPU that has a line with its files keeps that line's type.
+// A GPU whose file is listed in gres.conf has the Type= of that line.
 void check_detected_types(CheckContext& node) {
   const std::vector<std::string> types = detected_types(node);
   for (const DeclaredGres& item : node.configured.declared_gres) {
@@ -235,14 +237,14 @@ void check_detected_gpus(CheckContext& node, std::uint64_t declared, std::option
   const bool from_slurmd = detected && detected->from_slurmd;
   if (node.has_found(Code::gres_count)) return node.cannot_rule_out({Code::gpu_unlisted});
   if (present > declared) {
-    // No edit, since a GPU may be left out on purpose, as one that is faulty or drives a display.
+    // There is no edit, since the site may leave out a GPU that is faulty or that drives a display.
     Finding finding{
         Code::gpu_unlisted,
         message("the machine has {} GPUs and the line has {}, so every job can open the rest", *present,
                 declared),
         message("count all {} in Gres=, or bind those that no job should have to vfio-pci", *present),
         severity_of_open_gpu(node)};
-    // A topology does not say which of its GPUs the library of AutoDetect knows.
+    // Only a warning for a topology, which does not say which of its GPUs AutoDetect would find.
     if (!detected) finding.severity = Severity::warning;
     return node.add_on_node_line(finding);
   }
@@ -257,7 +259,8 @@ void check_detected_gpus(CheckContext& node, std::uint64_t declared, std::option
   if (!from_slurmd) check_detected_types(node);
 }
 
-// Where a topology has MI300s and does not name their files, all that shows is several files of one GPU.
+// An MI300 has eight render nodes in a row. If the topology does not name them, this counts how many such
+// rows gres.conf touches, and compares that with the number of GPUs.
 bool lists_too_few_mi300s(const CheckContext& node) {
   const std::vector<TopologyGpu> gpus = gpus_in(node.target.hwloc);
   const auto is_unnamed_mi300 = [](const TopologyGpu& gpu) {
@@ -296,7 +299,7 @@ void check_listed_gpus(CheckContext& node) {
   if (facts.topology_only && listed > present) return;  // which file is which is unknown
 
   const std::vector<PciGpu> unlisted = unlisted_gpus(facts.gpus, node.devices);
-  // A GPU whose file has vanished is listed all the same.
+  // A GPU whose file has vanished looks unlisted, but it already has a finding.
   const auto missing_files =
       static_cast<std::size_t>(std::ranges::count_if(node.devices, [](const GresDevice& device) {
         return device.name == "gpu" && device.id == DeviceId{};
@@ -327,7 +330,7 @@ void check_gpu_count(CheckContext& node) {
   const auto present = gpus_present(node);
   if (!present && declared > 0)
     node.skip("how many GPUs there are, and where", {Code::gpu_missing, Code::gpu_unlisted});
-  // On a live node, each file of gres.conf is looked at instead.
+  // On a live node without AutoDetect, check_device_files finds a missing GPU by its file.
   const bool is_counted =
       configured.autodetects || (node.facts.topology_only && !node.has_found(Code::gres_count));
   if (is_counted && present && *present < declared) {

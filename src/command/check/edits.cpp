@@ -7,7 +7,8 @@
 namespace pinfold {
 namespace {
 
-// Slurm pairs some lists with the names, one by one. This leaves each of the two lines its own nodes' items.
+// For a key whose list has one item for each node, such as NodeAddr=. It gives `own` the items of the nodes
+// for which `is_own` is true, and leaves the others in `rest`.
 void divide_list(const char* key, const std::vector<bool>& is_own, Line& own, Line& rest) {
   const std::string text = rest.find(key).value_or("");
   const bool is_bare_range = same_ignoring_case(key, "Port") && !text.starts_with('[') && !text.empty();
@@ -21,7 +22,7 @@ void divide_list(const char* key, const std::vector<bool>& is_own, Line& own, Li
   rest = rest.with({{key, compress_hosts(other_items)}});
 }
 
-// In the order of the config, in which their names make ranges.
+// The nodes that the edit is for, in the order of the config, so that their names compress to ranges.
 std::vector<std::string> own_nodes(const ConfiguredNode& configured) {
   if (configured.stands_for.size() == 1) return {configured.node};
   std::vector<std::string> nodes;
@@ -36,7 +37,7 @@ Line for_nodes(const Line& line, const std::vector<std::string>& nodes) {
   return named;
 }
 
-// Of a line for all nodes, those are the ones that have its GRES.
+// The other nodes that use this line of gres.conf. Without a NodeName=, those whose Gres= has its Name=.
 std::vector<std::string> other_users(const ConfiguredNode& configured, const Line& line) {
   std::vector<std::string> nodes;
   if (const auto list = line.find("NodeName")) {
@@ -52,7 +53,8 @@ std::vector<std::string> other_users(const ConfiguredNode& configured, const Lin
   return nodes;
 }
 
-// Slurm numbers the devices of lines for all nodes first. So once one of them gets a NodeName=, all must.
+// Slurm numbers the devices of lines without NodeName= first. So if one line gets a NodeName=, the other
+// lines of its Name= need one too, or the devices would be renumbered.
 void name_the_nodes_on_other_lines(const ConfiguredNode& configured, const std::vector<Rewrite>& rewrites,
                                    Edits& edits) {
   for (const Line& line : configured.gres_conf) {

@@ -1,5 +1,5 @@
-// Remedies as changes to config files. A change that follows from hardware is only for the nodes that have
-// it, so it splits a line that has others too.
+// Remedies as changes to config files. A change that follows from hardware must affect only the nodes that
+// have that hardware, so a line that also has other nodes is split.
 #pragma once
 
 #include "command/slurmconf/configured_node.h"
@@ -9,22 +9,23 @@ namespace pinfold {
 
 using Edits = std::vector<Edit>;
 
-// For every node that the line holds for. A line that has nothing left becomes a comment.
+// Replaces the line for all of its nodes. If the replacement has no settings, the old line becomes a comment.
 Edit replace_line(const Line& old, const std::vector<Line>& replacement);
 inline Edit set_on_line(const Line& line, const Setting& setting) {
   return replace_line(line, {line.with({setting})});
 }
-// Where the key is set, or else at the end of the file. An empty value takes it out.
+// Changes the key's line, or else adds one at the end of the file. An empty value removes the setting.
 Edit set_key(const Keys& keys, const Setting& setting);
 
-// None for a dynamic node, which has no line.
+// Writes these settings on the node line, for this node alone. A dynamic node has no line to edit.
 Edits set_for_node(const ConfiguredNode& configured, const Settings& settings);
 
 struct Rewrite {
   Line old;
   std::vector<Line> replacement;
 };
-// Lines of gres.conf, all of one Name=. None where dynamic nodes, which cannot be named, share one of them.
+// Rewrites lines of gres.conf, all of one Name=, for this node alone. No edits if dynamic nodes may use one
+// of the lines, since the split line could not name them.
 Edits rewrite_gres_for_node(const ConfiguredNode& configured, const std::vector<Rewrite>& rewrites);
 
 }  // namespace pinfold

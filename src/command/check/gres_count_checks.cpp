@@ -1,5 +1,4 @@
-// GresTypes, Gres= of the node line and gres.conf against each other. Slurm uses only what all three have,
-// and fences no other device.
+// Compares GresTypes, the node's Gres= and gres.conf. Slurm hands out and fences only what all three have.
 #include <set>
 
 #include "command/check/context.h"
@@ -16,7 +15,7 @@ Remedy make_counts_agree() {
   return message("make Gres= and gres.conf agree, then restart slurmctld and slurmd");
 }
 
-// Gres= with these items in place of all that it has of that name.
+// The node's Gres=, with its items of that name replaced by these.
 Setting gres_with(const ConfiguredNode& configured, const std::string& name,
                   const std::vector<DeclaredGres>& items) {
   std::vector<std::string> texts;
@@ -29,7 +28,7 @@ Setting gres_with(const ConfiguredNode& configured, const std::string& name,
   return {"Gres", join(texts, ",")};
 }
 
-// The name has a slip in it, and `right` is in GresTypes.
+// Edits that replace the misspelt `name` with `right`, in gres.conf and on the node line.
 Edits renamed(const ConfiguredNode& configured, const std::string& name, const std::string& right) {
   Edits edits;
   for (const GresLine* gres : lines_named(configured, name))
@@ -43,7 +42,8 @@ Edits renamed(const ConfiguredNode& configured, const std::string& name, const s
   return edits;
 }
 
-// Slurm makes up a count or a share from Gres= alone. A name in another case it reads only in part.
+// Whether the node works although Slurm ignores this line. Slurm takes a GRES without files, and mps or
+// shard, from Gres= alone. But a name that differs only in case is not simply ignored.
 bool slurm_does_without(const GresLine& misspelt, const std::string& right) {
   return !same_ignoring_case(misspelt.name, right) && (misspelt.files.empty() || is_shared_gres(right));
 }
@@ -59,7 +59,7 @@ void report_unlisted_type(CheckContext& node, const std::string& name) {
   const auto line = std::ranges::find(configured.all_gres, name, &GresLine::name);
   const auto declares_it = [&](const DeclaredGres& item) { return item.name == name && item.count > 0; };
   const bool is_declared = std::ranges::any_of(configured.declared_gres, declares_it);
-  // A name such as npu that both files have is a GRES of its own.
+  // If both files have the name, as with npu, it is a GRES of its own and not a misspelt gpu.
   const bool is_in_both_files = is_declared && line != configured.all_gres.end();
   if (similar != types.end() && is_standard_gres(*similar) && !is_standard_gres(name) &&
       (!is_in_both_files || same_ignoring_case(name, *similar))) {
@@ -68,7 +68,7 @@ void report_unlisted_type(CheckContext& node, const std::string& name) {
     if (!is_declared && slurm_does_without(*line, *similar)) finding.severity = Severity::warning;
     return node.add(finding, where, renamed(configured, name, *similar));
   }
-  if (!is_declared && line->files.empty()) return;  // a count that this node does not claim
+  if (!is_declared && line->files.empty()) return;  // a GRES without files that this node does not have
   types.insert(name == "gpu" ? types.begin() : types.end(), name);
   finding.remedy = Setting{"GresTypes", join(types, ",")};
   finding.severity = error_if(is_declared || name == "gpu");
@@ -84,7 +84,7 @@ std::set<std::string> names_in_use(const ConfiguredNode& configured) {
   return names;
 }
 
-// That has its own finding, and no GPU can be counted until it is fixed.
+// An unknown AutoDetect= has its own finding, and no GPU can be counted until it is fixed.
 bool has_unknown_autodetect(const ConfiguredNode& configured) {
   return configured.gres.empty() &&
          autodetect_choice(configured.written_autodetect(), configured.config.release.version).empty();
@@ -115,7 +115,7 @@ class CountChecker {
     } else if (is_shared_gres(name_)) {
       check_shared();
     } else if (name_ == "gpu" && configured_.autodetects) {
-      // The library finds the GPUs that have no line, but Slurm drops a line that Gres= has no room for.
+      // AutoDetect finds the GPUs that have no line, but Slurm drops lines beyond the count in Gres=.
       if (total_of(listed_) > total_of(declared_) && !may_be_for_other_nodes()) check_for_spare_files();
     } else if (name_ == "gpu" || !listed_.empty()) {
       check_files();
@@ -152,7 +152,7 @@ class CountChecker {
   }
   bool may_be_for_other_nodes() const { return declared_.empty() && may_be_another_nodes_file(); }
 
-  // slurmd matches types in any case, and then slurmctld compares them letter by letter.
+  // slurmd ignores the case of a type, but slurmctld does not.
   bool report_type_in_other_case() {
     for (const DeclaredGres& item : declared_) {
       std::vector<Rewrite> rewrites;
@@ -205,7 +205,8 @@ class CountChecker {
                   finding.remedy.text());
       return node_.add_on_node_line(finding);
     }
-    // Lines that have another type may be right, and jobs would then get other GPUs than they ask for.
+    // Only lines without a Type= get an edit. A line with another type may be right, and changing it would
+    // give jobs the wrong GPUs.
     const bool lacks_types =
         std::ranges::all_of(lines_, [](const GresLine* line) { return line->type.empty(); });
     if (typed_ && lacks_types && declared_.size() == 1 && declared_.front().count == files) {
@@ -225,7 +226,8 @@ class CountChecker {
     node_.add_on_node_line(finding);
   }
 
-  // Each GPU gets a share of its own type, if only one of 0, and a count without File= goes to all of them.
+  // slurmd makes a record of shards or mps for each GPU, under that GPU's type, even if its count is 0. A
+  // count without File= is spread over all GPUs. Returns whether there is an error.
   bool report_shared_types() {
     const bool has_files =
         std::ranges::any_of(lines_, [](const GresLine* line) { return !line->files.empty(); });
@@ -292,7 +294,7 @@ class CountChecker {
   const ConfiguredNode& configured_ = node_.configured;
   const std::string& name_;
   GresLines lines_ = lines_named(configured_, name_);
-  bool typed_ = false;  // if Gres= has no types, Slurm forgets those of gres.conf
+  bool typed_ = false;  // if Gres= has no types, Slurm ignores those of gres.conf
   Sums declared_;
   Sums listed_;
 };

@@ -1,4 +1,4 @@
-// Lines of gres.conf on which slurmd stops, alone or beside the node's other lines.
+// Finds lines of gres.conf that stop slurmd from starting, alone or together with the node's other lines.
 #include <set>
 
 #include "command/check/context.h"
@@ -11,7 +11,7 @@ Finding rejection(std::string_view cause, Remedy remedy) {
   return {Code::gres_rejected, message("slurmd does not start, as {}", cause), std::move(remedy)};
 }
 
-// These hold for every node of the line, and so do their remedies.
+// Faults within one line. They affect all of its nodes, so the edits do not split the line.
 void check_alone(CheckContext& node, const GresLine& gres) {
   const Line& line = gres.line;
   const auto reject = [&](const std::string& cause, Remedy remedy, const std::optional<Line>& right = {}) {
@@ -37,7 +37,7 @@ void check_alone(CheckContext& node, const GresLine& gres) {
   }
 }
 
-// Only the admin knows which type or count is meant, so these have no edit.
+// False if it found a fault. There are no edits, since only the admin knows which type or count is meant.
 bool check_types_and_files(CheckContext& node, const GresLines& lines) {
   const std::string& name = lines.front()->name;
   GresLines untyped = lines;
@@ -66,8 +66,8 @@ std::set<std::string> flags_of(const Line& line) {
   return flags;
 }
 
-// A line without Flags= takes those of the line before. The first GPU line without them has a default that no
-// later Flags= equals.
+// A line without Flags= inherits those of the line before. If the first GPU line has none, it gets default
+// flags, and Slurm then rejects any Flags= on a later GPU line.
 void check_flags(CheckContext& node) {
   const Line* setter = nullptr;
   for (const Line& line : node.configured.gres_conf) {
@@ -121,7 +121,7 @@ void check_repeats(CheckContext& node, const GresLines& lines) {
       finding.text = cause;
       finding.severity = Severity::warning;
     }
-    // The line's Count= is then one of shares, and only the admin knows how to divide it.
+    // For mps and shard there is no edit, since only the admin knows how to divide the line's Count=.
     if (is_shared_gres(line->name)) return node.add(finding, line->line);
     Rewrite rewrite{line->line, {}};
     if (!new_files.empty())
@@ -142,7 +142,7 @@ void check_autodetect(CheckContext& node) {
         message("AutoDetect= differs between lines {} and {}", other.number, line.number);
     return node.add(rejection(cause, take_out("one of them")), line);
   }
-  // Lines with files stand without it.
+  // If gres.conf lists the GPUs' files, the node works without AutoDetect.
   const bool is_needed =
       configured.declares_gpus() && std::ranges::count(configured.gres, "gpu", &GresLine::name) == 0;
 
@@ -154,7 +154,7 @@ void check_autodetect(CheckContext& node) {
         error_if(is_needed)};
     const auto right = nearest_term(Vocabulary::autodetect_values, value, release);
     if (right) finding.remedy = Setting{"AutoDetect", *right};
-    // The node works by its lines, which a library that starts to detect may contradict.
+    // No edit for a node that works without AutoDetect, since the detected GPUs might contradict its lines.
     if (!right || !is_needed) return node.add(finding, line);
     return node.add(finding, line, {set_on_line(line, {"AutoDetect", *right})});
   }

@@ -1,4 +1,4 @@
-// cgroup.conf and the node line against the kernel's cgroups.
+// Compares cgroup.conf and the node line with the kernel's cgroups.
 #include "command/check/context.h"
 
 namespace pinfold {

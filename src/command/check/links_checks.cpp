@@ -1,4 +1,4 @@
-// Links= of gres.conf. slurmctld reads each item as one for a GPU of the node, and the -1 as the GPU's own.
+// Links= of gres.conf has an item for each GPU of the node, and its -1 marks the line's own GPU.
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
 
@@ -10,8 +10,9 @@ void report_links(CheckContext& node, const GresLine& gres, std::string text, st
                          {{gres.line, {gres.line.without("Links").without("Link")}}});
 }
 
-// Once a job has a GPU, Slurm passes over the one that this GPU has its -1 for. That does no harm if the
-// marked GPU was taken before it. From 24.05, Slurm passes over it only among the GPUs of one socket.
+// Whether a misplaced -1 keeps a job from getting both GPUs. Once Slurm has picked `gpu` for a job, it skips
+// the GPU that the -1 marks. That does no harm if it picked the marked GPU first. From 24.05, it skips it
+// only if both are on one socket.
 bool shuts_out(const CheckContext& node, const GresDevice& gpu, const GresDevice& marked) {
   const CoreSet own_sockets = node.registered.whole_sockets(gpu.cores);
   const CoreSet marked_sockets = node.registered.whole_sockets(marked.cores);

@@ -1,4 +1,4 @@
-// The node line against the hardware, against itself and against slurmctld.
+// Checks the node line for contradictions, and compares it with the hardware and with slurmctld's record.
 #include <cstdlib>
 
 #include "command/check/context.h"
@@ -7,7 +7,7 @@
 namespace pinfold {
 namespace {
 
-// Whether the line would be right if Slurm counted the efficiency cores too.
+// Reports a line that is wrong only because Slurm leaves out the efficiency cores. False for any other.
 bool report_efficiency_cores(CheckContext& node, const Finding& wrong) {
   Numbering with_all = node.config.numbering;
   with_all.drops_efficiency_cores = false;
@@ -30,7 +30,7 @@ void check_shape(CheckContext& node) {
       check_geometry(topology, node.target.hwloc.offline_cpus(), line, node.configured.overrides);
   if (findings.empty()) findings = check_unused_threads(topology, line, node.config.numbering);
   if (!findings.empty()) node.cannot_rule_out({Code::smt_off, Code::cpus_offline, Code::wrong_geometry});
-  // A wrong node line is more than a warning where Slurm rejects a Cores= on account of it.
+  // A wrong node line is an error if it makes Slurm reject a Cores=.
   const bool rejects_cores = std::ranges::any_of(node.configured.gres, [&](const GresLine& gres) {
     return !slurm_takes_cores(node.registered, node.release, gres.cores);
   });
@@ -65,7 +65,7 @@ void check_cpu_count(CheckContext& node) {
   }
 }
 
-// How much of RealMemory= slurmctld wants to see.
+// The share of RealMemory= that a node must have for slurmctld to accept it.
 double required_share(const ConfiguredNode& configured) {
   constexpr std::string_view kPrefix = "node_reg_mem_percent=";
   for (const std::string& parameter : configured.slurm.items("SlurmctldParameters")) {
@@ -75,7 +75,7 @@ double required_share(const ConfiguredNode& configured) {
   return configured.node_line.is_in_cloud() ? 0.9 : 1;
 }
 
-// A machine that lacks less than one part in this many of RealMemory= has all of its modules.
+// A memory module is at least 1/40 of a machine's memory. A smaller shortfall is not a failed module.
 constexpr std::uint64_t kSmallestModuleDivisor = 40;
 
 void check_memory(CheckContext& node) {
@@ -93,11 +93,11 @@ void check_memory(CheckContext& node) {
                  "to give its jobs"),
          remedy, error_if(jobs_fail)});
   }
-  // slurmctld does not heed a node's own config_overrides.
+  // slurmctld skips the next two checks under the cluster's config_overrides, but not under a node's own.
   if (configured.slurm.mentions("SlurmdParameters", "config_override")) return;
   if (found && static_cast<double>(*found) <
                    static_cast<double>(node.config.memory_mib) * required_share(configured)) {
-    // More than a new kernel takes may be a module that has failed, and that calls for no edit.
+    // A large shortfall may be a failed memory module, which an edit would hide.
     if (*found < node.config.memory_mib - node.config.memory_mib / kSmallestModuleDivisor) {
       remedy = message("look for a failed memory module. If the machine has all of its memory, write {}",
                        remedy.text());
@@ -122,7 +122,7 @@ void check_memory(CheckContext& node) {
   }
 }
 
-// Under CR_Socket, a job needs a socket that has no reserved core.
+// The cores that no job can get. Under CR_Socket, that is each whole socket that has a reserved core.
 CoreSet kept_from_jobs(const CheckContext& node, const CoreSet& reserved) {
   const Keys& slurm = node.configured.slurm;
   if (!slurm.mentions("SelectTypeParameters", "CR_Socket") || slurm.is_on("AllowSpecResourcesUsage"))
@@ -130,7 +130,7 @@ CoreSet kept_from_jobs(const CheckContext& node, const CoreSet& reserved) {
   return node.machine.whole_sockets(reserved);
 }
 
-// A GPU beside cores that are not reserved and yet go to no job, or null.
+// A GPU whose Cores= no job can get, although not all of them are reserved. Null if there is none.
 const GresDevice* stranded_gpu(const CheckContext& node, const CoreSet& reserved, const CoreSet& kept) {
   if (node.has_wrong_shape()) return nullptr;
   for (const GresDevice& device : node.devices) {
@@ -167,7 +167,7 @@ void check_written_reservation(CheckContext& node) {
                    numbered("core", reserved)),
            reserve_fewer);
   } else if (const GresDevice* gpu = stranded_gpu(node, reserved, kept)) {
-    // On 24.11 it depends on more than the reservation.
+    // Only before 23.02 is Slurm sure to refuse such jobs. On 24.11 it depends on other settings too.
     const bool is_sure = node.release.version < release_number(23, 2);
     report(error_if(is_sure), reserving_key,
            message("under CR_Socket, reserving {} keeps the socket of {} from jobs, so Slurm may refuse "
@@ -197,7 +197,8 @@ void check_against_slurmctld(CheckContext& node) {
   }
 }
 
-// The CPUs of a node that is in service may be held back on purpose, and jobs are sized for them.
+// Whether the remedy would change the CPU count of a node that works. The site may hold CPUs back on purpose,
+// and its users size their jobs by that count.
 bool resizes_working_node(const CheckContext& node, const Finding& finding) {
   const Settings& settings = finding.remedy.settings;
   const auto cpus = std::ranges::find(settings, "CPUs", &Setting::key);

@@ -14,10 +14,10 @@ namespace {
 constexpr const char* kPassedTopic = "passed";
 constexpr const char* kHeldTopic = "held";
 constexpr const char* kAnyConfig = "any config";
-// It ends each reason, and so marks the drains that --resume may undo.
+// Each drain reason ends with this, so that --resume undoes only pinfold's own drains.
 constexpr std::string_view kSignature = " (pinfold node-health)";
 
-// Changes with anything in the config, or in the rules, that could make a healthy node fail a check.
+// Changes with anything in the config, or in pinfold's rules, that could make a healthy node fail a check.
 std::string config_fingerprint(const ConfiguredNode& configured, const Waivers& waivers) {
   std::string text = formatted("{} {}", PINFOLD_VERSION, configured.config.release.version);
   for (const auto& [file, hash] : config_hashes(configured)) text += " " + hash;
@@ -33,8 +33,9 @@ bool users_can_shrink(const std::string& path) {
   return statfs(path.c_str(), &status) == 0 && (status.f_type == kZfs || status.f_type == kFuse);
 }
 
-// On cgroup v1 a job's owner can rename and make its cgroups, and a task epilog can outlive its step. An ssh
-// session can join the extern step as that ends. All other leftovers take a slurmstepd that was killed.
+// Leftover processes drain the node only where no user can cause them. On cgroup v1 a job's owner can make
+// and rename cgroups, and a task epilog can outlive its step. An ssh session can join the extern step just as
+// it ends. Any other leftover means that a slurmstepd was killed.
 void add_leftovers(const TargetNode& target, CheckResult& result) {
   for (const Leftover& leftover : find_leftovers(target.configured.value())) {
     result.undecided.insert(Code::leftover_processes);
@@ -87,7 +88,8 @@ class HealthJudge {
     }
   }
 
-  // An upgrade, or a boot without the spool, loses the notes. slurmctld still knows why the node is drained.
+  // A fault that has drained the node stays until its check passes. An upgrade or a lost spool loses the
+  // notes of such faults, so this also reads the drain reason from slurmctld.
   void keep_earlier_faults() {
     std::string drained_for;
     if (!health_.fault && !not_passed_.empty())
@@ -119,7 +121,7 @@ class HealthJudge {
   const Notes passed_ = read_notes(configured_.spool(), kPassedTopic, fingerprint_);
   const Notes held_before_ = read_notes(configured_.spool(), kHeldTopic, kAnyConfig);
   Notes held_;
-  std::map<Code, std::string> not_passed_;  // the checks that have not passed, each with what to say of it
+  std::map<Code, std::string> not_passed_;  // each with the reason to give for it
   NodeHealth health_;
 };
 

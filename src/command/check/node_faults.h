@@ -1,4 +1,4 @@
-// The health check: a node leaves service only for what has gone wrong on that very node.
+// The health check. It drains a node for a fault of its own, and never for a fault of the shared config.
 #pragma once
 
 #include "command/check/waivers.h"
@@ -7,15 +7,15 @@ namespace pinfold {
 
 struct NodeHealth {
   std::optional<std::string> fault;   // the reason for the node to be out of service
-  bool is_confirmed = false;          // if not, the fault drains no node, and only keeps one from resuming
-  std::set<std::string> not_drained;  // why each other error that could drain does not
+  bool is_confirmed = false;          // if false, the fault only keeps a drained node from resuming
+  std::set<std::string> not_drained;  // for each error that did not drain the node, why not
   bool drained = false;
   bool resumed = false;
 };
 
-// An error drains only if its check passed before under the same config. Otherwise the config may be to
-// blame, and would drain every node that shares it. A fault that has drained holds until its check passes.
-// This adds leftover processes to the findings, and notes in the spool which checks passed.
+// An error drains the node only if its check passed earlier under the same config. Otherwise the config may
+// be at fault, and every node that shares it would drain. A fault that has drained the node stays until its
+// check passes. This also adds leftover processes to the findings, and notes the passed checks in the spool.
 NodeHealth judge_health(const TargetNode& target, CheckResult& result, const Waivers& waivers);
 
 // Throws Error where slurmctld does not take the request.

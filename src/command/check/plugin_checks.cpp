@@ -1,4 +1,4 @@
-// The Task and Select keys against each other, against cgroup.conf and against what is installed.
+// Compares the Task and Select keys with each other, with cgroup.conf and with the installed plugins.
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
 
@@ -19,7 +19,7 @@ bool is_cpu_unit(std::string_view item) {
 
 bool is_unit(std::string_view item) { return is_cpu_unit(item) || same_ignoring_case(item, "CR_Memory"); }
 
-// SelectTypeParameters with this unit, which may be empty, in place of all that it has.
+// SelectTypeParameters with its units, such as CR_Core, replaced by this one. `unit` may be empty.
 Setting selection_with(const ConfiguredNode& configured, const std::string& unit) {
   Items items = configured.slurm.items(kSelectParameters);
   std::erase_if(items, is_unit);
@@ -27,7 +27,7 @@ Setting selection_with(const ConfiguredNode& configured, const std::string& unit
   return {kSelectParameters, join(items, ",")};
 }
 
-// The site's own unit, if its select plugin takes that.
+// A unit that the select plugin accepts: the site's present one if possible.
 std::string fitting_unit(const ConfiguredNode& configured, bool with_memory) {
   if (configured.selects_whole_nodes()) return with_memory ? "CR_Memory" : "";
   const Items items = configured.slurm.items(kSelectParameters);
@@ -48,7 +48,8 @@ void report_conflict(CheckContext& node, const Keys& keys, std::string_view one,
   node.add(conflict(one, other, remedy), keys.line(right.key), {set_key(keys, right)});
 }
 
-// No edit, since slurmctld loses every job when its select plugin changes, unless that was select/cons_res.
+// Only a change from select/cons_res gets an edit. After any other change of the select plugin, slurmctld
+// loses every job.
 void call_for_cons_tres(CheckContext& node, std::string_view cause) {
   const ConfiguredNode& configured = node.configured;
   const Setting right{"SelectType", "select/cons_tres"};
@@ -69,7 +70,7 @@ Setting without_item(const Keys& keys, const char* key, std::string_view item) {
   return {key, join(items, ",")};
 }
 
-// What only select/cons_tres can do, or nothing.
+// The setting that works only under select/cons_tres. Empty if there is none.
 std::string need_for_cons_tres(const ConfiguredNode& configured) {
   if (configured.slurm.has("MaxNodeCount")) return "MaxNodeCount";
   if (configured.overrides_reservation()) return "SlurmdSpecOverride";
@@ -118,7 +119,7 @@ void check_selection(CheckContext& node) {
 void check_task_parameters(CheckContext& node) {
   const char* key = "TaskPluginParam";
   const Keys& slurm = node.configured.slurm;
-  std::map<std::string, std::string> first_of_group;  // Slurm takes one item of each
+  std::map<std::string, std::string> first_of_group;  // Slurm accepts one item of each group
   for (const std::string& item : slurm.items(key)) {
     std::string group;
     if (is_any(item, {"None", "Sockets", "Cores", "Threads"})) group = "unit";
@@ -137,7 +138,7 @@ void check_installed(CheckContext& node) {
   const Line& line = node.configured.slurm.line("TaskPlugin");
   const unsigned release = node.release.version;
   if (!vocabulary_covers(release)) {
-    // A later pinfold may have one, so only the plugin directory can make this an error.
+    // Only advice, since the node may have a later pinfold. The checks below can still find an error.
     node.add({Code::plugin_for_other_slurm,
               message("this pinfold has no task plugin for Slurm {}", series_text(release)),
               message("use task/cgroup there, or a later pinfold"), Severity::advice},
@@ -161,7 +162,8 @@ void check_installed(CheckContext& node) {
   }
 }
 
-// No edit, since it turns on every fence of cgroup.conf at once, on nodes that may never have had cgroups.
+// There is no edit, since it would turn on every fence of cgroup.conf at once, on nodes that may never have
+// used cgroups.
 void report_missing_task_plugin(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   const CgroupConfig& cgroup = node.config.cgroup;
@@ -183,7 +185,7 @@ void report_missing_task_plugin(CheckContext& node) {
 
 void check_task_plugins(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
-  // A name with a slip in it has its own finding.
+  // A misspelt name counts here, since it has its own finding.
   const bool fences = std::ranges::any_of(configured.task_plugins, [](const std::string& name) {
     return name.find("cgroup") != std::string::npos || resembles(name, kStockPlugin) ||
            resembles(name, kPinfoldPlugin);
@@ -210,8 +212,8 @@ void check_task_plugins(CheckContext& node) {
   }
 }
 
-// No edit, since only the site knows how much memory its jobs need. Once it is scheduled, a node without
-// RealMemory= has 1 MiB to give, and a job without a request or a default takes all of a node's.
+// There is no edit, since only the site knows how much memory its jobs need. Once memory is scheduled, a node
+// without RealMemory= has 1 MiB to give, and a job without a request or a default takes all of a node's.
 Remedy schedule_memory(const ConfiguredNode& configured) {
   std::string steps;
   const Items& lacking = configured.cluster->lists_without_memory();

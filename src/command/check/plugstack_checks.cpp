@@ -1,5 +1,4 @@
-// The arguments of pinfold's SPANK plugin in plugstack.conf, and whether a node should choose its jobs'
-// cores.
+// The arguments of pinfold's SPANK plugin in plugstack.conf, and whether choose-cores suits a node.
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
 #include "coremap/ledger.h"
@@ -57,7 +56,8 @@ void check_core_choice(CheckContext& node, CoreChoice setting, const Line& line)
       line);
 }
 
-// slurmctld knows only sockets, and those only from Cores=.
+// slurmctld knows at most which socket a GPU is on, and only from Cores=. choose-cores=socket helps if a GPU
+// is beside part of a socket, and choose-cores=node if slurmctld does not know the socket.
 void advise_on_core_choice(CheckContext& node) {
   const Machine& machine = node.registered;
   bool is_part_of_socket = false;

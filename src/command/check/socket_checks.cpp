@@ -1,11 +1,11 @@
-// What Slurm takes for a socket, against the node line and against the GPUs. From 24.11 a GRES must be beside
-// whole sockets, and SlurmdParameters can make those smaller.
+// Compares the sockets that Slurm counts with the node line and with the GPUs. From 24.11 a GRES must be
+// beside whole sockets, and SlurmdParameters can make the sockets smaller.
 #include "command/check/context.h"
 
 namespace pinfold {
 namespace {
 
-// slurmd reports other sockets than the line's, and a Cores= that is right for the line is not for those.
+// Finds a Cores= that fits the node line's sockets, but not those that slurmd reports to slurmctld.
 void check_redrawn_sockets(CheckContext& node) {
   const Geometry& line = node.machine.geometry();
   const Geometry& reported = node.registered.geometry();
@@ -132,7 +132,7 @@ void add_with_slurmd_parameter(CheckContext& node, Finding finding, const char* 
   node.add(std::move(finding), line, std::move(edits));
 }
 
-// slurmctld takes Cores= only from a node's first registration, and shows no more of them than their sockets.
+// slurmctld reads Cores= only when a node first registers. It shows just the sockets, so this compares those.
 void check_stale_cores(CheckContext& node) {
   const auto& slurmctld = node.facts.slurmctld;
   if (!slurmctld || !slurmctld->gpu_sockets || node.configured.autodetects || node.has_wrong_shape()) return;

@@ -1,5 +1,5 @@
-// Keys, values and plugins that this release of Slurm does not have. One on any node's line stops every
-// daemon.
+// Finds keys, values and plugins that this release of Slurm does not have. An unknown key on any node's line
+// stops the daemons of every node.
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
 
@@ -8,7 +8,7 @@ namespace {
 
 using Meant = std::optional<std::string>;
 
-// What the config has, and this release of Slurm does not.
+// A key, value or plugin that the config has and this release of Slurm does not.
 struct UnknownTerm {
   std::string written;
   Meant right;
@@ -41,7 +41,7 @@ class SpellingChecker {
   }
 
  private:
-  // The term that was meant, where this is a slip. A term of another release is no slip.
+  // The term that was probably meant, if this is a typo. A term of another release is not a typo.
   Meant meant(Vocabulary vocabulary, std::string_view written) const {
     if (find_term(vocabulary, written) != nullptr) return std::nullopt;
     return nearest_term(vocabulary, written, release_);
@@ -55,7 +55,8 @@ class SpellingChecker {
     return !vocabulary_covers(release_) && find_term(vocabulary, written) == nullptr;
   }
 
-  // A new term can be as near to an old one as a slip is, like HashPlugin to TaskPlugin.
+  // In a release that is newer than pinfold, an unknown term is not wrong even if it looks like a typo.
+  // HashPlugin was once new, and resembles TaskPlugin.
   bool is_wrong(Vocabulary vocabulary, std::string_view written) const {
     return !is_known(vocabulary, written, release_) && !may_be_new(vocabulary, written);
   }
@@ -64,7 +65,7 @@ class SpellingChecker {
     findings_.push_back(found_at(std::move(finding), line, std::move(edits)));
   }
 
-  // The edit corrects the slip or takes it out. It is left out where that may lose what the admin meant.
+  // `edit` corrects or removes the term. It is dropped if it might lose what the admin meant.
   void add_with_edit(Finding finding, const Line& line, const UnknownTerm& term, const Edit& edit) {
     bool is_sure = true;
     if (term.right) {
@@ -78,7 +79,7 @@ class SpellingChecker {
     add(std::move(finding), line, is_sure ? Edits{edit} : Edits{});
   }
 
-  // For one item of the key's list.
+  // As add_with_edit, for one item in a key's list of values.
   void add_for_item(Finding finding, const Keys& keys, const char* key, const UnknownTerm& term) {
     std::vector<std::string> items = keys.items(key);
     if (term.right) std::ranges::replace(items, term.written, *term.right);
@@ -96,7 +97,7 @@ class SpellingChecker {
                   line, term, replace_line(line, {corrected}));
   }
 
-  // Only the first on a line, since each remedy rewrites the line.
+  // True if all keys are known. Only the first unknown one is reported, since its edit rewrites the line.
   bool check_keys(const Line& line, Vocabulary vocabulary) {
     for (std::size_t at = 0; at < line.settings.size(); ++at) {
       const std::string& key = line.settings[at].key;
@@ -107,7 +108,7 @@ class SpellingChecker {
     return true;
   }
 
-  // slurm.conf has hundreds of keys that are none of pinfold's business.
+  // pinfold knows few of slurm.conf's keys. It reports only typos of those, and keys of cgroup.conf.
   void check_slurm_key(const Line& line) {
     const std::string& key = line.settings.front().key;
     if (meant(Vocabulary::slurm_keys, key) && is_wrong(Vocabulary::slurm_keys, key))
@@ -125,7 +126,7 @@ class SpellingChecker {
     const auto state = line.find("State");
     if (!state || !is_wrong(Vocabulary::node_states, *state)) return;
     const UnknownTerm term = unknown_term(Vocabulary::node_states, *state);
-    // Not with ?:, in which GCC 16 takes the list for a dangling pointer.
+    // With the ?: operator, GCC 16 wrongly warns of a dangling pointer here.
     Line corrected = line.without("State");
     if (term.right) corrected = line.with({{"State", *term.right}});
     add_with_edit({Code::bad_value, refusal("State", *state)}, line, term, replace_line(line, {corrected}));
@@ -162,7 +163,7 @@ class SpellingChecker {
     }
   }
 
-  // Slurm looks for its parameters in this key, and passes over all else in silence.
+  // Slurm searches this key for the parameters that it knows, and silently ignores the rest.
   void check_slurmd_parameters() {
     const Keys& keys = cluster_.slurm();
     const char* key = "SlurmdParameters";
@@ -177,7 +178,8 @@ class SpellingChecker {
           add_for_item(finding, keys, key, {written, right});
           continue;
         }
-        // The cluster runs without it, and it changes how every node counts its CPUs.
+        // There is no edit, since the cluster works without the parameter, which changes how every node
+        // counts its CPUs.
         finding.remedy = message("write {} in place of {}, once every node's line fits it", right, written);
         add(finding, keys.line(key));
       }

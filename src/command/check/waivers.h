@@ -1,4 +1,4 @@
-// Codes that a site has chosen to live with, from --ignore and from a file.
+// The codes of findings that a site has chosen to ignore, with --ignore or in a file.
 #pragma once
 
 #include <map>

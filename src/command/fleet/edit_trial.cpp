@@ -5,8 +5,9 @@
 namespace pinfold {
 namespace {
 
-// Each trial reads the whole config and checks each kind of node. Past this many kinds in all trials
-// together, later findings go without their edits until the first are fixed.
+// Each trial reads the whole config and checks each kind of node. Once the trials have checked this many
+// kinds in all, the remaining findings get no edits. They get them in a later run, when the first findings
+// are fixed.
 constexpr std::size_t kMostKindsTried = 1000;
 constexpr std::size_t kNodesLikeOneKind = 100;
 
@@ -43,7 +44,7 @@ class EditTrial {
     Verdict verdict = check_chosen_(*cluster);
     kinds_tried_ += 1 + Kinds(*cluster).count() + cluster->node_names().size() / kNodesLikeOneKind;
     if (!has_other_nodes_) return verdict;
-    // They share the files, and can be checked without their hardware.
+    // The other nodes share the edited files, so their config is checked too, without their hardware.
     for (FleetFinding& other : check_nodes(*cluster, {}, config_.waivers).findings) {
       if (other.finding.severity == Severity::error) verdict.push_back(std::move(other));
     }
@@ -57,7 +58,7 @@ class EditTrial {
       for (std::string& node : expand_hosts(old.nodes)) had_error[old.finding.code].insert(std::move(node));
     }
     for (const FleetFinding& fresh : after) {
-      // A fence that is turned on makes this an error, and yet changes nothing for jobs.
+      // Turning a fence on makes this warning an error, although nothing gets worse for jobs.
       if (fresh.finding.code == Code::task_plugin_missing) continue;
       const auto had_it = [&](const std::string& node) {
         return had_error[fresh.finding.code].contains(node);

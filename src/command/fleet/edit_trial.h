@@ -1,5 +1,5 @@
-// No edit is printed untried. Each finding's edits are made in a copy of the config, and that is checked
-// again. Those that bring a new error on any node, or that leave their finding, are withdrawn.
+// Each finding's edits are tried before they are printed: they are made in a copy of the config, which is
+// checked again. They are withdrawn if they cause a new error on any node, or do not fix their finding.
 #pragma once
 
 #include "command/fleet/fleet_check.h"
@@ -14,7 +14,7 @@ struct ConfigUnderTrial {
 };
 
 void try_edits(FleetResult& result, const ConfigUnderTrial& config, const NodeSelection& selection);
-// This uses the target up.
+// For one node. It takes the target by value, since each trial replaces its config.
 void try_edits(CheckResult& result, TargetNode target, const Waivers& waivers);
 
 }  // namespace pinfold

@@ -9,30 +9,32 @@
 namespace pinfold {
 namespace {
 
-// Beyond this, as where each node has a RealMemory= of its own, the edits would take minutes. They would also
-// contradict each other, since so many groups share their lines.
+// With more groups than this, as where each node has its own RealMemory=, edits of gres.conf would take
+// minutes to make. They would also contradict each other, since many groups share each line.
 constexpr std::size_t kMostGroupsWithGresEdits = 100;
 
-// Nodes that one check does for: they are of one kind, and have the same hardware and waivers.
+// Nodes that need only one check, since they have the same kind, hardware and waivers.
 struct Group {
   std::size_t kind = 0;
   std::optional<std::size_t> entry;  // of the hardware folder
   Codes waived;
   std::vector<NodeIndex> nodes{};
-  std::string made_up{};  // the machine, where they have no hardware
+  std::string made_up{};  // a synthetic topology, if their hardware is unknown
   CheckResult result{};
 };
 
-// Each socket is also one NUMA node and one cache, so the line fits it under any SlurmdParameters.
+// A synthetic topology that fits a node line. Each socket is one NUMA node and one cache, so it fits under
+// any SlurmdParameters.
 std::string machine_that_fits(const Geometry& line) {
-  // hwloc is slow over a wide level. A line with CPUs= alone fits any machine that has as many.
+  // hwloc is slow if a level has many objects. A line with CPUs= alone fits any machine with enough CPUs.
   if (line.sockets > 256 && line.threads() == line.sockets)
     return formatted("package:1 [numa] l3:1 group:{} group:8 core:32 pu:1", (line.sockets + 255) / 256);
   return formatted("package:{} [numa] l3:1 core:{} pu:{}", line.sockets, line.cores_per_socket,
                    line.threads_per_core);
 }
 
-// A group's nodes may have their settings on one line, or the same settings on many.
+// Only the first node of a group is checked. The others may share its config lines, or have their own lines
+// with the same settings. This finds those from the first node's.
 class GroupLines {
  public:
   GroupLines(const Cluster& cluster, const std::vector<NodeIndex>& nodes) {
@@ -47,7 +49,7 @@ class GroupLines {
     }
   }
 
-  // That line, and those that do its work for the other nodes.
+  // That line of the first node, and the matching lines of the other nodes.
   LineNumbers like(const std::string& file, std::size_t number) const {
     LineNumbers lines;
     lines[file].add(static_cast<unsigned>(number));
@@ -71,7 +73,7 @@ class GroupLines {
   }
 
   std::vector<const Line*> of_first_node_;
-  std::vector<std::set<const Line*>> alike_;  // for each of those
+  std::vector<std::set<const Line*>> alike_;  // for each of those, the matching lines of all nodes
 };
 
 class FleetChecker {
@@ -145,7 +147,7 @@ class FleetChecker {
 
   TargetNode& machine_for(const Group& group) {
     if (machine_ != nullptr) return *machine_;
-    // Each trial of an edit asks for the same one again.
+    // The latest one is kept, since each trial of an edit asks for it again.
     static std::pair<std::string, std::optional<TargetNode>> latest;
     if (latest.first == group.made_up) return *latest.second;
     Sources sources;
@@ -167,7 +169,7 @@ class FleetChecker {
     waive(group.result, group.waived);
   }
 
-  // These stop the daemons of every node, whichever line they are on.
+  // The findings of check_cluster affect every node, whichever line they are on.
   void add_shared_findings() {
     for (const Finding& finding : check_cluster(cluster_, installed_)) {
       const auto [division, is_new] = nodes_by_waiver_.try_emplace(finding.code);
@@ -217,7 +219,7 @@ class FleetChecker {
   HardwareFolder folder_;
   TargetNode* machine_;
   std::vector<Group> groups_;
-  HostFacts installed_;  // the plugins of some capture
+  HostFacts installed_;  // only the installed plugins, from the first capture that lists them
 
   // For each code of a shared finding, the nodes that do not ignore it and those that do.
   std::map<Code, std::array<std::vector<NodeIndex>, 2>> nodes_by_waiver_;

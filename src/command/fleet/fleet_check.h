@@ -1,4 +1,4 @@
-// pinfold check for many nodes of a config, with no cluster at hand.
+// pinfold check for many nodes of a config. It needs no running cluster.
 #pragma once
 
 #include "command/check/waivers.h"
@@ -6,13 +6,13 @@
 
 namespace pinfold {
 
-// What was not checked on some nodes that had hardware.
+// The checks that were skipped on some nodes, although their hardware was given.
 struct Gap {
   std::string nodes;
   std::vector<std::string> not_checked;
 };
 
-// Nodes are host lists throughout.
+// Each set of nodes is a host list, such as n[1-4].
 struct FleetResult {
   unsigned release = 0;
   std::size_t node_count = 0;
@@ -20,10 +20,10 @@ struct FleetResult {
   std::vector<FleetFinding> findings;
   std::vector<FleetFinding> advice;
   std::vector<FleetFinding> ignored;
-  std::vector<std::string> without_hardware;  // the nodes of each such kind
+  std::vector<std::string> without_hardware;  // one host list for each kind
   std::vector<Gap> gaps;
   std::vector<std::string> unused_hardware;
-  std::set<std::string> included_from_elsewhere;  // on this machine, and perhaps not what the checkout has
+  std::set<std::string> included_from_elsewhere;  // read from this machine, and not from the checkout
 };
 
 struct NodeSelection {
@@ -32,7 +32,7 @@ struct NodeSelection {
   TargetNode* machine = nullptr;  // for all of the nodes, in place of the folder
 };
 
-// Its edits are not yet tried.
+// The caller must pass the result to try_edits before it shows any edit.
 FleetResult check_nodes(const Cluster& cluster, const NodeSelection& selection, const Waivers& waivers);
 
 }  // namespace pinfold

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view kTopologyEnding = ".xml";
 
-// None for a name such as "old (2024)", which is no list.
+// No names if the file's name is not a host list, such as "old (2024)".
 std::vector<std::string> names_listed_by(std::string_view name) try {
   return expand_hosts(name);
 } catch (const Error&) {
@@ -35,7 +35,8 @@ HardwareFolder::HardwareFolder(const std::string& path, const Kinds& kinds) : ki
     }
   }
 
-  // Of two entries for a node, the one for fewer nodes says more of it. For a kind it is the other way round.
+  // If two entries name a node, the one that names fewer nodes is used for it. For the other nodes of its
+  // kind, the one that names more is used.
   std::ranges::stable_sort(entries_, std::greater(), [](const Entry& entry) { return entry.nodes.size(); });
   for (std::size_t entry = 0; entry < entries_.size(); ++entry) {
     for (const NodeIndex node : entries_[entry].nodes) {

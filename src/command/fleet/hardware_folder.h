@@ -6,8 +6,8 @@
 
 namespace pinfold {
 
-// An entry is for the nodes that its name lists, or else for the node that it was made on. It also stands for
-// the other nodes of their kinds, unless those have one of their own.
+// An entry is a capture or a topology. It describes the nodes that its file name lists, or else the node that
+// it was made on. It is also used for other nodes of the same kinds that have no entry of their own.
 class HardwareFolder {
  public:
   // With an empty path it has no entries. Throws Error where the folder cannot be read.

@@ -9,7 +9,7 @@
 namespace pinfold {
 
 Kinds::Kinds(const Cluster& cluster) : names_(cluster.node_names()) {
-  // 0 for the first value, and the same number for one that has been seen.
+  // Numbers the distinct values from 0, in the order in which they first appear.
   const auto number_in = [](auto& seen, auto value) {
     return seen.emplace(std::move(value), seen.size()).first->second;
   };

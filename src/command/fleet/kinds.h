@@ -1,4 +1,4 @@
-// Nodes of which the config says the same. One check then does for all of a kind.
+// A kind is a set of nodes of which the config says the same, so that one check serves for all of them.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,7 @@ class Kinds {
   std::size_t count() const { return kind_of_node_.empty() ? 0 : std::ranges::max(kind_of_node_) + 1; }
   std::size_t kind_of(NodeIndex node) const { return kind_of_node_[node]; }
 
-  // Those of the names that the config has.
+  // The indexes of these nodes. Names that the config does not have are left out.
   std::vector<NodeIndex> find(const std::vector<std::string>& names) const;
   // As a host list, in the order of the config.
   std::string list(std::vector<NodeIndex> nodes) const;

@@ -22,7 +22,7 @@ void MergedFindings::add(const Finding& finding, const std::vector<NodeIndex>& n
 
 std::vector<FleetFinding> MergedFindings::list(const Kinds& kinds) const {
   std::vector<FleetFinding> findings;
-  // Many findings have the same nodes, and a list takes as long to make as it has names.
+  // Host lists are cached, since they are slow to make and many findings have the same nodes.
   std::map<std::set<const std::vector<NodeIndex>*>, std::string> lists;
   for (const Merged& merged : merged_) {
     const auto [list, is_new] = lists.emplace(merged.node_sets, "");

@@ -1,4 +1,4 @@
-// Findings of many nodes, each of them once.
+// The findings of many nodes, with equal findings merged into one.
 #pragma once
 
 #include <map>
@@ -20,7 +20,7 @@ struct FleetFinding {
 
 class MergedFindings {
  public:
-  // One that says the same as an earlier one joins it. The nodes must outlive this.
+  // Merges the finding with an earlier one of the same text and remedy. `nodes` must outlive this object.
   void add(const Finding& finding, const std::vector<NodeIndex>& nodes, const LineNumbers& lines);
   // In the order in which they came.
   std::vector<FleetFinding> list(const Kinds& kinds) const;

@@ -7,7 +7,7 @@
 namespace pinfold {
 namespace {
 
-// Only a line that describes a thing, such as a partition, has several keys.
+// Slurm allows several keys only on a line that defines something, such as a node or a partition.
 void require_one_setting(const Line& line) {
   if (line.settings.size() > 1)
     line.reject(Error("Slurm reads one setting a line: move {} to a line of its own", line.settings[1].key));
@@ -56,7 +56,7 @@ void Cluster::add_slurm_line(const Line& line) {
   if (line.starts_with("NodeName")) {
     line.blame([&] { check_value_types(Vocabulary::node_keys, line, release_.version); });
     if (sets_defaults) {
-      // Each node line keeps its defaults, so they hold known keys only, and stay few.
+      // Each node line keeps a copy of the defaults. Unknown keys are dropped, so that the copies stay small.
       Line known = line;
       std::erase_if(known.settings, [](const Setting& setting) {
         return find_term(Vocabulary::node_keys, setting.key) == nullptr;
@@ -84,7 +84,7 @@ void Cluster::add_slurm_line(const Line& line) {
 void Cluster::add_node_line(const Line& line) {
   const std::vector<std::string> names = expand(line.settings.front().value, "nodes");
   const std::vector<std::string> hosts = expand(line.find("NodeHostname").value_or(""), "hosts");
-  // Slurm pairs these lists with the names, one by one.
+  // Slurm gives the first item of each list to the first node, and so on.
   for (const char* key : {"NodeHostname", "NodeAddr", "BcastAddr"}) {
     const std::size_t count = expand_hosts(line.find(key).value_or(""), totals_[key]).size();
     if (count > 1 && count < names.size())
@@ -125,7 +125,7 @@ std::vector<std::size_t> Cluster::gres_indexes_of(const std::string& node) const
   return indexes;
 }
 
-// A name that is no node's, such as ALL or that of a NodeSet, may stand for any node.
+// Nodes= may have ALL or the name of a NodeSet. Those are not expanded, and count as any node.
 bool Cluster::is_shared(const std::set<std::string>& nodes, std::initializer_list<const char*> unless) const {
   const auto may_be_one = [&](const std::string& name) {
     return nodes.contains(name) || !line_of_node_.contains(name);
@@ -141,7 +141,7 @@ bool Cluster::is_shared(const std::set<std::string>& nodes, std::initializer_lis
     try {
       return std::ranges::any_of(expand_hosts(partition.find("Nodes").value_or("")), may_be_one);
     } catch (const Error&) {
-      return false;  // partitions are not checked
+      return false;  // pinfold does not report faults of partition lines
     }
   });
 }

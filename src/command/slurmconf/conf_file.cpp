@@ -11,7 +11,7 @@
 namespace pinfold {
 namespace {
 
-// Adds a line of the file without its comment and escapes. True if a backslash continues it.
+// Appends a line of the file, without its comment and escapes. True if a backslash continues the line.
 bool append_line(std::string& joined, std::string_view text) {
   for (std::size_t at = 0; at < text.size() && text[at] != '#'; ++at) {
     if (text[at] == '\\') {
@@ -37,7 +37,7 @@ void check_encoding(std::string_view content) {
   }
 }
 
-// No-break spaces, and one without width.
+// The three no-break spaces and the zero-width space.
 bool has_odd_space(std::string_view text) {
   const auto is_there = [&](std::string_view space) { return text.find(space) != std::string_view::npos; };
   return is_there("\u00a0") || is_there("\u2007") || is_there("\u200b") || is_there("\u202f");
@@ -114,8 +114,8 @@ class ConfigReader {
     visit_(line);
   }
 
-  // Slurm looks for a relative path beside slurm.conf, whichever file names it. A ".." stays for the kernel
-  // to resolve, since the directory may be a symbolic link.
+  // Slurm resolves a relative path from the directory of slurm.conf, whichever file has the Include. A ".."
+  // is left for the kernel to resolve, since that directory may be a symbolic link.
   std::string included_path(std::string_view name) const {
     if (name.empty() || std::ranges::any_of(name, is_blank) || name.find('*') != std::string_view::npos) {
       throw Error("Include takes one file name, without blanks or wildcards");
@@ -140,7 +140,7 @@ class ConfigReader {
 
 const std::string* ConfigFiles::find(const std::string& path) {
   auto known = contents_.find(path);
-  // The earliest captures have the paths of included files without "." and "..".
+  // Some captures list an included file under its normalised path, without "." and "..".
   if (known == contents_.end() && !from_disk_) {
     known = contents_.find(std::filesystem::path(path).lexically_normal());
   }
@@ -173,7 +173,7 @@ std::vector<std::string> ConfigFiles::matching(const std::string& pattern) const
 
 ConfigFiles ConfigFiles::with_edits(std::vector<Edit> edits) const {
   ConfigFiles edited = *this;
-  std::ranges::sort(edits, std::greater(), &Edit::line);  // so that none moves the lines of another
+  std::ranges::sort(edits, std::greater(), &Edit::line);  // last first, so that line numbers stay valid
   std::map<std::string, std::vector<std::string_view>> lines_of_file;
   for (const Edit& edit : edits) {
     const auto [file, is_new] = lines_of_file.try_emplace(edit.file);
@@ -195,7 +195,7 @@ void ConfigFiles::move_directory(const std::string& installed, const std::string
   moved_[from / ""] = std::filesystem::path(actual) / "";
 }
 
-// In reverse, a directory comes before those that it is in.
+// The map is searched backwards, so that the deepest matching directory wins.
 std::string ConfigFiles::moved_path(const std::string& included) const {
   const std::string path = std::filesystem::path(included).lexically_normal();
   const auto moved = std::find_if(moved_.rbegin(), moved_.rend(),

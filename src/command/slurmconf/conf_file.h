@@ -1,5 +1,4 @@
 // The syntax that slurm.conf, gres.conf and cgroup.conf share: comments, continued lines and Include.
-// It gives no key a meaning.
 #pragma once
 
 #include <functional>
@@ -10,7 +9,7 @@
 
 namespace pinfold {
 
-// Each limit is for one file with all that it includes.
+// Each limit applies to one file together with all that it includes.
 inline constexpr std::size_t kLargestConfig = std::size_t{64} << 20;
 inline constexpr std::size_t kLongestLine = std::size_t{1} << 20;
 inline constexpr std::size_t kDeepestInclude = 16;
@@ -25,20 +24,20 @@ class ConfigFiles {
   ConfigFiles() = default;
   explicit ConfigFiles(Contents contents) : contents_(std::move(contents)), from_disk_(false) {}
 
-  // Null where there is no such file. Throws Error for a pipe, which could keep a reader waiting.
+  // The file's content, or null if it does not exist. Throws Error for a pipe, which could block the reader.
   const std::string* find(const std::string& path);
   const Contents& contents() const { return contents_; }
-  // The paths that match a pattern of the shell, in their order.
+  // The paths that match a shell pattern, sorted.
   std::vector<std::string> matching(const std::string& pattern) const;
   // A copy that reads as if the edits had been made.
   ConfigFiles with_edits(std::vector<Edit> edits) const;
 
-  // From now on, an Include of a path below the first directory reads it from below the second.
+  // For --include-root: an included path under `installed` is from now on read from under `actual`.
   void move_directory(const std::string& installed, const std::string& actual);
   std::string moved_path(const std::string& included) const;
-  // The same for an absolute path that the config at `top` includes.
+  // As moved_path, for an absolute path that the config `top` includes. It adds to paths_from_elsewhere().
   std::string actual_path(const std::string& included, const std::string& top);
-  // Those that were not moved, and are not below the directory of that config either.
+  // Included paths that were not moved, and are outside the directory of the config that includes them.
   const std::set<std::string>& paths_from_elsewhere() const { return from_elsewhere_; }
 
  private:
@@ -48,14 +47,14 @@ class ConfigFiles {
   std::set<std::string> from_elsewhere_;
 };
 
-// With the empty ones, so that they can be counted.
+// Empty lines are kept, so that the caller can count line numbers.
 std::vector<std::string_view> lines_of(std::string_view content);
 
-// The path of the file of this name in the same directory.
+// The path of `name` in the directory of `path`. An absolute `name` is returned as it is.
 std::string path_beside(const std::string& path, const std::string& name);
 
-// Calls `visit` for each line of the file and of those that it includes, and returns the line after its last.
-// `cluster_name` is for %c in an Include, and follows ClusterName.
+// Calls `visit` for each line of the file and of the files that it includes. Returns a Line for the file's
+// end. `cluster_name` replaces %c in an Include, and is updated by each ClusterName= that is read.
 Line read_config(ConfigFiles& files, const std::string& path, std::string& cluster_name,
                  const std::function<void(const Line&)>& visit);
 

@@ -28,7 +28,7 @@ void interpret_plugins(ConfiguredNode& configured) {
   const char* by_default = config.release.selects_cores_by_default ? "select/cons_tres" : "select/linear";
   configured.select_plugin = slurm.value("SelectType", by_default);
   configured.allocator = allocator_of(configured);
-  // Without the key, the consumable-resource plugins schedule cores and memory.
+  // Without SelectTypeParameters, select/cons_tres and select/cons_res schedule cores and memory.
   config.schedules_memory = !configured.selects_whole_nodes();
   if (slurm.has("SelectTypeParameters")) {
     config.schedules_memory = slurm.mentions("SelectTypeParameters", "_Memory");
@@ -68,8 +68,7 @@ CgroupConfig interpret_cgroup_conf(const Keys& keys) {
   return cgroup;
 }
 
-// A line for this node goes before one for all nodes. On a line that starts with Name=, Slurm ignores the
-// key.
+// A line for this node overrides one for all nodes. Slurm ignores the key on a line that starts with Name=.
 void interpret_autodetect(ConfiguredNode& configured) {
   configured.autodetect_line = configured.gres_end;
   for (const char* first_key : {"AutoDetect", "NodeName"}) {

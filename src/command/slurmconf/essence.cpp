@@ -17,7 +17,7 @@ std::string essence_of(const NodeLine& line) {
   return text;
 }
 
-// Slurm numbers the devices of lines for all nodes first, so that much of a NodeName= counts.
+// Only the presence of NodeName= matters, since Slurm numbers the devices of lines without it first.
 std::string essence_of_gres_line(const Line& line) {
   const char* scope = line.starts_with("NodeName") ? "some " : "all ";
   return scope + line.without("NodeName").text();

@@ -1,5 +1,5 @@
-// What a config says of a node's hardware and fences, without its names, comments and layout. Two nodes, or
-// two versions of a config, that have the same essence are alike to pinfold.
+// The essence of a config is what it says of a node's hardware and fences, without node names, comments and
+// layout. pinfold treats two nodes, or two versions of a config, as alike if their essence is the same.
 #pragma once
 
 #include <map>
@@ -11,7 +11,7 @@ namespace pinfold {
 std::string essence_of(const NodeLine& line);
 std::string essence_of_gres_line(const Line& line);
 
-// A hash of the node's share of slurm.conf, gres.conf and cgroup.conf, under each of those names.
+// For each of slurm.conf, gres.conf and cgroup.conf, a hash of its essence for this node.
 std::map<std::string, std::string> config_hashes(const ConfiguredNode& configured);
 
 }  // namespace pinfold

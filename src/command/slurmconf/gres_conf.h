@@ -15,9 +15,9 @@ struct GresLine {
   std::string type{};
   std::string links{};
 
-  // How many GRES its files stand for.
+  // How many GRES its files make: one for each, or one in all under MultipleFiles=.
   unsigned count() const { return multiple_files ? 1 : static_cast<unsigned>(files.size()); }
-  // By Count=, or else by its files. Nothing where Count= is no number.
+  // Count=, or by default the count of its files and at least 1. Nothing if Count= is not a number.
   std::optional<std::uint64_t> stated_count() const;
 };
 
@@ -27,8 +27,8 @@ inline bool is_shared_gres(std::string_view name) { return is_any(name, {"mps", 
 // Nothing for a line without a Name=. Throws Error, with the file and the line.
 std::optional<GresLine> read_gres_line(const Line& line);
 
-// Which of Slurm's choices a value of AutoDetect= has, such as "nvml" or "off". Empty where it has none.
-// A release that pinfold does not know is taken to have any.
+// What Slurm reads a value of AutoDetect= as, such as "nvml" or "off". Empty if Slurm does not recognise it.
+// For a release that is newer than pinfold, any value is accepted.
 std::string autodetect_choice(const std::string& value, unsigned release);
 
 // Whether an item of Gres= takes its devices from this line.

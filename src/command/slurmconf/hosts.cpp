@@ -26,7 +26,7 @@ void require_room(std::size_t hosts) {
   if (hosts > kMostHosts) throw Error("the config names more than the limit of {} hosts", kMostHosts);
 }
 
-// What "1-3,07" stands for, with its leading zeros.
+// Expands "1-3,07" to 1, 2, 3 and 07. `list` is only for the error message.
 std::vector<std::string> numbers_in(std::string_view ranges, std::string_view list) {
   if (formatted(",{},", ranges).find(",,") != std::string::npos) bad_list(list);
   std::vector<std::string> numbers;
@@ -50,7 +50,7 @@ std::vector<std::string> numbers_in(std::string_view ranges, std::string_view li
 std::vector<std::string> take_item(std::string_view& rest, std::string_view list, bool allows_suffix) {
   std::vector<std::string> names{""};
   for (bool has_range = false;; has_range = true) {
-    // An equals sign is the next key's, after a no-break space or inside quotes.
+    // An equals sign means that a no-break space or a quote has joined the next key to the list.
     const std::size_t stop = std::min(rest.find_first_of("[]=, \t"), rest.size());
     const char mark = stop < rest.size() ? rest[stop] : ',';
     const std::size_t end = mark == '[' ? rest.find(']', stop) : stop;
@@ -102,7 +102,7 @@ std::optional<std::size_t> find_host(const std::string& list, const std::string&
 std::string compress_hosts(const std::vector<std::string>& names) {
   auto* const list = slurm_hostlist_create(nullptr);
   if (list == nullptr) return join(names, ",");
-  // One by one, since libslurm's time for a whole list grows with the square of its length.
+  // The names are added one by one, since libslurm takes quadratic time to parse a whole list.
   for (const std::string& name : names) slurm_hostlist_push_host(list, name.c_str());
   void* text = slurm_hostlist_ranged_string_xmalloc(list);
   std::string ranged = static_cast<const char*>(text);

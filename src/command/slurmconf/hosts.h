@@ -1,5 +1,5 @@
-// Slurm's host lists, such as n[01-16],login, which gres.conf also uses for file names. They are read here
-// and not by libslurm, whose syntax is that of its own release and which expands a list of any size.
+// Slurm's host lists, such as n[01-16],login. gres.conf also uses them for file names. libslurm is not used
+// to expand them, since it knows only the syntax of its own release, and sets no limit on the size.
 #pragma once
 
 #include <cstddef>
@@ -11,10 +11,11 @@
 namespace pinfold {
 
 inline constexpr std::size_t kLongestRange = 65536;   // Slurm's own limit
-inline constexpr std::size_t kMostHosts = 1'000'000;  // in all lists of one kind together
+inline constexpr std::size_t kMostHosts = 1'000'000;  // in all lists that share a `total`
 inline constexpr std::size_t kMostFiles = 4096;       // on one node
 
-// Throws Error on bad syntax, and before `total`, which counts the names, would pass its limit.
+// Adds the number of names to `total`. Throws Error on bad syntax, or if `total` would pass kMostHosts.
+// `allows_suffix` allows text after the last range, as in n[1-4]-ib.
 std::vector<std::string> expand_hosts(std::string_view list, std::size_t& total, bool allows_suffix = true);
 std::vector<std::string> expand_hosts(std::string_view list);
 

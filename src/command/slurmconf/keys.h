@@ -15,7 +15,7 @@ bool read_boolean(const Setting& setting);
 std::uint64_t read_whole_number(const Setting& setting, std::uint64_t largest = UINT64_MAX);
 float read_real_number(const Setting& setting);
 
-// The last setting of each key. Copies share their content until one of them changes.
+// The last setting of each key. Copies are cheap, since they share their content until one of them changes.
 class Keys {
  public:
   void add(const Line& line);

@@ -20,7 +20,7 @@ bool is_key_letter(unsigned char letter) {
   return std::isalnum(letter) != 0 || letter == '_' || letter == '.';
 }
 
-// Quotes count only around a whole value.
+// Slurm removes quotes only if they enclose the whole value.
 std::string_view take_value(std::string_view& text) {
   const std::size_t closing = text.starts_with('"') ? text.find('"', 1) : std::string_view::npos;
   const bool quoted =
@@ -31,7 +31,7 @@ std::string_view take_value(std::string_view& text) {
   return value;
 }
 
-// Several keys have two names.
+// Some keys have two names. This returns the same one for both.
 std::string_view usual_name(std::string_view key, bool in_gres_conf) {
   if (same_ignoring_case(key, "Procs")) return "CPUs";
   if (same_ignoring_case(key, "Sockets")) return "SocketsPerBoard";

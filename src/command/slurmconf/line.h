@@ -22,19 +22,19 @@ struct Line {
   std::size_t number = 0;
   Settings settings;
   std::size_t continuations = 0;  // how many more lines of the file it takes
-  bool has_odd_space = false;     // as from a web page
+  bool has_odd_space = false;     // a no-break space, as in text that was pasted from a web page
 
-  // The last value for the key, in any case.
+  // The last value of the key, whose case does not matter.
   std::optional<std::string> find(std::string_view key) const;
   bool starts_with(std::string_view key) const;
   bool is_at(const Line& other) const { return number == other.number && file == other.file; }
 
-  // With these settings in place of those that mean the same, or else added.
+  // A copy with these settings. Each replaces the same key, under either of its names, or else is added.
   Line with(const Settings& changes) const;
   Line without(std::string_view key) const;
   std::string text() const;
 
-  // What to add to any complaint about this line, which may look right. Mostly empty.
+  // A sentence to add to any message about this line, if it has a no-break space. Otherwise empty.
   std::string remark() const;
 
   // Throws the error with this line's file and number in front.

@@ -76,7 +76,7 @@ Geometry NodeLine::geometry() const {
   if (std::uint64_t{geometry.sockets} * threads_per_socket > kLargestId) {
     line.reject(Error("the node has more than the limit of {} CPUs", kLargestId));
   }
-  // Any other CPUs= is replaced with the number of threads.
+  // Slurm replaces a CPUs= that counts neither sockets nor cores with the number of threads.
   const bool counts_sockets_or_cores = cpus == geometry.sockets || cpus == geometry.cores();
   geometry.cpus = counts_sockets_or_cores ? *cpus : geometry.threads();
   return geometry;

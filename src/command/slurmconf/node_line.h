@@ -19,7 +19,7 @@ struct DeclaredGres {
 // "4" or "2G". Nothing for any other text.
 std::optional<std::uint64_t> read_gres_count(std::string_view text);
 
-// A range with a step, such as 0-63:2, takes as long to read as it has numbers.
+// Ranges with a step, such as 0-63:2, are limited, because each takes time in proportion to its length.
 template <typename Id>
 IdSet<Id> parse_ids(const std::string& list) {
   constexpr long kMostSteps = 64;
@@ -32,7 +32,7 @@ struct NodeLine {
   Line line;
   Keys defaults;  // of the NodeName=DEFAULT lines before it
 
-  // The line that sets a key for these nodes.
+  // The line that sets a key for these nodes: their own, or a NodeName=DEFAULT line.
   const Line& source(std::string_view key) const { return line.find(key) ? line : defaults.line(key); }
   std::optional<std::string> find(std::string_view key) const { return source(key).find(key); }
   std::optional<std::uint64_t> number(std::string_view key) const;
@@ -42,7 +42,7 @@ struct NodeLine {
   std::optional<unsigned> written_cpus() const;
   Geometry geometry() const;
   Reservation written_reservation() const;
-  // What Slurm makes of one that does not fit the node.
+  // The written reservation, corrected as Slurm corrects one that does not fit the node.
   Reservation reservation() const;
   std::vector<DeclaredGres> gres() const;
 };

@@ -5,7 +5,7 @@
 
 namespace pinfold {
 
-// A line that loads the plugin, or an include line with more than its pattern.
+// A line that loads the plugin, or an include line that has arguments after its pattern, which Slurm ignores.
 struct PlugstackLine {
   Line line;  // without settings
   bool is_include = false;

@@ -1,4 +1,4 @@
-// Slurm's releases, between text and major << 16 | minor << 8 | micro.
+// Converts a release of Slurm between its text and its number, major << 16 | minor << 8 | micro.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@ constexpr unsigned release_number(unsigned major, unsigned minor, unsigned micro
 std::string release_text(unsigned version);
 // "24.11", without the third number.
 std::string series_text(unsigned version);
-// Without a third number it is the latest of its series.
+// "24.11" means the latest release of that series. Throws Error for text that is not a release.
 unsigned parse_release(const std::string& text);
 
 }  // namespace pinfold

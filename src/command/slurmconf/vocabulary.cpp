@@ -28,7 +28,7 @@ const std::vector<Term>& terms_of(Vocabulary vocabulary) {
       {Vocabulary::slurm_keys, {
           {"GresTypes"}, {"ProctrackType"}, {"SelectType"}, {"SelectTypeParameters"}, {"SlurmdParameters"},
           {"TaskPlugin"}, {"TaskPluginParam"},
-          {"HashPlugin"}}},  // which would pass for a misspelt TaskPlugin
+          {"HashPlugin"}}},  // listed so that it is not reported as a misspelt TaskPlugin
       {Vocabulary::node_keys, {
           {"NodeName"}, {"BcastAddr"}, {"CpuBind"}, {"CpuSpecList"}, {"Feature"}, {"Features"}, {"Gres"},
           {"NodeAddr"}, {"NodeHostname"}, {"Port"}, {"Reason"}, {"State"}, {"TRESWeights"},
@@ -106,7 +106,7 @@ bool names_plugins(Vocabulary vocabulary) {
          vocabulary == Vocabulary::proctrack_plugins || vocabulary == Vocabulary::cgroup_plugins;
 }
 
-// How many letters must be added, dropped or replaced, in any case.
+// How many letters must be added, dropped or replaced to turn one text into the other. Case does not matter.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);

@@ -33,16 +33,17 @@ struct Term {
   bool is_in(unsigned release) const { return release >= since && release < until; }
 };
 
-// A later release may have terms that are not here.
+// False for a release that is newer than these tables, and so may have terms that they lack.
 bool vocabulary_covers(unsigned release);
 
-// Of any release. Null where there is none. Only the names of plugins must have the right case.
+// Finds a term of any release, or returns null. Case matters only in the names of plugins.
 const Term* find_term(Vocabulary vocabulary, std::string_view written);
 bool is_known(Vocabulary vocabulary, std::string_view written, unsigned release);
 
-// Whether a slip of the finger or two would make the one of the other.
+// Whether the two differ by at most two typos, or by one if `meant` is short.
 bool resembles(std::string_view written, std::string_view meant);
-// Whether it takes two slips, which can also turn MaxRAMSpace into MinRAMSpace. A swap of letters is one.
+// Whether the two differ by two typos, as MaxRAMSpace and MinRAMSpace do. The admin may then have meant
+// something else. Swapped letters do not count.
 bool may_mean_another(std::string_view written, std::string_view meant);
 // The term of this release that was most likely meant.
 std::optional<std::string> nearest_term(Vocabulary vocabulary, std::string_view written, unsigned release);

@@ -5,7 +5,7 @@
 namespace pinfold {
 namespace {
 
-// Nothing where the key is null, or absent as in an earlier release's capture.
+// Nothing if the key is null or absent. An earlier pinfold's capture lacks the newer keys.
 auto optional_at(const StoredJson& json, const char* key, const auto& convert) {
   const auto found = json.find(key);
   return found == json.end() || found->is_null() ? std::nullopt : std::optional(convert(*found));
@@ -20,7 +20,7 @@ std::string name_from(const StoredJson& json) { return restored_name(json.get<st
 CpuSet cpus_from(const StoredJson& json) { return CpuSet::parse(json.get<std::string>()); }
 unsigned release_from(const StoredJson& json) { return parse_release(json.get<std::string>()); }
 
-// Slurm keeps these in 16 bits, and the rules size their sets by them.
+// Slurm keeps counts in 16 bits. The rules allocate sets of that size, so a larger count is refused.
 unsigned count_from(const StoredJson& json) {
   if (json.is_number_unsigned() && json.get<std::uint64_t>() <= kLargestId) return json.get<unsigned>();
   throw Error("a count is not a number from 0 to {}", kLargestId);

@@ -6,15 +6,15 @@
 
 namespace pinfold {
 
-// What is read needs no order of keys, and keeping one would make a large object slow to read.
+// For reading. Json keeps its keys in order, which would make a large object slow to parse.
 using StoredJson = nlohmann::json;
 
 Json stored_facts(const HostFacts& facts);
-// Throws where they are damaged. A fact that the capture's release did not know is left unknown.
+// Throws if the JSON is damaged. A fact that the capture does not have stays unknown.
 HostFacts restored_facts(const StoredJson& json);
 
-// JSON holds only UTF-8, and a path any bytes but NUL. In a name that is not UTF-8, each byte above 127
-// becomes a NUL and two hexadecimal digits.
+// JSON can hold only UTF-8, but a path can have any byte except NUL. So in a name that is not UTF-8, each
+// byte above 127 is stored as a NUL and two hexadecimal digits.
 std::string stored_name(const std::string& name);
 std::string restored_name(const std::string& stored);
 

@@ -19,7 +19,7 @@ constexpr const char* kTopology = "topology.xml";
 constexpr std::size_t kLargestIndex = std::size_t{16} << 20U;
 constexpr int kDeepestIndex = 32;
 
-// The library copies and frees nested values by recursion, so the depth is checked first.
+// The JSON library copies and frees nested values by recursion, so deep nesting could overflow the stack.
 void check_depth(std::string_view json) {
   int depth = 0;
   bool in_string = false;
@@ -36,7 +36,7 @@ void check_depth(std::string_view json) {
 
 std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-// A name for a config's copy that is not taken, and that survives any archive or file system.
+// A name for the copy of a config file, which is unique in the capture and safe in any file system.
 std::string name_for_copy(const std::string& path, std::set<std::string>& taken) {
   std::string plain = file_name_of(path).substr(0, 100);
   const auto is_odd = [](unsigned char each) {
@@ -56,7 +56,7 @@ ConfigFiles::Contents read_configs(const std::map<std::string, std::string>& nam
   // slurm.conf, gres.conf and cgroup.conf may each be as large as the limit, with what they include.
   std::size_t total = 0;
   for (const auto& [path, name] : names) {
-    // A capture from elsewhere must not lead out of its directory.
+    // Only the file name is used, so that a hostile capture cannot name a file outside its directory.
     std::string content = read(file_name_of(name), kLargestConfig);
     total += content.size();
     if (total > 3 * kLargestConfig) {

@@ -7,8 +7,8 @@
 
 namespace pinfold {
 
-// A new key that may be absent needs no new format. Raise it only with a reader for every earlier one, and
-// add a sample to tests/data.
+// A new optional key needs no new format. If you raise this, keep a reader for each earlier format, and add a
+// sample to tests/data.
 inline constexpr int kCaptureFormat = 1;
 
 // Returns the names of the files. The directory must be new or empty.
@@ -16,10 +16,10 @@ std::vector<std::string> save_capture(const TargetNode& target, const std::strin
 
 bool is_capture(const std::string& directory);
 
-// Of the site, only the node's name is filled in.
+// The config files are loaded but not parsed, so `configured` has only the node's name.
 TargetNode load_capture(const std::string& directory);
 
-// The same from any source of files. `directory` only names the capture in messages.
+// As load_capture, but `read` supplies the files. `directory` only names the capture in messages.
 using ReadCaptureFile = std::function<std::string(const std::string& name, std::size_t most_bytes)>;
 TargetNode read_capture(const std::string& directory, const ReadCaptureFile& read);
 

@@ -9,7 +9,7 @@
 namespace pinfold {
 namespace {
 
-// Appends the files of one GRES, under the next index of its name. `device` has all else.
+// Appends a copy of `device` for each file of one GRES. The GRES gets the next index among those of its name.
 void add_gres(std::vector<GresDevice>& devices, GresDevice device, std::span<const std::string> files) {
   const auto last = std::ranges::find(devices.rbegin(), devices.rend(), device.name, &GresDevice::name);
   device.index = last == devices.rend() ? 0 : last->index + 1;
@@ -31,7 +31,8 @@ void drop_repeated_files(std::vector<GresDevice>& devices) {
   }
 }
 
-// As Slurm's plugin of that name would list them. Of those for NVIDIA, only nvml knows MIG.
+// Reads the driver's files, and lists the GPUs as that AutoDetect plugin would. Nothing for a plugin that
+// pinfold cannot imitate. nvml sees MIG instances, and nvidia does not.
 std::optional<std::vector<GresDevice>> gpus_of_driver(std::string_view plugin) {
   const bool nvidia = plugin == "nvml" || plugin == "nvidia";
   if (!nvidia && plugin != "rsmi") return std::nullopt;
@@ -61,7 +62,7 @@ DetectedGpus detect_gpus(std::string_view plugin, const Spool& spool) {
   DetectedGpus detected;
   if (auto devices = gpus_of_driver(plugin)) detected = {false, *devices, count_gres(*devices)};
   auto listed = read_slurmd_state(spool);
-  // The plugin leaves all names out where it cannot tell one kind of GRES from the next.
+  // pinfold's plugin lists the devices without names if it could not tell which GRES each belongs to.
   if (!listed || std::ranges::count(listed->devices, "", &GresDevice::name) > 0) return detected;
   std::erase_if(listed->devices, [](const GresDevice& device) { return device.name != "gpu"; });
   for (GresDevice& device : listed->devices) device.record = kNoRecord;
@@ -117,7 +118,7 @@ std::vector<GresDevice> TargetNode::gpus(const Machine& machine) const {
 
 void TargetNode::add_unlisted_gpus(std::vector<GresDevice>& devices) const {
   for (const PciGpu& gpu : facts.gpus) {
-    // Under MIG a GPU's own file gives nothing without an instance's capabilities.
+    // Under MIG, the GPU's own file is of no use to a job without an instance's capability files.
     const auto is_instance = [&](const GresDevice& device) {
       return device.location.pci == gpu.location.pci && device.path.find("nvidia-cap") != std::string::npos;
     };

@@ -15,9 +15,8 @@ namespace pinfold {
 inline constexpr unsigned kNoRecord = ~0U;
 
 struct DetectedGpus {
-  // From the list that pinfold's plugin keeps: the GPUs that slurmd hands out, with Slurm's indexes and
-  // Cores=, as they were when it started. Otherwise they are all that the driver shows now, in the order of
-  // the PCI bus, which need not be Slurm's.
+  // If true, `devices` is the list that pinfold's plugin wrote when slurmd started, with Slurm's indexes and
+  // Cores=. If false, it is what the driver shows now, in PCI order, which may differ from Slurm's.
   bool from_slurmd = false;
   std::vector<GresDevice> devices;
   // How many the driver shows now, counting MIG instances and partitions as Slurm does. Unknown for a plugin

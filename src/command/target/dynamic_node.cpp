@@ -9,14 +9,14 @@
 namespace pinfold {
 namespace {
 
-// Slurm gives the names of these lines to hosts that it learns of later.
+// Slurm assigns the names on FUTURE and CLOUD lines to hosts only when those register.
 bool has_nodes_without_hosts(const Cluster& cluster) {
   return std::ranges::any_of(cluster.node_lines(), [](const NodeLine& line) {
     return is_any(line.find("State").value_or(""), {"FUTURE", "CLOUD"});
   });
 }
 
-// As slurmd completes the settings of its --conf option.
+// Completes the settings of slurmd's --conf option from the hardware, as slurmd does.
 ConfiguredNode node_of_hardware(const TargetNode& target, const Cluster& cluster, const std::string& node,
                                 const std::string& given, std::optional<std::uint64_t> memory_mib) {
   const ConfiguredNode bare = cluster.dynamic_node(formatted("NodeName={} {}", node, given));

@@ -1,17 +1,18 @@
-// Nodes that no line of slurm.conf leads to: those of `slurmd -Z` and `slurmd -F`, and cloud nodes.
+// Nodes whose host is not named in slurm.conf: those of `slurmd -Z` and `slurmd -F`, and cloud nodes.
 #pragma once
 
 #include "command/target/target_node.h"
 
 namespace pinfold {
 
-// From slurmctld's record or, failing that, from slurmd's own options. Nothing where neither has such a node.
+// Takes the node line from slurmctld or, failing that, from the running slurmd's options. Nothing if neither
+// knows the node.
 std::optional<ConfiguredNode> find_live_dynamic_node(const TargetNode& target, const Cluster& cluster,
                                                      const NodeChoice& choice,
                                                      const std::optional<RunningSlurmd>& slurmd);
 
-// From a capture or, where the config has room for dynamic nodes, with all of the hardware and of the GRES
-// that gres.conf has for it.
+// Takes the node line from a capture. Failing that, if the config allows dynamic nodes, it assumes a line
+// that has all of the hardware and all GRES of gres.conf.
 std::optional<ConfiguredNode> assume_dynamic_node(const TargetNode& target, const Cluster& cluster,
                                                   const NodeChoice& choice);
 

@@ -17,7 +17,7 @@ CoreSet right_cores_of(const Machine& machine, const pinfold_release& release, c
   return is_right && !right.empty() ? device.cores : right;
 }
 
-// Slurm wants a Type= on all lines of a name or on none.
+// Slurm requires a Type= on all lines of a Name=, or on none of them.
 std::string type_for_new_gpus(const ConfiguredNode& configured) {
   for (const GresLine& line : configured.all_gres) {
     if (line.name == "gpu" && !line.files.empty()) return line.type;
@@ -35,8 +35,8 @@ std::optional<std::string> written_flags(const ConfiguredNode& configured) {
   return std::nullopt;
 }
 
-// Slurm wants the same Flags= on all lines of a name. Without any, it sets CUDA_VISIBLE_DEVICES for AMD's
-// GPUs too, and HIP applies that to what ROCR_VISIBLE_DEVICES has left.
+// Slurm requires the same Flags= on all lines of a Name=. AMD's GPUs need amd_gpu_env: by default Slurm sets
+// both ROCR_VISIBLE_DEVICES and CUDA_VISIBLE_DEVICES, and HIP then filters the GPUs twice.
 std::string flags_for_gpus(const TargetNode& target) {
   const auto written = target.configured ? written_flags(*target.configured) : std::nullopt;
   if (written || (target.configured && target.configured->autodetects)) return written.value_or("");
@@ -68,7 +68,7 @@ std::string new_gpu_line(const TargetNode& target, const Machine& machine, const
 
 bool is_card_file(const GresDevice& device) { return device.path.starts_with("/dev/dri/card"); }
 
-// What a topology cannot tell, or nothing.
+// A warning if no GPU was found, or if the GPUs' files are guessed. Otherwise empty.
 std::string caution(const HostFacts& facts) {
   if (facts.gpus.empty() && !facts.topology_only) return message("This machine has no GPU on its PCI bus.");
   if (facts.gpus.empty())
@@ -79,7 +79,7 @@ std::string caution(const HostFacts& facts) {
   return message("The topology names no device files: these are guessed from the order of the PCI bus.");
 }
 
-// Why a GPU whose place is known gets no Cores=, or nothing.
+// Says why a GPU gets no Cores= although its location is known. Empty if each gets one.
 std::string note_on_hidden_sockets(const TargetNode& target, const Machine& machine) {
   const auto gets_no_cores = [&](const PciGpu& gpu) {
     return cores_for_new_gpu(target, machine, gpu).empty();
@@ -115,7 +115,7 @@ std::vector<Line> corrected_gres_line(const ConfiguredNode& configured, const Ma
   const bool unchanged = runs.empty() || (runs.size() == 1 && runs.front().cores == written.cores);
   if (unchanged) return {written.line};
   const Line without_cores = written.line.without("Cores").without("CPUs");
-  // AutoDetect finds the cores itself, and drops a GPU whose line has others.
+  // AutoDetect finds the cores itself, and Slurm drops a GPU whose line names different ones.
   if (configured.autodetects && written.name == "gpu") return {without_cores};
 
   std::vector<Line> lines;
@@ -171,7 +171,7 @@ std::vector<std::string> right_gres_lines(const TargetNode& target) {
   std::vector<PciGpu> missing = open_gpu_files(target.facts, written);
   const bool has_unlocated_gpus = std::ranges::any_of(
       written, [](const GresDevice& device) { return device.name == "gpu" && device.location.pci.empty(); });
-  if (target.facts.topology_only && has_unlocated_gpus) missing.clear();  // they may be any of these
+  if (target.facts.topology_only && has_unlocated_gpus) missing.clear();  // they may be these GPUs
 
   for (const Line& line : target.configured ? target.configured->gres_conf : std::vector<Line>{}) {
     const ConfiguredNode& configured = *target.configured;
@@ -185,7 +185,7 @@ std::vector<std::string> right_gres_lines(const TargetNode& target) {
       }
       continue;
     }
-    // Slurm does not take GPU lines without files beside those with them.
+    // Slurm rejects a mix of GPU lines with and without files, so those without become comments.
     const bool is_superseded = line.find("Name") == "gpu" && !missing.empty() && !configured.autodetects;
     lines.push_back((is_superseded ? "# " : "") + line.text());
   }

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view kRenderNode = "/dev/dri/renderD";
 
-// Whether the numbers of Cores= are this package's kernel CPUs, or its abstract threads.
+// Whether Cores= would name exactly this package if it were read as kernel CPUs or as abstract threads.
 bool names_in_other_numbers(const Machine& machine, const CoreSet& written, const CpuSet& package) {
   const CoreSet cores = machine.cores_of(package);
   return machine.cores_of(CpuSet(written.bits())) == cores ||
@@ -72,13 +72,13 @@ class GpuMatcher {
   }
 
  private:
-  // With more files than GPUs, the GPUs are partitioned, and each has several.
+  // If gres.conf has more GPUs than the bus, they are partitions, and several may share one PCI device.
   bool is_free(const PciGpu& gpu) const {
     return first_files_.size() > gpus_.size() || !taken_.contains(&gpu);
   }
   bool is_located(std::size_t at) const { return !devices_[at].location.pci.empty(); }
 
-  // A Cores= that is absent or names every core prefers no GPU.
+  // Whether the file's Cores= points to this GPU. One that is absent or names every core points to none.
   bool fits(std::size_t at, const PciGpu& gpu) const {
     GresDevice device = devices_[at];
     device.location = gpu.location;
@@ -109,7 +109,7 @@ class GpuMatcher {
   std::set<const PciGpu*> taken_;
 };
 
-// Reads the devices that drivers have made of a GPU, and returns how many partitions it has.
+// Reads hwloc's OS devices below a GPU, and returns how many partitions the GPU has.
 unsigned read_os_devices(hwloc_obj_t function, TopologyGpu& gpu) {
   unsigned partitions = 0;
   for (hwloc_obj_t device = function->io_first_child; device != nullptr; device = device->next_sibling) {

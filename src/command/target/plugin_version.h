@@ -9,10 +9,10 @@ namespace pinfold {
 
 inline constexpr std::size_t kLargestProgram = std::size_t{256} << 20U;
 
-// Of the plugin that has this content.
+// `content` is the whole of the plugin's file.
 std::optional<unsigned> plugin_version(std::string content);
 
-// Of the plugin of that name in PluginDir.
+// `directories` is the value of PluginDir.
 std::optional<unsigned> plugin_version(const std::string& directories, const char* name);
 
 }  // namespace pinfold

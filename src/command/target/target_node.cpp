@@ -1,5 +1,6 @@
 #include "command/target/target_node.h"
 
+#include "base/files.h"
 #include "command/slurmconf/cluster.h"
 #include "command/slurmconf/release.h"
 #include "command/slurmctld/slurmctld.h"
@@ -15,7 +16,7 @@ namespace {
 constexpr const char* kFetchedConf = "/run/slurm/conf/slurm.conf";
 constexpr const char* kCachedConf = "/var/spool/slurmd/conf-cache/slurm.conf";
 
-// Empty where there is none.
+// This machine's slurm.conf. Empty if it has none.
 std::string default_conf(const std::optional<RunningSlurmd>& slurmd) {
   if (std::string named = own_environment().get("SLURM_CONF"); !named.empty()) return named;
   if (slurmd && slurmd->configless && is_present(kFetchedConf)) return kFetchedConf;
@@ -44,7 +45,7 @@ ConfiguredNode load_config(TargetNode& target, const Sources& sources,
   if (cluster->find(choice)) return cluster->configured(choice);
   auto found = sources.live() ? find_live_dynamic_node(target, *cluster, choice, slurmd)
                               : assume_dynamic_node(target, *cluster, choice);
-  return found ? std::move(*found) : cluster->configured(choice);  // which says that there is none
+  return found ? std::move(*found) : cluster->configured(choice);  // throws the error for an unknown node
 }
 
 // Under SlurmdSpecOverride, slurmd reserves the cores that its cgroup lacks, and tells slurmctld.
@@ -146,7 +147,7 @@ Machine TargetNode::machine() const {
                             traits.skips_unused_threads};
   Topology topology = hwloc.topology(numbering);
   Geometry geometry = topology.detected();
-  // Slurm's rounding would hide cores of uneven sockets.
+  // If the sockets are uneven, Slurm's rounding would leave cores out. One socket for all cores keeps them.
   if (geometry.cores() != topology.core_count()) {
     geometry = {1, topology.core_count(), geometry.threads_per_core, geometry.cpus};
   }

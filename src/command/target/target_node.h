@@ -31,37 +31,37 @@ struct TargetNode {
   Hwloc hwloc;
   HostFacts facts;
 
-  // As slurmd numbers it. Without a config, as `slurmd -C` finds it.
+  // The machine as slurmd numbers it or, without a config, as `slurmd -C` finds it.
   Machine machine() const;
-  // The same with the sockets that slurmd reports to slurmctld, by which Cores= is judged.
+  // The same machine with the sockets that slurmd reports, against which slurmctld checks Cores=.
   Machine registered_machine() const;
   // The files of gres.conf and those that AutoDetect finds, with their locations as far as they are known or
   // can be guessed. `record` indexes ConfiguredNode::gres, or is kNoRecord.
   std::vector<GresDevice> devices(const Machine& machine) const;
-  // To plan on: those that Slurm hands out, where the node has told them, and otherwise those on the bus.
+  // The GPUs to plan on: those that Slurm hands out if they are known, and otherwise those on the PCI bus.
   std::vector<GresDevice> gpus(const Machine& machine) const;
-  // For a live node, appends the files of GPUs that no device leads to.
+  // Appends the files of the GPUs that `devices` lacks. Only for a live node.
   void add_unlisted_gpus(std::vector<GresDevice>& devices) const;
 };
 
-// The node's name, where the caller has given one in any way. May be empty.
+// The name from --node or, on a live node, from SLURMD_NODENAME. Empty if neither is set.
 std::string named_node(const Sources& sources);
 
-// The machine alone. A capture also brings its config files.
+// Loads the hardware and parses no config. A capture also brings its config files.
 TargetNode load_hardware(const Sources& sources);
 
 // The slurm.conf that the options name, or else this machine's. Throws Error where there is none.
 std::string find_slurm_conf(const Sources& sources, const std::optional<RunningSlurmd>& slurmd);
-// The files on disk, with included directories moved as the options say.
+// Reads config files from the disk, and applies --include-root.
 ConfigFiles config_files_on_disk(const Sources& sources, const std::string& slurm_conf);
 
-// Gives a node that has its facts a config, as its slurmd would take it.
+// Sets the node's config, adjusted as its slurmd would adjust it. The facts must be filled in first.
 void set_config(TargetNode& target, ConfiguredNode configured);
 
-// With `needs_config` off, a machine without Slurm's config will do.
+// Loads the hardware and the config. A missing config is an Error only with `needs_config`.
 TargetNode load_target(const Sources& sources, bool needs_config);
 
-// The same with a config, and for a live node with slurmctld's record of it.
+// The same, but it needs a config, and for a live node it also asks slurmctld for its record.
 TargetNode load_target_with_slurmctld(const Sources& sources);
 
 }  // namespace pinfold

@@ -20,7 +20,7 @@ constexpr std::uint64_t kWidestLevel = 1024;  // hwloc takes many seconds over a
 constexpr std::size_t kLargestXml = std::size_t{64} << 20U;
 constexpr rlim_t kTrialBytes = rlim_t{256} << 20U;
 constexpr rlim_t kTrialCpuSeconds = 10;
-constexpr char kRefusal = '!';  // starts the child's answer where it has a reason to give
+constexpr char kRefusal = '!';  // the first character of the child's output if that is an error
 
 void limit_this_process() {
   const std::string sizes = read_if_present("/proc/self/statm").value_or("");
@@ -32,7 +32,7 @@ void limit_this_process() {
   if (pages) limit(RLIMIT_AS, *pages * static_cast<rlim_t>(sysconf(_SC_PAGESIZE)) + kTrialBytes);
   limit(RLIMIT_CORE, 0);
   limit(RLIMIT_CPU, kTrialCpuSeconds);
-  alarm(0);  // CPU time is the fairer measure on a busy machine
+  alarm(0);  // cancels the wall-clock limit, which a busy machine could reach
 }
 
 void check_id(std::uint64_t id) {
@@ -40,7 +40,7 @@ void check_id(std::uint64_t id) {
     throw Error("the topology numbers a CPU or a NUMA node past the limit of {}", kLargestId);
 }
 
-// The rest of pinfold takes every set of CPUs to be there and to be finite.
+// The rest of pinfold assumes that each object has its sets of CPUs, and that they are finite.
 void check_objects(hwloc_obj_t object) {
   if (object->type == HWLOC_OBJ_PU || object->type == HWLOC_OBJ_NUMANODE) check_id(object->os_index);
   for (hwloc_const_bitmap_t set : {object->cpuset, object->complete_cpuset, object->nodeset}) {
@@ -62,7 +62,7 @@ void check_loaded(const Hwloc& hwloc) {
   }
 }
 
-// What `work` returns in a child. An Error of the child's is thrown here.
+// Runs `work` in a child process, within limits, and returns its result. If it throws an Error, so does this.
 std::string result_of_trial(const std::function<std::string()>& work) {
   const auto answer = output_of([&] {
     limit_this_process();
@@ -83,7 +83,8 @@ std::uint64_t leading_number(std::string_view text) {
   return std::strtoull(std::string(text).c_str(), nullptr, 0);
 }
 
-// Refuses at once what would keep the trial busy: "package:2 [numa] core:8 pu:2(indexes=0,16,1,17)".
+// Refuses a description that is so large that the trial would be slow. A description looks like "package:2
+// [numa] core:8 pu:2(indexes=0,16,1,17)".
 void refuse_huge_synthetic(std::string_view description) {
   std::uint64_t cpus = 1;
   for (const std::string_view level : split(description, " ")) {
@@ -110,7 +111,7 @@ Hwloc load_synthetic(const std::string& description) {
   return Hwloc::of_synthetic(description);
 }
 
-// Without its plugins, hwloc reads no comments.
+// hwloc's built-in XML parser rejects comments.
 std::string without_comments(std::string_view xml) {
   std::string text;
   for (std::size_t start = 0; (start = xml.find("<!--")) != std::string_view::npos;) {
@@ -141,8 +142,8 @@ std::string topology_xml(const Hwloc& hwloc) {
   return xml;
 }
 
-// This process reads only what hwloc itself wrote in the child. The original could act otherwise here, since
-// hwloc goes on where the child's limit refused it memory.
+// This process loads only the XML that hwloc exported in the child. The original is not safe even after a
+// trial: hwloc carries on when the child's limit denies it memory, and this process has no such limit.
 Hwloc load_topology_xml(const std::string& xml, const CpuSet& performance_cpus) {
   std::string rewritten;
   try {

@@ -6,7 +6,7 @@
 
 namespace pinfold {
 
-// What --topology names: an XML file, or else a synthetic description. Throws Error.
+// Loads the argument of --topology: an XML file, or else a synthetic description. Throws Error.
 Hwloc load_topology_source(const std::string& source);
 
 // `performance_cpus` is as for Hwloc::of_xml. Throws Error.
