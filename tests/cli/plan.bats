@@ -144,8 +144,7 @@ DRAWN
 }
 
 @test "on nodes shaped like real ones, tasks get the NICs of their GPUs' fabric, or none" {
-	local nics=$project/../shared/nics
-	[ -d "$nics" ] || skip "no topologies in ../shared/nics"
+	local nics=$project/tests/data/nics
 	for topology in "$nics"/b200-{ib,roce}.xml; do equal "$(column environment.UCX_NET_DEVICES)" "$(echo mlx5_{0..7}:1)"; done
 	for topology in "$nics"/{e810,ib-not-up-yet}.xml; do equal "$(column nics --pinfold cpu,nic | tr -d ' ')" ''; done
 	topology=$nics/ethernet-25g.xml
@@ -162,4 +161,12 @@ DRAWN
 	equal "$(column environment.UCX_NET_DEVICES --conf slurm.conf)" 'mlx5_0:1,mlx5_2:1 mlx5_1:1'
 	echo 'optional spank_pinfold.so nics=mlx5_0,mlx5_1' >plugstack.conf
 	equal "$(column environment.UCX_NET_DEVICES --conf slurm.conf)" 'mlx5_0:1 mlx5_1:1'
+}
+
+@test "a storage NIC on a GPU's switch is left out only by the site's list" {
+	topology=$project/tests/data/nics/storage-on-switch.xml
+	site 'Sockets=2 CoresPerSocket=8'
+	equal "$(column environment.UCX_NET_DEVICES --conf slurm.conf)" "mlx5_storage:1,$(echo mlx5_{0..7}:1)"
+	echo "optional spank_pinfold.so nics=$(echo mlx5_{0..7} | tr ' ' ,)" >plugstack.conf
+	equal "$(column environment.UCX_NET_DEVICES --conf slurm.conf)" "$(echo mlx5_{0..7}:1)"
 }
