@@ -120,7 +120,7 @@ finds_first() {
 	fixes_to "$3"
 }
 
-# follow_fix FILE: writes the setting that the last result's first fix names in words, which leaves no finding.
+# follow_fix FILE: writes the setting that the first remedy of the last result names, which must leave no finding.
 follow_fix() {
 	set_key "$1" "$(jq -r '.findings[0].remedy' result | grep -oP 'write \K\w+=\S*\w')"
 	clean
