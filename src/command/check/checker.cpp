@@ -2,13 +2,12 @@
 
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
-#include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
-
 namespace {
 
-// Causes that the finding's own line does not show. A site may keep a file elsewhere, or on each node alone.
+// Adds causes that the finding's line does not show: a missing file, or a no-break space in gres.conf. A file
+// may be missing because the site keeps it elsewhere, or only on the nodes.
 void add_hidden_causes(CheckContext& node) {
   for (Finding& finding : node.result.findings) {
     std::string name = finding.file.substr(finding.file.rfind('/') + 1);
@@ -48,7 +47,7 @@ CheckResult check_node(const TargetNode& target) {
   return std::move(node.result);
 }
 
-void forget_passing_facts(HostFacts& facts) {
+void forget_transient_facts(HostFacts& facts) {
   facts.slurmctld.reset();
   facts.moved_jobs.clear();
   facts.dynamic_line.clear();

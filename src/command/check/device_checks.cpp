@@ -1,9 +1,10 @@
-// The files of gres.conf, and what AutoDetect finds, against the machine's devices.
+// Compares the files of gres.conf, and the GPUs that AutoDetect finds, with the machine's devices.
 #include <set>
 
 #include "command/check/context.h"
 #include "command/target/gres_lines.h"
 #include "command/target/guessed_locations.h"
+#include "model/locality.h"
 
 namespace pinfold {
 namespace {
@@ -12,9 +13,9 @@ const Line& line_of(const ConfiguredNode& configured, unsigned record) {
   return record == kNoRecord ? configured.autodetect_line : configured.gres.at(record).line;
 }
 
-// An open GPU breaks a fence only where the config asks for one.
+// A GPU that every job can open is an error only if the config asks for GPUs to be fenced.
 Severity severity_of_open_gpu(const CheckContext& node) {
-  return error_if(node.config.cgroup.constrain_devices && node.configured.declared_count("gpu") > 0);
+  return error_if(node.config.cgroup.constrain_devices && node.configured.declares_gpus());
 }
 
 void check_device_files(CheckContext& node) {
@@ -25,7 +26,7 @@ void check_device_files(CheckContext& node) {
     if (device.record == kNoRecord && node.has_found(Code::gpu_missing)) continue;
     const Line& line = line_of(node.configured, device.record);
     if (!file->second.id) {
-      node.leave_open({Code::file_no_gpu, Code::file_remade});
+      node.cannot_rule_out({Code::file_no_gpu, Code::file_remade});
       node.add(
           {Code::file_no_device,
            message("{} is missing or is not a device, so nothing fences the device that was meant",
@@ -34,14 +35,14 @@ void check_device_files(CheckContext& node) {
                    "--gres' shows the right one")},
           line);
     } else if (device.name == "gpu" && device.location.pci.empty() && device.record != kNoRecord) {
-      node.leave_open({Code::file_remade});
+      node.cannot_rule_out({Code::file_remade});
       node.add({Code::file_no_gpu,
                 message("{} belongs to no GPU, so the fence is around the wrong device", device.path),
                 message("look for the GPU with lspci and dmesg. If the path is wrong, 'pinfold map --gres' "
                         "shows the right one")},
                line);
     } else if (file->second.remade) {
-      // pinfold's plugin reads the numbers anew for each step.
+      // Only a warning under pinfold's plugin, which reads the numbers again for each step.
       node.add({Code::file_remade,
                 message("{} has other numbers than earlier in this run of slurmd, so task/cgroup "
                         "fences the old ones and leaves it open",
@@ -52,7 +53,8 @@ void check_device_files(CheckContext& node) {
   }
 }
 
-// With no device there to go by, all that shows is a Cores= that no device could have.
+// The topology does not have this line's devices. But a Cores= that has only parts of several packages is
+// wrong for any device.
 void check_straddling(CheckContext& node, unsigned record) {
   const GresLine& gres = node.configured.gres[record];
   const Machine& machine = node.registered;
@@ -72,23 +74,41 @@ void check_straddling(CheckContext& node, unsigned record) {
            gres.line);
 }
 
-// Whether a right Cores= for this line depends on which file is which device, where that is not known.
+// Whether the right Cores= for this line rests on a guess at which file is which device.
 bool is_guess(const CheckContext& node, unsigned record) {
   if (!node.facts.topology_only) return false;
   const Machine& machine = node.registered;
   return std::ranges::any_of(node.devices, [&](const GresDevice& device) {
     if (device.record != record || node.facts.files.contains(device.path)) return false;
-    const CoreSet right = cores_to_write(machine, node.config.release, device);
+    const CoreSet right = cores_to_write(machine, node.release, device);
     const bool only_widens =
         device.cores.within(machine.all_cores()) && right == machine.whole_sockets(device.cores);
     const auto is_there = [&](const PciGpu& gpu) {
-      return gpu.location.cpus == device.location.cpus ||
-             machine.whole_sockets(machine.cores_of(gpu.location.cpus)) == right;
+      return gpu.location.cpus == device.location.cpus || right_cores(machine, gpu.location.cpus) == right;
     };
     const bool all_are_there =
         device.name == "gpu" && !node.facts.gpus.empty() && std::ranges::all_of(node.facts.gpus, is_there);
     return !only_widens && !all_are_there;
   });
+}
+
+// Adds the finding with an edit that writes the right Cores=, unless that would rest on a guess.
+void add_with_right_cores(CheckContext& node, Finding finding) {
+  const unsigned record = finding.record.value();
+  const GresLine& gres = node.configured.gres[record];
+  if (node.configured.autodetects && gres.name == "gpu") {
+    finding.remedy = take_out("Cores");
+  } else if (finding.remedy.settings.empty()) {
+    return node.add(std::move(finding), gres.line);
+  } else if (is_guess(node, record)) {
+    finding.remedy = message(
+        "run 'pinfold map --gres' on the node, since the topology does not say where these files are. A "
+        "guess is {}",
+        finding.remedy.text());
+    return node.add(std::move(finding), gres.line);
+  }
+  const std::vector<Line> right = corrected_gres_line(node.configured, node.registered, record, node.devices);
+  node.add_with_rewrites(std::move(finding), {{gres.line, right}});
 }
 
 void check_cores(CheckContext& node) {
@@ -101,17 +121,16 @@ void check_cores(CheckContext& node) {
   std::set<unsigned> reported;
   const auto is_unnamed = [&](const GresDevice& device) { return !node.facts.files.contains(device.path); };
   const bool guessed = node.facts.topology_only && std::ranges::any_of(written, is_unnamed);
-  for (Finding& finding : check_gres_cores(node.registered, node.config.release, written, guessed)) {
-    const unsigned record = *finding.record;
-    reported.insert(record);
-    node.add_with_right_cores(std::move(finding), record);
+  for (Finding& finding : check_gres_cores(node.registered, node.release, written, guessed)) {
+    reported.insert(finding.record.value());
+    add_with_right_cores(node, std::move(finding));
   }
   for (unsigned record = 0; node.facts.topology_only && record < configured.gres.size(); ++record) {
     if (!reported.contains(record)) check_straddling(node, record);
   }
 }
 
-// slurmctld gives each GPU cores of its own from its Cores=.
+// slurmctld sets RestrictedCoresPerGPU cores aside for each GPU, out of its Cores=. No two GPUs share those.
 void check_restricted_cores(CheckContext& node) {
   const ConfiguredNode& configured = node.configured;
   const std::uint64_t each = configured.node_line.number("RestrictedCoresPerGPU").value_or(0);
@@ -166,7 +185,7 @@ void report_missing_gpus(CheckContext& node, std::uint64_t declared, std::uint64
                  declared, present),
          message("run 'pinfold check' on the node"), Severity::advice});
   }
-  node.leave_open({Code::gpu_unlisted, Code::file_no_device, Code::file_remade});
+  node.cannot_rule_out({Code::gpu_unlisted, Code::file_no_device, Code::file_remade});
   node.add_on_node_line(
       {Code::gpu_missing,
        message("the line has {} GPUs and the machine has {}, so jobs fail or the node is invalid", declared,
@@ -174,7 +193,8 @@ void report_missing_gpus(CheckContext& node, std::uint64_t declared, std::uint64
        message("look for the GPU with lspci and dmesg, or correct Gres=")});
 }
 
-// What AutoDetect will call each GPU. None where that is not known of all, as for AMD's and under MIG.
+// The type that AutoDetect will give each GPU. Empty unless all are known, which they are not for AMD's GPUs
+// or under MIG.
 std::vector<std::string> detected_types(const CheckContext& node) {
   if (!is_any(node.configured.autodetect, {"nvml", "nvidia"}) || names_mig_instances(node.configured))
     return {};
@@ -186,7 +206,7 @@ std::vector<std::string> detected_types(const CheckContext& node) {
   return types;
 }
 
-// A type of Gres= need only be a part of the detected one.
+// Slurm matches a type in Gres= if it is a substring of the detected type.
 std::uint64_t count_of_type(const std::vector<std::string>& types, const DeclaredGres& item) {
   const auto has_it = [&](const std::string& type) {
     return type.find(lower(item.type)) != std::string::npos;
@@ -194,7 +214,7 @@ std::uint64_t count_of_type(const std::vector<std::string>& types, const Declare
   return static_cast<std::uint64_t>(std::ranges::count_if(types, has_it));
 }
 
-// A GPU that has a line with its files keeps that line's type.
+// A GPU whose file is listed in gres.conf has the Type= of that line.
 void check_detected_types(CheckContext& node) {
   const std::vector<std::string> types = detected_types(node);
   for (const DeclaredGres& item : node.configured.declared_gres) {
@@ -206,7 +226,7 @@ void check_detected_types(CheckContext& node) {
     return node.add_on_node_line(
         {Code::gres_count,
          message("the line has {} of GRES {} and AutoDetect will find {}, so the node is invalid", item.count,
-                 item.kind(), found),
+                 item.name_and_type(), found),
          message("write a type that is a part of the GPUs' names, which are {}",
                  join(std::set(types.begin(), types.end()), ", "))});
   }
@@ -215,16 +235,16 @@ void check_detected_types(CheckContext& node) {
 void check_detected_gpus(CheckContext& node, std::uint64_t declared, std::optional<std::uint64_t> present) {
   const auto& detected = node.facts.detected;
   const bool from_slurmd = detected && detected->from_slurmd;
-  if (node.has_found(Code::gres_count)) return node.leave_open({Code::gpu_unlisted});
+  if (node.has_found(Code::gres_count)) return node.cannot_rule_out({Code::gpu_unlisted});
   if (present > declared) {
-    // No edit, since a GPU may be left out on purpose, as one that is faulty or drives a display.
+    // There is no edit, since the site may leave out a GPU that is faulty or that drives a display.
     Finding finding{
         Code::gpu_unlisted,
         message("the machine has {} GPUs and the line has {}, so every job can open the rest", *present,
                 declared),
         message("count all {} in Gres=, or bind those that no job should have to vfio-pci", *present),
         severity_of_open_gpu(node)};
-    // A topology does not say which of its GPUs the library of AutoDetect knows.
+    // Only a warning for a topology, which does not say which of its GPUs AutoDetect would find.
     if (!detected) finding.severity = Severity::warning;
     return node.add_on_node_line(finding);
   }
@@ -239,9 +259,9 @@ void check_detected_gpus(CheckContext& node, std::uint64_t declared, std::option
   if (!from_slurmd) check_detected_types(node);
 }
 
-// Where a topology has MI300s and does not name their files, all that shows is several files of one GPU.
+// An MI300 has eight render nodes in a row. If the topology does not name them, this counts how many such
+// rows gres.conf touches, and compares that with the number of GPUs.
 bool lists_too_few_mi300s(const CheckContext& node) {
-  constexpr std::string_view kRenderNode = "/dev/dri/renderD";
   const std::vector<TopologyGpu> gpus = gpus_in(node.target.hwloc);
   const auto is_unnamed_mi300 = [](const TopologyGpu& gpu) {
     return gpu.is_mi300 && gpu.named_files.empty();
@@ -249,9 +269,7 @@ bool lists_too_few_mi300s(const CheckContext& node) {
   if (!node.facts.topology_only || !std::ranges::all_of(gpus, is_unnamed_mi300)) return false;
   std::set<unsigned> listed;
   for (const GresDevice& device : node.devices) {
-    if (!device.path.starts_with(kRenderNode)) continue;
-    listed.insert(to_number<unsigned>(device.path.substr(kRenderNode.size())).value_or(0) /
-                  kRenderNodesOfMi300);
+    if (const auto minor = render_node_number(device.path)) listed.insert(*minor / kRenderNodesOfMi300);
   }
   return !listed.empty() && listed.size() < gpus.size();
 }
@@ -281,13 +299,13 @@ void check_listed_gpus(CheckContext& node) {
   if (facts.topology_only && listed > present) return;  // which file is which is unknown
 
   const std::vector<PciGpu> unlisted = unlisted_gpus(facts.gpus, node.devices);
-  // A GPU whose file has vanished is listed all the same.
+  // A GPU whose file has vanished looks unlisted, but it already has a finding.
   const auto missing_files =
       static_cast<std::size_t>(std::ranges::count_if(node.devices, [](const GresDevice& device) {
         return device.name == "gpu" && device.id == DeviceId{};
       }));
   if (node.has_found(Code::file_no_device) && unlisted.size() <= missing_files)
-    return node.leave_open({Code::gpu_unlisted});
+    return node.cannot_rule_out({Code::gpu_unlisted});
   for (Finding& finding : check_open_gpus(unlisted, {})) {
     finding.severity = severity_of_open_gpu(node);
     node.add(std::move(finding), end);
@@ -312,7 +330,7 @@ void check_gpu_count(CheckContext& node) {
   const auto present = gpus_present(node);
   if (!present && declared > 0)
     node.skip("how many GPUs there are, and where", {Code::gpu_missing, Code::gpu_unlisted});
-  // On a live node, each file of gres.conf is looked at instead.
+  // On a live node without AutoDetect, check_device_files finds a missing GPU by its file.
   const bool is_counted =
       configured.autodetects || (node.facts.topology_only && !node.has_found(Code::gres_count));
   if (is_counted && present && *present < declared) {
@@ -323,23 +341,6 @@ void check_gpu_count(CheckContext& node) {
 }
 
 }  // namespace
-
-void CheckContext::add_with_right_cores(Finding finding, unsigned record) {
-  const GresLine& gres = configured.gres[record];
-  const std::vector<Line> right = corrected_gres_line(configured, registered, record, devices);
-  if (configured.autodetects && gres.name == "gpu") {
-    finding.remedy = take_out("Cores");
-  } else if (finding.remedy.settings.empty()) {
-    return add(std::move(finding), gres.line);
-  } else if (is_guess(*this, record)) {
-    finding.remedy = message(
-        "run 'pinfold map --gres' on the node, since the topology does not say where these files are. A "
-        "guess is {}",
-        finding.remedy.text());
-    return add(std::move(finding), gres.line);
-  }
-  add_with_rewrites(std::move(finding), {{gres.line, right}});
-}
 
 std::optional<std::uint64_t> gpus_present(const CheckContext& node) {
   const HostFacts& facts = node.facts;

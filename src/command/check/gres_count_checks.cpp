@@ -1,10 +1,8 @@
-// GresTypes, Gres= of the node line and gres.conf against each other. Slurm uses only what all three have,
-// and fences no other device.
+// Compares GresTypes, the node's Gres= and gres.conf. Slurm hands out and fences only what all three have.
 #include <set>
 
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
-#include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
 namespace {
@@ -17,12 +15,12 @@ Remedy make_counts_agree() {
   return message("make Gres= and gres.conf agree, then restart slurmctld and slurmd");
 }
 
-// Gres= with these items in place of all that it has of that name.
+// The node's Gres=, with its items of that name replaced by these.
 Setting gres_with(const ConfiguredNode& configured, const std::string& name,
                   const std::vector<DeclaredGres>& items) {
   std::vector<std::string> texts;
   texts.reserve(items.size());
-  for (const DeclaredGres& item : items) texts.push_back(formatted("{}:{}", item.kind(), item.count));
+  for (const DeclaredGres& item : items) texts.push_back(item.text());
   const std::string written = configured.node_line.find("Gres").value_or("");
   for (const std::string_view text : split(written, ",")) {
     if (text.substr(0, text.find(':')) != name) texts.emplace_back(text);
@@ -30,22 +28,22 @@ Setting gres_with(const ConfiguredNode& configured, const std::string& name,
   return {"Gres", join(texts, ",")};
 }
 
-// The name has a slip in it, and `right` is in GresTypes.
+// Edits that replace the misspelt `name` with `right`, in gres.conf and on the node line.
 Edits renamed(const ConfiguredNode& configured, const std::string& name, const std::string& right) {
   Edits edits;
   for (const GresLine* gres : lines_named(configured, name))
-    edits.push_back(replace_line(gres->line, {gres->line.with({{"Name", right}})}));
+    edits.push_back(set_on_line(gres->line, {"Name", right}));
   std::vector<DeclaredGres> items;
   for (const DeclaredGres& item : configured.declared_gres) {
     if (item.name == name) items.push_back({right, item.type, item.count});
   }
   if (items.empty() || configured.dynamic) return edits;
-  const Line& line = configured.node_line.line;
-  edits.push_back(replace_line(line, {line.with({gres_with(configured, name, items)})}));
+  edits.push_back(set_on_line(configured.node_line.line, gres_with(configured, name, items)));
   return edits;
 }
 
-// Slurm makes up a count or a share from Gres= alone. A name in another case it reads only in part.
+// Whether the node works although Slurm ignores this line. Slurm takes a GRES without files, and mps or
+// shard, from Gres= alone. But a name that differs only in case is not simply ignored.
 bool slurm_does_without(const GresLine& misspelt, const std::string& right) {
   return !same_ignoring_case(misspelt.name, right) && (misspelt.files.empty() || is_shared_gres(right));
 }
@@ -59,8 +57,9 @@ void report_unlisted_type(CheckContext& node, const std::string& name) {
   const auto similar =
       std::ranges::find_if(types, [&](const std::string& type) { return resembles(name, type); });
   const auto line = std::ranges::find(configured.all_gres, name, &GresLine::name);
-  const bool is_declared = configured.declared_count(name) > 0;
-  // A name such as npu that both files have is a GRES of its own.
+  const auto declares_it = [&](const DeclaredGres& item) { return item.name == name && item.count > 0; };
+  const bool is_declared = std::ranges::any_of(configured.declared_gres, declares_it);
+  // If both files have the name, as with npu, it is a GRES of its own and not a misspelt gpu.
   const bool is_in_both_files = is_declared && line != configured.all_gres.end();
   if (similar != types.end() && is_standard_gres(*similar) && !is_standard_gres(name) &&
       (!is_in_both_files || same_ignoring_case(name, *similar))) {
@@ -69,7 +68,7 @@ void report_unlisted_type(CheckContext& node, const std::string& name) {
     if (!is_declared && slurm_does_without(*line, *similar)) finding.severity = Severity::warning;
     return node.add(finding, where, renamed(configured, name, *similar));
   }
-  if (!is_declared && line->files.empty()) return;  // a count that this node does not claim
+  if (!is_declared && line->files.empty()) return;  // a GRES without files that this node does not have
   types.insert(name == "gpu" ? types.begin() : types.end(), name);
   finding.remedy = Setting{"GresTypes", join(types, ",")};
   finding.severity = error_if(is_declared || name == "gpu");
@@ -85,10 +84,10 @@ std::set<std::string> names_in_use(const ConfiguredNode& configured) {
   return names;
 }
 
-// That has its own finding, and no GPU can be counted until it is fixed.
+// An unknown AutoDetect= has its own finding, and no GPU can be counted until it is fixed.
 bool has_unknown_autodetect(const ConfiguredNode& configured) {
-  const std::string value = configured.autodetect_line.find("AutoDetect").value_or("off");
-  return configured.gres.empty() && autodetect_choice(value, configured.config.release.version).empty();
+  return configured.gres.empty() &&
+         autodetect_choice(configured.written_autodetect(), configured.config.release.version).empty();
 }
 
 using Sums = std::vector<DeclaredGres>;  // one for each type
@@ -116,7 +115,7 @@ class CountChecker {
     } else if (is_shared_gres(name_)) {
       check_shared();
     } else if (name_ == "gpu" && configured_.autodetects) {
-      // The library finds the GPUs that have no line, but Slurm drops a line that Gres= has no room for.
+      // AutoDetect finds the GPUs that have no line, but Slurm drops lines beyond the count in Gres=.
       if (total_of(listed_) > total_of(declared_) && !may_be_for_other_nodes()) check_for_spare_files();
     } else if (name_ == "gpu" || !listed_.empty()) {
       check_files();
@@ -153,7 +152,7 @@ class CountChecker {
   }
   bool may_be_for_other_nodes() const { return declared_.empty() && may_be_another_nodes_file(); }
 
-  // slurmd matches types in any case, and then slurmctld compares them letter by letter.
+  // slurmd ignores the case of a type, but slurmctld does not.
   bool report_type_in_other_case() {
     for (const DeclaredGres& item : declared_) {
       std::vector<Rewrite> rewrites;
@@ -165,7 +164,7 @@ class CountChecker {
       node_.add_with_rewrites(
           {Code::gres_count,
            message("Type={} differs in case from {} of Gres=, so the node is invalid or jobs fail",
-                   rewrites.front().old.find("Type").value_or(""), item.kind()),
+                   rewrites.front().old.find("Type").value_or(""), item.name_and_type()),
            Setting{"Type", item.type}},
           rewrites);
       return true;
@@ -197,7 +196,7 @@ class CountChecker {
         Code::gres_count,
         message("the line has {} of GRES {} and gres.conf has files for {}, so the node drains or "
                 "devices go unfenced",
-                declared, item.kind(), listed),
+                declared, item.name_and_type(), listed),
         make_counts_agree(), error_if(listed < declared || node_.config.cgroup.constrain_devices)};
     const std::uint64_t files = total_of(listed_);
     if (may_be_another_nodes_file()) {
@@ -206,7 +205,8 @@ class CountChecker {
                   finding.remedy.text());
       return node_.add_on_node_line(finding);
     }
-    // Lines that have another type may be right, and jobs would then get other GPUs than they ask for.
+    // Only lines without a Type= get an edit. A line with another type may be right, and changing it would
+    // give jobs the wrong GPUs.
     const bool lacks_types =
         std::ranges::all_of(lines_, [](const GresLine* line) { return line->type.empty(); });
     if (typed_ && lacks_types && declared_.size() == 1 && declared_.front().count == files) {
@@ -226,11 +226,12 @@ class CountChecker {
     node_.add_on_node_line(finding);
   }
 
-  // Each GPU gets a share of its own type, if only one of 0, and a count without File= goes to all of them.
+  // slurmd makes a record of shards or mps for each GPU, under that GPU's type, even if its count is 0. A
+  // count without File= is spread over all GPUs. Returns whether there is an error.
   bool report_shared_types() {
     const bool has_files =
         std::ranges::any_of(lines_, [](const GresLine* line) { return !line->files.empty(); });
-    const bool checks_all_types = !has_files || node_.config.release.version >= release_number(24, 11);
+    const bool checks_all_types = !has_files || node_.release.version >= release_number(24, 11);
     const auto is_left_out = [&](const DeclaredGres& item) {
       return item.name == "gpu" && !item.type.empty() && item.count > 0 &&
              count_in(declared_, item.type) == 0;
@@ -247,10 +248,10 @@ class CountChecker {
                name_),
            remedy});
     } else if (checks_all_types && left_out != configured_.declared_gres.end()) {
-      node_.add_on_node_line(
-          {Code::gres_count,
-           message("Gres= has {} by type, and none for {}, so the node is invalid", name_, left_out->kind()),
-           remedy});
+      node_.add_on_node_line({Code::gres_count,
+                              message("Gres= has {} by type, and none for {}, so the node is invalid", name_,
+                                      left_out->name_and_type()),
+                              remedy});
     }
     return node_.has_error(Code::gres_count);
   }
@@ -259,7 +260,7 @@ class CountChecker {
   void check_shared() {
     const std::uint64_t declared = configured_.declared_count(name_);
     if (declared == 0) return;
-    if (configured_.declared_count("gpu") == 0) {
+    if (!configured_.declares_gpus()) {
       return node_.add_on_node_line(
           {Code::gres_count, message("the line has {} and no gpu to share, so slurmd does not start", name_),
            make_counts_agree()});
@@ -292,8 +293,8 @@ class CountChecker {
   CheckContext& node_;
   const ConfiguredNode& configured_ = node_.configured;
   const std::string& name_;
-  Siblings lines_ = lines_named(configured_, name_);
-  bool typed_ = false;  // if Gres= has no types, Slurm forgets those of gres.conf
+  GresLines lines_ = lines_named(configured_, name_);
+  bool typed_ = false;  // if Gres= has no types, Slurm ignores those of gres.conf
   Sums declared_;
   Sums listed_;
 };

@@ -14,10 +14,10 @@ namespace {
 constexpr const char* kPassedTopic = "passed";
 constexpr const char* kHeldTopic = "held";
 constexpr const char* kAnyConfig = "any config";
-// It ends each reason, and so marks the drains that --resume may undo.
+// Each drain reason ends with this, so that --resume undoes only pinfold's own drains.
 constexpr std::string_view kSignature = " (pinfold node-health)";
 
-// Changes with anything in the config, or in the rules, that could make a healthy node fail a check.
+// Changes with anything in the config, or in pinfold's rules, that could make a healthy node fail a check.
 std::string config_fingerprint(const ConfiguredNode& configured, const Waivers& waivers) {
   std::string text = formatted("{} {}", PINFOLD_VERSION, configured.config.release.version);
   for (const auto& [file, hash] : config_hashes(configured)) text += " " + hash;
@@ -33,8 +33,9 @@ bool users_can_shrink(const std::string& path) {
   return statfs(path.c_str(), &status) == 0 && (status.f_type == kZfs || status.f_type == kFuse);
 }
 
-// On cgroup v1 a job's owner can rename and make its cgroups, and a task epilog can outlive its step. An ssh
-// session can join the extern step as that ends. All other leftovers take a slurmstepd that was killed.
+// Leftover processes drain the node only where no user can cause them. On cgroup v1 a job's owner can make
+// and rename cgroups, and a task epilog can outlive its step. An ssh session can join the extern step just as
+// it ends. Any other leftover means that a slurmstepd was killed.
 void add_leftovers(const TargetNode& target, CheckResult& result) {
   for (const Leftover& leftover : find_leftovers(target.configured.value())) {
     result.undecided.insert(Code::leftover_processes);
@@ -55,11 +56,11 @@ class HealthJudge {
     }
     for (const Code code : result.undecided) {
       if (!waived_.contains(code))
-        open_.emplace(code, message("{}: this fault cannot be ruled out now", code_name(code)));
+        not_passed_.emplace(code, message("{}: this fault cannot be ruled out now", code_name(code)));
     }
-    hold_what_lasts();
+    keep_earlier_faults();
     try {
-      write();
+      write_to_spool();
     } catch (const Error&) {
       if (!health_.fault) throw;  // a full disk must not hide a fault
     }
@@ -70,7 +71,7 @@ class HealthJudge {
   void weigh(const Finding& finding) {
     const std::string name = code_name(finding.code);
     const std::string reason = formatted("{}: {}", name, printable(finding.text));
-    open_.emplace(finding.code, reason);
+    not_passed_.emplace(finding.code, reason);
     if (finding.severity != Severity::error) return;
     if (finding.code == Code::tmpdisk_too_high && users_can_shrink(configured_.tmp_directory())) {
       health_.not_drained.insert(
@@ -87,12 +88,13 @@ class HealthJudge {
     }
   }
 
-  // An upgrade, or a boot without the spool, loses the notes. slurmctld still knows why the node is drained.
-  void hold_what_lasts() {
+  // A fault that has drained the node stays until its check passes. An upgrade or a lost spool loses the
+  // notes of such faults, so this also reads the drain reason from slurmctld.
+  void keep_earlier_faults() {
     std::string drained_for;
-    if (!health_.fault && !open_.empty())
+    if (!health_.fault && !not_passed_.empty())
       drained_for = ask_drain_reason(target_.slurm_conf, configured_.node).value_or("");
-    for (const auto& [code, reason] : open_) {
+    for (const auto& [code, reason] : not_passed_) {
       const std::string name = code_name(code);
       if (held_before_.contains(name)) held_[name] = "held";
       const bool holds = held_.contains(name) || drained_for.find(name + ": ") != std::string::npos;
@@ -100,12 +102,12 @@ class HealthJudge {
     }
   }
 
-  void write() const {
+  void write_to_spool() const {
     if (held_ != held_before_) write_notes(configured_.spool(), kHeldTopic, kAnyConfig, held_);
     Notes passed = passed_;
     for (const Explanation& entry : catalog()) {
       const Code code = code_named(entry.name);
-      if (entry.is_node_fault && !open_.contains(code) && !waived_.contains(code))
+      if (entry.is_node_fault && !not_passed_.contains(code) && !waived_.contains(code))
         passed[entry.name] = "passed";
     }
     if (passed != passed_) write_notes(configured_.spool(), kPassedTopic, fingerprint_, passed);
@@ -119,7 +121,7 @@ class HealthJudge {
   const Notes passed_ = read_notes(configured_.spool(), kPassedTopic, fingerprint_);
   const Notes held_before_ = read_notes(configured_.spool(), kHeldTopic, kAnyConfig);
   Notes held_;
-  std::map<Code, std::string> open_;  // the checks that have not passed, each with what to say of it
+  std::map<Code, std::string> not_passed_;  // each with the reason to give for it
   NodeHealth health_;
 };
 

@@ -1,16 +1,15 @@
-// Keys, values and plugins that this release of Slurm does not have. One on any node's line stops every
-// daemon.
+// Finds keys, values and plugins that this release of Slurm does not have. An unknown key on any node's line
+// stops the daemons of every node.
 #include "command/check/context.h"
 #include "command/slurmconf/release.h"
-#include "command/slurmconf/vocabulary.h"
 
 namespace pinfold {
 namespace {
 
 using Meant = std::optional<std::string>;
 
-// What the config has, and this release of Slurm does not.
-struct Slip {
+// A key, value or plugin that the config has and this release of Slurm does not.
+struct UnknownTerm {
   std::string written;
   Meant right;
   bool is_of_another_release = false;
@@ -42,13 +41,13 @@ class SpellingChecker {
   }
 
  private:
-  // The term that was meant, where this is a slip. A term of another release is no slip.
+  // The term that was probably meant, if this is a typo. A term of another release is not a typo.
   Meant meant(Vocabulary vocabulary, std::string_view written) const {
     if (find_term(vocabulary, written) != nullptr) return std::nullopt;
     return nearest_term(vocabulary, written, release_);
   }
 
-  Slip slip_of(Vocabulary vocabulary, const std::string& written) const {
+  UnknownTerm unknown_term(Vocabulary vocabulary, const std::string& written) const {
     return {written, meant(vocabulary, written), find_term(vocabulary, written) != nullptr};
   }
 
@@ -56,7 +55,8 @@ class SpellingChecker {
     return !vocabulary_covers(release_) && find_term(vocabulary, written) == nullptr;
   }
 
-  // A new term can be as near to an old one as a slip is, like HashPlugin to TaskPlugin.
+  // In a release that is newer than pinfold, an unknown term is not wrong even if it looks like a typo.
+  // HashPlugin was once new, and resembles TaskPlugin.
   bool is_wrong(Vocabulary vocabulary, std::string_view written) const {
     return !is_known(vocabulary, written, release_) && !may_be_new(vocabulary, written);
   }
@@ -65,39 +65,39 @@ class SpellingChecker {
     findings_.push_back(found_at(std::move(finding), line, std::move(edits)));
   }
 
-  // The edit corrects the slip or takes it out. It is left out where that may lose what the admin meant.
-  void add_with_edit(Finding finding, const Line& line, const Slip& slip, const Edit& edit) {
+  // `edit` corrects or removes the term. It is dropped if it might lose what the admin meant.
+  void add_with_edit(Finding finding, const Line& line, const UnknownTerm& term, const Edit& edit) {
     bool is_sure = true;
-    if (slip.right) {
-      is_sure = !may_mean_another(slip.written, *slip.right);
-      finding.remedy = message("write {} in place of {}{}", *slip.right, slip.written,
+    if (term.right) {
+      is_sure = !may_mean_another(term.written, *term.right);
+      finding.remedy = message("write {} in place of {}{}", *term.right, term.written,
                                is_sure ? "" : ", if that is meant");
     } else {
-      is_sure = slip.is_of_another_release;
-      finding.remedy = is_sure ? take_out(slip.written) : message("correct {}, or take it out", slip.written);
+      is_sure = term.is_of_another_release;
+      finding.remedy = is_sure ? take_out(term.written) : message("correct {}, or take it out", term.written);
     }
     add(std::move(finding), line, is_sure ? Edits{edit} : Edits{});
   }
 
-  // For one item of the key's list.
-  void add_for_item(Finding finding, const Keys& keys, const char* key, const Slip& slip) {
+  // As add_with_edit, for one item in a key's list of values.
+  void add_for_item(Finding finding, const Keys& keys, const char* key, const UnknownTerm& term) {
     std::vector<std::string> items = keys.items(key);
-    if (slip.right) std::ranges::replace(items, slip.written, *slip.right);
-    if (!slip.right) std::erase(items, slip.written);
-    add_with_edit(std::move(finding), keys.line(key), slip, set_key(keys, {key, join(items, ",")}));
+    if (term.right) std::ranges::replace(items, term.written, *term.right);
+    if (!term.right) std::erase(items, term.written);
+    add_with_edit(std::move(finding), keys.line(key), term, set_key(keys, {key, join(items, ",")}));
   }
 
   void report_key(const Line& line, std::size_t position, Vocabulary vocabulary) {
     const std::string& key = line.settings[position].key;
-    const Slip slip = slip_of(vocabulary, key);
-    Line corrected = slip.right ? line : line.without(key);
-    if (slip.right) corrected.settings[position].key = *slip.right;
+    const UnknownTerm term = unknown_term(vocabulary, key);
+    Line corrected = term.right ? line : line.without(key);
+    if (term.right) corrected.settings[position].key = *term.right;
     add_with_edit({Code::unknown_key,
                    message("Slurm {} has no key {} here, so its daemons do not start", series_, key)},
-                  line, slip, replace_line(line, {corrected}));
+                  line, term, replace_line(line, {corrected}));
   }
 
-  // Only the first on a line, since each remedy rewrites the line.
+  // True if all keys are known. Only the first unknown one is reported, since its edit rewrites the line.
   bool check_keys(const Line& line, Vocabulary vocabulary) {
     for (std::size_t at = 0; at < line.settings.size(); ++at) {
       const std::string& key = line.settings[at].key;
@@ -108,7 +108,7 @@ class SpellingChecker {
     return true;
   }
 
-  // slurm.conf has hundreds of keys that are none of pinfold's business.
+  // pinfold knows few of slurm.conf's keys. It reports only typos of those, and keys of cgroup.conf.
   void check_slurm_key(const Line& line) {
     const std::string& key = line.settings.front().key;
     if (meant(Vocabulary::slurm_keys, key) && is_wrong(Vocabulary::slurm_keys, key))
@@ -125,11 +125,11 @@ class SpellingChecker {
     if (!check_keys(line, Vocabulary::node_keys)) return;
     const auto state = line.find("State");
     if (!state || !is_wrong(Vocabulary::node_states, *state)) return;
-    const Slip slip = slip_of(Vocabulary::node_states, *state);
-    // Not with ?:, in which GCC 16 takes the list for a dangling pointer.
+    const UnknownTerm term = unknown_term(Vocabulary::node_states, *state);
+    // With the ?: operator, GCC 16 wrongly warns of a dangling pointer here.
     Line corrected = line.without("State");
-    if (slip.right) corrected = line.with({{"State", *slip.right}});
-    add_with_edit({Code::bad_value, refusal("State", *state)}, line, slip, replace_line(line, {corrected}));
+    if (term.right) corrected = line.with({{"State", *term.right}});
+    add_with_edit({Code::bad_value, refusal("State", *state)}, line, term, replace_line(line, {corrected}));
   }
 
   void check_gres_keys(const Line& line) {
@@ -158,11 +158,12 @@ class SpellingChecker {
     const Keys& keys = cluster_.slurm();
     for (const std::string& written : keys.items(key)) {
       if (!is_wrong(vocabulary, written)) continue;
-      return add_for_item({Code::bad_value, refusal(key, written)}, keys, key, slip_of(vocabulary, written));
+      return add_for_item({Code::bad_value, refusal(key, written)}, keys, key,
+                          unknown_term(vocabulary, written));
     }
   }
 
-  // Slurm looks for its parameters in this key, and passes over all else in silence.
+  // Slurm searches this key for the parameters that it knows, and silently ignores the rest.
   void check_slurmd_parameters() {
     const Keys& keys = cluster_.slurm();
     const char* key = "SlurmdParameters";
@@ -177,7 +178,8 @@ class SpellingChecker {
           add_for_item(finding, keys, key, {written, right});
           continue;
         }
-        // The cluster runs without it, and it changes how every node counts its CPUs.
+        // There is no edit, since the cluster works without the parameter, which changes how every node
+        // counts its CPUs.
         finding.remedy = message("write {} in place of {}, once every node's line fits it", right, written);
         add(finding, keys.line(key));
       }
@@ -190,15 +192,15 @@ class SpellingChecker {
     for (const std::string& written : is_task ? keys.items(key) : std::vector{keys.value(key)}) {
       const std::string name = is_task && !written.starts_with("task/") ? "task/" + written : written;
       // Slurm builds this one only on a Cray.
-      const bool is_unbuilt = name == "proctrack/cray_aries" && lacks_plugin(facts_, name);
-      if (written.empty() || (is_known(vocabulary, name, release_) && !is_unbuilt)) continue;
+      const bool is_not_built = name == "proctrack/cray_aries" && lacks_plugin(facts_, name);
+      if (written.empty() || (is_known(vocabulary, name, release_) && !is_not_built)) continue;
       if (facts_.plugins && std::ranges::count(*facts_.plugins, name) > 0) continue;  // the site's own
       if (may_be_new(vocabulary, name) && !lacks_plugin(facts_, name)) continue;
-      const Slip slip{written, successor(vocabulary, name), find_term(vocabulary, name) != nullptr};
-      if (facts_.plugins || slip.right || slip.is_of_another_release) {
+      const UnknownTerm term{written, successor(vocabulary, name), find_term(vocabulary, name) != nullptr};
+      if (facts_.plugins || term.right || term.is_of_another_release) {
         const std::string text =
             message("Slurm {} has no plugin {}, so slurmd or slurmctld does not start", series_, written);
-        return add_for_item({Code::unknown_plugin, text}, keys, key, slip);
+        return add_for_item({Code::unknown_plugin, text}, keys, key, term);
       }
       return add(
           {Code::unknown_plugin,

@@ -1,7 +1,6 @@
 #include "command/target/capture_format.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -20,7 +19,7 @@ constexpr const char* kTopology = "topology.xml";
 constexpr std::size_t kLargestIndex = std::size_t{16} << 20U;
 constexpr int kDeepestIndex = 32;
 
-// The library copies and frees nested values by recursion, so the depth is checked first.
+// The JSON library copies and frees nested values by recursion, so deep nesting could overflow the stack.
 void check_depth(std::string_view json) {
   int depth = 0;
   bool in_string = false;
@@ -35,11 +34,11 @@ void check_depth(std::string_view json) {
   }
 }
 
-std::string last_name_in(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-// A name for a config's copy that is not taken, and that survives any archive or file system.
+// A name for the copy of a config file, which is unique in the capture and safe in any file system.
 std::string name_for_copy(const std::string& path, std::set<std::string>& taken) {
-  std::string plain = last_name_in(path).substr(0, 100);
+  std::string plain = file_name_of(path).substr(0, 100);
   const auto is_odd = [](unsigned char each) {
     return std::isalnum(each) == 0 && each != '.' && each != '-';
   };
@@ -57,8 +56,8 @@ ConfigFiles::Contents read_configs(const std::map<std::string, std::string>& nam
   // slurm.conf, gres.conf and cgroup.conf may each be as large as the limit, with what they include.
   std::size_t total = 0;
   for (const auto& [path, name] : names) {
-    // A capture from elsewhere must not lead out of its directory.
-    std::string content = read(last_name_in(name), kLargestConfig);
+    // Only the file name is used, so that a hostile capture cannot name a file outside its directory.
+    std::string content = read(file_name_of(name), kLargestConfig);
     total += content.size();
     if (total > 3 * kLargestConfig) {
       throw Error("{} is larger than the limit of {} MiB", "the capture's config", 3 * kLargestConfig >> 20U);
@@ -143,9 +142,7 @@ TargetNode read_capture(const std::string& directory, const ReadCaptureFile& rea
           std::move(index.facts)};
 }
 
-bool is_capture(const std::string& directory) {
-  return access(formatted("{}/{}", directory, kIndex).c_str(), F_OK) == 0;
-}
+bool is_capture(const std::string& directory) { return is_present(directory + "/" + kIndex); }
 
 TargetNode load_capture(const std::string& directory) {
   return read_capture(directory, [&](const std::string& name, std::size_t limit) {

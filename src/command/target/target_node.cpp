@@ -1,13 +1,13 @@
 #include "command/target/target_node.h"
 
-#include <cstdlib>
-
+#include "base/files.h"
 #include "command/slurmconf/cluster.h"
 #include "command/slurmconf/release.h"
 #include "command/slurmctld/slurmctld.h"
 #include "command/target/capture_format.h"
 #include "command/target/dynamic_node.h"
 #include "command/target/topology_source.h"
+#include "system/environment.h"
 
 namespace pinfold {
 namespace {
@@ -16,14 +16,9 @@ namespace {
 constexpr const char* kFetchedConf = "/run/slurm/conf/slurm.conf";
 constexpr const char* kCachedConf = "/var/spool/slurmd/conf-cache/slurm.conf";
 
-std::string from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-// Empty where there is none.
+// This machine's slurm.conf. Empty if it has none.
 std::string default_conf(const std::optional<RunningSlurmd>& slurmd) {
-  if (std::string named = from_environment("SLURM_CONF"); !named.empty()) return named;
+  if (std::string named = own_environment().get("SLURM_CONF"); !named.empty()) return named;
   if (slurmd && slurmd->configless && is_present(kFetchedConf)) return kFetchedConf;
   if (slurmd && is_present(slurmd->conf)) return slurmd->conf;
   for (const char* path :
@@ -50,7 +45,7 @@ ConfiguredNode load_config(TargetNode& target, const Sources& sources,
   if (cluster->find(choice)) return cluster->configured(choice);
   auto found = sources.live() ? find_live_dynamic_node(target, *cluster, choice, slurmd)
                               : assume_dynamic_node(target, *cluster, choice);
-  return found ? std::move(*found) : cluster->configured(choice);  // which says that there is none
+  return found ? std::move(*found) : cluster->configured(choice);  // throws the error for an unknown node
 }
 
 // Under SlurmdSpecOverride, slurmd reserves the cores that its cgroup lacks, and tells slurmctld.
@@ -98,7 +93,7 @@ TargetNode load(const Sources& sources, bool needs_config, bool asks_slurmctld) 
 
 std::string named_node(const Sources& sources) {
   if (!sources.node.empty() || !sources.live()) return sources.node;
-  return from_environment("SLURMD_NODENAME");
+  return own_environment().get("SLURMD_NODENAME");
 }
 
 TargetNode load_hardware(const Sources& sources) {
@@ -152,7 +147,7 @@ Machine TargetNode::machine() const {
                             traits.skips_unused_threads};
   Topology topology = hwloc.topology(numbering);
   Geometry geometry = topology.detected();
-  // Slurm's rounding would hide cores of uneven sockets.
+  // If the sockets are uneven, Slurm's rounding would leave cores out. One socket for all cores keeps them.
   if (geometry.cores() != topology.core_count()) {
     geometry = {1, topology.core_count(), geometry.threads_per_core, geometry.cpus};
   }
