@@ -17,7 +17,7 @@ namespace pinfold {
 
 File::File(std::string path, int flags, mode_t mode)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, mode)) {
-  if (descriptor_ < 0) throw Error("cannot open {}: {}", path_, errno_text(errno));
+  if (descriptor_ < 0) throw SystemError(errno, "cannot open {}", path_);
 }
 
 File::~File() { close(descriptor_); }
@@ -27,7 +27,7 @@ std::string File::read_all(std::size_t limit) const {
   std::array<char, 2048> buffer;
   for (;;) {
     const ssize_t size = TEMP_FAILURE_RETRY(read(descriptor_, buffer.data(), buffer.size()));
-    if (size < 0) throw Error("cannot read {}: {}", path_, errno_text(errno));
+    if (size < 0) throw SystemError(errno, "cannot read {}", path_);
     if (size == 0) return content;
     content.append(buffer.data(), static_cast<std::size_t>(size));
     if (content.size() > limit) throw Error("{} is larger than the limit of {} MiB", path_, limit >> 20);
@@ -37,7 +37,7 @@ std::string File::read_all(std::size_t limit) const {
 void File::write_all(std::string_view content) const {
   while (!content.empty()) {
     const ssize_t size = TEMP_FAILURE_RETRY(write(descriptor_, content.data(), content.size()));
-    if (size < 0) throw Error("cannot write {}: {}", path_, errno_text(errno));
+    if (size < 0) throw SystemError(errno, "cannot write {}", path_);
     content.remove_prefix(static_cast<std::size_t>(size));
   }
 }
@@ -60,7 +60,7 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
     const File draft(draft_path, O_WRONLY | O_CREAT | O_EXCL);
     draft.write_all(content);
     if (fchmod(draft.descriptor(), mode) != 0 || rename(draft_path.c_str(), path.c_str()) != 0) {
-      throw Error("cannot write {}: {}", path, errno_text(errno));
+      throw SystemError(errno, "cannot write {}", path);
     }
   } catch (const Error&) {
     unlink(draft_path.c_str());
@@ -68,16 +68,19 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
   }
 }
 
-std::vector<std::string> list_directory(const std::string& path, Entries wanted) {
+std::vector<std::string> list_directory(const std::string& path, Entries wanted, int* failure) {
   std::vector<std::string> names;
   const auto close_directory = [](DIR* directory) { closedir(directory); };
   const std::unique_ptr<DIR, decltype(close_directory)> directory(opendir(path.c_str()));
-  if (!directory) return names;
-  while (const dirent* entry = readdir(directory.get())) {
+  while (directory) {
+    errno = 0;  // the end of the directory leaves it as it is
+    const dirent* entry = readdir(directory.get());
+    if (entry == nullptr) break;
     if (wanted == Entries::directories && entry->d_type != DT_DIR) continue;
     const std::string_view name = entry->d_name;
     if (name != "." && name != "..") names.emplace_back(name);
   }
+  if (failure != nullptr) *failure = errno;
   std::ranges::sort(names);
   return names;
 }

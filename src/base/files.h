@@ -1,4 +1,4 @@
-// Reading and writing whole files. A failure throws an Error with the path and the reason.
+// Reading and writing whole files. A failed system call throws a SystemError with the path and the reason.
 #pragma once
 
 #include <sys/types.h>
@@ -43,8 +43,10 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
 // trees.
 enum class Entries { all, directories };
 
-// Sorted names; none for a directory that cannot be read.
-std::vector<std::string> list_directory(const std::string& path, Entries wanted = Entries::all);
+// Sorted names. A directory that cannot be read gives none, and `failure` is then its errno. Otherwise it is
+// 0.
+std::vector<std::string> list_directory(const std::string& path, Entries wanted = Entries::all,
+                                        int* failure = nullptr);
 
 // The part before the last slash.
 std::string parent_of(std::string_view path);

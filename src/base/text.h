@@ -50,6 +50,22 @@ class NodeFault : public Error {
   using Error::Error;
 };
 
+std::string errno_text(int number);
+
+// An Error from a system call, for a caller that acts on its errno. The reason is added to the text.
+class SystemError : public Error {
+ public:
+  template <typename... Args>
+  SystemError(int number, Format<Args...> format, Args&&... args)
+      : Error("{}: {}", run_format(format, fmt::make_format_args(args...)), errno_text(number)),
+        number_(number) {}
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
 // A failure shows in ferror() or at the next fflush().
 template <typename... Args>
 void print_to(std::FILE* stream, Format<Args...> format, Args&&... args) {
@@ -69,8 +85,6 @@ std::string join(const auto& items, std::string_view separator) {
 
 // Escapes control characters, so that the text stays one line and cannot drive a terminal.
 std::string printable(std::string_view text);
-
-std::string errno_text(int number);
 
 // The non-empty pieces between any of the separators.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);

@@ -28,7 +28,8 @@ CpuSet to_cpus(const KernelMask& mask) {
 
 [[gnu::hot]] void set_own_affinity(const KernelMask& mask) {
   if (sched_setaffinity(0, sizeof mask, reinterpret_cast<const cpu_set_t*>(mask.data())) != 0) {
-    throw Error("cannot bind the task to CPUs {}: {}", to_cpus(mask).list(), errno_text(errno));
+    const int failure = errno;
+    throw Error("cannot bind the task to CPUs {}: {}", to_cpus(mask).list(), errno_text(failure));
   }
 }
 

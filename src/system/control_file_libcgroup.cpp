@@ -24,6 +24,7 @@ void start_libcgroup() {
   if (started) return;
   // Its default logger prints to stdout, which is the user's.
   cgroup_set_logger([](void*, int, const char*, va_list) {}, 0, nullptr);
+  errno = 0;
   const int status = cgroup_init();
   if (status != 0) throw Error("libcgroup finds no cgroups: {}", failure_text(status));
   started = true;

@@ -19,8 +19,8 @@ constexpr const char* kRecordAttribute = "trusted.pinfold.cores";
 // The files of a cgroup or a process that is going away answer ENODEV or ESRCH.
 std::optional<std::string> read_unless_gone(const std::string& path) try {
   return read_file(path);
-} catch (const Error&) {
-  if (errno == ENOENT || errno == ENODEV || errno == ESRCH) return std::nullopt;
+} catch (const SystemError& error) {
+  if (error.number() == ENOENT || error.number() == ENODEV || error.number() == ESRCH) return std::nullopt;
   throw;
 }
 
@@ -45,10 +45,9 @@ bool has_v1_processes(const std::string& directory, unsigned depth) {
 }  // namespace
 
 std::vector<std::string> child_groups(const std::string& directory) {
-  errno = 0;
-  std::vector<std::string> groups = list_directory(directory, Entries::directories);
-  if (groups.empty() && errno != 0 && errno != ENOENT)
-    throw Error("cannot read {}: {}", directory, errno_text(errno));
+  int failure = 0;
+  std::vector<std::string> groups = list_directory(directory, Entries::directories, &failure);
+  if (failure != 0 && failure != ENOENT) throw SystemError(failure, "cannot read {}", directory);
   for (std::string& name : groups) name.insert(0, directory + '/');
   return groups;
 }

@@ -8,6 +8,7 @@
 #include "spool/notes.h"
 #include "spool/step_records.h"
 #include "support.h"
+#include "system/job_cgroups.h"
 
 namespace pinfold {
 namespace {
@@ -99,6 +100,17 @@ TEST(SharedFiles, AReplacedFileIsAlwaysWhole) {
   });
   EXPECT_EQ(failed, 0);
   EXPECT_EQ(list_directory(directory.root()), std::vector<std::string>{"pinfold.prom"});
+}
+
+TEST(CgroupFiles, PassForGoneOnlyWhereTheKernelSaysSo) {
+  const ScratchTree tree;
+  tree.file("/huge/cpuset.cpus", "");
+  std::filesystem::resize_file(tree.root() + "/huge/cpuset.cpus", kLargestKernelFile + 1);
+  EXPECT_TRUE(cpuset_of(tree.root() + "/gone").empty());
+  EXPECT_TRUE(child_groups(tree.root() + "/gone").empty());
+  errno = ENOENT;
+  EXPECT_THROW(cpuset_of(tree.root() + "/huge"), Error);
+  EXPECT_THROW(child_groups(tree.root() + "/huge/cpuset.cpus"), SystemError);
 }
 
 TEST(CoreFile, KeepsALedgerWholeAndTakesNoPartOfOne) {
