@@ -47,8 +47,16 @@ std::string read_file(const std::string& path, std::size_t limit) {
   return File(path, O_RDONLY | O_NONBLOCK).read_all(limit);
 }
 
+bool is_present(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+std::optional<std::string> read_if_possible(const std::string& path) try {
+  return read_file(path);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 std::optional<std::string> read_if_present(const std::string& path) {
-  if (access(path.c_str(), F_OK) != 0) return std::nullopt;
+  if (!is_present(path)) return std::nullopt;
   return std::string(trim(read_file(path)));
 }
 
@@ -89,5 +97,7 @@ std::string parent_of(std::string_view path) {
   const std::size_t slash = path.rfind('/');
   return std::string(path.substr(0, slash == std::string_view::npos ? 0 : slash));
 }
+
+std::string_view file_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 }  // namespace pinfold

@@ -33,7 +33,12 @@ inline constexpr std::size_t kLargestKernelFile = std::size_t{16} << 20;
 
 std::string read_file(const std::string& path, std::size_t limit = kLargestKernelFile);
 
-// The trimmed content, or nothing where there is no such file.
+bool is_present(const std::string& path);
+
+// Nothing where the file cannot be read, for whatever reason.
+std::optional<std::string> read_if_possible(const std::string& path);
+
+// The trimmed content, or nothing where there is no such file. Any other failure throws.
 std::optional<std::string> read_if_present(const std::string& path);
 
 // Readers see the old content or the new, never a part. The mode holds whatever the umask.
@@ -48,7 +53,8 @@ enum class Entries { all, directories };
 std::vector<std::string> list_directory(const std::string& path, Entries wanted = Entries::all,
                                         int* failure = nullptr);
 
-// The part before the last slash.
+// The parts before and after the last slash.
 std::string parent_of(std::string_view path);
+std::string_view file_name_of(std::string_view path);
 
 }  // namespace pinfold

@@ -21,6 +21,8 @@ Json or_null(const std::optional<Value>& value, const Convert& convert = {}) {
   return value ? Json(convert(*value)) : Json(nullptr);
 }
 
+inline Json null_if_empty(const std::string& text) { return text.empty() ? Json(nullptr) : Json(text); }
+
 // Bytes that are not UTF-8, as in a file name, become U+FFFD. All that is not ASCII is escaped, so that
 // the text cannot drive a terminal.
 inline std::string json_line(const Json& json, int indent = -1) {

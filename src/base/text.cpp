@@ -80,4 +80,13 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
+std::optional<std::string> value_after(std::string_view text, std::string_view key, char separator) {
+  for (std::size_t at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
+    if (at > 0 && text[at - 1] != separator) continue;
+    const std::string_view rest = text.substr(at + key.size());
+    return std::string(trim(rest.substr(0, rest.find(separator))));
+  }
+  return std::nullopt;
+}
+
 }  // namespace pinfold

@@ -91,6 +91,9 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 std::string_view trim(std::string_view text);
 
+// The trimmed rest of the first line that starts with `key`. Lines end at `separator`.
+std::optional<std::string> value_after(std::string_view text, std::string_view key, char separator = '\n');
+
 // Nothing unless the whole text is a number that fits.
 template <typename Number>
 std::optional<Number> to_number(std::string_view text, int base = 10) {

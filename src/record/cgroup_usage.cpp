@@ -15,19 +15,18 @@ using Count = std::optional<std::uint64_t>;
 // Without a limit, v1 shows a number near 2^63.
 constexpr std::uint64_t kNoV1Limit = std::uint64_t{1} << 62;
 
-// The number that follows the word `key`, or without a key the file's only one.
-Count read_count(const std::string& path, std::string_view key = "") try {
-  if (access(path.c_str(), R_OK) != 0) return std::nullopt;  // an exception costs as much as all else here
-  const std::string text = read_file(path);
-  const std::vector<std::string_view> words = split(text, " =\n");
-  auto word = words.begin();
+// The number that follows `key` in the file. Without a key, the file's only number.
+Count read_count(const std::string& path, std::string_view key = "") {
+  // An exception for a missing file would cost as much as all the rest of a record.
+  if (access(path.c_str(), R_OK) != 0) return std::nullopt;
+  const std::string text = read_if_possible(path).value_or("");
+  const std::vector<std::string_view> fields = split(text, " =\n");
+  auto field = fields.begin();
   if (!key.empty()) {
-    word = std::ranges::find(words, key);
-    if (word != words.end()) ++word;
+    field = std::ranges::find(fields, key);
+    if (field != fields.end()) ++field;
   }
-  return word == words.end() ? std::nullopt : to_number<std::uint64_t>(*word);
-} catch (const Error&) {
-  return std::nullopt;
+  return field == fields.end() ? std::nullopt : to_number<std::uint64_t>(*field);
 }
 
 std::optional<double> to_seconds(Count count, double in_a_second) {

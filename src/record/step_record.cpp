@@ -17,8 +17,6 @@ constexpr double kYear2200 = 7'258'118'400;
 
 double to_milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json oom_json(const OutOfMemory& oom) {
   return {{"of", shortage_name(oom.of)},
           {"kills", oom.kills},
@@ -80,8 +78,8 @@ std::string record_line(const StepRecord& record) {
                   {"node", record.node.substr(0, kLongestNodeName)},
                   {"start", to_milliseconds(record.start)},
                   {"end", to_milliseconds(record.end)},
-                  {"cores", text_or_null(record.cores)},
-                  {"real_cores", text_or_null(record.real_cores)},
+                  {"cores", null_if_empty(record.cores)},
+                  {"real_cores", null_if_empty(record.real_cores)},
                   {"cpus", or_null(record.cpus)},
                   {"gpus", record.gpus},
                   {"nearness", or_null(record.nearness, nearness_name)},

@@ -62,10 +62,8 @@ std::optional<CoreLedger> parse_ledger(std::string_view text) try {
   return std::nullopt;
 }
 
-std::optional<CoreLedger> read_ledger(const Spool& spool) try {
-  return parse_ledger(read_file(spool.path(kLedgerKind)));
-} catch (const Error&) {
-  return std::nullopt;
+std::optional<CoreLedger> read_ledger(const Spool& spool) {
+  return parse_ledger(read_if_possible(spool.path(kLedgerKind)).value_or(""));
 }
 
 std::optional<CoreLedger> read_running_ledger(const Spool& spool) {
@@ -92,7 +90,7 @@ std::unique_ptr<File> lock_ledger(const Spool& spool, std::chrono::milliseconds 
   return file;
 }
 
-bool has_identity_mark(const Spool& spool) { return access(spool.path(kMarkKind).c_str(), F_OK) == 0; }
+bool has_identity_mark(const Spool& spool) { return is_present(spool.path(kMarkKind)); }
 
 void draft_identity_mark(const Spool& spool) {
   const File draft(spool.path(kMarkDraftKind), O_WRONLY | O_CREAT | O_NONBLOCK);
@@ -100,17 +98,16 @@ void draft_identity_mark(const Spool& spool) {
 
 void place_identity_mark(const Spool& spool) {
   const std::string path = spool.path(kMarkKind);
-  if (rename(spool.path(kMarkDraftKind).c_str(), path.c_str()) != 0 && errno != ENOENT) {
-    throw Error("cannot write {}: {}", path, errno_text(errno));
-  }
+  const std::string draft = spool.path(kMarkDraftKind);
+  if (rename(draft.c_str(), path.c_str()) != 0 && errno != ENOENT)
+    throw SystemError(errno, "cannot write {}", path);
 }
 
 // On a spool that has become read-only, unlink() fails even where there is no file.
 void remove_identity_mark(const Spool& spool) {
   for (const std::string& path : {spool.path(kMarkDraftKind), spool.path(kMarkKind)}) {
     if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) continue;
-    if (unlink(path.c_str()) != 0 && errno != ENOENT)
-      throw Error("cannot write {}: {}", path, errno_text(errno));
+    if (unlink(path.c_str()) != 0 && errno != ENOENT) throw SystemError(errno, "cannot write {}", path);
   }
 }
 

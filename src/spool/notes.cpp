@@ -8,11 +8,7 @@ namespace {
 
 constexpr const char* kNotesKind = "notes";
 
-std::string all_notes(const Spool& spool) try {
-  return read_file(spool.path(kNotesKind));
-} catch (const Error&) {
-  return "";
-}
+std::string all_notes(const Spool& spool) { return read_if_possible(spool.path(kNotesKind)).value_or(""); }
 
 }  // namespace
 

@@ -32,12 +32,8 @@ std::string state_text(const SlurmdState& state) {
 // Throws Error, or std::bad_optional_access, on a line that is damaged.
 GresDevice device_from_line(std::string_view line) {
   const std::size_t path_start = std::min(line.find(kPathKey), line.size());
-  const std::vector<std::string_view> words = split(line.substr(0, path_start), " ");
-  const auto value = [&](std::string_view key) {
-    const auto word =
-        std::ranges::find_if(words, [&](std::string_view each) { return each.starts_with(key); });
-    return word == words.end() ? std::string_view() : word->substr(key.size());
-  };
+  const std::string_view fields = line.substr(0, path_start);
+  const auto value = [&](std::string_view key) { return value_after(fields, key, ' ').value_or(""); };
   const auto number_of = [&](std::string_view key) { return to_number<unsigned>(value(key)).value(); };
 
   GresDevice device;
@@ -47,7 +43,7 @@ GresDevice device_from_line(std::string_view line) {
   device.index = number_of("index=");
   device.record = number_of("record=");
   device.cores = CoreSet::parse(value("cores="));
-  device.location = {std::string(value("pci=")), CpuSet::parse(value("cpus="))};
+  device.location = {value("pci="), CpuSet::parse(value("cpus="))};
   return device;
 }
 
@@ -94,10 +90,10 @@ std::optional<SlurmdState> read_slurmd_state(const Spool& spool) try {
   if (!text.starts_with(kHeading) || !text.ends_with('\n')) return std::nullopt;
   SlurmdState state;
   for (const std::string_view line : split(text, "\n")) {
-    const std::vector<std::string_view> words = split(line, " ");
-    if (line.starts_with("version ")) state.version = words.back();
-    if (line.starts_with("enforces ")) state.fences = {words.begin() + 1, words.end()};
-    if (line.starts_with("settings ")) state.settings = {words.begin() + 1, words.end()};
+    const std::vector<std::string_view> fields = split(line, " ");
+    if (line.starts_with("version ")) state.version = fields.back();
+    if (line.starts_with("enforces ")) state.fences = {fields.begin() + 1, fields.end()};
+    if (line.starts_with("settings ")) state.settings = {fields.begin() + 1, fields.end()};
     if (line.starts_with("device ")) state.devices.push_back(device_from_line(line));
   }
   return state;

@@ -45,7 +45,8 @@ void add_step_counts(const Spool& spool, const StepCounts& more) {
 }
 
 StepCounts read_step_counts(const Spool& spool) {
-  const bool before_first_step = access(spool.path(kStepsKind).c_str(), F_OK) != 0 && errno == ENOENT;
+  const std::string path = spool.path(kStepsKind);
+  const bool before_first_step = access(path.c_str(), F_OK) != 0 && errno == ENOENT;
   if (before_first_step) return {};
   return update_record<StepCounts>(spool, 0, 200ms, [](StepCounts&) {});
 }

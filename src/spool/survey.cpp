@@ -109,11 +109,7 @@ std::size_t checksum(std::string_view body) {
 
 std::string survey_path(const Spool& spool) { return spool.path("survey"); }
 
-std::string stored_survey(const Spool& spool) try {
-  return read_file(survey_path(spool));
-} catch (const Error&) {
-  return "";
-}
+std::string stored_survey(const Spool& spool) { return read_if_possible(survey_path(spool)).value_or(""); }
 
 // The file has the key's hash, the checksum and the body.
 std::optional<Survey> decode_any(std::string_view bytes) {

@@ -1,5 +1,5 @@
 add_folder(pinfold_system affinity.cpp control_file.cpp device_tree.cpp environment.cpp hwloc.cpp hwloc_pci.cpp
-           job_cgroups.cpp membership.cpp memory_policy.cpp nic_states.cpp process_files.cpp root.cpp
+           job_cgroups.cpp membership.cpp memory_policy.cpp nic_states.cpp process_files.cpp
            USES pinfold_model)
 
 # What uses a ControlFile links one of these two.

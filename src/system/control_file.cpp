@@ -18,11 +18,7 @@ std::string ControlFile::path() const {
 std::string ControlFile::read_all() const { return read_file(path()); }
 
 std::string ControlFile::read(std::string_view key) const {
-  const std::string content = read_all();
-  for (const std::string_view line : split(content, "\n")) {
-    if (line.starts_with(key)) return std::string(trim(line.substr(key.size())));
-  }
-  return "";
+  return value_after(read_all(), key).value_or("");
 }
 
 std::uint64_t ControlFile::read_number(std::string_view key) const {

@@ -24,8 +24,6 @@ std::string resolved(const std::string& path) {
   return real ? real.get() : "";
 }
 
-std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 bool is_pci_address(std::string_view name) {
   const auto parts = split(name, ":.");
   return parts.size() == 4 && to_number<unsigned>(parts[0], 16) && parts[1].size() == 2 &&
@@ -39,20 +37,11 @@ unsigned hex_file(const std::string& path) {
 
 // The number on the line that starts with `key`.
 std::optional<unsigned> number_after(std::string_view text, std::string_view key) {
-  for (const std::string_view line : split(text, "\n")) {
-    if (line.starts_with(key)) return to_number<unsigned>(trim(line.substr(key.size())));
-  }
-  return std::nullopt;
+  return to_number<unsigned>(value_after(text, key).value_or(""));
 }
 
 // Empty also where the driver refuses: amdgpu hides a GPU from a process that is fenced off from it.
-std::string driver_file(const std::string& path) {
-  try {
-    return read_file(path);
-  } catch (const Error&) {
-    return "";
-  }
-}
+std::string driver_file(const std::string& path) { return read_if_possible(path).value_or(""); }
 
 }  // namespace
 
@@ -68,8 +57,8 @@ std::optional<DeviceId> device_id(const std::string& path) {
 Location DeviceTree::location_at(const std::string& sysfs_path) const {
   Location location;
   for (std::string path = resolved(root_ + sysfs_path); !path.empty(); path = parent_of(path)) {
-    if (!is_pci_address(last_part(path))) continue;
-    if (location.pci.empty()) location.pci = last_part(path);
+    if (!is_pci_address(file_name_of(path))) continue;
+    if (location.pci.empty()) location.pci = file_name_of(path);
     if (read_if_present(path + "/numa_node").value_or("-1") == "-1") continue;
     location.cpus = CpuSet::parse(read_if_present(path + "/local_cpulist").value_or(""));
     break;
@@ -149,7 +138,7 @@ std::vector<DeviceTree::AmdPartition> DeviceTree::amd_partitions() const {
 // A partition's cardN and renderDN are in one directory.
 Location DeviceTree::amd_partition_at(const std::string& sysfs_path) const {
   const std::string directory = parent_of(resolved(root_ + sysfs_path));
-  if (last_part(directory) != "drm") return {};
+  if (file_name_of(directory) != "drm") return {};
   const std::vector<std::string> names = list_directory(directory);
   for (const AmdPartition& partition : amd_partitions()) {
     if (std::ranges::count(names, partition.render_node) > 0)
@@ -160,7 +149,7 @@ Location DeviceTree::amd_partition_at(const std::string& sysfs_path) const {
 
 Location DeviceTree::locate(const std::string& path, const DeviceId& id) const {
   if (!id.block && id.major == kNvidiaMajor) return nvidia_gpu(id.minor);
-  if (last_part(path).starts_with("nvidia-cap")) {
+  if (file_name_of(path).starts_with("nvidia-cap")) {
     const auto gpu = gpu_of_mig_capability(id.minor);
     return gpu ? nvidia_gpu(*gpu) : Location{};
   }
@@ -183,7 +172,7 @@ std::vector<PciGpu> DeviceTree::gpus() const {
     const unsigned pci_class = hex_file(path + "/class") >> 8U;
     if (!is_gpu(pci_class, hex_file(path + "/vendor"), hex_file(path + "/device"), address)) continue;
     const std::string driver = resolved(path + "/driver");
-    if (last_part(driver) == "vfio-pci" || last_part(driver) == "pci-stub") continue;
+    if (file_name_of(driver) == "vfio-pci" || file_name_of(driver) == "pci-stub") continue;
 
     PciGpu& gpu = found.emplace_back(PciGpu{location_at(kPciDevices + address), file_of(address)});
     for (const AmdPartition& partition : partitions) {

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "system/process_files.h"
 #include "system/root.h"
 
 namespace pinfold {
@@ -26,10 +27,9 @@ std::optional<std::string> read_unless_gone(const std::string& path) try {
 
 // CgroupSlice= can put the scope into any slice, and slices nest.
 void add_scopes(const std::string& slice, const std::string& node, std::set<std::string>& scopes) {
+  for (const std::string& scope : stepd_scopes_in(slice, node)) scopes.insert(scope);
   for (const std::string& group : child_groups(slice)) {
     if (group.ends_with(".slice")) add_scopes(group, node, scopes);
-    if (group.ends_with("/slurmstepd.scope") || group.ends_with(formatted("/{}_slurmstepd.scope", node)))
-      scopes.insert(group);
   }
 }
 
@@ -50,6 +50,13 @@ std::vector<std::string> child_groups(const std::string& directory) {
   if (failure != 0 && failure != ENOENT) throw SystemError(failure, "cannot read {}", directory);
   for (std::string& name : groups) name.insert(0, directory + '/');
   return groups;
+}
+
+std::vector<std::string> stepd_scopes_in(const std::string& slice, const std::string& node) {
+  std::vector<std::string> scopes{formatted("{}/{}_slurmstepd.scope", slice, node),
+                                  slice + "/slurmstepd.scope"};
+  std::erase_if(scopes, [](const std::string& scope) { return !is_present(scope); });
+  return scopes;
 }
 
 std::vector<std::string> stepd_scopes(const std::string& mount, const std::string& own_group,
@@ -106,11 +113,9 @@ std::chrono::seconds time_since_boot() {
 }
 
 bool has_lived_since(pid_t pid, std::chrono::seconds time) {
-  constexpr std::size_t kStartField = 19;  // counted from the state, which follows the name
-  const std::string stat = read_unless_gone(rooted(formatted("/proc/{}/stat", pid))).value_or("");
-  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), " ");
-  if (fields.size() <= kStartField || fields[0] == "Z") return false;
-  return to_number<long>(fields[kStartField]).value_or(0) / sysconf(_SC_CLK_TCK) <= time.count();
+  const auto stat = parse_stat(read_unless_gone(rooted(formatted("/proc/{}/stat", pid))).value_or(""));
+  if (!stat || stat->state == 'Z') return false;
+  return static_cast<long>(stat->start_ticks) / sysconf(_SC_CLK_TCK) <= time.count();
 }
 
 }  // namespace pinfold

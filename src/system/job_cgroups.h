@@ -16,8 +16,11 @@ namespace pinfold {
 // The directories in a cgroup.
 std::vector<std::string> child_groups(const std::string& directory);
 
-// On v2, systemd's scopes that have the node's jobs. In a container they may be beside `own_group`, and in no
-// slice below `mount`.
+// On v2, the systemd scopes in one slice that hold the node's jobs. One that is named after the node comes
+// first.
+std::vector<std::string> stepd_scopes_in(const std::string& slice, const std::string& node);
+// The same for all slices below `mount`, and for the cgroups above `own_group`, where a container may have
+// them.
 std::vector<std::string> stepd_scopes(const std::string& mount, const std::string& own_group,
                                       const std::string& node);
 // On v1, the groups that have each user's jobs under one controller.

@@ -7,11 +7,7 @@
 namespace pinfold {
 
 std::optional<std::string> read_process_file(pid_t pid, const std::string& name) {
-  try {
-    return read_file(formatted("{}/proc/{}/{}", system_root(), pid, name));
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return read_if_possible(formatted("{}/proc/{}/{}", system_root(), pid, name));
 }
 
 std::vector<std::string> thread_directories(pid_t pid) {
@@ -21,19 +17,23 @@ std::vector<std::string> thread_directories(pid_t pid) {
 }
 
 std::optional<KernelStat> read_stat(pid_t pid, const std::string& thread) {
+  return parse_stat(read_process_file(pid, thread + "/stat").value_or(""));
+}
+
+std::optional<KernelStat> parse_stat(const std::string& text) {
   // The fields as proc(5) numbers them.
   enum { kState = 3, kParent, kFlags = 9, kUserTime = 14, kSysTime, kThreads = 20, kStart = 22, kCpu = 39 };
   enum : unsigned { kExiting = 0x4, kNoExecYet = 0x40, kKernelThread = 0x200000 };
 
-  const std::string text = read_process_file(pid, thread + "/stat").value_or("");
   // The name stands in brackets and may hold anything, brackets too.
   const std::size_t open = text.find('(');
   const std::size_t close = text.rfind(") ");
   if (open == std::string::npos || close == std::string::npos) return std::nullopt;
   const std::vector<std::string_view> fields = split(std::string_view(text).substr(close + 1), " ");
-  if (fields.size() <= kCpu - kState) return std::nullopt;
+  if (fields.size() <= kStart - kState) return std::nullopt;
   const auto field = [&](std::size_t position) {
-    return to_number<std::uint64_t>(fields[position - kState]).value_or(0);
+    const std::size_t at = position - kState;
+    return at < fields.size() ? to_number<std::uint64_t>(fields[at]).value_or(0) : 0;
   };
   return KernelStat{.name = text.substr(open + 1, close - open - 1),
                     .state = fields[0].front(),

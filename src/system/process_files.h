@@ -26,6 +26,7 @@ struct KernelStat {
 
 // Nothing once it has gone. `thread` is "." or one of thread_directories().
 std::optional<KernelStat> read_stat(pid_t pid, const std::string& thread);
+std::optional<KernelStat> parse_stat(const std::string& text);
 
 // A file of /proc/PID, or nothing once the process has gone or where it may not be read.
 std::optional<std::string> read_process_file(pid_t pid, const std::string& name);

@@ -7,10 +7,14 @@
 namespace pinfold {
 
 // Empty for the real root.
-const std::string& system_root();
-void replace_system_root(std::string directory);
+inline std::string& system_root() {
+  static std::string directory;
+  return directory;
+}
+
+inline void replace_system_root(std::string_view directory) { system_root() = directory; }
 
 // An absolute path, under that root.
-std::string rooted(std::string_view path);
+inline std::string rooted(std::string_view path) { return system_root() + std::string(path); }
 
 }  // namespace pinfold

@@ -31,13 +31,10 @@ std::optional<uid_t> owner_of(const AuditedJob& job) {
   return std::nullopt;
 }
 
-// A requeued job keeps its id, so the cores must fit too.
 std::optional<CorePairs> listed_pairs(const AuditedJob& job, const CoreLedger& ledger) {
-  for (const JobCores& held : ledger.jobs) {
-    const bool fits = job.allocation && abstract_cores(held.pairs) == job.allocation->cores;
-    if (fits && held.job_id == job.running.id) return held.pairs;
-  }
-  return std::nullopt;
+  if (!job.allocation || !job.running.id) return std::nullopt;
+  const JobCores* listed = ledger.find(*job.running.id, job.allocation->cores);
+  return listed == nullptr ? std::nullopt : std::optional(listed->pairs);
 }
 
 void read_environments(RunningJob& job) {
@@ -115,8 +112,7 @@ Audit audit_this_node(const TargetNode& target, Depth depth) {
     return answers.value_or(JobAnswers());
   };
   add_answers(audit.jobs, ask, depth == Depth::routine ? &spool : nullptr);
-  const bool is_kept = should_have_ledger(configured);
-  const bool may_have_moved = is_kept && (!ledger || !ledger->roll_back_is_safe());
+  const bool may_have_moved = should_have_ledger(configured) && (!ledger || !ledger->roll_back_is_safe());
   for (AuditedJob& job : audit.jobs) {
     job.pairs = ledger ? listed_pairs(job, *ledger) : std::nullopt;
     if (!job.pairs && !may_have_moved) job.pairs.emplace();

@@ -7,8 +7,6 @@
 namespace pinfold {
 namespace {
 
-Json unless_empty(const std::string& text) { return text.empty() ? Json(nullptr) : Json(text); }
-
 Json cpus_json(const std::optional<CpuSet>& cpus) { return cpus ? Json(cpus->list()) : Json(nullptr); }
 
 Json devices_json(const Audit& audit, const std::optional<Grants>& grants) {
@@ -94,9 +92,12 @@ Json step_json(const Audit& audit, const AuditedJob& job, const RunningStep& ste
 }
 
 Json job_json(const Audit& audit, const AuditedJob& job) {
-  Json json{{"job", or_null(job.running.id)}, {"alias", unless_empty(job.alias())},
-            {"user", unless_empty(job.user)}, {"cgroup", job.running.cgroup},
-            {"allocated", nullptr},           {"steps", Json::array()}};
+  Json json{{"job", or_null(job.running.id)},
+            {"alias", null_if_empty(job.alias())},
+            {"user", null_if_empty(job.user)},
+            {"cgroup", job.running.cgroup},
+            {"allocated", nullptr},
+            {"steps", Json::array()}};
   if (job.allocation) {
     json["allocated"] = {{"cores", job.allocation->cores.list()},
                          {"real_cores", or_null(allocated_real_cores(job), std::mem_fn(&CoreSet::list))},

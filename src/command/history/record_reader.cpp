@@ -69,9 +69,8 @@ void add_journal(RecordLog& log, const Progress& progress) {
   const auto add_all = [&](std::FILE* journal) { add_lines(journal, "the journal", log, progress); };
   if (sees_root && run_journalctl(formatted("SYSLOG_IDENTIFIER={}", kLogTag), add_all)) return;
   throw Error(
-      "cannot read the system's journal: that needs journalctl, and root or the group systemd-journal. Or "
-      "name "
-      "the log files that have the records");
+      "cannot read the system's journal: that needs journalctl, and root or the group systemd-journal. "
+      "Or name the log files that have the records");
 }
 
 }  // namespace
@@ -85,8 +84,7 @@ RecordLog read_records(std::span<const std::string> paths, const Progress& progr
     throw Error("the records are of a later release of pinfold: use that to read them");
   throw Error(
       "no step records in {}, and {} damaged line(s). A node writes them if plugstack.conf has "
-      "spank_pinfold.so, "
-      "without record=off",
+      "spank_pinfold.so, without record=off",
       paths.empty() ? "the journal" : join(paths, ", "), log.damaged_lines);
 }
 

@@ -24,19 +24,11 @@ double next_midnight(double seconds) {
   return std::max(seconds + 1, static_cast<double>(std::mktime(&time)));
 }
 
-std::string core_choice_of(const StepRecord& record) {
-  constexpr std::string_view kKey = "choose-cores=";
-  for (const std::string_view setting : split(record.settings, " ")) {
-    if (setting.starts_with(kKey)) return std::string(setting.substr(kKey.size()));
-  }
-  return "off";
-}
-
 void add_gpu_hours(const JobRun& run, Summary& summary) {
   const unsigned gpus = run.gpus().size();
   const StepRecord& main = run.main();
   const Nearness nearness = main.nearness.value_or(Nearness::unknown);
-  const std::string core_choice = core_choice_of(main);
+  const std::string core_choice = value_after(main.settings, "choose-cores=", ' ').value_or("off");
   for (double from = run.start; from < run.end;) {
     const double until = std::min(run.end, next_midnight(from));
     for (GpuHours* hours : {&summary.gpu_hours, &summary.days[date_text(from)]}) {
@@ -83,14 +75,6 @@ void sort_by_loss(Summary& summary) {
   std::ranges::stable_sort(summary.killed, std::greater(), &StepRecord::seconds);
 }
 
-std::size_t count_jobs(std::span<const JobRun* const> runs) {
-  std::vector<std::uint32_t> ids;
-  ids.reserve(runs.size());
-  for (const JobRun* run : runs) ids.push_back(run->steps.front()->job);
-  std::ranges::sort(ids);
-  return static_cast<std::size_t>(std::unique(ids.begin(), ids.end()) - ids.begin());
-}
-
 }  // namespace
 
 bool JobFilter::takes(const JobRun& run) const {
@@ -124,6 +108,7 @@ CoreChoice Estimate::best() const {
 Summary summarize(std::span<const JobRun> runs, const JobFilter& filter, HardwareSource& hardware,
                   const Progress& progress) {
   Summary summary;
+  std::set<std::uint32_t> job_ids;
   std::optional<NodeReplay> replay;
   for (std::size_t at = 0; at < runs.size(); ++at) {
     progress("jobs replayed", at);
@@ -138,6 +123,7 @@ Summary summarize(std::span<const JobRun> runs, const JobFilter& filter, Hardwar
 
     summary.runs.push_back(&run);
     summary.nodes.insert(node);
+    job_ids.insert(run.steps.front()->job);
     add_troubles(run, summary);
     if (forecast && !filter.job.empty()) summary.forecasts.emplace(&run, *forecast);
     if (run.gpus().empty()) continue;
@@ -148,7 +134,7 @@ Summary summarize(std::span<const JobRun> runs, const JobFilter& filter, Hardwar
       ++summary.not_replayed;
     }
   }
-  summary.jobs = count_jobs(summary.runs);
+  summary.jobs = job_ids.size();
   sort_by_loss(summary);
   return summary;
 }

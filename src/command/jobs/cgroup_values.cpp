@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "command/process/processes.h"
 
 namespace pinfold {
 
@@ -76,8 +75,8 @@ BytesByNumaNode CgroupValues::step_memory(const Membership& membership) {
   const std::uint64_t unit = membership.v1() ? static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)) : 1;
 
   BytesByNumaNode bytes;
-  for (const std::string_view word : split(row, " ")) {
-    const std::vector<std::string_view> parts = split(word, "N=");
+  for (const std::string_view field : split(row, " ")) {
+    const std::vector<std::string_view> parts = split(field, "N=");
     if (parts.size() != 2) continue;
     bytes[to_number<unsigned>(parts[0]).value_or(0)] = to_number<std::uint64_t>(parts[1]).value_or(0) * unit;
   }

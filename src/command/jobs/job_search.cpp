@@ -15,21 +15,18 @@ std::vector<std::string> subgroups(const std::string& path) {
   return list_directory(path, Entries::directories);
 }
 
-void collect_pids(const std::string& directory, std::set<pid_t>& pids) try {
-  const std::string listed = read_file(directory + "/cgroup.procs");
-  for (const std::string_view pid : split(listed, "\n")) pids.insert(to_number<pid_t>(pid).value_or(0));
+void collect_pids(const std::string& directory, std::set<pid_t>& pids) {
+  const auto listed = read_if_possible(directory + "/cgroup.procs");
+  if (!listed) return;  // the step has just ended
+  for (const std::string_view pid : split(*listed, "\n")) pids.insert(to_number<pid_t>(pid).value_or(0));
   for (const std::string& name : subgroups(directory))
     collect_pids(formatted("{}/{}", directory, name), pids);
-} catch (const Error&) {
-  return;  // the step has just ended
 }
 
 // On v1, Slurm's own proctrack/cgroup now and then leaves a job's freezer group on a healthy node.
 bool is_empty_freezer_group(const std::string& root, const std::string& directory) {
   if (!directory.starts_with(root + "/freezer/") || !subgroups(directory).empty()) return false;
-  std::set<pid_t> pids;
-  collect_pids(directory, pids);
-  return pids.empty();
+  return trim(read_if_possible(directory + "/cgroup.procs").value_or("")).empty();
 }
 
 // The directories of this node's jobs: one each on v2, one for each controller on v1.
@@ -86,7 +83,7 @@ class Searcher {
 
  private:
   void add_job_directory(const std::string& directory) {
-    const std::string name = directory.substr(directory.rfind('/') + 1);
+    const std::string name(file_name_of(directory));
     FoundJob& job = found_.jobs[name];
     job.cgroup = directory;
     if (name.starts_with("job_")) job.id = to_number<std::uint32_t>(name.substr(4));

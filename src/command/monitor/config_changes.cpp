@@ -43,11 +43,10 @@ Moment start_of(const RunningSlurmd& slurmd) {
 }
 
 // `slurmd -D` reconfigures by executing itself again in the same process, and then writes this file anew.
-Moment time_of_pid_file(const ConfiguredNode& configured, const RunningSlurmd& slurmd) try {
+Moment time_of_pid_file(const ConfiguredNode& configured, const RunningSlurmd& slurmd) {
   const std::string path = configured.pid_file();
-  return read_if_present(path) == std::to_string(slurmd.pid) ? last_change_of(path) : Moment{};
-} catch (const Error&) {
-  return {};
+  const bool is_its_own = trim(read_if_possible(path).value_or("")) == std::to_string(slurmd.pid);
+  return is_its_own ? last_change_of(path) : Moment{};
 }
 
 // A configless slurmd writes these itself, and reads them at once.
@@ -60,7 +59,7 @@ std::set<std::string> files_changed_after(const TargetNode& target, Moment momen
   std::set<std::string> names;
   if (is_slurmds_own_copy(target.slurm_conf)) return names;
   for (const auto& [path, content] : target.files.contents()) {
-    const std::string name = std::filesystem::path(path).filename();
+    const std::string name(file_name_of(path));
     if (name != kIgnoreFile && last_change_of(path) > moment) names.insert(name);
   }
   return names;

@@ -4,9 +4,10 @@
 #include <map>
 #include <sstream>
 
+#include "base/files.h"
 #include "base/text.h"
-#include "command/process/processes.h"
 #include "command/target/plugin_version.h"
+#include "system/process_files.h"
 #include "system/root.h"
 
 namespace pinfold {
@@ -34,7 +35,7 @@ std::map<std::string, MappedFile> mapped_files(std::string_view maps) {
     };
     MappedFile file{std::string(line.substr(slash)), formatted("{:x}-{:x}", address(0), address(1)),
                     is_unlinked};
-    files.emplace(line.substr(line.rfind('/') + 1), std::move(file));
+    files.emplace(file_name_of(line), std::move(file));
   }
   return files;
 }

@@ -15,21 +15,12 @@ std::string read_process_link(pid_t pid, const char* name) {
   return std::filesystem::read_symlink(formatted("{}/proc/{}/{}", system_root(), pid, name), ignored);
 }
 
-std::optional<std::string> value_after(std::string_view text, std::string_view key, char separator) {
-  for (std::size_t at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
-    if (at > 0 && text[at - 1] != separator) continue;
-    const std::string_view rest = text.substr(at + key.size());
-    return std::string(trim(rest.substr(0, rest.find(separator))));
-  }
-  return std::nullopt;
-}
-
 bool Process::is_daemon(std::string_view daemon) const {
   // Debian's file is slurmd-wlm, and one that a package has replaced gets a suffix.
   const auto fits = [&](std::string_view file) {
     return file.substr(0, file.find_first_of("-.; ")) == daemon;
   };
-  return user == 0 && fits(name) && (program.empty() || fits(program.substr(program.rfind('/') + 1)));
+  return user == 0 && fits(name) && (program.empty() || fits(file_name_of(program)));
 }
 
 std::optional<Process> read_process(pid_t pid) {

@@ -35,9 +35,6 @@ Processes list_processes();
 // The target of a link in /proc/PID, or empty.
 std::string read_process_link(pid_t pid, const char* name);
 
-// What follows `key` in text that has one "key value" to a line, or between other separators.
-std::optional<std::string> value_after(std::string_view text, std::string_view key, char separator = '\n');
-
 // The number itself for a user without a name.
 std::string user_name(uid_t user);
 

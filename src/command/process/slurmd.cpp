@@ -20,15 +20,15 @@ bool read_options(std::string command_line, RunningSlurmd& slurmd) {
   constexpr std::array<option, 4> kLongOptions{{{"conf", required_argument, nullptr, kSettings},
                                                 {"conf-server", required_argument, nullptr, kServer},
                                                 {"version", no_argument, nullptr, 'V'}}};
-  std::vector<char*> words;
-  for (std::size_t at = 0; at < command_line.size(); at += std::string_view(words.back()).size() + 1) {
-    words.push_back(&command_line[at]);
+  std::vector<char*> arguments;
+  for (std::size_t at = 0; at < command_line.size(); at += std::string_view(arguments.back()).size() + 1) {
+    arguments.push_back(&command_line[at]);
   }
-  const int count = static_cast<int>(words.size());
-  words.push_back(nullptr);
+  const int count = static_cast<int>(arguments.size());
+  arguments.push_back(nullptr);
   optind = 0;
   for (int letter = 0; letter != -1;) {
-    letter = getopt_long(count, words.data(), "-:Cd:f:F::GhL:n:N:VZ", kLongOptions.data(), nullptr);
+    letter = getopt_long(count, arguments.data(), "-:Cd:f:F::GhL:n:N:VZ", kLongOptions.data(), nullptr);
     if (letter == 'C' || letter == 'G' || letter == 'h' || letter == 'V') return false;
     if (letter == 'Z' || letter == 'F') slurmd.dynamic = true;
     if (letter == 'f') slurmd.conf = optarg;
@@ -44,8 +44,8 @@ bool read_options(std::string command_line, RunningSlurmd& slurmd) {
 std::optional<RunningSlurmd> slurmd_at(pid_t pid) {
   const auto process = read_process_file(pid, "comm") == "slurmd\n" ? read_process(pid) : std::nullopt;
   if (!process || !process->is_daemon("slurmd")) return std::nullopt;
-  if (process->program.empty() && geteuid() == 0)
-    return std::nullopt;  // root takes no config on a name's word
+  // Any user can name a process slurmd, so root reads its config only if it has seen its executable.
+  if (process->program.empty() && geteuid() == 0) return std::nullopt;
 
   RunningSlurmd slurmd{.pid = pid, .start_ticks = process->start_ticks, .program = process->program};
   slurmd.conf = value_after(read_process_file(pid, "environ").value_or(""), "SLURM_CONF=", '\0').value_or("");

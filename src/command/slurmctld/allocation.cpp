@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "command/process/child.h"
-#include "command/process/processes.h"
 #include "command/slurmconf/hosts.h"
 #include "pinfold/allocations.h"
 

@@ -5,14 +5,12 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "base/files.h"
 #include "command/target/guessed_locations.h"
 #include "command/target/plugin_version.h"
 #include "spool/core_file.h"
-#include "spool/notes.h"
 #include "system/device_tree.h"
+#include "system/job_cgroups.h"
 
 namespace pinfold {
 namespace {
@@ -22,16 +20,11 @@ constexpr const char* kNumbersTopic = "numbers";
 // The cgroups of v2 that are above every job, from the root down, as far as they exist.
 std::vector<std::string> groups_above_jobs(const ConfiguredNode& configured) {
   const std::string root = configured.cgroup_root();
-  const std::string slice =
-      configured.cgroup.has("CgroupSlice") ? configured.cgroup.value("CgroupSlice") : "system.slice";
-  std::vector<std::string> groups{root};
-  for (const std::string& name :
-       {formatted("{}_slurmstepd.scope", configured.node), std::string("slurmstepd.scope")}) {
-    const std::string scope = formatted("{}/{}/{}", root, slice, name);
-    if (is_present(scope)) return {root, parent_of(scope), scope};
-  }
-  if (is_present(root + "/" + slice)) groups.push_back(root + "/" + slice);
-  return groups;
+  const std::string slice = root + "/" + configured.cgroup.value("CgroupSlice", "system.slice");
+  if (!is_present(slice)) return {root};
+  const std::vector<std::string> scopes = stepd_scopes_in(slice, configured.node);
+  if (scopes.empty()) return {root, slice};
+  return {root, slice, scopes.front()};
 }
 
 void learn_cgroup_v2(const ConfiguredNode& configured, HostFacts& facts) {
@@ -69,8 +62,7 @@ void learn_cgroups(const ConfiguredNode& configured, HostFacts& facts) {
 }
 
 void learn_plugins(const ConfiguredNode& configured, HostFacts& facts) {
-  const std::string directories =
-      configured.slurm.has("PluginDir") ? configured.slurm.value("PluginDir") : DEFAULT_PLUGIN_DIR;
+  const std::string directories = configured.slurm.value("PluginDir", DEFAULT_PLUGIN_DIR);
   facts.slurm_plugin_version = plugin_version(directories, "task_cgroup.so");
   facts.pinfold_plugin_version = plugin_version(directories, "task_cgroup_pinfold.so");
   if (!facts.slurm_plugin_version) return;  // Slurm is not installed there
@@ -113,8 +105,6 @@ std::vector<std::string> device_paths(const ConfiguredNode* configured, const Ho
 }
 
 }  // namespace
-
-bool is_present(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 void try_to_write_notes(const Spool& spool, const char* topic, const std::string& occasion,
                         const Notes& notes) try {

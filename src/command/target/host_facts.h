@@ -50,8 +50,6 @@ struct HostFacts {
   std::string dynamic_line;  // the settings of a node that has no line in the config
 };
 
-bool is_present(const std::string& path);
-
 // Does nothing where the disk is full, or this user may not write slurmd's spool directory.
 void try_to_write_notes(const Spool& spool, const char* topic, const std::string& occasion,
                         const Notes& notes);

@@ -71,8 +71,10 @@ void add_other_machines(CLI::App* command, Sources& sources) {
       ->type_name("X.Y");
 }
 
-// Not for a capture, which could not be replayed without it.
-void add_include_root_option(CLI::App* command, Sources& sources) {
+// `capture` lacks --include-root, since replaying the capture would then need that option too.
+void add_source_options(CLI::App* command, Sources& sources) {
+  add_config_options(command, sources);
+  add_other_machines(command, sources);
   command
       ->add_option("--include-root", sources.include_roots,
                    "Read an Include below DIR from PLACE (default: beside slurm.conf)")
@@ -93,9 +95,7 @@ void define_map(CLI::App& app, Arguments& arguments) {
   map->add_flag("--gres", query.gres, "Print the node's gres.conf lines, corrected")
       ->excludes(cores)
       ->excludes(cpus);
-  add_config_options(map, arguments.sources);
-  add_other_machines(map, arguments.sources);
-  add_include_root_option(map, arguments.sources);
+  add_source_options(map, arguments.sources);
 }
 
 void define_plan(CLI::App& app, Arguments& arguments) {
@@ -112,12 +112,11 @@ void define_plan(CLI::App& app, Arguments& arguments) {
                    "Use at most this many threads of each core");
   plan->add_option("--cores", options.cores, "The step's abstract cores (default: all that jobs can have)")
       ->type_name("LIST");
-  plan->add_option("--pinfold", options.words, "What to set for each task, as for srun (default: all)")
+  plan->add_option("--pinfold", options.pinfold_options,
+                   "What to set for each task, as for srun (default: all)")
       ->type_name("OPTION,...");
   plan->add_flag("--mask", options.mask, "Print only a --cpu-bind argument, for a site without the plugin");
-  add_config_options(plan, arguments.sources);
-  add_other_machines(plan, arguments.sources);
-  add_include_root_option(plan, arguments.sources);
+  add_source_options(plan, arguments.sources);
   plan->add_flag("--here", options.here, "Plan for the CPUs and GPUs that the calling job has")
       ->excludes("--cores")
       ->excludes("--topology")
@@ -133,29 +132,30 @@ void define_run(CLI::App& app, RunOptions& options) {
       {"pinfold run torchrun --nproc-per-node 4 train.py",
        "torchrun --nproc-per-node 4 --no-python pinfold run python train.py",
        "mpirun --bind-to none pinfold run --pinfold=all -- ./solver"});
-  run->add_option("--pinfold", options.words, "What to set for the worker, as for srun (default: cpu,mem)")
+  run->add_option("--pinfold", options.pinfold_options,
+                  "What to set for the worker, as for srun (default: cpu,mem)")
       ->type_name("OPTION,...");
   run->add_flag("--show-binding", options.show_binding, "Print what the worker gets");
 }
 
 // DeepSpeed puts --local_rank=N right after the program, and means it for the worker. It becomes the last
 // argument, as `python --local_rank=0 train.py` would fail.
-void pass_on_local_rank(std::span<char*> words) {
-  if (words.size() < 3 || std::string_view(words[2]) != "run") return;
-  const std::string_view first = words[1];
+void pass_on_local_rank(std::span<char*> argv) {
+  if (argv.size() < 3 || std::string_view(argv[2]) != "run") return;
+  const std::string_view first = argv[1];
   if (first.starts_with("--local_rank=") || first.starts_with("--local-rank="))
-    std::rotate(words.begin() + 1, words.begin() + 2, words.end());
+    std::rotate(argv.begin() + 1, argv.begin() + 2, argv.end());
 }
 
 // All that follows the options of `run` is the worker's command, whatever it looks like. Returns where it
 // starts.
-int start_of_command(std::span<char*> words) {
-  if (words.size() < 2 || std::string_view(words[1]) != "run") return static_cast<int>(words.size());
+std::size_t start_of_command(std::span<char*> argv) {
+  if (argv.size() < 2 || std::string_view(argv[1]) != "run") return argv.size();
   std::size_t at = 2;
-  while (at < words.size() && words[at][0] == '-' && std::string_view(words[at]) != "--") {
-    at += std::string_view(words[at]) == "--pinfold" ? 2 : 1;
+  while (at < argv.size() && argv[at][0] == '-' && std::string_view(argv[at]) != "--") {
+    at += std::string_view(argv[at]) == "--pinfold" ? 2 : 1;
   }
-  return static_cast<int>(std::min(at, words.size()));
+  return std::min(at, argv.size());
 }
 
 void add_hardware_option(CLI::App* command, std::string& folder) {
@@ -182,9 +182,7 @@ void define_check(CLI::App& app, Arguments& arguments) {
                    "pinfold check --conf new/slurm.conf --node 'gpu[01-40]' --topology gpu07.xml",
                    "pinfold check --all --conf slurm.conf --hardware hw --include-root /etc/slurm"});
   CheckOptions& options = arguments.check;
-  add_config_options(check, arguments.sources);
-  add_other_machines(check, arguments.sources);
-  add_include_root_option(check, arguments.sources);
+  add_source_options(check, arguments.sources);
   check->add_option("--ignore", options.waivers.lists, "Leave out the findings of these codes")
       ->type_name("CODE");
   check
@@ -237,9 +235,7 @@ void define_report(CLI::App& app, Arguments& arguments) {
   report->add_option("--since", options.since, "Only jobs that ended after this: 2026-12-24, 7d or 12h")
       ->type_name("TIME")
       ->check(not_empty());
-  add_config_options(report, arguments.sources);
-  add_other_machines(report, arguments.sources);
-  add_include_root_option(report, arguments.sources);
+  add_source_options(report, arguments.sources);
   add_hardware_option(report, options.hardware);
 }
 
@@ -291,13 +287,13 @@ ExitStatus run(const std::string& command, const Arguments& arguments) {
   return run_audit(arguments);
 }
 
-ExitStatus parse_and_run(int count, char** words) {
+ExitStatus parse_and_run(std::span<char*> argv) {
   Arguments arguments;
   CLI::App app("Show and check the CPUs, memory and devices that Slurm's jobs get on a node.", "pinfold");
   define(app, arguments);
-  arguments.run.command = words + count;
+  arguments.run.command = argv.data() + argv.size();
   try {
-    app.parse(count, words);
+    app.parse(static_cast<int>(argv.size()), argv.data());
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() != 0) throw Error("{}. See 'pinfold --help'", error.what());
     app.exit(error);  // prints the help
@@ -312,20 +308,21 @@ ExitStatus parse_and_run(int count, char** words) {
 }
 
 // This must be known even of a command line that cannot be parsed.
-bool asks_for_json(std::span<char*> words) {
-  return std::ranges::any_of(words, [](std::string_view word) { return word == "--json"; });
+bool asks_for_json(std::span<char*> argv) {
+  return std::ranges::any_of(argv, [](std::string_view argument) { return argument == "--json"; });
 }
 
 }  // namespace
 
-int main(int all_words, char** words) try {
-  pass_on_local_rank({words, static_cast<std::size_t>(all_words)});
-  const int count = start_of_command({words, static_cast<std::size_t>(all_words)});
+int main(int argc, char** argv) try {
+  const std::span whole_line(argv, static_cast<std::size_t>(argc));
+  pass_on_local_rank(whole_line);
+  const std::span<char*> own_part = whole_line.first(start_of_command(whole_line));
   try {
-    return parse_and_run(count, words);
+    return parse_and_run(own_part);
   } catch (const std::exception& error) {
-    print_to(stderr, "pinfold: {}\n", printable(error.what()));
-    if (asks_for_json({words, static_cast<std::size_t>(count)})) print_json({{"error", error.what()}});
+    print_notice(error.what());
+    if (asks_for_json(own_part)) print_json({{"error", error.what()}});
     return kCouldNotRun;
   }
 } catch (...) {

@@ -47,15 +47,11 @@ std::vector<GresDevice> shown_devices(const TargetNode& target, const Machine& m
   std::vector<GresDevice> devices;
   if (knows_files) devices = target.devices(machine);
   for (const PciGpu& gpu : unlisted_gpus(target.facts.gpus, devices)) {
-    GresDevice device;
-    device.name = "gpu";
-    device.location = gpu.location;
-    devices.push_back(device);
-    if (knows_files) devices.back().path = gpu.file;
-    for (const std::string& partition : gpu.partition_files) {
-      devices.push_back(device);
-      if (knows_files) devices.back().path = partition;
-    }
+    const auto add = [&](const std::string& file) {
+      devices.push_back({knows_files ? file : "", {}, "gpu", 0, {}, gpu.location});
+    };
+    add(gpu.file);
+    std::ranges::for_each(gpu.partition_files, add);
   }
   return devices;
 }

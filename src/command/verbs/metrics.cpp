@@ -31,10 +31,9 @@ ExitStatus run_metrics(const Arguments& arguments) {
   } else {
     replace_file(path, text, 0644);
   }
-  for (const std::string& error : readings.errors) print_to(stderr, "pinfold: {}\n", printable(error));
+  for (const std::string& error : readings.errors) print_notice(error);
   if (readings.audit && !readings.audit->slurmctld_answered) {
-    print_to(stderr, "pinfold: {}\n",
-             message("slurmctld did not answer, so new jobs were not compared with their allocations"));
+    print_notice(message("slurmctld did not answer, so new jobs were not compared with their allocations"));
   }
   return readings.errors.empty() ? kClean : kCouldNotRun;
 }

@@ -24,6 +24,10 @@ inline void print_line(std::string_view text, Tint tint = Tint::none) {
   }
 }
 
+// A line on stderr, which starts with the program's name.
+inline void print_notice(std::string_view text) { print_to(stderr, "pinfold: {}\n", printable(text)); }
+inline void print_warning(const std::string& text) { print_notice("warning: " + text); }
+
 inline void print_json(const Json& json) { print_to(stdout, "{}", json_text(json)); }
 
 }  // namespace pinfold

@@ -16,7 +16,7 @@ namespace {
 CoreSet step_cores(const TargetNode& target, const Machine& machine, const PlanOptions& options) {
   const CoreSet all = machine.all_cores();
   if (!options.cores && target.configured) return all - target.configured->config.reservation.cores(machine);
-  if (!options.cores) return machine.all_cores();
+  if (!options.cores) return all;
   CoreSet cores = CoreSet::parse(*options.cores);
   if (cores.empty() || !cores.within(all)) {
     throw Error("there are no cores {}: the node has {}", cores.empty() ? "''" : (cores - all).list(),
@@ -46,10 +46,10 @@ Resources resources_to_plan_on(const Arguments& arguments) {
 PlacementRequest request_from(const Resources& resources, const Arguments& arguments) {
   const PlanOptions& options = arguments.plan;
   PlacementRequest request;
-  request.asked_words = options.words;
+  request.asked_words = options.pinfold_options;
   request.gpu_variables = resources.gpu_variables;
   if (arguments.sources.live()) request.nics = with_present_states(resources.node.machine.topology().nics);
-  if (options.here) request = own_request(own_environment(), resources.node, options.words);
+  if (options.here) request = own_request(own_environment(), resources.node, options.pinfold_options);
   request.gave_cpus_per_task = options.cpus_per_task != 0;
   request.threads_per_core = options.threads_per_core;
   return request;
@@ -144,11 +144,11 @@ void print_tasks(const FencedStep& step, const Placement& plan, bool knows_files
   for (std::size_t rank = 0; rank < rows.size(); ++rank) {
     const TaskPlacement& task = plan.tasks[rank];
     const TaskRow& row = rows[rank];
-    const std::string shared = row.gpu_numbers.empty() ? "-" : row.nearness;
+    const std::string nearness = row.gpu_numbers.empty() ? "-" : row.nearness;
     std::string gpus = cell(row.gpu_numbers);
     if (knows_files && !row.gpu_files.empty()) gpus += formatted(" ({})", cell(row.gpu_files));
-    table.push_back(
-        {std::to_string(rank), task.cpus.list(), gpus, shared, cell(row.nic_names), cell(row.memory_nodes)});
+    table.push_back({std::to_string(rank), task.cpus.list(), gpus, nearness, cell(row.nic_names),
+                     cell(row.memory_nodes)});
   }
   std::array<std::size_t, 6> widths{};
   for (const auto& row : table) {
@@ -178,8 +178,7 @@ ExitStatus run_plan(const Arguments& arguments) {
     print_json(plan_json(step, plan));
   } else if (options.mask || options.numa_nodes) {
     print_line(options.mask ? cpu_bind_argument(plan) : join(numa_nodes_of(step, plan), " "));
-    for (const std::string& warning : plan.warnings)
-      print_to(stderr, "pinfold: warning: {}\n", printable(warning));
+    std::ranges::for_each(plan.warnings, print_warning);
   } else {
     draw_node(step, plan);
     print_line("");

@@ -19,8 +19,6 @@ namespace {
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 
-void warn_worker(const std::string& text) { print_to(stderr, "pinfold: warning: {}\n", printable(text)); }
-
 // Those that pinfold had set for the launcher's task stay on record, unless they are replaced.
 void set_variables(const ProcessEnvironment& environment, std::vector<Variable> variables) {
   if (variables.empty()) return;
@@ -31,22 +29,22 @@ void set_variables(const ProcessEnvironment& environment, std::vector<Variable> 
   for (const Variable& variable : variables) setenv(variable.name.c_str(), variable.value.c_str(), 1);
 }
 
-void apply(const WorkerPlan& plan, const ProcessEnvironment& environment, bool speaks) {
-  if (speaks) std::ranges::for_each(plan.warnings, warn_worker);
+void apply(const WorkerPlan& plan, const ProcessEnvironment& environment, bool shows_warnings) {
+  if (shows_warnings) std::ranges::for_each(plan.warnings, print_warning);
   set_own_affinity(to_kernel_mask(plan.task.cpus));
   set_variables(environment, plan.task.variables);
   try {
     if (plan.task.memory_node) prefer_memory_node(*plan.task.memory_node);
   } catch (const Error& error) {
-    if (speaks) warn_worker(error.what());
+    if (shows_warnings) print_warning(error.what());
   }
 }
 
-void place_this_process(const std::optional<Worker>& worker, const std::string& words,
+void place_this_process(const std::optional<Worker>& worker, const std::string& pinfold_options,
                         const RunOptions& options) {
   const ProcessEnvironment environment = own_environment();
   const Resources resources = own_resources(environment);
-  PlacementRequest request = own_request(environment, resources.node, words);
+  PlacementRequest request = own_request(environment, resources.node, pinfold_options);
   request.starts_workers = names_a_launcher(options.command);
   if (memory_is_bound()) request.asked_mem_bind = "inherited";
   const Launcher launcher = find_launcher(worker);
@@ -60,7 +58,7 @@ void place_this_process(const std::optional<Worker>& worker, const std::string& 
   if (options.show_binding) {
     const std::string who = worker ? formatted("worker {}", worker->rank) : formatted("process {}", getpid());
     const std::string line = worker_line(resources.node, who, plan.task.cpus, plan.task.target_devices);
-    print_to(stderr, "pinfold: {}; memory {}\n", printable(line), describe_memory_policy());
+    print_notice(formatted("{}; memory {}", line, describe_memory_policy()));
   }
   if (!plan.gpus_of_workers) return;
   FollowedTask task{resources.node, plan.task.cpus, resources.devices, *plan.gpus_of_workers, worker, {}};
@@ -68,7 +66,7 @@ void place_this_process(const std::optional<Worker>& worker, const std::string& 
   start_follower(task);
 }
 
-void place_if_possible(const std::string& words, const RunOptions& options) {
+void place_if_possible(const std::string& pinfold_options, const RunOptions& options) {
   std::optional<Worker> worker;
   try {
     const ProcessEnvironment environment = own_environment();
@@ -77,10 +75,10 @@ void place_if_possible(const std::string& words, const RunOptions& options) {
     if (worker == Worker{LauncherKind::srun, 0, 1}) worker.reset();
     if (const auto threads = worker ? divide_threads(*worker, environment) : std::nullopt)
       set_variables(environment, {*threads});
-    place_this_process(worker, words, options);
+    place_this_process(worker, pinfold_options, options);
   } catch (const std::exception& cause) {
     if (!worker || worker->rank == 0)
-      warn_worker(message("the command runs without placement: {}", cause.what()));
+      print_warning(message("the command runs without placement: {}", cause.what()));
   }
 }
 
@@ -90,12 +88,13 @@ ExitStatus run_worker(const Arguments& arguments) {
   char** command = arguments.run.command;
   if (*command != nullptr && std::string_view(*command) == "--") ++command;
   if (*command == nullptr) throw Error("run needs a command. See 'pinfold run --help'");
-  const std::string words = words_for_worker(arguments.run.words);
-  if (pinfold_read_words(words.c_str(), 0).set != 0) place_if_possible(words, arguments.run);
+  const std::string pinfold_options = words_for_worker(arguments.run.pinfold_options);
+  if (pinfold_read_words(pinfold_options.c_str(), 0).set != 0)
+    place_if_possible(pinfold_options, arguments.run);
 
   execvp(*command, command);
   const int cause = errno;
-  print_to(stderr, "pinfold: {}\n", printable(message("cannot run '{}': {}", *command, errno_text(cause))));
+  print_notice(message("cannot run '{}': {}", *command, errno_text(cause)));
   std::exit(cause == ENOENT ? kNotFound : kCannotExecute);
 }
 

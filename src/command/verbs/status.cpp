@@ -63,7 +63,7 @@ Json status_json(const NodeStatus& status) {
           {"replaced_programs", or_null(status.replaced_programs)},
           {"changed_configs", status.changed_configs},
           {"maybe_changed_configs", status.maybe_changed_configs},
-          {"config_error", status.config_error.empty() ? Json(nullptr) : Json(status.config_error)}};
+          {"config_error", null_if_empty(status.config_error)}};
 }
 
 std::string plugins_text(const NodeStatus& status) {

@@ -33,14 +33,14 @@ struct PlanOptions {
   unsigned cpus_per_task = 0;
   unsigned threads_per_core = 0;
   std::optional<std::string> cores;
-  std::string words = "all";
+  std::string pinfold_options = "all";
   bool here = false;
   bool mask = false;
   bool numa_nodes = false;
 };
 
 struct RunOptions {
-  std::optional<std::string> words;
+  std::optional<std::string> pinfold_options;
   bool show_binding = false;
   char** command = nullptr;  // the end of the program's own arguments
 };
