@@ -353,6 +353,20 @@ TEST_F(AuditTest, NotesMemoryOnAnotherNumaNode) {
   EXPECT_THAT(codes("notes"), ElementsAre("remote-memory"));
 }
 
+// As on Grace: nodes 2 and 3 are the memory of each socket's GPU, and node 4 has neither memory nor CPUs.
+TEST_F(AuditTest, CallsNoMemoryOfAGpuRemote) {
+  Topology topology = audit.machine.topology();
+  topology.numa_nodes.push_back({2, cpus("0,2,4,6")});
+  topology.numa_nodes.push_back({3, cpus("1,3,5,7")});
+  topology.numa_nodes.push_back({4, {}});
+  audit.machine = machine_of(topology);
+  step().memory = {{0, 10U << 20U}, {2, 100U << 20U}, {3, 500U << 20U}, {4, 0}};
+  EXPECT_THAT(codes("notes"), IsEmpty());
+  step().memory[1] = 400U << 20U;
+  EXPECT_EQ(audit_report(audit, "")["notes"][0]["text"],
+            "step 1.0 has 400 of its 1010 MiB on NUMA node 1, away from its CPUs 0,4");
+}
+
 TEST_F(AuditTest, NotesAnOutsiderForTheJobWhoseCpuItTakes) {
   audit.outsiders = {{7, "miner", "root", cpus("5")}};
   EXPECT_EQ(audit_report(audit, "1")["notes"].size(), 0);

@@ -11,6 +11,15 @@ constexpr unsigned kFewestCrowdedWorkers = 3;
 // Less than this on other NUMA nodes is not worth a word, and neither is less than a quarter.
 constexpr std::uint64_t kLeastRemoteMemory = std::uint64_t{32} << 20U;
 
+// A NUMA node may have only memory, as that of a GPU does on Grace. hwloc lists the nearest CPUs for such a
+// node too.
+bool has_cpus_of_its_own(const Topology& topology, const NumaNode& node) {
+  for (const Cpu cpu : node.cpus) {
+    if (topology.numa_nodes.at(topology.home_of(cpu)).id == node.id) return true;
+  }
+  return false;
+}
+
 class NoteTaker {
  public:
   NoteTaker(const Audit& audit, const AuditedJob& job, std::vector<Note>& notes)
@@ -72,11 +81,12 @@ class NoteTaker {
     std::uint64_t total = 0;
     std::uint64_t remote = 0;
     IdSet<unsigned> remote_nodes;
-    for (const NumaNode& node : audit_.machine.topology().numa_nodes) {
+    const Topology& topology = audit_.machine.topology();
+    for (const NumaNode& node : topology.numa_nodes) {
       const auto bytes = step.memory.find(node.id);
       if (bytes == step.memory.end() || bytes->second == 0) continue;
       total += bytes->second;
-      if (node.cpus.empty() || node.cpus.meets(cpus)) continue;
+      if (node.cpus.meets(cpus) || !has_cpus_of_its_own(topology, node)) continue;
       remote += bytes->second;
       remote_nodes.add(node.id);
     }

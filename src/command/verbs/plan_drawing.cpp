@@ -1,5 +1,7 @@
 #include "command/verbs/plan_drawing.h"
 
+#include <map>
+
 #include "command/verbs/output.h"
 #include "model/locality.h"
 #include "place/cells.h"
@@ -81,11 +83,13 @@ void draw_node(const FencedStep& step, const Placement& plan) {
   std::vector<std::vector<std::string>> rows;
   rows.reserve(cells.size());
   for (const Cell& cell : cells) rows.push_back(draw_cell(node, step_cpus, plan, cell, labels));
-  std::vector<std::string> numa_headings;
-  for (const NumaNode& home : topology.numa_nodes) {
-    numa_headings.push_back(formatted("  NUMA node {}{}", home.id, take_labels(labels, home.cpus)));
+  // A NUMA node that has only memory gets no heading, so it must take no label.
+  std::map<std::size_t, std::string> numa_headings{{topology.numa_nodes.size(), "  no NUMA node"}};
+  for (const Cell& cell : cells) {
+    if (numa_headings.contains(cell.numa_node)) continue;
+    const NumaNode& home = topology.numa_nodes.at(cell.numa_node);
+    numa_headings[cell.numa_node] = formatted("  NUMA node {}{}", home.id, take_labels(labels, home.cpus));
   }
-  numa_headings.emplace_back("  no NUMA node");
 
   print_line(
       message("A row is a cache. Each core shows its task: . is idle, + has several, - is not the step's."));
