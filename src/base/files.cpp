@@ -61,7 +61,7 @@ std::optional<std::string> read_if_present(const std::string& path) {
 }
 
 void replace_file(const std::string& path, std::string_view content, mode_t mode) {
-  // Each process has its own, so that none can put another's half-written draft in place.
+  // Each process writes its own draft, so that none can rename another's half-written one into place.
   const std::string draft_path = formatted("{}.{}.new", path, getpid());
   unlink(draft_path.c_str());
   try {

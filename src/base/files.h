@@ -41,11 +41,10 @@ std::optional<std::string> read_if_possible(const std::string& path);
 // The trimmed content, or nothing where there is no such file. Any other failure throws.
 std::optional<std::string> read_if_present(const std::string& path);
 
-// Readers see the old content or the new, never a part. The mode holds whatever the umask.
+// Readers see the old content or the new, never a part. The file gets `mode` whatever the umask is.
 void replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
 
-// Directories are told by the listing alone, without a stat() for each. That holds for the kernel's own
-// trees.
+// `directories` relies on the type that readdir() reports, which /sys, /proc and cgroups always give.
 enum class Entries { all, directories };
 
 // Sorted names. A directory that cannot be read gives none, and `failure` is then its errno. Otherwise it is

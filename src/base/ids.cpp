@@ -47,8 +47,8 @@ Bitmap parse_list(std::string_view list) {
   return bitmap;
 }
 
-// Masks are read and printed a word at a time. With hwloc's own functions, that would be most of the work
-// of planning a step of many tasks.
+// Masks are read and printed 64 bits at a time. With hwloc's own functions, this would be most of the work of
+// planning a step of many tasks.
 Bitmap parse_mask(std::string_view mask) {
   std::string_view digits = mask.substr(mask.starts_with("0x") ? 2 : 0);
   Bitmap bitmap = owned(hwloc_bitmap_alloc());

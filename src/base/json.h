@@ -1,4 +1,4 @@
-// JSON, as captures and step records store it and the subcommands print it. A folder that includes this links
+// JSON for captures, step records and the subcommands' output. A folder that includes this must link
 // nlohmann_json.
 #pragma once
 

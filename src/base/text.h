@@ -30,8 +30,8 @@ std::string formatted(Format<Args...> format, Args&&... args) {
   return run_format(format, fmt::make_format_args(args...));
 }
 
-// For a sentence that an admin or a user may look up. The linter checks that the examples in the docs
-// are such sentences, or those of an Error.
+// The same as formatted(), for a sentence that an admin or a user may look up. tests/host/messages checks
+// that each example in the docs matches such a call, or an Error.
 template <typename... Args>
 std::string message(Format<Args...> format, Args&&... args) {
   return run_format(format, fmt::make_format_args(args...));

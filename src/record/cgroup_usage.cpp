@@ -33,7 +33,8 @@ std::optional<double> to_seconds(Count count, double in_a_second) {
   return count ? std::optional(static_cast<double>(*count) / in_a_second) : std::nullopt;
 }
 
-// v1 counts a kill only in the victim's own cgroup. A user who owns the step's could nest them without end.
+// v1 counts a kill only in the victim's own cgroup, so the groups below are added. `levels` limits the depth,
+// since a user who owns the step's group could nest groups without end.
 Count v1_kills(const std::string& directory, unsigned levels) {
   Count kills = read_count(directory + "/memory.oom_control", "oom_kill");
   if (!kills || levels == 0) return kills;
@@ -44,7 +45,8 @@ Count v1_kills(const std::string& directory, unsigned levels) {
 
 }  // namespace
 
-// On v2 slurmstepd is in JOB/step_N/slurm. On v1 it is in the step's group of each controller that fences.
+// On v2, slurmstepd is in JOB/step_N/slurm. On v1 it is in the step's own group, under each controller that
+// the config turns on.
 CgroupUsage::CgroupUsage(const Membership& stepd) : v1_(stepd.v1()) {
   for (const pinfold_controller controller : {PINFOLD_MEMORY, PINFOLD_CPUSET, PINFOLD_DEVICES}) {
     const std::string& group = stepd.group(controller);
@@ -75,7 +77,7 @@ Count CgroupUsage::kills_in(const std::string& group) const {
   return read_count(directory("memory", group) + "/memory.events", "oom_kill");
 }
 
-// v1 does not tell a limit that led to a kill from one that only made the kernel reclaim.
+// On v1 this is also true if reaching the limit only made the kernel reclaim memory.
 bool CgroupUsage::reached_limit(const std::string& group) const {
   const std::string files = directory("memory", group) + "/memory.";
   if (v1_) return read_count(files + "failcnt") > 0U || read_count(files + "memsw.failcnt") > 0U;
@@ -107,7 +109,8 @@ Usage CgroupUsage::of_step() const {
   return usage;
 }
 
-// A step that has all of its job's memory gains nothing from an option of srun's.
+// The step's limit is blamed only if it is below the job's. Otherwise no option of srun would give the step
+// more.
 std::optional<OutOfMemory> CgroupUsage::out_of_memory() const {
   const std::uint64_t kills = step_.empty() ? 0 : kills_in(step_).value_or(0);
   if (kills == 0) return std::nullopt;

@@ -9,7 +9,7 @@ namespace pinfold {
 
 class CgroupUsage {
  public:
-  // Of the step of a slurmstepd that is in these cgroups.
+  // `stepd` has the cgroups of the step's slurmstepd.
   explicit CgroupUsage(const Membership& stepd);
 
   Usage of_job() const { return usage_of(job_); }
@@ -28,7 +28,7 @@ class CgroupUsage {
   bool reached_limit(const std::string& group) const;
 
   bool v1_;
-  std::string job_;   // both are empty where Slurm has made no cgroups
+  std::string job_;   // this and step_ are empty if Slurm has made no cgroups
   std::string step_;  // where the user's processes are
 };
 

@@ -10,7 +10,7 @@ namespace pinfold {
 namespace {
 
 constexpr std::array kShortages{"step", "job", "node"};
-// JSON may need six bytes for one, and the line must stay short whatever a user calls a job.
+// JSON may escape one byte as six, and the line must stay short whatever a user calls a job.
 constexpr std::size_t kLongestName = 40;
 constexpr std::size_t kLongestNodeName = 100;
 constexpr double kYear2200 = 7'258'118'400;
@@ -24,7 +24,7 @@ Json oom_json(const OutOfMemory& oom) {
           {"shared_memory", or_null(oom.shared_memory)}};
 }
 
-// A key that is absent is unknown too.
+// Leaves the value unknown if the key is null or absent.
 template <typename Value>
 void read_known(const Json& json, const char* key, std::optional<Value>& value) {
   const auto found = json.find(key);
@@ -40,7 +40,7 @@ std::string text_at(const Json& json, const char* key) {
 template <typename Id>
 std::string set_at(const Json& json, const char* key) {
   std::string text = text_at(json, key);
-  set_in<Id>(text);  // throws here, where the line can be skipped
+  set_in<Id>(text);  // only to throw now, while the caller can still skip the line
   return text;
 }
 

@@ -12,13 +12,14 @@
 
 namespace pinfold {
 
-// Raise it only when a key changes its meaning. A reader passes over keys that it does not know.
+// Raise it only when a key changes its meaning. A reader ignores keys that it does not know.
 inline constexpr int kRecordFormatVersion = 1;
 inline constexpr const char* kRecordFormatKey = "pinfold_record";
 inline constexpr const char* kBatchStep = "batch";
 inline constexpr const char* kExternStep = "extern";
 
-// From a cgroup. What the kernel does not offer is unknown, and so is a limit where there is none.
+// What a cgroup has counted. A figure is absent if the kernel does not offer it, and the limit is absent if
+// there is none.
 struct Usage {
   std::optional<double> cpu_seconds{};
   std::optional<double> waiting_seconds{};  // during which some thread was waiting for a CPU
@@ -50,13 +51,14 @@ struct StepRecord {
   std::optional<std::uint32_t> array_job{};
   std::optional<std::uint32_t> array_task{};
   std::optional<unsigned> restarts{};
-  std::string name{};  // the job's, of its user's choosing
+  std::string name{};  // the job's, which its user chose
   uid_t user = 0;
   std::string node{};
   double start = 0;  // in seconds since 1970
   double end = 0;
 
-  // As set_text gives them. The cores are the job's, and the rest the step's.
+  // Sets are stored as set_text() prints them. The cores are the job's. The GPUs, CPUs and nearness are the
+  // step's.
   std::string cores{};  // slurmctld's
   std::string real_cores{};
   std::string gpus{};  // by Slurm's numbers on the node
@@ -72,7 +74,8 @@ struct StepRecord {
   bool operator==(const StepRecord&) const = default;
 };
 
-// A list such as 0-3,8, or a mask where that is shorter. Empty, which means unknown, where both are too long.
+// A list such as 0-3,8, or a mask if the list is long. If the mask is too long as well, the text is empty,
+// which means unknown.
 template <typename Id>
 std::string set_text(const IdSet<Id>& set) {
   constexpr std::size_t kLongestList = 100;
@@ -82,7 +85,7 @@ std::string set_text(const IdSet<Id>& set) {
   return text.size() > kLongestMask ? "" : text;
 }
 
-// Throws Error.
+// Reads what set_text() printed. Throws Error.
 template <typename Id>
 IdSet<Id> set_in(std::string_view text) {
   return text.starts_with("0x") ? IdSet<Id>::parse_mask(text) : IdSet<Id>::parse(text);

@@ -7,7 +7,7 @@
 namespace pinfold {
 namespace {
 
-// Shorter runs are mostly their own start.
+// A shorter run is mostly start-up, so its figures get no advice.
 constexpr double kSecondsForAdvice = 10;
 constexpr double kMuchWaiting = 0.25;
 constexpr double kMostOfTheCpus = 0.75;
@@ -70,7 +70,8 @@ std::string cpu_line(const StepRecord& record) {
   return line;
 }
 
-// The peak counts the page cache, so one near the limit shows nothing, and a low one is sure.
+// The peak includes the page cache. So a peak near the limit proves nothing, but a low one shows that the job
+// needed little.
 std::string memory_line(const StepRecord& record) {
   const Usage& usage = record.usage;
   std::string line =

@@ -1,4 +1,4 @@
-// Hands a line to syslog without ever waiting, which syslog(3) does while the daemon is behind.
+// Sends a line to syslog without ever waiting. syslog(3) would block while the daemon is behind.
 #pragma once
 
 #include <string_view>
@@ -7,7 +7,7 @@ namespace pinfold {
 
 inline constexpr const char* kLogTag = "pinfold";
 
-// With that tag, as daemon.info. Throws Error where syslog is full or absent.
+// Logs as daemon.info, with kLogTag. Throws Error if syslog's queue is full or there is no syslog.
 void send_to_syslog(std::string_view line);
 
 }  // namespace pinfold

@@ -83,7 +83,7 @@ void write_ledger(const Spool& spool, const CoreLedger& ledger) {
   replace_file(spool.path(kLedgerKind), ledger_text(ledger), 0644);
 }
 
-// A user could hold a lock on the ledger itself.
+// The lock is on a file of its own, since any user can open the ledger and could lock that.
 std::unique_ptr<File> lock_ledger(const Spool& spool, std::chrono::milliseconds patience) {
   auto file = std::make_unique<File>(spool.path("cores-lock"), O_WRONLY | O_CREAT | O_NONBLOCK);
   lock_range(*file, 0, 0, patience);

@@ -1,5 +1,5 @@
-// The files of choose-cores: `cores` is the ledger, which anyone can read, and `identity` is the mark that
-// lets a step skip it. coremap/keeper.h says how they are used.
+// The files of choose-cores. `cores` is the ledger, which anyone can read. `identity` is the mark, which
+// tells a step that no job is moved. docs/architecture.md says how they are used.
 #pragma once
 
 #include <memory>
@@ -20,7 +20,7 @@ std::optional<CoreLedger> read_running_ledger(const Spool& spool);
 
 // The rest throw Error.
 void write_ledger(const Spool& spool, const CoreLedger& ledger);
-// Until the file is closed.
+// The lock is held until the returned file is closed.
 std::unique_ptr<File> lock_ledger(const Spool& spool, std::chrono::milliseconds patience);
 
 bool has_identity_mark(const Spool& spool);

@@ -11,11 +11,11 @@ namespace pinfold {
 
 using Notes = std::map<std::string, std::string>;
 
-// Notes hold only for the `occasion` that they were written with, such as one run of slurmd. Any other gives
-// none, as does a file that cannot be read.
+// Notes are valid only for the `occasion` with which they were written, such as one run of slurmd. There are
+// none for another occasion, or if the file cannot be read.
 Notes read_notes(const Spool& spool, const char* topic, const std::string& occasion);
 
-// Replaces those of the topic. Throws Error.
+// Replaces all notes of the topic. Throws Error.
 void write_notes(const Spool& spool, const char* topic, const std::string& occasion, const Notes& notes);
 
 // The nodes that have notes in this SlurmdSpoolDir.

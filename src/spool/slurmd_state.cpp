@@ -11,7 +11,7 @@ namespace pinfold {
 namespace {
 
 constexpr const char* kStateKind = "devices";
-// New keys and new kinds of line need no new number, since readers pass over what they do not know.
+// New keys and new kinds of line need no new number, since readers ignore what they do not know.
 constexpr std::string_view kHeading = "pinfold-devices 1\n";
 constexpr std::string_view kPathKey = " path=";  // comes last, and takes the rest of its line
 
@@ -47,7 +47,7 @@ GresDevice device_from_line(std::string_view line) {
   return device;
 }
 
-// Only who may write the file can take a write lock, so no user can make a stale file seem current.
+// A write lock needs write access to the file, so no user can make a stale file seem current.
 bool has_write_lock(const File& file) {
   struct flock lock {};
   lock.l_type = F_RDLCK;
@@ -68,7 +68,7 @@ void SlurmdStateKeeper::keep(const Spool& spool, const SlurmdState& state) {
   std::string text = state_text(state);
   if (locked_ && text == text_ && is_file_at(*locked_, path)) return;
 
-  locked_.reset();  // should the rest fail, the old content must not pass for current
+  locked_.reset();  // if the rest fails, readers must not take the old file for current
   const std::string draft_path = path + ".new";
   unlink(draft_path.c_str());
   auto draft = std::make_unique<File>(draft_path, O_WRONLY | O_CREAT | O_EXCL);

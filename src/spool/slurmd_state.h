@@ -20,8 +20,8 @@ struct SlurmdState {
   std::vector<std::string> settings{};  // from settings_text
 };
 
-// The file is true only while this lives and holds a lock on it. The kernel drops that when slurmd exits, or
-// executes itself anew to reconfigure, perhaps with another task plugin.
+// Readers trust the file only while this object holds its lock. The kernel drops the lock when slurmd exits.
+// It also does when slurmd executes itself again to reconfigure, since it may then load another task plugin.
 class SlurmdStateKeeper {
  public:
   // Writes the file for anyone to read, unless it is in place already. Throws Error.

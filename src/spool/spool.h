@@ -11,18 +11,18 @@ namespace pinfold {
 
 struct Spool {
   std::string directory;
-  std::string node;  // is in each name, since several slurmd may share the directory
+  std::string node;  // part of each file's name, since several slurmd may share the directory
 
   // pinfold-NODE.KIND
   std::string path(const char* kind) const;
   // The NODE of such a file's name. Nothing for any other name.
   static std::optional<std::string> node_of(std::string_view file_name, const char* kind);
-  // For slurmd's start. Nothing reads the files of release 0.1.0.
+  // Removes the files of release 0.1.0, which nothing reads. slurmd calls this when it starts.
   void remove_obsolete_files() const;
 };
 
-// Locks a range of bytes until the file is closed. Throws Error after `patience`, as a holder may be stopped.
-// Whoever can open a file can hold its lock, so this is for files that only root can open.
+// Locks a range of bytes until the file is closed. Throws Error after `patience`, since the process that has
+// the lock may be stopped. Use it only on files that users cannot open, or they could hold the lock.
 void lock_range(const File& file, off_t start, off_t size, std::chrono::milliseconds patience);
 
 }  // namespace pinfold

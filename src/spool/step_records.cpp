@@ -1,5 +1,5 @@
 // The counts come first. A table of memos follows, in which a job uses the slot of its id modulo the table's
-// size, so that it never needs cleaning. Records are written in place, which needs no block of a full disk.
+// size, so the table never needs cleaning. Records are overwritten in place, which works even on a full disk.
 #include "spool/step_records.h"
 
 #include <fcntl.h>
@@ -68,7 +68,7 @@ JobMemo update_job_memo(const Spool& spool, std::uint32_t job_id,
   }
 }
 
-// A user can forge srun's answer, but it bears only on that user's own placement and --gres-flags.
+// A user can forge srun's variable, but it affects only that user's own placement and --gres-flags.
 pinfold_gres_flag gres_flag_of_job(const Spool& spool, std::uint32_t job_id, std::string_view from_srun,
                                    const std::function<pinfold_gres_flag()>& ask) {
   const std::vector<std::string_view> parts = split(from_srun, ":");

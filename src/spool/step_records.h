@@ -36,17 +36,19 @@ struct JobMemo {
   bool operator==(const JobMemo&) const = default;
 };
 
-// Steps that start together take turns. Where the file cannot be used in time, `change` gets a blank memo.
+// Applies `change` to the job's memo under a lock, and returns the result. If the file cannot be used in
+// time, `change` gets a blank memo.
 JobMemo update_job_memo(const Spool& spool, std::uint32_t job_id,
                         const std::function<void(JobMemo&)>& change);
-// A job's --gres-flags: what srun has left in PINFOLD_GRES_FLAG_VARIABLE, or else what the first step to
-// `ask` was told.
+// A job's --gres-flags. `from_srun` is the value of PINFOLD_GRES_FLAG_VARIABLE. Without a valid one, the
+// job's first step calls `ask`, and later steps find the answer in the memo.
 pinfold_gres_flag gres_flag_of_job(const Spool& spool, std::uint32_t job_id, std::string_view from_srun,
                                    const std::function<pinfold_gres_flag()>& ask);
-// For slurmd's start, as a new slurmctld may use old job ids again.
+// slurmd calls this when it starts, since a new slurmctld may use old job ids again.
 void forget_job_memos(const Spool& spool);
 
-// Keeps other writers of the notes out while it lives. Any user can open that file, so its lock is here.
+// Keeps other writers away from the notes until the returned file is closed. The lock is on `steps`, since
+// any user can open the notes and could lock those.
 std::unique_ptr<File> lock_notes(const Spool& spool);
 
 }  // namespace pinfold

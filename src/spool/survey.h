@@ -22,13 +22,13 @@ struct Survey {
   std::vector<GresDevice> devices;
   unsigned slurmctld_cores = 0;  // as the latest launch counted them; a batch step is not told
   MountRoots cgroup_roots{};
-  // The node line, for the SPANK plugin and `pinfold run`, which Slurm does not tell.
+  // The node line, since Slurm tells it neither to the SPANK plugin nor to `pinfold run`.
   Geometry geometry{};
   Numbering numbering{};
 };
 
-// `key` tells one slurmd's numbering from another's. A file with another key, or a damaged one, gives
-// nothing.
+// `key` identifies how slurmd numbers the cores. decode() gives nothing for a file with another key, or a
+// damaged one.
 std::string encode(const Survey& survey, std::string_view key);
 std::optional<Survey> decode(std::string_view bytes, std::string_view key);
 
@@ -36,7 +36,8 @@ std::optional<Survey> decode(std::string_view bytes, std::string_view key);
 void keep_survey(const Spool& spool, std::string_view bytes);
 std::optional<Survey> read_survey(const Spool& spool, std::string_view key);
 
-// From inside a job, any slurmd's survey of this release of pinfold will do.
+// For a process inside a job, which does not know the key. The survey must still be of this release of
+// pinfold.
 std::optional<Survey> read_any_survey(const Spool& spool);
 
 }  // namespace pinfold

@@ -18,10 +18,10 @@ CpuSet to_cpus(const KernelMask& mask);
 // These allocate nothing, unless they throw Error.
 KernelMask own_affinity();
 void set_own_affinity(const KernelMask& mask);
-// The CPUs of the process's cpuset, which a binding hides. The binding is the same afterwards.
+// The CPUs of the process's cpuset, even if it is bound to fewer. Its binding is restored afterwards.
 KernelMask widest_own_affinity();
 
-// For another thread, which may have gone at any moment. Then there are no CPUs, and the binding fails.
+// For another thread, which may exit at any moment. If it has, these return no CPUs and false.
 CpuSet affinity_of(pid_t thread);
 bool try_to_bind(pid_t thread, const CpuSet& cpus);
 

@@ -23,7 +23,7 @@ struct ControlFile {
 
   // The build takes this from control_file_libcgroup.cpp or from control_file_plain.cpp.
   void write(const std::string& value) const;
-  // Always as a plain file, so that a write is not checked by the library that made it.
+  // Reads the file directly, so that a write is never checked by the library that made it.
   std::string read_all() const;
 
   // The first line, or what follows `key` on the first line that starts with it. Empty without one.

@@ -12,7 +12,7 @@
 namespace pinfold {
 namespace {
 
-// libcgroup's own texts say little. It keeps errno on some paths, and its own copy on others.
+// libcgroup's own texts say little, so errno is preferred. For ECGOTHER, libcgroup has saved a copy of it.
 std::string failure_text(int status) {
   const int number = status == ECGOTHER ? cgroup_get_last_errno() : errno;
   if (number != 0) return errno_text(number);

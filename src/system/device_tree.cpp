@@ -40,7 +40,8 @@ std::optional<unsigned> number_after(std::string_view text, std::string_view key
   return to_number<unsigned>(value_after(text, key).value_or(""));
 }
 
-// Empty also where the driver refuses: amdgpu hides a GPU from a process that is fenced off from it.
+// Empty if the file is missing, or if the driver refuses: amdgpu hides a GPU from a process that is fenced
+// off from it.
 std::string driver_file(const std::string& path) { return read_if_possible(path).value_or(""); }
 
 }  // namespace

@@ -20,7 +20,7 @@ class DeviceTree {
   explicit DeviceTree(std::string root = system_root()) : root_(std::move(root)) {}
 
   Location locate(const std::string& path, const DeviceId& id) const;
-  // Those that a process could use, which leaves out GPUs kept for virtual machines.
+  // The GPUs that a process could use. Those that are kept for virtual machines are left out.
   std::vector<PciGpu> gpus() const;
   unsigned vendor_of(const PciGpu& gpu) const;
   // For each MIG instance of the GPU, the files of its two capabilities. None where MIG is off.

@@ -17,7 +17,7 @@ struct ProcessEnvironment {
   bool has(std::string_view name) const { return values.find(name) != values.end(); }
   // Empty where it is not set.
   std::string get(std::string_view name) const;
-  // Gives a variable or null, for as long as this lives.
+  // A function that works like getenv(). It must not outlive this object.
   std::function<const char*(const char*)> look_up() const;
 };
 
@@ -27,7 +27,7 @@ ProcessEnvironment environment_in(std::string_view file);
 
 ProcessEnvironment own_environment();
 
-// Nothing for a process that has gone, or is another user's.
+// The environment with which a process started. Nothing if it has exited, or belongs to another user.
 std::optional<ProcessEnvironment> first_environment_of(pid_t process);
 
 }  // namespace pinfold

@@ -33,7 +33,8 @@ void add_scopes(const std::string& slice, const std::string& node, std::set<std:
   }
 }
 
-// A user who owns a step's group could nest groups until their path cannot be opened.
+// A user who owns a step's group could nest groups until their path cannot be opened. Such a tree counts as
+// having processes.
 bool has_v1_processes(const std::string& directory, unsigned depth) {
   constexpr unsigned kDeepest = 8;
   if (depth > kDeepest || !trim(read_unless_gone(directory + "/cgroup.procs").value_or("")).empty())
@@ -100,8 +101,8 @@ void write_cgroup_record(const std::string& directory, const std::string& text) 
   throw Error("cannot record the step's cores on {}: {}", directory, errno_text(errno));
 }
 
-// Without the right to, as in a user namespace, reading finds nothing and only writing fails. A request to
-// replace what is not there changes nothing.
+// A process that lacks the privilege, as in a user namespace, reads no record and gets no error. Only a write
+// fails. So this tries to replace the record, which changes nothing on a cgroup that has none.
 bool can_keep_cgroup_records(const std::string& directory) {
   return setxattr(directory.c_str(), kRecordAttribute, "", 0, XATTR_REPLACE) == 0 || errno == ENODATA;
 }

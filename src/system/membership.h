@@ -13,11 +13,12 @@ namespace pinfold {
 
 const char* controller_name(pinfold_controller controller);
 
-// For each controller, the cgroup that is mounted. It is empty for "/", and another one in some containers.
+// For each controller, the cgroup at the top of its mount. That is usually the root, which is written as an
+// empty string. A container may mount a lower one.
 using MountRoots = std::vector<std::string>;
 MountRoots read_mount_roots(std::string_view mount_directory);
 
-// Where a process is, from /proc/PID/cgroup, counted from the mount.
+// The cgroups of a process, from /proc/PID/cgroup. Their paths are relative to the mount.
 class Membership {
  public:
   explicit Membership(std::string_view text, const MountRoots& roots = {});

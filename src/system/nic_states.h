@@ -7,8 +7,8 @@
 
 namespace pinfold {
 
-// The same NICs, with the names and port states that they have now. One that sysfs does not show stays as it
-// is.
+// The same NICs, with the names and port states that they have now. A NIC that sysfs does not show is
+// unchanged.
 std::vector<Nic> with_present_states(std::vector<Nic> nics);
 
 // Whether the site's ucx.conf chooses UCX's devices, which a variable would override.

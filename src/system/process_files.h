@@ -12,11 +12,11 @@ namespace pinfold {
 
 // What the kernel's stat file says of a process, or of one of its threads.
 struct KernelStat {
-  std::string name;  // of its own choosing
+  std::string name;  // which the process can set to anything
   char state = '?';
   pid_t parent = 0;
   bool kernel_thread = false;
-  bool exiting = false;     // or a zombie
+  bool exiting = false;     // also true of a zombie
   bool has_execed = false;  // since its fork
   std::uint64_t cpu_ticks = 0;
   unsigned thread_count = 1;
@@ -24,7 +24,7 @@ struct KernelStat {
   unsigned last_cpu = 0;
 };
 
-// Nothing once it has gone. `thread` is "." or one of thread_directories().
+// Nothing once the process has exited. `thread` is "." for the whole process, or one of thread_directories().
 std::optional<KernelStat> read_stat(pid_t pid, const std::string& thread);
 std::optional<KernelStat> parse_stat(const std::string& text);
 

@@ -1,4 +1,4 @@
-// `pinfold audit`: what runs on this node beside what Slurm gave it, and what follows from the two.
+// `pinfold audit`: compares what runs on this node with what Slurm allocated.
 #pragma once
 
 #include <functional>
@@ -20,9 +20,9 @@ struct AuditedJob {
   RunningJob running;
   std::optional<Allocation> allocation{};
   std::string user{};    // the name; empty where unknown
-  std::string answer{};  // slurmctld's
-  // Under choose-cores, the real core for each that slurmctld gave it. Empty without, and absent where
-  // unknown.
+  std::string answer{};  // slurmctld's line about the job
+  // Under choose-cores, the real core for each core that slurmctld gave the job. Empty if the job is not
+  // moved, and absent if that is unknown.
   std::optional<CorePairs> pairs = CorePairs();
 
   // 12_3 for a task of an array, 12+1 for a part of a heterogeneous job, and otherwise empty.
@@ -36,10 +36,10 @@ struct Audit {
   std::vector<AuditedJob> jobs{};
   std::vector<Outsider> outsiders{};
 
-  // Beside task/cgroup, only slurmd knows how AutoDetect numbered the GPUs. They can then only be counted.
+  // With task/cgroup, only slurmd knows how AutoDetect numbered the GPUs. audit can then only count them.
   bool gpu_order_known = true;
-  // Slurm's core ids count the CPUs that were online when slurmd started. If some are offline now, `machine`
-  // may count otherwise, and cores too can only be counted.
+  // Slurm numbered the cores by the CPUs that were online when slurmd started. If some are offline now,
+  // `machine` may number them differently, and audit can only count cores too.
   bool core_order_known = true;
   bool processes_hidden = false;  // by /proc, from this user
   bool slurmctld_answered = true;
@@ -48,7 +48,8 @@ struct Audit {
   Locality locality{machine, devices};
 };
 
-// A finding is a fault of the node's. A note may explain a slow job, and never changes the exit status.
+// A finding is a fault of the node. A note only explains why a job may be slow, and never changes the exit
+// status.
 struct Note {
   Code code;
   std::optional<std::uint32_t> job;
@@ -89,13 +90,14 @@ struct Holding {
 // For the jobs that have processes on this live node.
 std::vector<Holding> find_holdings(const TargetNode& target);
 
-// What runs on a timer asks slurmctld only about new jobs, and leaves out what only the notes and the steps'
-// rows need.
+// `routine` is for commands that run on a timer. It asks slurmctld only about new jobs, and skips what only
+// the notes and the steps' rows need.
 enum class Depth { full, routine };
 Audit audit_this_node(const TargetNode& target, Depth depth);
 
 using AskAboutJobs = std::function<JobAnswers(std::span<const std::uint32_t> jobs)>;
-// With a spool, it asks only about jobs whose answers are not noted there.
+// Fills in each job's answer, allocation and user. Given a spool, it keeps the answers there and asks only
+// about new jobs.
 void add_answers(std::vector<AuditedJob>& jobs, const AskAboutJobs& ask, const Spool* spool);
 
 // shares.cpp. Here and below there is no I/O, and an answer is absent where it is unknown.
@@ -104,13 +106,13 @@ std::optional<CoreSet> allocated_real_cores(const AuditedJob& job);
 std::optional<CpuSet> allocated_cpus(const Audit& audit, const AuditedJob& job);
 std::optional<Grants> allocated_devices(const Audit& audit, const AuditedJob& job);
 std::optional<unsigned> allocated_gpu_count(const AuditedJob& job);
-// Those that are allocated. Where Slurm tells only how many GPUs, those that the job can open, if they are as
-// many.
+// The job's allocated devices. If Slurm gives only the number of GPUs, these are the devices that the job can
+// open, provided that the number fits.
 std::optional<Grants> held_devices(const Audit& audit, const AuditedJob& job);
 
 std::vector<std::string> paths_of(const Audit& audit, const Grants& grants);
 
-// The widest that any of the processes has.
+// The union of the fences of all the steps' processes.
 Enforced widest_fence(std::span<const RunningStep> steps);
 inline Enforced widest_fence(const RunningStep& step) { return widest_fence({&step, 1}); }
 std::vector<ThreadGroup> threads_by_affinity(const RunningStep& step);

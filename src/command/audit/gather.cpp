@@ -12,8 +12,8 @@ namespace {
 
 constexpr const char* kJobsTopic = "jobs";
 
-// An answer holds while this stays the same. A requeued job keeps its id but has new slurmstepds, and a
-// resized one has another fence.
+// The key under which slurmctld's answer is noted. It changes when the answer may have: a requeued job keeps
+// its id but has new slurmstepds, and a resized one has another fence.
 std::string run_of(const RunningJob& job) {
   const Enforced fence = widest_fence(job.steps);
   std::string devices;
@@ -45,7 +45,7 @@ void read_environments(RunningJob& job) {
   }
 }
 
-// From 0.2.0 the plugin always leaves one.
+// From 0.2.0, the plugin in slurmd always writes a ledger.
 bool should_have_ledger(const ConfiguredNode& configured) {
   const auto state = read_slurmd_state(configured.spool());
   return state ? !state->version.empty() : configured.has_task_plugin("task/cgroup_pinfold");
@@ -79,14 +79,15 @@ Audit audit_this_node(const TargetNode& target, Depth depth) {
   const Machine machine = target.machine();
   std::vector<GresDevice> devices = target.devices(machine);
   const bool gpu_order_known = !facts.detected || facts.detected->from_slurmd;
-  // A GPU that Slurm does not know is given to no job, so it shows wherever it can be opened. Where neither
-  // slurmd nor the driver says which GPUs AutoDetect found, none can be called unlisted.
+  // A GPU that Slurm does not know belongs to no job, so it is reported for each job that can open it. But no
+  // GPU can be called unknown to Slurm if neither slurmd nor the driver says what AutoDetect found.
   if (gpu_order_known || facts.detected->present) target.add_unlisted_gpus(devices);
   Audit audit{configured.config, machine, std::move(devices), {}, {}, gpu_order_known};
 
   const std::string cgroup_root = rooted(configured.cgroup_root());
   const JobSearch search = search_jobs(cgroup_root, configured.node);
-  // Read after the search and before the last look at each process, it has every job that is audited.
+  // The ledger is read after the search and before the last look at each process, so it lists every job that
+  // is audited.
   const Spool spool = configured.spool();
   const std::optional<CoreLedger> ledger = read_running_ledger(spool);
   audit.processes_hidden = search.partly_hidden;

@@ -31,8 +31,8 @@ class JobJudge {
   }
 
   // Cores that Slurm gave to both jobs, as with OverSubscribe or to a suspended job, are shared on purpose.
-  // Where that cannot be told, it is a finding only on a node that fences no cores. `cpus` has those of each
-  // job.
+  // If an allocation is unknown, sharing is a finding only on a node without ConstrainCores. `cpus` has the
+  // enforced CPUs of each job of the audit.
   void check_sharing(const CpuSet& own, std::span<const CpuSet> cpus) {
     CpuSet shared;
     std::vector<std::string> others;
@@ -112,7 +112,7 @@ class JobJudge {
 
   void check_memory(std::uint64_t limit, const std::string& name) {
     if (!job_.allocation || job_.allocation->memory_mib == 0 || !audit_.config.schedules_memory) return;
-    // With no memory fence in the config, the job is due what ConstrainRAMSpace would give it.
+    // If the config has no memory fence, compare with the limit that ConstrainRAMSpace would set.
     NodeConfig config = audit_.config;
     if (!config.cgroup.constrain_swap) config.cgroup.constrain_ram = true;
     const std::uint64_t due = memory_limits(config, job_.allocation->memory_mib).hard;
@@ -142,7 +142,7 @@ class JobJudge {
   void check_tasks(const RunningStep& step, const std::string& name) {
     for (const auto& [process, devices, proximity, workers] : judge_running_tasks(audit_, job_, step)) {
       if (!proximity || proximity->nearness != Nearness::remote) continue;
-      // A worker is known only by its variables, which must not make a finding.
+      // A worker is recognised only by its variables. A user sets those, so they must not cause a finding.
       if (!workers.empty() && audit_.locality.judge(devices, process->affinity).value().remote_gpus == 0)
         continue;
       const std::string label =
@@ -155,7 +155,7 @@ class JobJudge {
     }
   }
 
-  // Where the job has nearer CPUs, only the plugin knows why the task is not on them.
+  // If the job has nearer CPUs, audit cannot tell why the task is not on them.
   std::string advice_for(const Grants& gpus, const CpuSet& task_cpus) const {
     const CpuSet job_cpus =
         allocated_cpus(audit_, job_).value_or(widest_fence(job_.running.steps).cpus.value_or(task_cpus));

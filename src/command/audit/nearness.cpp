@@ -8,14 +8,16 @@
 namespace pinfold {
 namespace {
 
-// slurmstepd forks a step's tasks in order. Once some have ended, the positions of the rest say nothing.
+// slurmstepd forks a step's tasks in rank order. Once some have ended, a task's position no longer gives its
+// rank.
 bool are_all_there(std::span<const JudgedTask> tasks) {
   return std::ranges::all_of(tasks, [&](const JudgedTask& task) {
     return task.process->tasks_on_node.value_or(tasks.size()) == tasks.size();
   });
 }
 
-// For a task that has some of these GPUs, and it is not known which. All of them must give the same verdict.
+// For a task that uses some of its `own_devices`, when it is not known which. The nearness is unknown unless
+// each of those GPUs gives the same.
 std::optional<Proximity> whichever_is_its_own(const Audit& audit, const JudgedTask& task) {
   std::optional<Proximity> common;
   for (const Gres& gpu : granted_gres(audit.devices, task.own_devices)) {
@@ -28,7 +30,8 @@ std::optional<Proximity> whichever_is_its_own(const Audit& audit, const JudgedTa
   return common ? common : task.proximity;
 }
 
-// Walks down from a task, and keeps each process that has GPUs of its own, unless its children divide those.
+// Walks the processes below a task, and lists as a worker each one that has GPUs of its own. A process whose
+// children divide its GPUs is a launcher, and is left out.
 class WorkerSearch {
  public:
   WorkerSearch(const Audit& audit, const RunningStep& step, JudgedTask& task) : audit_(audit), task_(task) {
@@ -100,7 +103,8 @@ void add_workers(const Audit& audit, const RunningStep& step, JudgedTask& task) 
 
 std::vector<JudgedTask> judge_running_tasks(const Audit& audit, const AuditedJob& job,
                                             const RunningStep& step) {
-  // Without a fence that this user can see and that holds, srun's tasks have some of their job's devices.
+  // A task's devices are taken from its fence, if this user can see that and it holds. Otherwise all that is
+  // known is that srun's tasks have some of their job's devices.
   const auto open = widest_fence(step).devices;
   const bool is_fenced =
       open && audit.config.cgroup.constrain_devices &&

@@ -8,7 +8,7 @@ namespace {
 
 // Two processes on a CPU are often just a program and its helper.
 constexpr unsigned kFewestCrowdedWorkers = 3;
-// Less than this on other NUMA nodes is not worth a word, and neither is less than a quarter.
+// Memory on other NUMA nodes gets a note only if it is at least this much, and a quarter of the step's.
 constexpr std::uint64_t kLeastRemoteMemory = std::uint64_t{32} << 20U;
 
 // A NUMA node may have only memory, as that of a GPU does on Grace. hwloc lists the nearest CPUs for such a
@@ -33,7 +33,7 @@ class NoteTaker {
       CpuSet available = widest_fence(step).cpus.value_or(CpuSet());
       if (allocated) available &= *allocated;
       std::vector<ThreadGroup> threads = threads_by_affinity(step);
-      // One note to a step is enough, and the narrowest affinity says the most.
+      // A step gets one such note. The narrowest affinity is tried first, as it says the most.
       std::ranges::stable_sort(threads, {}, [](const ThreadGroup& group) { return group.cpus.size(); });
       for (const ThreadGroup& group : threads) {
         if (note_crowding(step, name, threads, group.cpus, available)) break;
@@ -48,8 +48,9 @@ class NoteTaker {
  private:
   void add(Code code, std::string text) { notes_.push_back({code, job_.running.id, std::move(text)}); }
 
-  // Whether more want these CPUs than they can serve. Workers often sleep at the moment of the audit, so a
-  // process without children counts as one, where the step has other cores that it could have been given.
+  // Adds a note, and returns true, if more threads are running on `cpus` than there are CPUs. Workers often
+  // sleep at the moment of the audit. So processes without children are counted too, if the step has other
+  // cores that they could use.
   bool note_crowding(const RunningStep& step, const std::string& name, std::span<const ThreadGroup> threads,
                      const CpuSet& cpus, const CpuSet& available) {
     unsigned running = 0;

@@ -1,5 +1,4 @@
-// An audit as JSON, from which the table for people is drawn too. Null stands for unknown throughout.
-#include <algorithm>
+// An audit as JSON. The table is printed from this too. Null always means unknown.
 #include <set>
 
 #include "command/audit/audit.h"
@@ -30,7 +29,8 @@ Json threads_json(std::span<const ThreadGroup> groups) {
   return json;
 }
 
-// slurmctld counts only what srun starts. Every other step has all of its job's share of the node.
+// slurmctld records resources only for steps that srun starts. Any other step has all that its job has on the
+// node.
 Json tres_json(const AuditedJob& job, const RunningStep& step) {
   if (step.started_by_srun()) return or_null(value_after(job.answer, "step_" + step.name + "=", ' '));
   if (!job.allocation) return nullptr;
@@ -110,7 +110,8 @@ Json job_json(const Audit& audit, const AuditedJob& job) {
   return json;
 }
 
-// The id of an array or of a heterogeneous job stands for all of its parts, though one of them has it too.
+// The id of an array or of a heterogeneous job selects all of its parts, though it is also the id of one
+// part.
 std::vector<const AuditedJob*> choose_jobs(const Audit& audit, const std::string& wanted) {
   const auto id = to_number<std::uint32_t>(wanted);
   std::vector<const AuditedJob*> chosen;
@@ -126,7 +127,7 @@ std::vector<const AuditedJob*> choose_jobs(const Audit& audit, const std::string
   return chosen;
 }
 
-// What keeps "no findings" from meaning that all is well with these jobs.
+// What could not be checked for these jobs, so that "no findings" does not promise too much.
 std::set<std::string> gaps_in(const Audit& audit, std::span<const AuditedJob* const> jobs) {
   std::set<std::string> gaps;
   if (audit.processes_hidden) gaps.insert("other users' processes (hidden by /proc)");

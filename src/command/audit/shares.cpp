@@ -6,7 +6,7 @@
 namespace pinfold {
 namespace {
 
-// Unknown as soon as either is.
+// The result is unknown if either value is.
 template <typename Value>
 void widen(std::optional<Value>& widest, const std::optional<Value>& other, const auto& combine) {
   if (!other) widest.reset();

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <span>
 
 #include "command/history/job_runs.h"
 #include "command/history/node_hardware.h"
@@ -12,7 +11,7 @@ namespace pinfold {
 
 inline constexpr std::array kCoreChoices{CoreChoice::off, CoreChoice::socket, CoreChoice::node};
 
-// Where a job's cores lie to its GPUs.
+// How near a job's cores are to its GPUs.
 struct CorePlacement {
   CoreSet cores;
   bool core_on_each_numa_node = false;  // of its GPUs
@@ -22,7 +21,7 @@ struct CorePlacement {
 
 struct JobForecast {
   CorePlacement as_run;
-  std::array<CorePlacement, kCoreChoices.size()> under;  // each setting
+  std::array<CorePlacement, kCoreChoices.size()> under;  // each of kCoreChoices
 };
 
 class NodeReplay {
@@ -30,7 +29,8 @@ class NodeReplay {
   // The hardware must outlive it.
   explicit NodeReplay(const NodeHardware& hardware);
 
-  // For each job of the node, in the order of their start. Nothing for one that does not fit the hardware.
+  // Call this for each job of the node, in the order of their start. Nothing for a job that does not fit the
+  // hardware.
   std::optional<JobForecast> start(const JobRun& run);
 
  private:
@@ -40,7 +40,8 @@ class NodeReplay {
   const Locality locality_;
   const std::vector<Gres> gpus_;
   std::vector<CpuSet> numa_nodes_;  // of each GPU
-  // The jobs that run, in one order: their ends, and their cores under each setting.
+  // The jobs that are running at this point of the replay: when each ends, and its cores under each setting.
+  // All these lists have the jobs in the same order.
   std::vector<double> ends_;
   std::array<CoreLedger, kCoreChoices.size()> ledgers_;
 };

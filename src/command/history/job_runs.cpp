@@ -10,7 +10,8 @@ bool spans_its_job(const StepRecord* record) {
   return record->step == kExternStep || record->step == kBatchStep;
 }
 
-// A requeued job keeps its id, and a new slurmctld may use an id again.
+// Whether the record belongs to this run. The id does not settle that: a requeued job keeps it, and a new
+// slurmctld may use it again.
 bool continues(const JobRun& run, const StepRecord& record) {
   const StepRecord& last = *run.steps.back();
   if (record.node != last.node || record.job != last.job || record.cores != last.cores) return false;

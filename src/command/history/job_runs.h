@@ -14,14 +14,14 @@ struct JobRun {
   double start = 0;
   double end = 0;
 
-  // The batch script's, or else that of the step with the most GPUs.
+  // The record that stands for the job: that of the batch script, or else of the step with the most GPUs.
   const StepRecord& main() const;
   // Those of all its steps.
   IdSet<unsigned> gpus() const;
   double gpu_hours() const { return gpus().size() * (end - start) / 3600; }
 };
 
-// By node, and then by their start. A record that was read twice counts once. The records must outlive them.
+// Sorted by node, and then by start. A record that was read twice counts once. The runs point into `records`.
 std::vector<JobRun> job_runs(const std::deque<StepRecord>& records);
 
 }  // namespace pinfold

@@ -1,5 +1,5 @@
-// The cores and GPUs of each node that has records: this machine's, or those of a folder as `check --all`
-// takes.
+// The cores and GPUs of each node that has records. They come from this machine, or from the folder that
+// --hardware names.
 #pragma once
 
 #include <map>
@@ -17,8 +17,9 @@ struct NodeHardware {
 
 class HardwareSource {
  public:
-  // Without a folder, a topology or a capture in `sources` stands for every node. Throws Error for what the
-  // options name and cannot be read. A machine that is no node of Slurm's is no error, and knows no hardware.
+  // Without a folder, a topology or a capture in `sources` stands for every node. Throws Error if something
+  // that the options name cannot be read. On a machine that is not a Slurm node there is no error, and no
+  // hardware is known.
   HardwareSource(const Sources& sources, const std::string& folder);
 
   // Null where it is not known.

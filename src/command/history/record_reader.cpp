@@ -1,7 +1,5 @@
 #include "command/history/record_reader.h"
 
-#include <sys/wait.h>
-
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -12,7 +10,7 @@
 namespace pinfold {
 namespace {
 
-// Any user can write to syslog under any tag, but journald knows who did.
+// Any user can write to syslog under any tag, but journald records who did. So only root's entries are read.
 constexpr const char* kRootsJournal = "journalctl --quiet --no-pager --all --output=cat _UID=0";
 
 // A log has other programs' lines too. Before a record there may be a time, a host and a tag, or clush's
@@ -33,7 +31,7 @@ void add_line(std::string_view line, RecordLog& log) {
   }
 }
 
-// A line that is longer than any record comes in pieces, so no input can use up the memory at once.
+// A line that is longer than any record is read in pieces, so that one endless line cannot use up the memory.
 void add_lines(std::FILE* stream, const std::string& name, RecordLog& log, const Progress& progress) {
   std::array<char, 8192> line{};
   while (std::fgets(line.data(), line.size(), stream) != nullptr) {

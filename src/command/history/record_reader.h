@@ -9,7 +9,7 @@
 
 namespace pinfold {
 
-// Is told what is being done, and how many have been so far.
+// Is called with the name of the work, and the number of items done so far.
 using Progress = std::function<void(const char* what, std::size_t count)>;
 
 struct RecordLog {

@@ -37,7 +37,8 @@ struct Estimate {
   PlacementHours as_run;
   std::array<PlacementHours, kCoreChoices.size()> under;
 
-  // The mildest setting that no other betters by a tenth of the GPU hours, in any measure.
+  // The first of off, socket and node that no other setting beats, in any measure, by more than a tenth of
+  // the GPU hours.
   CoreChoice best() const;
 };
 
@@ -54,11 +55,12 @@ struct Summary {
   std::vector<const StepRecord*> killed;
 
   Estimate estimate;
-  std::size_t not_replayed = 0;                    // jobs with GPUs whose node's hardware is unknown or other
+  std::size_t not_replayed = 0;                    // jobs with GPUs on unknown or unfitting hardware
   std::map<const JobRun*, JobForecast> forecasts;  // only where the filter names a job
 };
 
-// All jobs are replayed, as each has a bearing on the next, but only those of the filter are counted.
+// All jobs are replayed, since each affects the cores of the next. Only those that pass the filter are
+// counted.
 Summary summarize(std::span<const JobRun> runs, const JobFilter& filter, HardwareSource& hardware,
                   const Progress& progress);
 

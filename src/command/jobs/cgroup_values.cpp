@@ -22,7 +22,8 @@ const std::optional<std::string>& CgroupValues::value(const Membership& membersh
   return entry->second;
 }
 
-// On v2 a group that the controller does not reach has no file, and is bound by the nearest that has.
+// On v2, a group in which the controller is not enabled has no such file. The nearest group above that has
+// one limits it.
 std::optional<CpuSet> CgroupValues::cpus(const Membership& membership) {
   const char* file = membership.v1() ? "cpuset.effective_cpus" : "cpuset.cpus.effective";
   for (std::string group = membership.group(PINFOLD_CPUSET);; group = parent_of(group)) {

@@ -15,16 +15,17 @@ inline constexpr std::uint64_t kNoLimit = UINT64_MAX;
 
 using BytesByNumaNode = std::map<unsigned, std::uint64_t>;
 
-// Reads each file once, however many processes share the group. An answer is absent where no group has the
-// file.
+// Reads each file once, however many processes share the group. A result is absent if neither the process's
+// group nor any above it has the file.
 class CgroupValues {
  public:
   explicit CgroupValues(std::string cgroup_root) : root_(std::move(cgroup_root)) {}
 
   std::optional<CpuSet> cpus(const Membership& membership);
-  // The tightest of its group and those above, in bytes, or kNoLimit.
+  // The lowest limit of the process's group and those above it, in bytes, or kNoLimit.
   std::optional<std::uint64_t> memory_limit(const Membership& membership);
-  // How often the kernel has had to reclaim memory at a limit that the process is still at.
+  // How often the kernel has had to reclaim memory at a limit. It is 0 unless the group is still near that
+  // limit.
   std::uint64_t reclaims_at_limit(const Membership& membership);
   // The anonymous memory of the step that the process is in. Empty where its step has no memory cgroup.
   BytesByNumaNode step_memory(const Membership& membership);

@@ -1,6 +1,6 @@
-// On v1 the child joins each job's device cgroup, and no other of the job's, for a moment. On v2, where there
-// is one hierarchy, it stays out of the jobs: it takes a cgroup of its own, and puts their programs on that
-// in turn.
+// On v1, the child joins each job's devices cgroup for a moment, and none of the job's other cgroups. On v2
+// that would make it part of the job. So it joins a cgroup of its own, and attaches each job's device
+// programs to that in turn.
 #include "command/jobs/device_probe.h"
 
 #include <fcntl.h>
@@ -34,7 +34,7 @@ bpf_attr blank_request() {
   return attributes;
 }
 
-// The device programs that govern one cgroup, on another for as long as this lives.
+// Attaches the device programs of one cgroup to another, and detaches them when it is destroyed.
 class BorrowedPrograms {
  public:
   explicit BorrowedPrograms(const std::string& borrower) : borrower_(borrower, O_DIRECTORY) {}

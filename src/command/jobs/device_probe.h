@@ -1,5 +1,5 @@
-// Which devices a process in a cgroup may open. The kernel shows neither v1's denials nor what a v2 program
-// means, so a child process tries them. It opens none.
+// Which devices a process in a cgroup may open. The kernel does not list v1's denials, nor explain a v2
+// program, so a child process tests each device with access(2). It opens none.
 #pragma once
 
 #include <map>
@@ -11,7 +11,7 @@
 
 namespace pinfold {
 
-// By group. Leaves out a group that could not be tried, which without root is every one.
+// The result for each group. A group that could not be tested is left out, and without root none can be.
 std::map<std::string, Grants> probe_devices(const std::string& cgroup_root, bool v1,
                                             const std::set<std::string>& groups,
                                             std::span<const GresDevice> devices);

@@ -108,7 +108,8 @@ class Searcher {
     return group.ends_with("_slurmstepd.scope") && group != node_ + "_slurmstepd.scope";
   }
 
-  // From 26.05 a job's cgroup need not bear its id, so it is known by the slurmstepd inside.
+  // From 26.05, a job's cgroup need not be named after its id. So the job is recognised by the slurmstepd
+  // inside.
   void add_stepd(pid_t pid) {
     found_.stepds.insert(pid);
     const auto name = step_in_title(pid);
@@ -138,7 +139,7 @@ class Searcher {
     std::erase_if(step.pids, [&](pid_t pid) {
       const auto process = found_.processes.find(pid);
       if (process == found_.processes.end() || is_known_stepd(pid)) return true;
-      if (pid == getpid()) return true;  // an owner runs the audit as a step of the job
+      if (pid == getpid()) return true;  // a user may run audit as a step of their job
       return process->second.user == 0 && process->second.name == kProbeName;  // of another audit
     });
   }
@@ -153,8 +154,8 @@ bool lacks_stepd(const FoundJob& job) {
          std::ranges::any_of(job.steps, [](const auto& step) { return !step.second.has_stepd; });
 }
 
-// Drops from `job` what has no slurmstepd now but had one `before`, or was not there. False if nothing
-// remains.
+// Keeps a step that lacks its slurmstepd only if it also lacked one `before`. Returns false if nothing of the
+// job is left to report.
 bool keep_what_lasted(FoundJob& job, const FoundJob* before) {
   if (job.steps.empty()) return before != nullptr && before->steps.empty();
   std::erase_if(job.steps, [&](const auto& entry) {

@@ -7,13 +7,12 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "command/process/processes.h"
 
 namespace pinfold {
 
-// The name under which the child that tries a job's devices may show in the job's cgroup.
+// The name of the child that tests a job's devices. On v1 it is in the job's cgroup for a moment.
 inline constexpr const char* kProbeName = "pinfold-probe";
 
 struct FoundStep {
@@ -37,8 +36,8 @@ struct JobSearch {
   bool partly_hidden = false;
 };
 
-// A step that is just starting or ending can seem to have lost its slurmstepd. Where one does, this looks
-// again a second later, and keeps it only if it still does.
+// A step that is just starting or ending can seem to have lost its slurmstepd. If any does, this looks again
+// a second later, and reports the loss only if both looks agree.
 JobSearch search_jobs(const std::string& cgroup_root, const std::string& node);
 
 }  // namespace pinfold

@@ -14,7 +14,7 @@ struct Leftover {
   std::vector<pid_t> pids;
 };
 
-// None unless Slurm tracks processes by cgroup, since otherwise it does not try to end them all.
+// Finds none unless Slurm tracks processes by cgroup, since only then does it try to end them all.
 std::vector<Leftover> find_leftovers(const ConfiguredNode& configured);
 
 // The text of the finding `leftover-processes`.

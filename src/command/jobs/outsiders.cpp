@@ -29,7 +29,7 @@ std::vector<BusyThread> busy_threads(const JobSearch& search, const CpuSet& watc
   for (const auto& [pid, process] : search.processes) {
     const bool asleep = process.thread_count == 1 && process.state != 'R';
     if (asleep || process.is_daemon("slurmd") || insiders.contains(pid)) continue;
-    // One that a job started while the search went on is not among the insiders yet.
+    // A process that a job started during the search is not among the insiders yet.
     if (insiders.contains(process.parent)) continue;
     for (const std::string& directory : thread_directories(pid)) {
       if (const auto stat = if_running_on(watched, pid, directory))

@@ -16,8 +16,9 @@ struct Outsider {
   CpuSet cpus;  // where its busy threads were
 };
 
-// Those with a thread that runs on one of `watched`, and still does a fifth of a second later. Every daemon
-// may run anywhere, so an affinity alone says nothing. It waits only where there is such a thread.
+// The processes with a thread that is running on one of `watched`, and still is a fifth of a second later. An
+// affinity alone says nothing, since every daemon may run anywhere. This waits only if it finds such a
+// thread.
 std::vector<Outsider> find_outsiders(const JobSearch& search, const CpuSet& watched);
 
 }  // namespace pinfold

@@ -25,7 +25,7 @@ std::vector<ThreadGroup> thread_groups(pid_t pid, const Process& process) {
   return groups;
 }
 
-// Slurm puts a process into /slurm/uid_N/job_N/step_N or nowhere, and never into one of the first two alone.
+// On v1, Slurm puts processes into /slurm/uid_N/job_N/step_N. It never leaves one in /slurm or /slurm/uid_N.
 bool is_above_jobs(const std::string& cpuset) {
   const std::vector<std::string_view> names = split(cpuset, "/");
   if (names.empty() || (names[0] != "slurm" && !names[0].starts_with("slurm_"))) return false;
@@ -55,8 +55,8 @@ class Observer {
       RunningProcess examined = examine_process(pid, process, membership->second);
       examined.is_task = name != "extern" && is_child_of_stepd(process);
       if (examined.is_task) read_labels(examined);
-      // Once a process exits, v1 shows it in the root cgroup and Slurm may remove its groups. Either would
-      // read as no fence, so what was read counts only if the process lives afterwards.
+      // Once a process exits, v1 shows it in the root cgroup, and Slurm may remove its groups. Either would
+      // look like a missing fence. So what was read counts only if the process is still alive afterwards.
       const auto stat = read_stat(pid, process.living_thread);
       if (!stat || stat->exiting || examined.threads.empty()) continue;
       if (step.memory.empty()) step.memory = values_.step_memory(membership->second);

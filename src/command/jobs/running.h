@@ -31,7 +31,7 @@ struct ThreadGroup {
   unsigned running = 0;  // or waiting for a CPU, at the moment of the audit
 };
 
-// Counts them with the group that has their affinity.
+// Adds `more` to the group that has the same affinity, or as a new group.
 void add_threads(std::vector<ThreadGroup>& groups, const ThreadGroup& more);
 
 struct RunningProcess {
@@ -39,16 +39,16 @@ struct RunningProcess {
   std::string name;
   uid_t user = 0;
   bool is_task = false;                        // started by slurmstepd
-  std::optional<unsigned> rank{};              // as a task's environment says, so only ever a label
-  std::optional<std::size_t> tasks_on_node{};  // likewise; at most it makes its nearness unknown
+  std::optional<unsigned> rank{};              // from the task's environment, so only used as a label
+  std::optional<std::size_t> tasks_on_node{};  // likewise; a false one can only make a nearness unknown
   pid_t parent = 0;
   bool has_children = false;
-  ProcessEnvironment environment{};  // only where its job has several GPUs; it can change only a nearness
+  ProcessEnvironment environment{};  // read only if its job has several GPUs; affects only a nearness
   std::vector<ThreadGroup> threads{};
   CpuSet affinity{};  // of all its threads together
   Enforced fence{};
-  // On v1, the kernel moves it up and out of its job's cpuset when that loses its last CPU. Empty, or where
-  // to.
+  // On v1, the kernel moves a process up out of its job's cpuset when that loses its last CPU. This is the
+  // cpuset to which it was moved, or empty.
   std::string moved_to_cpuset{};
 };
 

@@ -28,7 +28,8 @@ Moment now_by(clockid_t clock) {
   return moment_of(time);
 }
 
-// Not the time of its content, which `cp -p` and rsync carry over. A link may also have been turned to it.
+// Uses ctime, since `cp -p` and rsync keep an old mtime. A symbolic link's own ctime counts too, as it may
+// have been pointed at another file.
 Moment last_change_of(const std::string& path) {
   struct stat file {};
   struct stat link {};
@@ -49,7 +50,7 @@ Moment time_of_pid_file(const ConfiguredNode& configured, const RunningSlurmd& s
   return is_its_own ? last_change_of(path) : Moment{};
 }
 
-// A configless slurmd writes these itself, and reads them at once.
+// A configless slurmd writes its config files itself, and reads them at once.
 bool is_slurmds_own_copy(const std::string& slurm_conf) {
   std::error_code ignored;
   return std::filesystem::canonical(slurm_conf, ignored).parent_path().filename() == "conf-cache";
@@ -84,7 +85,7 @@ ConfigChanges config_changes(const TargetNode& target, const RunningSlurmd& slur
     return changes;
   }
 
-  // A slurmd that reconfigures in place leaves no trace of it.
+  // A slurmd that reconfigures in place leaves no trace of that, so it may have read the changed files.
   const bool may_have_read_them = configured.config.release.reconfigures_in_place;
   for (const auto& [name, hash] : config_hashes(configured)) {
     if (noted[name] != hash) (may_have_read_them ? changes.unsure : changes.sure).insert(name);

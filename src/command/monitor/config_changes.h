@@ -11,13 +11,13 @@
 namespace pinfold {
 
 struct ConfigChanges {
-  std::set<std::string> sure;    // the names of files that say something else of this node now
-  std::set<std::string> unsure;  // of those that were written since, for all that is known
+  std::set<std::string> sure;    // names of the files whose settings for this node have changed
+  std::set<std::string> unsure;  // names of the files that may have changed since slurmd read them
   std::optional<std::vector<std::string>> fences;  // those of the config that slurmd read, if that is known
 };
 
-// slurmd does not say what it read. So a call that finds the files older than slurmd notes what they say,
-// where this user may write slurmd's spool directory, and later calls compare with that.
+// slurmd does not say what it read. So when a call finds the files older than slurmd, it notes their settings
+// in the spool, if this user may write there. Later calls compare the files with those notes.
 ConfigChanges config_changes(const TargetNode& target, const RunningSlurmd& slurmd);
 
 }  // namespace pinfold

@@ -1,4 +1,4 @@
-// The programs that a running slurmd has in its memory, beside those that are installed now.
+// Compares the programs that a running slurmd has loaded with those that are installed now.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@ namespace pinfold {
 struct LoadedPrograms {
   std::optional<unsigned> slurm_version;
   std::vector<std::string> task_plugins;  // named as in task/affinity, and sorted
-  std::vector<std::string> replaced;      // the names of files whose content is now another, or gone
+  std::vector<std::string> replaced;      // names of the files that have since been changed or removed
   bool spank_plugin_works_alone = false;
 };
 

@@ -61,7 +61,8 @@ void add_config(const TargetNode& target, const RunningSlurmd& slurmd, NodeStatu
   }
   if (status.fences) drop_fences_without_controller(*status.fences, target.facts);
 
-  // Where a link has been turned to another prefix, the old files are all still there.
+  // An upgrade may point a symbolic link at another prefix. No loaded file changes then, and only the version
+  // shows it.
   const auto& installed = target.facts.slurm_plugin_version;
   const bool is_other_slurm = installed && status.slurm_version && installed != status.slurm_version;
   if (is_other_slurm && status.replaced_programs->empty()) status.replaced_programs->emplace_back("slurmd");
@@ -72,7 +73,7 @@ void add_config(const TargetNode& target, const RunningSlurmd& slurmd, NodeStatu
 LiveNode load_live_node(Sources sources, Slurmctld slurmctld) {
   LiveNode node;
   node.slurmd = find_slurmd(named_node(sources));
-  // It goes before this shell's SLURM_CONF.
+  // The running slurmd's config is preferred to this shell's SLURM_CONF.
   if (node.slurmd && !node.slurmd->configless) sources.conf = node.slurmd->conf;
   try {
     node.target =

@@ -21,7 +21,8 @@ struct LiveNode {
 enum class Slurmctld { not_asked, asked };
 LiveNode load_live_node(Sources sources, Slurmctld slurmctld);
 
-// Nothing here tells one node from another that is like it. A part is absent where it is unknown.
+// This has nothing that is specific to one node, so that `clush -b` can merge like nodes. A part is absent if
+// it is unknown.
 struct NodeStatus {
   bool slurmd_runs = false;
   std::optional<unsigned> slurm_version;

@@ -29,7 +29,7 @@ namespace {
 
 std::optional<std::string> output_of(const std::function<bool()>& work) {
   std::array<int, 2> channel{};
-  // What is still in the buffer would come back as the child's output.
+  // Flush first, or the child would send what is still in the buffer as its own output.
   const bool ready = std::fflush(stdout) == 0 && pipe2(channel.data(), O_CLOEXEC) == 0;
   const pid_t child = ready ? fork() : -1;
   if (child < 0) throw Error("cannot start a process: {}", errno_text(errno));

@@ -9,8 +9,8 @@ namespace pinfold {
 
 inline constexpr unsigned kChildSeconds = 5;
 
-// Runs `work` in a child process and returns what it wrote to stdout. Nothing where it fails, or takes
-// more than kChildSeconds. libslurm needs this: it exits on a config that it dislikes, and retries for
+// Runs `work` in a child process and returns what it wrote to stdout. Nothing if it fails, or takes more than
+// kChildSeconds. Calls to libslurm need this, since it exits on a config that it rejects, and retries for
 // minutes.
 std::optional<std::string> output_of(const std::function<bool()>& work);
 

@@ -3,12 +3,10 @@
 
 #include <sys/types.h>
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "system/process_files.h"
 
@@ -21,8 +19,8 @@ struct Process : KernelStat {
   std::string living_thread = ".";
   std::string program{};  // the path of its executable, read only where its name is like a daemon's
 
-  // Whether it is "slurmd" or "slurmstepd". Any user can give a process that name, and can make it root's by
-  // starting sudo under it. So the executable decides, wherever this user may see it.
+  // Whether it is the daemon "slurmd" or "slurmstepd". Any user can give a process that name, and can even
+  // make it root's by starting sudo under that name. So the executable decides, if this user may see it.
   bool is_daemon(std::string_view daemon) const;
 };
 
@@ -35,7 +33,7 @@ Processes list_processes();
 // The target of a link in /proc/PID, or empty.
 std::string read_process_link(pid_t pid, const char* name);
 
-// The number itself for a user without a name.
+// Gives the number if the user has no name.
 std::string user_name(uid_t user);
 
 }  // namespace pinfold

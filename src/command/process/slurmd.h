@@ -27,8 +27,8 @@ std::string boot_id();
 // Nothing if that process is no slurmd.
 std::optional<RunningSlurmd> slurmd_at(pid_t pid);
 
-// Of several, the one for this node, or else one that has no -N. Of equals it is the oldest, as the
-// others are its children.
+// If several run, this prefers the one for `node`, and then one that was started without -N. Among those it
+// takes the oldest, since the others are its children.
 std::optional<RunningSlurmd> find_slurmd(const std::string& node);
 
 }  // namespace pinfold

@@ -15,7 +15,8 @@ namespace {
 // Slurm prints a list of ids into 128 bytes, and drops the rest without a mark.
 bool may_be_cut(std::string_view list) { return list.size() >= 127; }
 
-// Which devices the brackets after a GRES name: "IDX:0,3", or for shares "0/4,2/4", with a pair for each GPU.
+// The devices that the brackets after a GRES name. They have "IDX:0,3", or for shards and mps "0/4,2/4",
+// which is the used and the total shares of each GPU.
 std::optional<IdSet<unsigned>> indexes_in(std::string_view detail) try {
   if (detail.starts_with("IDX:") && may_be_cut(detail.substr(4))) return std::nullopt;
   if (detail.starts_with("IDX:")) return IdSet<unsigned>::parse(detail.substr(4));
@@ -97,7 +98,7 @@ std::optional<JobAnswers> ask_about_jobs(const std::string& slurm_conf, const st
   const auto lines = output_of([&] {
     slurm_init(slurm_conf.c_str());
     for (const std::uint32_t job : jobs) {
-      alarm(kChildSeconds);  // each job has that long
+      alarm(kChildSeconds);  // restarts the time limit for each job
       print_to(stdout, "\njob={}", job);
       if (!pinfold_print_allocation(node.c_str(), job)) return false;
       if (with_steps) pinfold_print_steps(job);
@@ -110,7 +111,7 @@ std::optional<JobAnswers> ask_about_jobs(const std::string& slurm_conf, const st
     const auto job = number_field<std::uint32_t>(line, "job=");
     answers[job] = line;
     if (!value_after(line, "user=", ' ') || allocation_in(line)) continue;
-    // By its plain id, the first job of an array would bring all the others.
+    // Asked by its plain id for the first job of an array, scontrol would show the whole array.
     const std::string name = value_after(line, "alias=", ' ').value_or(std::to_string(job));
     answers[job] += fields_from_scontrol(ask_scontrol(slurm_conf, name), node, threads_per_core);
   }

@@ -25,8 +25,8 @@ struct Allocation {
 // For each job, a line of the fields that pinfold/allocations.h describes.
 using JobAnswers = std::map<std::uint32_t, std::string>;
 
-// One request for each job, and with `with_steps` two. Nothing where slurmctld does not answer.
-// `threads_per_core` is slurmctld's.
+// Sends slurmctld one request for each job, or two if `with_steps` is set. Nothing if it does not answer.
+// `threads_per_core` is slurmctld's count for the node.
 std::optional<JobAnswers> ask_about_jobs(const std::string& slurm_conf, const std::string& node,
                                          unsigned threads_per_core, std::span<const std::uint32_t> jobs,
                                          bool with_steps);

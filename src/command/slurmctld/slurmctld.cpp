@@ -40,7 +40,7 @@ const node_info_t* load_node_of_host(const std::string& slurm_conf, std::string_
   return nullptr;
 }
 
-// Until then, slurmctld knows only what slurm.conf says of the node.
+// Until a node has registered, slurmctld knows only what slurm.conf says of it.
 bool has_registered(const node_info_t& node) {
   const std::uint32_t base = node.node_state & NODE_STATE_BASE;
   const bool is_up = base == NODE_STATE_IDLE || base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED;
@@ -70,7 +70,7 @@ std::optional<SlurmctldNode> ask_slurmctld(const std::string& slurm_conf, const 
   const auto answer = output_of([&] {
     const node_info_t* record = load_node(slurm_conf, node);
     if (record == nullptr) return false;
-    // The commas make fields of empty lists.
+    // A comma follows each list, so that an empty list is still a field.
     print_to(stdout, "{} {} {} {} {} {}, {}, {},", record->sockets, record->cores, record->threads,
              record->cpus, record->core_spec_cnt, text_of(record->cpu_spec_list), text_of(record->gres_used),
              has_registered(*record) ? text_of(record->gres) : "");

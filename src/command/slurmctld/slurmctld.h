@@ -11,11 +11,11 @@ std::optional<SlurmctldNode> ask_slurmctld(const std::string& slurm_conf, const 
 // that the host had earlier are tried before all nodes are searched.
 std::optional<std::string> ask_node_line(const std::string& slurm_conf, const std::string& name,
                                          std::span<const std::string> earlier_names);
-// Also nothing unless the node is drained, and neither down nor failing.
+// Gives a reason only if the node is drained, and is neither down nor failing.
 std::optional<std::string> ask_drain_reason(const std::string& slurm_conf, const std::string& node);
 
-// These throw Error where slurmctld does not take the request.
-// False where the node was out of service already, which leaves its state and reason as they are.
+// These two throw Error if slurmctld does not accept the request. drain() returns false if the node was
+// already out of service, and then leaves its state and reason as they are.
 bool drain(const std::string& slurm_conf, const std::string& node, const std::string& reason);
 void undrain(const std::string& slurm_conf, const std::string& node);
 

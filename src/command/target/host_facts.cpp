@@ -30,7 +30,8 @@ std::vector<std::string> groups_above_jobs(const ConfiguredNode& configured) {
 void learn_cgroup_v2(const ConfiguredNode& configured, HostFacts& facts) {
   facts.cgroup_version = 2;
   const std::vector<std::string> groups = groups_above_jobs(configured);
-  // Until slurmd has made its scope, systemd hands few controllers down.
+  // Until slurmd has made its scope, systemd enables few controllers in the slice, so the root's list is
+  // used.
   const bool has_scope = groups.back().ends_with(".scope");
   const std::string listed = read_file((has_scope ? groups.back() : groups.front()) + "/cgroup.controllers");
   std::vector<std::string>& names = facts.cgroup_controllers.emplace();
@@ -113,7 +114,7 @@ void try_to_write_notes(const Spool& spool, const char* topic, const std::string
   return;  // later runs then know less
 }
 
-// slurmd's sum is in floating point, and rounds as this does.
+// slurmd computes this in floating point, so the same is done here to round alike.
 std::uint64_t memory_of_this_machine() {
   const auto pages = static_cast<float>(sysconf(_SC_PHYS_PAGES));
   return static_cast<std::uint64_t>(pages * (static_cast<double>(sysconf(_SC_PAGE_SIZE)) / (1U << 20U)));

@@ -37,8 +37,8 @@ struct HostFacts {
   std::optional<unsigned> cgroup_version;
   std::optional<std::vector<std::string>> cgroup_controllers;
   std::optional<bool> accounts_swap;
-  std::optional<CpuSet> cgroup_cpus;  // those that the cgroups above the jobs leave them
-  std::string limiting_cgroup;        // the lowest one that takes some away
+  std::optional<CpuSet> cgroup_cpus;  // the CPUs that the cgroups above the jobs allow
+  std::string limiting_cgroup;        // the lowest of those cgroups that takes some away
 
   std::optional<std::vector<std::string>> plugins;  // in PluginDir, named as in task/affinity
   std::optional<unsigned> slurm_plugin_version;     // that of Slurm's own task plugins
@@ -56,14 +56,14 @@ void try_to_write_notes(const Spool& spool, const char* topic, const std::string
 
 // Without a config there are only the GPUs and their files.
 HostFacts facts_of_this_machine(const ConfiguredNode* configured, const std::optional<RunningSlurmd>& slurmd);
-// hwloc makes up a size for the memory of a synthetic machine that gives none.
+// `gives_memory` is false for a synthetic description without memory sizes, for which hwloc makes some up.
 HostFacts facts_of_topology(const Hwloc& hwloc, bool gives_memory);
 
 // As `slurmd -C` prints it.
 std::uint64_t memory_of_this_machine();
 
-// Notes the device files' numbers, the first time that it sees each during a run of slurmd, so that a later
-// run can tell when they have changed.
+// Notes each device file's numbers when it first sees the file during a run of slurmd. A later check can then
+// tell that they have changed.
 void note_device_numbers(const ConfiguredNode& configured, const HostFacts& facts);
 
 }  // namespace pinfold

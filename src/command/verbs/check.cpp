@@ -49,7 +49,7 @@ void print_check(const CheckResult& result, const NodeHealth& health) {
              Tint::bold);
 }
 
-// Without a name, a line or a number of the node's own, so that like nodes print the same.
+// Leaves out the node's name, its line numbers and its figures, so that like nodes print the same.
 void print_brief(const CheckResult& result) {
   std::set<std::pair<Severity, Code>> kinds;
   for (const Finding& finding : result.findings) kinds.emplace(finding.severity, finding.code);
@@ -79,7 +79,8 @@ ExitStatus run_check(const Arguments& arguments) {
   const CheckOptions& options = arguments.check;
   const bool lists_nodes = arguments.sources.node.find_first_of("[,") != std::string::npos;
   if (lists_nodes || options.all || !options.hardware.empty()) return run_fleet_check(arguments);
-  // No fault of a node's own needs slurmctld, and a health checker's time is short.
+  // With --no-drain, slurmctld is not asked. No node fault depends on it, and a health checker has little
+  // time.
   TargetNode target =
       options.no_drain ? load_target(arguments.sources, true) : load_target_with_slurmctld(arguments.sources);
   const ConfiguredNode& configured = target.configured.value();

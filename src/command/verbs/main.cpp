@@ -307,7 +307,7 @@ ExitStatus parse_and_run(std::span<char*> argv) {
   return status;
 }
 
-// This must be known even of a command line that cannot be parsed.
+// An error is printed as JSON even if the command line cannot be parsed.
 bool asks_for_json(std::span<char*> argv) {
   return std::ranges::any_of(argv, [](std::string_view argument) { return argument == "--json"; });
 }

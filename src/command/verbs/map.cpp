@@ -41,7 +41,7 @@ std::vector<Domain> domains_of(const Machine& machine) {
   return domains;
 }
 
-// Slurm's devices, then the GPUs that it leaves out. A topology does not say which file is which.
+// Slurm's devices, then the GPUs that Slurm does not know. A topology does not say which file a GPU has.
 std::vector<GresDevice> shown_devices(const TargetNode& target, const Machine& machine) {
   const bool knows_files = !target.facts.topology_only;
   std::vector<GresDevice> devices;

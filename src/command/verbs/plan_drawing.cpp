@@ -32,7 +32,7 @@ std::vector<Label> device_labels(const FencedStep& step) {
   return labels;
 }
 
-// Takes the labels of the devices that are beside none but these CPUs.
+// Removes from `labels` the devices whose CPUs are all among `cpus`, and returns their text.
 std::string take_labels(std::vector<Label>& labels, const CpuSet& cpus) {
   std::vector<std::string> taken;
   std::erase_if(labels, [&](const Label& label) {

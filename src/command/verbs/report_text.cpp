@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kBarWidth = 40;
 constexpr std::size_t kLongestList = 10;
-// Fewer say little about a site's next jobs.
+// Fewer jobs than this say little about a site's future ones.
 constexpr std::size_t kJobsForVerdict = 50;
 
 // One kind of nearness, or two that are alike to a reader.

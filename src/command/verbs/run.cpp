@@ -15,11 +15,12 @@
 namespace pinfold {
 namespace {
 
-// As a shell has them.
+// The exit statuses that a shell uses.
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 
-// Those that pinfold had set for the launcher's task stay on record, unless they are replaced.
+// pinfold keeps a record of the variables that it has set. Those that it set for the launcher's task stay in
+// it, unless they are replaced.
 void set_variables(const ProcessEnvironment& environment, std::vector<Variable> variables) {
   if (variables.empty()) return;
   for (const Variable& inherited : inherited_variables(environment.look_up())) {
@@ -71,7 +72,7 @@ void place_if_possible(const std::string& pinfold_options, const RunOptions& opt
   try {
     const ProcessEnvironment environment = own_environment();
     worker = find_worker(environment.look_up());
-    // Every process of a batch script has this rank.
+    // Every process of a batch script inherits rank 0 of 1, so that marks no worker.
     if (worker == Worker{LauncherKind::srun, 0, 1}) worker.reset();
     if (const auto threads = worker ? divide_threads(*worker, environment) : std::nullopt)
       set_variables(environment, {*threads});

@@ -42,7 +42,7 @@ struct PlanOptions {
 struct RunOptions {
   std::optional<std::string> pinfold_options;
   bool show_binding = false;
-  char** command = nullptr;  // the end of the program's own arguments
+  char** command = nullptr;  // the rest of argv, after pinfold's own options
 };
 
 struct ReportOptions {
