@@ -102,7 +102,7 @@ TEST(SharedFiles, AReplacedFileIsAlwaysWhole) {
   EXPECT_EQ(list_directory(directory.root()), std::vector<std::string>{"pinfold.prom"});
 }
 
-TEST(CgroupFiles, PassForGoneOnlyWhereTheKernelSaysSo) {
+TEST(JobCgroups, PassForGoneOnlyWhereTheKernelSaysSo) {
   const ScratchTree tree;
   tree.file("/huge/cpuset.cpus", "");
   std::filesystem::resize_file(tree.root() + "/huge/cpuset.cpus", kLargestKernelFile + 1);
