@@ -1,4 +1,4 @@
-// Reading and writing whole files. A failure throws an Error with the path and the reason.
+// Reading and writing whole files. A failed system call throws a SystemError with the path and the reason.
 #pragma once
 
 #include <sys/types.h>
@@ -33,20 +33,27 @@ inline constexpr std::size_t kLargestKernelFile = std::size_t{16} << 20;
 
 std::string read_file(const std::string& path, std::size_t limit = kLargestKernelFile);
 
-// The trimmed content, or nothing where there is no such file.
+bool is_present(const std::string& path);
+
+// Nothing where the file cannot be read, for whatever reason.
+std::optional<std::string> read_if_possible(const std::string& path);
+
+// The trimmed content, or nothing where there is no such file. Any other failure throws.
 std::optional<std::string> read_if_present(const std::string& path);
 
-// Readers see the old content or the new, never a part. The mode holds whatever the umask.
+// Readers see the old content or the new, never a part. The file gets `mode` whatever the umask is.
 void replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
 
-// Directories are told by the listing alone, without a stat() for each. That holds for the kernel's own
-// trees.
+// `directories` relies on the type that readdir() reports, which /sys, /proc and cgroups always give.
 enum class Entries { all, directories };
 
-// Sorted names; none for a directory that cannot be read.
-std::vector<std::string> list_directory(const std::string& path, Entries wanted = Entries::all);
+// Sorted names. A directory that cannot be read gives none, and `failure` is then its errno. Otherwise it is
+// 0.
+std::vector<std::string> list_directory(const std::string& path, Entries wanted = Entries::all,
+                                        int* failure = nullptr);
 
-// The part before the last slash.
+// The parts before and after the last slash.
 std::string parent_of(std::string_view path);
+std::string_view file_name_of(std::string_view path);
 
 }  // namespace pinfold

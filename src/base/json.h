@@ -1,4 +1,4 @@
-// JSON, as captures and step records store it and the subcommands print it. A folder that includes this links
+// JSON for captures, step records and the subcommands' output. A folder that includes this must link
 // nlohmann_json.
 #pragma once
 
@@ -20,6 +20,8 @@ template <typename Value, typename Convert = std::identity>
 Json or_null(const std::optional<Value>& value, const Convert& convert = {}) {
   return value ? Json(convert(*value)) : Json(nullptr);
 }
+
+inline Json null_if_empty(const std::string& text) { return text.empty() ? Json(nullptr) : Json(text); }
 
 // Bytes that are not UTF-8, as in a file name, become U+FFFD. All that is not ASCII is escaped, so that
 // the text cannot drive a terminal.

@@ -30,8 +30,8 @@ std::string formatted(Format<Args...> format, Args&&... args) {
   return run_format(format, fmt::make_format_args(args...));
 }
 
-// For a sentence that an admin or a user may look up. The linter checks that the examples in the docs
-// are such sentences, or those of an Error.
+// The same as formatted(), for a sentence that an admin or a user may look up. tests/host/messages checks
+// that each example in the docs matches such a call, or an Error.
 template <typename... Args>
 std::string message(Format<Args...> format, Args&&... args) {
   return run_format(format, fmt::make_format_args(args...));
@@ -48,6 +48,22 @@ class Error : public std::runtime_error {
 class NodeFault : public Error {
  public:
   using Error::Error;
+};
+
+std::string errno_text(int number);
+
+// An Error from a system call, for a caller that acts on its errno. The reason is added to the text.
+class SystemError : public Error {
+ public:
+  template <typename... Args>
+  SystemError(int number, Format<Args...> format, Args&&... args)
+      : Error("{}: {}", run_format(format, fmt::make_format_args(args...)), errno_text(number)),
+        number_(number) {}
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
 };
 
 // A failure shows in ferror() or at the next fflush().
@@ -70,12 +86,13 @@ std::string join(const auto& items, std::string_view separator) {
 // Escapes control characters, so that the text stays one line and cannot drive a terminal.
 std::string printable(std::string_view text);
 
-std::string errno_text(int number);
-
 // The non-empty pieces between any of the separators.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 std::string_view trim(std::string_view text);
+
+// The trimmed rest of the first line that starts with `key`. Lines end at `separator`.
+std::optional<std::string> value_after(std::string_view text, std::string_view key, char separator = '\n');
 
 // Nothing unless the whole text is a number that fits.
 template <typename Number>

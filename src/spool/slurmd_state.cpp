@@ -11,7 +11,7 @@ namespace pinfold {
 namespace {
 
 constexpr const char* kStateKind = "devices";
-// New keys and new kinds of line need no new number, since readers pass over what they do not know.
+// New keys and new kinds of line need no new number, since readers ignore what they do not know.
 constexpr std::string_view kHeading = "pinfold-devices 1\n";
 constexpr std::string_view kPathKey = " path=";  // comes last, and takes the rest of its line
 
@@ -32,12 +32,8 @@ std::string state_text(const SlurmdState& state) {
 // Throws Error, or std::bad_optional_access, on a line that is damaged.
 GresDevice device_from_line(std::string_view line) {
   const std::size_t path_start = std::min(line.find(kPathKey), line.size());
-  const std::vector<std::string_view> words = split(line.substr(0, path_start), " ");
-  const auto value = [&](std::string_view key) {
-    const auto word =
-        std::ranges::find_if(words, [&](std::string_view each) { return each.starts_with(key); });
-    return word == words.end() ? std::string_view() : word->substr(key.size());
-  };
+  const std::string_view fields = line.substr(0, path_start);
+  const auto value = [&](std::string_view key) { return value_after(fields, key, ' ').value_or(""); };
   const auto number_of = [&](std::string_view key) { return to_number<unsigned>(value(key)).value(); };
 
   GresDevice device;
@@ -47,11 +43,11 @@ GresDevice device_from_line(std::string_view line) {
   device.index = number_of("index=");
   device.record = number_of("record=");
   device.cores = CoreSet::parse(value("cores="));
-  device.location = {std::string(value("pci=")), CpuSet::parse(value("cpus="))};
+  device.location = {value("pci="), CpuSet::parse(value("cpus="))};
   return device;
 }
 
-// Only who may write the file can take a write lock, so no user can make a stale file seem current.
+// A write lock needs write access to the file, so no user can make a stale file seem current.
 bool has_write_lock(const File& file) {
   struct flock lock {};
   lock.l_type = F_RDLCK;
@@ -72,7 +68,7 @@ void SlurmdStateKeeper::keep(const Spool& spool, const SlurmdState& state) {
   std::string text = state_text(state);
   if (locked_ && text == text_ && is_file_at(*locked_, path)) return;
 
-  locked_.reset();  // should the rest fail, the old content must not pass for current
+  locked_.reset();  // if the rest fails, readers must not take the old file for current
   const std::string draft_path = path + ".new";
   unlink(draft_path.c_str());
   auto draft = std::make_unique<File>(draft_path, O_WRONLY | O_CREAT | O_EXCL);
@@ -94,10 +90,10 @@ std::optional<SlurmdState> read_slurmd_state(const Spool& spool) try {
   if (!text.starts_with(kHeading) || !text.ends_with('\n')) return std::nullopt;
   SlurmdState state;
   for (const std::string_view line : split(text, "\n")) {
-    const std::vector<std::string_view> words = split(line, " ");
-    if (line.starts_with("version ")) state.version = words.back();
-    if (line.starts_with("enforces ")) state.fences = {words.begin() + 1, words.end()};
-    if (line.starts_with("settings ")) state.settings = {words.begin() + 1, words.end()};
+    const std::vector<std::string_view> fields = split(line, " ");
+    if (line.starts_with("version ")) state.version = fields.back();
+    if (line.starts_with("enforces ")) state.fences = {fields.begin() + 1, fields.end()};
+    if (line.starts_with("settings ")) state.settings = {fields.begin() + 1, fields.end()};
     if (line.starts_with("device ")) state.devices.push_back(device_from_line(line));
   }
   return state;

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "system/process_files.h"
 #include "system/root.h"
 
 namespace pinfold {
@@ -19,21 +20,21 @@ constexpr const char* kRecordAttribute = "trusted.pinfold.cores";
 // The files of a cgroup or a process that is going away answer ENODEV or ESRCH.
 std::optional<std::string> read_unless_gone(const std::string& path) try {
   return read_file(path);
-} catch (const Error&) {
-  if (errno == ENOENT || errno == ENODEV || errno == ESRCH) return std::nullopt;
+} catch (const SystemError& error) {
+  if (error.number() == ENOENT || error.number() == ENODEV || error.number() == ESRCH) return std::nullopt;
   throw;
 }
 
 // CgroupSlice= can put the scope into any slice, and slices nest.
 void add_scopes(const std::string& slice, const std::string& node, std::set<std::string>& scopes) {
+  for (const std::string& scope : stepd_scopes_in(slice, node)) scopes.insert(scope);
   for (const std::string& group : child_groups(slice)) {
     if (group.ends_with(".slice")) add_scopes(group, node, scopes);
-    if (group.ends_with("/slurmstepd.scope") || group.ends_with(formatted("/{}_slurmstepd.scope", node)))
-      scopes.insert(group);
   }
 }
 
-// A user who owns a step's group could nest groups until their path cannot be opened.
+// A user who owns a step's group could nest groups until their path cannot be opened. Such a tree counts as
+// having processes.
 bool has_v1_processes(const std::string& directory, unsigned depth) {
   constexpr unsigned kDeepest = 8;
   if (depth > kDeepest || !trim(read_unless_gone(directory + "/cgroup.procs").value_or("")).empty())
@@ -45,12 +46,18 @@ bool has_v1_processes(const std::string& directory, unsigned depth) {
 }  // namespace
 
 std::vector<std::string> child_groups(const std::string& directory) {
-  errno = 0;
-  std::vector<std::string> groups = list_directory(directory, Entries::directories);
-  if (groups.empty() && errno != 0 && errno != ENOENT)
-    throw Error("cannot read {}: {}", directory, errno_text(errno));
+  int failure = 0;
+  std::vector<std::string> groups = list_directory(directory, Entries::directories, &failure);
+  if (failure != 0 && failure != ENOENT) throw SystemError(failure, "cannot read {}", directory);
   for (std::string& name : groups) name.insert(0, directory + '/');
   return groups;
+}
+
+std::vector<std::string> stepd_scopes_in(const std::string& slice, const std::string& node) {
+  std::vector<std::string> scopes{formatted("{}/{}_slurmstepd.scope", slice, node),
+                                  slice + "/slurmstepd.scope"};
+  std::erase_if(scopes, [](const std::string& scope) { return !is_present(scope); });
+  return scopes;
 }
 
 std::vector<std::string> stepd_scopes(const std::string& mount, const std::string& own_group,
@@ -94,8 +101,8 @@ void write_cgroup_record(const std::string& directory, const std::string& text) 
   throw Error("cannot record the step's cores on {}: {}", directory, errno_text(errno));
 }
 
-// Without the right to, as in a user namespace, reading finds nothing and only writing fails. A request to
-// replace what is not there changes nothing.
+// A process that lacks the privilege, as in a user namespace, reads no record and gets no error. Only a write
+// fails. So this tries to replace the record, which changes nothing on a cgroup that has none.
 bool can_keep_cgroup_records(const std::string& directory) {
   return setxattr(directory.c_str(), kRecordAttribute, "", 0, XATTR_REPLACE) == 0 || errno == ENODATA;
 }
@@ -107,11 +114,9 @@ std::chrono::seconds time_since_boot() {
 }
 
 bool has_lived_since(pid_t pid, std::chrono::seconds time) {
-  constexpr std::size_t kStartField = 19;  // counted from the state, which follows the name
-  const std::string stat = read_unless_gone(rooted(formatted("/proc/{}/stat", pid))).value_or("");
-  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), " ");
-  if (fields.size() <= kStartField || fields[0] == "Z") return false;
-  return to_number<long>(fields[kStartField]).value_or(0) / sysconf(_SC_CLK_TCK) <= time.count();
+  const auto stat = parse_stat(read_unless_gone(rooted(formatted("/proc/{}/stat", pid))).value_or(""));
+  if (!stat || stat->state == 'Z') return false;
+  return static_cast<long>(stat->start_ticks) / sysconf(_SC_CLK_TCK) <= time.count();
 }
 
 }  // namespace pinfold

@@ -1,7 +1,5 @@
 #include "command/history/record_reader.h"
 
-#include <sys/wait.h>
-
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -12,7 +10,7 @@
 namespace pinfold {
 namespace {
 
-// Any user can write to syslog under any tag, but journald knows who did.
+// Any user can write to syslog under any tag, but journald records who did. So only root's entries are read.
 constexpr const char* kRootsJournal = "journalctl --quiet --no-pager --all --output=cat _UID=0";
 
 // A log has other programs' lines too. Before a record there may be a time, a host and a tag, or clush's
@@ -33,7 +31,7 @@ void add_line(std::string_view line, RecordLog& log) {
   }
 }
 
-// A line that is longer than any record comes in pieces, so no input can use up the memory at once.
+// A line that is longer than any record is read in pieces, so that one endless line cannot use up the memory.
 void add_lines(std::FILE* stream, const std::string& name, RecordLog& log, const Progress& progress) {
   std::array<char, 8192> line{};
   while (std::fgets(line.data(), line.size(), stream) != nullptr) {
@@ -69,9 +67,8 @@ void add_journal(RecordLog& log, const Progress& progress) {
   const auto add_all = [&](std::FILE* journal) { add_lines(journal, "the journal", log, progress); };
   if (sees_root && run_journalctl(formatted("SYSLOG_IDENTIFIER={}", kLogTag), add_all)) return;
   throw Error(
-      "cannot read the system's journal: that needs journalctl, and root or the group systemd-journal. Or "
-      "name "
-      "the log files that have the records");
+      "cannot read the system's journal: that needs journalctl, and root or the group systemd-journal. "
+      "Or name the log files that have the records");
 }
 
 }  // namespace
@@ -85,8 +82,7 @@ RecordLog read_records(std::span<const std::string> paths, const Progress& progr
     throw Error("the records are of a later release of pinfold: use that to read them");
   throw Error(
       "no step records in {}, and {} damaged line(s). A node writes them if plugstack.conf has "
-      "spank_pinfold.so, "
-      "without record=off",
+      "spank_pinfold.so, without record=off",
       paths.empty() ? "the journal" : join(paths, ", "), log.damaged_lines);
 }
 

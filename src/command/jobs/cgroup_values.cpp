@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "command/process/processes.h"
 
 namespace pinfold {
 
@@ -23,7 +22,8 @@ const std::optional<std::string>& CgroupValues::value(const Membership& membersh
   return entry->second;
 }
 
-// On v2 a group that the controller does not reach has no file, and is bound by the nearest that has.
+// On v2, a group in which the controller is not enabled has no such file. The nearest group above that has
+// one limits it.
 std::optional<CpuSet> CgroupValues::cpus(const Membership& membership) {
   const char* file = membership.v1() ? "cpuset.effective_cpus" : "cpuset.cpus.effective";
   for (std::string group = membership.group(PINFOLD_CPUSET);; group = parent_of(group)) {
@@ -76,8 +76,8 @@ BytesByNumaNode CgroupValues::step_memory(const Membership& membership) {
   const std::uint64_t unit = membership.v1() ? static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)) : 1;
 
   BytesByNumaNode bytes;
-  for (const std::string_view word : split(row, " ")) {
-    const std::vector<std::string_view> parts = split(word, "N=");
+  for (const std::string_view field : split(row, " ")) {
+    const std::vector<std::string_view> parts = split(field, "N=");
     if (parts.size() != 2) continue;
     bytes[to_number<unsigned>(parts[0]).value_or(0)] = to_number<std::uint64_t>(parts[1]).value_or(0) * unit;
   }

@@ -15,21 +15,18 @@ std::vector<std::string> subgroups(const std::string& path) {
   return list_directory(path, Entries::directories);
 }
 
-void collect_pids(const std::string& directory, std::set<pid_t>& pids) try {
-  const std::string listed = read_file(directory + "/cgroup.procs");
-  for (const std::string_view pid : split(listed, "\n")) pids.insert(to_number<pid_t>(pid).value_or(0));
+void collect_pids(const std::string& directory, std::set<pid_t>& pids) {
+  const auto listed = read_if_possible(directory + "/cgroup.procs");
+  if (!listed) return;  // the step has just ended
+  for (const std::string_view pid : split(*listed, "\n")) pids.insert(to_number<pid_t>(pid).value_or(0));
   for (const std::string& name : subgroups(directory))
     collect_pids(formatted("{}/{}", directory, name), pids);
-} catch (const Error&) {
-  return;  // the step has just ended
 }
 
 // On v1, Slurm's own proctrack/cgroup now and then leaves a job's freezer group on a healthy node.
 bool is_empty_freezer_group(const std::string& root, const std::string& directory) {
   if (!directory.starts_with(root + "/freezer/") || !subgroups(directory).empty()) return false;
-  std::set<pid_t> pids;
-  collect_pids(directory, pids);
-  return pids.empty();
+  return trim(read_if_possible(directory + "/cgroup.procs").value_or("")).empty();
 }
 
 // The directories of this node's jobs: one each on v2, one for each controller on v1.
@@ -86,7 +83,7 @@ class Searcher {
 
  private:
   void add_job_directory(const std::string& directory) {
-    const std::string name = directory.substr(directory.rfind('/') + 1);
+    const std::string name(file_name_of(directory));
     FoundJob& job = found_.jobs[name];
     job.cgroup = directory;
     if (name.starts_with("job_")) job.id = to_number<std::uint32_t>(name.substr(4));
@@ -111,7 +108,8 @@ class Searcher {
     return group.ends_with("_slurmstepd.scope") && group != node_ + "_slurmstepd.scope";
   }
 
-  // From 26.05 a job's cgroup need not bear its id, so it is known by the slurmstepd inside.
+  // From 26.05, a job's cgroup need not be named after its id. So the job is recognised by the slurmstepd
+  // inside.
   void add_stepd(pid_t pid) {
     found_.stepds.insert(pid);
     const auto name = step_in_title(pid);
@@ -141,7 +139,7 @@ class Searcher {
     std::erase_if(step.pids, [&](pid_t pid) {
       const auto process = found_.processes.find(pid);
       if (process == found_.processes.end() || is_known_stepd(pid)) return true;
-      if (pid == getpid()) return true;  // an owner runs the audit as a step of the job
+      if (pid == getpid()) return true;  // a user may run audit as a step of their job
       return process->second.user == 0 && process->second.name == kProbeName;  // of another audit
     });
   }
@@ -156,8 +154,8 @@ bool lacks_stepd(const FoundJob& job) {
          std::ranges::any_of(job.steps, [](const auto& step) { return !step.second.has_stepd; });
 }
 
-// Drops from `job` what has no slurmstepd now but had one `before`, or was not there. False if nothing
-// remains.
+// Keeps a step that lacks its slurmstepd only if it also lacked one `before`. Returns false if nothing of the
+// job is left to report.
 bool keep_what_lasted(FoundJob& job, const FoundJob* before) {
   if (job.steps.empty()) return before != nullptr && before->steps.empty();
   std::erase_if(job.steps, [&](const auto& entry) {

@@ -5,14 +5,12 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "base/files.h"
 #include "command/target/guessed_locations.h"
 #include "command/target/plugin_version.h"
 #include "spool/core_file.h"
-#include "spool/notes.h"
 #include "system/device_tree.h"
+#include "system/job_cgroups.h"
 
 namespace pinfold {
 namespace {
@@ -22,22 +20,18 @@ constexpr const char* kNumbersTopic = "numbers";
 // The cgroups of v2 that are above every job, from the root down, as far as they exist.
 std::vector<std::string> groups_above_jobs(const ConfiguredNode& configured) {
   const std::string root = configured.cgroup_root();
-  const std::string slice =
-      configured.cgroup.has("CgroupSlice") ? configured.cgroup.value("CgroupSlice") : "system.slice";
-  std::vector<std::string> groups{root};
-  for (const std::string& name :
-       {formatted("{}_slurmstepd.scope", configured.node), std::string("slurmstepd.scope")}) {
-    const std::string scope = formatted("{}/{}/{}", root, slice, name);
-    if (is_present(scope)) return {root, parent_of(scope), scope};
-  }
-  if (is_present(root + "/" + slice)) groups.push_back(root + "/" + slice);
-  return groups;
+  const std::string slice = root + "/" + configured.cgroup.value("CgroupSlice", "system.slice");
+  if (!is_present(slice)) return {root};
+  const std::vector<std::string> scopes = stepd_scopes_in(slice, configured.node);
+  if (scopes.empty()) return {root, slice};
+  return {root, slice, scopes.front()};
 }
 
 void learn_cgroup_v2(const ConfiguredNode& configured, HostFacts& facts) {
   facts.cgroup_version = 2;
   const std::vector<std::string> groups = groups_above_jobs(configured);
-  // Until slurmd has made its scope, systemd hands few controllers down.
+  // Until slurmd has made its scope, systemd enables few controllers in the slice, so the root's list is
+  // used.
   const bool has_scope = groups.back().ends_with(".scope");
   const std::string listed = read_file((has_scope ? groups.back() : groups.front()) + "/cgroup.controllers");
   std::vector<std::string>& names = facts.cgroup_controllers.emplace();
@@ -69,8 +63,7 @@ void learn_cgroups(const ConfiguredNode& configured, HostFacts& facts) {
 }
 
 void learn_plugins(const ConfiguredNode& configured, HostFacts& facts) {
-  const std::string directories =
-      configured.slurm.has("PluginDir") ? configured.slurm.value("PluginDir") : DEFAULT_PLUGIN_DIR;
+  const std::string directories = configured.slurm.value("PluginDir", DEFAULT_PLUGIN_DIR);
   facts.slurm_plugin_version = plugin_version(directories, "task_cgroup.so");
   facts.pinfold_plugin_version = plugin_version(directories, "task_cgroup_pinfold.so");
   if (!facts.slurm_plugin_version) return;  // Slurm is not installed there
@@ -114,8 +107,6 @@ std::vector<std::string> device_paths(const ConfiguredNode* configured, const Ho
 
 }  // namespace
 
-bool is_present(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
 void try_to_write_notes(const Spool& spool, const char* topic, const std::string& occasion,
                         const Notes& notes) try {
   write_notes(spool, topic, occasion, notes);
@@ -123,7 +114,7 @@ void try_to_write_notes(const Spool& spool, const char* topic, const std::string
   return;  // later runs then know less
 }
 
-// slurmd's sum is in floating point, and rounds as this does.
+// slurmd computes this in floating point, so the same is done here to round alike.
 std::uint64_t memory_of_this_machine() {
   const auto pages = static_cast<float>(sysconf(_SC_PHYS_PAGES));
   return static_cast<std::uint64_t>(pages * (static_cast<double>(sysconf(_SC_PAGE_SIZE)) / (1U << 20U)));
