@@ -59,14 +59,14 @@ apic() {
 }
 
 # The PPTT's entries name each other by their offsets. These two leave that of the new one in `entry`.
-# put_cache data|unified KIB NEXT_LEVEL
+# put_cache data|instruction|unified KIB NEXT_LEVEL
 put_cache() {
-	local -A attributes=([data]=0x02 [unified]=0x0A)
+	local -A attributes=([data]=0x02 [instruction]=0x06 [unified]=0x0A)
 	entry=$((HEADER_BYTES + ${#bytes[@]}))
 	put 1 1 24 0 0 && put 4 0x7F "$3" $(($2 << 10)) $(($2 * 2)) && put 1 8 "${attributes[$1]}" && put 2 64
 }
 
-# put_processor FLAGS PARENT ID [CACHE]
+# put_processor FLAGS PARENT ID [CACHE...]
 put_processor() {
 	local own_caches=("${@:4}")
 	entry=$((HEADER_BYTES + ${#bytes[@]}))
@@ -75,18 +75,20 @@ put_processor() {
 
 pptt() {
 	local -r package_flags=0x3 core_flags=0xA thread_flags=0xE
-	local socket core thread l3 l1_entry l3_entry cpu=0
+	local socket core thread l3 l2_entry l3_entry l1_entries=() cpu=0
 	local -A entries
 	put_cache unified 4096 0 && l3_entry=$entry
-	put_cache unified 512 0 && put_cache data 64 "$entry" && l1_entry=$entry
+	put_cache unified 512 0 && l2_entry=$entry
+	put_cache data 64 "$l2_entry" && l1_entries+=("$entry")
+	put_cache instruction 64 "$l2_entry" && l1_entries+=("$entry")
 	while read -r socket core thread; do
 		l3=$socket/$((core * dies / cores))
 		[ -n "${entries[$socket]:-}" ] || { put_processor $package_flags 0 "$socket" && entries[$socket]=$entry; }
 		[ -n "${entries[$l3]:-}" ] || { put_processor 0 "${entries[$socket]}" 0 "$l3_entry" && entries[$l3]=$entry; }
 		if ((threads == 1)); then
-			put_processor $core_flags "${entries[$l3]}" $cpu "$l1_entry"
+			put_processor $core_flags "${entries[$l3]}" $cpu "${l1_entries[@]}"
 		else
-			((thread > 0)) || { put_processor 0 "${entries[$l3]}" 0 "$l1_entry" && entries[$l3/$core]=$entry; }
+			((thread > 0)) || { put_processor 0 "${entries[$l3]}" 0 "${l1_entries[@]}" && entries[$l3/$core]=$entry; }
 			put_processor $thread_flags "${entries[$l3/$core]}" $cpu
 		fi
 		cpu=$((cpu + 1))

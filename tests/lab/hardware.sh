@@ -51,7 +51,7 @@ describe_arm() {
 	local socket core node l3 cpu=0 cpus=()
 	qemu=("${arm_emulator[@]}" -bios /usr/share/qemu-efi-aarch64/QEMU_EFI.fd -boot "menu=on,splash-time=0")
 	qemu+=(-m "$((sockets * nodes * node_mib))M" -smp $((sockets * cores * threads)))
-	tables=(pptt) main_bus=pcie.0 serial_port=pci-serial
+	tables=(pptt) main_bus=pcie.0 serial_port=pci-serial,bus=pcie.0
 
 	while read -r socket core _; do
 		cpus[socket * nodes + core * nodes / cores]+=,cpus=$((cpu++))
