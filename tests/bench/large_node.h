@@ -32,4 +32,12 @@ double median_milliseconds(const auto& action) {
   return times[times.size() / 2];
 }
 
+// The exit status of a benchmark whose arguments are the file to time and an empty directory.
+int run_benchmark(const auto& measure, int count, char** arguments) try {
+  return count == 3 && measure(arguments[1], arguments[2]) ? 0 : 1;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
+}
+
 }  // namespace pinfold

@@ -62,9 +62,4 @@ bool measure(const char* pinfold, const std::string& directory) {
 }  // namespace pinfold
 
 // usage: run_benchmark PINFOLD EMPTY_DIRECTORY
-int main(int count, char** words) try {
-  return count == 3 && pinfold::measure(words[1], words[2]) ? 0 : 1;
-} catch (const std::exception& error) {
-  std::puts(error.what());
-  return 1;
-}
+int main(int count, char** arguments) { return pinfold::run_benchmark(pinfold::measure, count, arguments); }

@@ -104,9 +104,4 @@ bool measure(const char* module_path, const std::string& directory) {
 }  // namespace pinfold
 
 // usage: spank_benchmark STEPD_MODULE EMPTY_DIRECTORY
-int main(int count, char** words) try {
-  return count == 3 && pinfold::measure(words[1], words[2]) ? 0 : 1;
-} catch (const std::exception& error) {
-  std::puts(error.what());
-  return 1;
-}
+int main(int count, char** arguments) { return pinfold::run_benchmark(pinfold::measure, count, arguments); }

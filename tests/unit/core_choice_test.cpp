@@ -92,8 +92,7 @@ TEST(CoreChoice, BeatsTheLowestFreeCoresOnDrawnTraces) {
 
 // The least percentages are those that a simple greedy chooser reaches.
 TEST(CoreChoice, MeetsItsTargetsOnTracesOfARealSlurmctld) {
-  const std::string folder = "../shared/traces/";
-  if (!std::filesystem::exists(folder)) GTEST_SKIP() << "no " << folder;
+  const std::string folder = PINFOLD_PROJECT "/tests/data/traces/";
   const std::vector<std::tuple<const char*, TraceChooser, std::array<double, 3>>> targets{
       {"dgx-a100.cores.1", TraceChooser::socket, {97, 42, 91}},
       {"dgx-a100.cores.1", TraceChooser::node, {99, 45, 92}},

@@ -184,7 +184,7 @@ void expect_good_layouts(const Node& node) {
 
 TEST(Layout, IsGoodOnEveryRealMachineForEveryTaskCount) {
   const char* named = std::getenv("PINFOLD_MACHINES");
-  const std::string folder = named != nullptr ? named : "../shared/machines";
+  const std::string folder = named != nullptr ? named : PINFOLD_PROJECT "/../shared/machines";
   if (list_directory(folder).empty()) GTEST_SKIP() << "no real topologies in " << folder;
   for (const std::string& name : list_directory(folder)) {
     if (!name.ends_with(".xml")) continue;
