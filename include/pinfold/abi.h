@@ -47,9 +47,9 @@ struct pinfold_node {
 enum pinfold_usage_option { PINFOLD_AS_THE_SITE, PINFOLD_SHOWN, PINFOLD_HIDDEN };
 
 /* The user's options of the SPANK plugin. */
-struct pinfold_options {
-  bool show_binding; /* or --accel-bind=v */
-  const char* words; /* of --pinfold, as the user typed them; NULL without that option */
+struct pinfold_command_line {
+  bool show_binding;   /* or --accel-bind=v */
+  const char* options; /* of --pinfold, as the user typed them; NULL without that option */
   enum pinfold_usage_option show_usage;
 };
 
@@ -89,7 +89,7 @@ struct pinfold_step {
   bool binds_closest;         /* --accel-bind=g or n, where device_bind does not say so */
   bool shares_devices;        /* --gres-flags=allow-task-sharing */
   bool needs_task_cgroups;    /* Slurm itself watches each task's cgroup */
-  struct pinfold_options options;
+  struct pinfold_command_line command_line;
 };
 
 struct pinfold_device {

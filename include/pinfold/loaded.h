@@ -4,7 +4,7 @@
 #include <link.h>
 #include <string.h>
 
-#define PINFOLD_OPTIONS_SYMBOL "pinfold_spank_options"
+#define PINFOLD_COMMAND_LINE_SYMBOL "pinfold_spank_options"
 #define PINFOLD_SETTINGS_SYMBOL "pinfold_spank_settings"
 
 struct loaded_search {

@@ -1,7 +1,7 @@
 /* The site's settings: the arguments of the SPANK plugin in plugstack.conf. */
 #pragma once
 
-#include "pinfold/words.h"
+#include "pinfold/options.h"
 
 #define PINFOLD_GOOD_SETTINGS                                                                             \
   "default=OPTION,..., pairing=on|off, choose-cores=off|socket|node, warn-remote=on|off, nics=NAME,..., " \
@@ -12,7 +12,7 @@ enum pinfold_core_choice { PINFOLD_CORES_OFF, PINFOLD_CORES_SOCKET, PINFOLD_CORE
 /* All zero is the default, as where the SPANK plugin is not loaded. */
 struct pinfold_settings {
   bool no_pairing, enforce_binding_warns, warns_of_remote_gpus;
-  unsigned default_words; /* a set of pinfold_word */
+  unsigned default_options; /* a set of pinfold_option */
   enum pinfold_core_choice core_choice;
   char nics[512]; /* names with commas between them; empty to let pinfold find the NICs */
   bool follows_workers, no_record, shows_usage;
@@ -47,11 +47,11 @@ static inline bool pinfold_read_core_choice(const char* value, enum pinfold_core
   return true;
 }
 
-/* False for an unknown argument. Of a default= with a bad word, the other words still count. */
+/* False for an unknown argument. Of a default= with a bad option, the other options still count. */
 static inline bool pinfold_read_setting(const char* argument, struct pinfold_settings* settings) {
-  const char* words = pinfold_value_of(argument, "default");
-  if (words) {
-    settings->default_words = pinfold_read_default(words).set;
+  const char* options = pinfold_value_of(argument, "default");
+  if (options) {
+    settings->default_options = pinfold_read_default(options).set;
     return true;
   }
   const char* nics = pinfold_value_of(argument, "nics");

@@ -54,11 +54,11 @@ std::string job_cores_text(const JobCores& held) {
   return text;
 }
 
-JobCores parse_job_cores(std::span<const std::string_view> words) {
-  const auto job_id = words.size() < 3 ? std::nullopt : to_number<std::uint32_t>(words[0]);
+JobCores parse_job_cores(std::span<const std::string_view> fields) {
+  const auto job_id = fields.size() < 3 ? std::nullopt : to_number<std::uint32_t>(fields[0]);
   if (!job_id) throw Error("a job's record of its cores is damaged");
-  JobCores held{*job_id, parse_pairs(words[1])};
-  for (const char digit : words[2]) {
+  JobCores held{*job_id, parse_pairs(fields[1])};
+  for (const char digit : fields[2]) {
     if (digit != '-') held.grants.push_back(digit == '1');
   }
   return held;

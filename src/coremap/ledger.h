@@ -61,9 +61,9 @@ struct CoreLedger : CorePolicy {
   bool operator==(const CoreLedger&) const = default;
 };
 
-// "JOB PAIRS GRANTS", in three words, as the spool and the cgroups keep it.
+// "JOB PAIRS GRANTS", in three fields, as the spool and the cgroups keep it.
 std::string job_cores_text(const JobCores& held);
 // From the first three. Throws Error.
-JobCores parse_job_cores(std::span<const std::string_view> words);
+JobCores parse_job_cores(std::span<const std::string_view> fields);
 
 }  // namespace pinfold

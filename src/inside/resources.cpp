@@ -39,13 +39,13 @@ std::vector<Variable> gpu_variables_in(const ProcessEnvironment& environment) {
 }
 
 PlacementRequest own_request(const ProcessEnvironment& environment, const Node& node,
-                             const std::optional<std::string>& words) {
+                             const std::optional<std::string>& options) {
   PlacementRequest request;
-  request.asked_words = words;
+  request.asked_options = options;
   request.gpu_variables = gpu_variables_in(environment);
   request.user_variables = users_variables(environment.look_up());
-  const unsigned wanted = words_in_effect(node, request).set;
-  if ((wanted & PINFOLD_WORD_NIC) == 0) return request;
+  const unsigned wanted = options_in_effect(node, request).set;
+  if ((wanted & PINFOLD_OPTION_NIC) == 0) return request;
   request.nics = with_present_states(node.machine.topology().nics);
   if ((wanted & PINFOLD_NIC_BY_NAME) == 0 && site_chooses_ucx_devices())
     request.user_variables.push_back({kUcxVariable, ""});

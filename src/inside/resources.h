@@ -29,10 +29,10 @@ Grants open_devices(const Node& node, int root = AT_FDCWD);
 
 std::vector<Variable> gpu_variables_in(const ProcessEnvironment& environment);
 
-// What a process asks of the planner: these words, less what its user has set, on the NICs that are up now.
-// Throws Error for a bad word.
+// What a process asks of the planner: these options, less what its user has set, on the NICs that are up now.
+// Throws Error for a bad option.
 PlacementRequest own_request(const ProcessEnvironment& environment, const Node& node,
-                             const std::optional<std::string>& words);
+                             const std::optional<std::string>& options);
 
 // The fence that a step of so many tasks would have, if it had just these CPUs and devices.
 Fence imagine_fence(const Resources& resources, unsigned tasks, unsigned cpus_per_task = 1);

@@ -17,13 +17,13 @@ CoreSet Reservation::cores(const Machine& machine) const {
 }
 
 std::vector<std::string> settings_text(const pinfold_settings& settings) {
-  std::vector<std::string_view> words;
-  for (const char* word : {"cpu", "gpu", "nic", "mem", "omp", "omp-bind"}) {
-    if ((settings.default_words & pinfold_read_words(word, 0).set) != 0) words.emplace_back(word);
+  std::vector<std::string_view> options;
+  for (const char* option : {"cpu", "gpu", "nic", "mem", "omp", "omp-bind"}) {
+    if ((settings.default_options & pinfold_read_options(option, 0).set) != 0) options.emplace_back(option);
   }
   const auto on_or_off = [](bool is_on) { return is_on ? "on" : "off"; };
   const std::string_view nics = settings.nics;
-  return {formatted("default={}", words.empty() ? "off" : join(words, ",")),
+  return {formatted("default={}", options.empty() ? "off" : join(options, ",")),
           formatted("pairing={}", on_or_off(!settings.no_pairing)),
           formatted("choose-cores={}", std::array{"off", "socket", "node"}.at(settings.core_choice)),
           formatted("warn-remote={}", on_or_off(settings.warns_of_remote_gpus)),

@@ -56,7 +56,7 @@ void set_share(const PlacementRequest& request, std::span<const Variable> slurms
 
 void narrow_gpu_variables(const FencedStep& step, Placement& placement) {
   const auto say_unmet = [&](const std::string& cause) {
-    placement.say_unmet(PINFOLD_WORD_GPU, "gpu", cause);
+    placement.say_unmet(PINFOLD_OPTION_GPU, "gpu", cause);
   };
   const std::vector<Gres> gpus = granted_gres(step.node.devices, step.grants());
   if (gpus.size() < 2 || placement.tasks.size() < 2) return;

@@ -1,5 +1,5 @@
-// The word `gpu`: each task sees only its own GPUs. The fence stays the step's, so that tasks can still reach
-// each other's.
+// The option `gpu`: each task sees only its own GPUs. The fence stays the step's, so that tasks can still
+// reach each other's.
 #pragma once
 
 #include "place/placement.h"

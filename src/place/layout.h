@@ -1,4 +1,4 @@
-// The word `cpu`: gives each task slots of its own.
+// The option `cpu`: gives each task slots of its own.
 //
 // Nearness comes first. As many tasks as can be get their devices' cache, then their NUMA node, then their
 // socket. Within that, each is kept to one cache, NUMA node or socket if it fits, and tasks are spread

@@ -1,4 +1,4 @@
-// The word `nic`: the nearest fast NICs for each task.
+// The option `nic`: the nearest fast NICs for each task.
 #pragma once
 
 #include <span>

@@ -67,12 +67,12 @@ std::vector<CpuSet> own_cores(const FencedStep& step, Placement& placement) {
                         reserved_by_thread_spec(step.node.machine, step.request.reserved_threads);
   const CpuSlots slots = cut_into_slots(step.topology(), usable, demand_of(step));
   if (slots.tasks_per_slot > 1) {
-    placement.say_unmet(PINFOLD_WORD_CPU, "cpu",
+    placement.say_unmet(PINFOLD_OPTION_CPU, "cpu",
                         message("the tasks want more CPUs than the step has, so some share them"));
   }
   const Locality locality(step.node.machine, step.node.devices);
   std::vector<CpuSet> masks = lay_out(step.topology(), slots, locality.reaches(targets_of(step, placement)));
-  if (placement.user_gave(PINFOLD_WORD_CPU)) return masks;
+  if (placement.user_gave(PINFOLD_OPTION_CPU)) return masks;
 
   // A site's default takes away nothing that Slurm would have given to a task.
   CpuSet idle;

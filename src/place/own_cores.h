@@ -1,4 +1,4 @@
-// The word `cpu`: cores of its own for each task, beside its GPUs.
+// The option `cpu`: cores of its own for each task, beside its GPUs.
 #pragma once
 
 #include "place/placement.h"

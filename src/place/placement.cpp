@@ -27,22 +27,22 @@ Placement slurms_placement(const FencedStep& step) {
   return placement;
 }
 
-// The word `cpu`. Nothing where it is the site's and yields to the user, which leaves pairing on.
+// The option `cpu`. Nothing where it is the site's and yields to the user, which leaves pairing on.
 std::optional<Reason> lay_out_if_allowed(const FencedStep& step, Placement& placement) {
   const PlacementRequest& request = step.request;
-  if (request.user_binds() && !placement.user_gave(PINFOLD_WORD_CPU)) {
-    placement.say_unmet(PINFOLD_WORD_CPU, "cpu",
+  if (request.user_binds() && !placement.user_gave(PINFOLD_OPTION_CPU)) {
+    placement.say_unmet(PINFOLD_OPTION_CPU, "cpu",
                         message("the step has its own --cpu-bind, --hint, --mem-bind or --distribution"));
     return std::nullopt;
   }
   if (request.user_chose_cpus()) {
-    placement.say_unmet(PINFOLD_WORD_CPU, "cpu", message("--cpu-bind takes precedence"));
+    placement.say_unmet(PINFOLD_OPTION_CPU, "cpu", message("--cpu-bind takes precedence"));
     return Reason::chosen_by_user;
   }
   // Most jobs of a site with a default have no devices, and need not each ask slurmctld about them.
   const bool has_devices = std::ranges::count(step.fence.devices.job.grants, true) > 0;
   if (has_devices && request.gres_flag() == PINFOLD_DISABLE_BINDING) {
-    placement.say_unmet(PINFOLD_WORD_CPU, "cpu", message("the job has --gres-flags=disable-binding"));
+    placement.say_unmet(PINFOLD_OPTION_CPU, "cpu", message("the job has --gres-flags=disable-binding"));
     return Reason::disabled_by_job;
   }
   give_masks(own_cores(step, placement), placement);
@@ -84,14 +84,14 @@ void check_inside(const Fence& fence, const Placement& placement) {
 
 Placement improved_placement(const FencedStep& step) {
   Placement placement = slurms_placement(step);
-  // A batch script or a shell keeps its CPUs and variables, and passes the words on to its steps.
+  // A batch script or a shell keeps its CPUs and variables, and passes the options on to its steps.
   if (step.allocation().kind == PINFOLD_TASKS) {
-    const pinfold_words words = words_in_effect(step.node, step.request);
-    placement.words = words.set;
-    placement.users_words = words.listed;
+    const pinfold_options options = options_in_effect(step.node, step.request);
+    placement.options = options.set;
+    placement.users_options = options.listed;
   }
   std::optional<Reason> reason;
-  if (placement.has(PINFOLD_WORD_CPU)) reason = lay_out_if_allowed(step, placement);
+  if (placement.has(PINFOLD_OPTION_CPU)) reason = lay_out_if_allowed(step, placement);
   placement.reason = reason ? *reason : pair_if_allowed(step, placement);
   add_task_settings(step, placement);
   placement.follows_workers = follows_workers(step, placement);
@@ -108,29 +108,30 @@ Placement improved_placement(const FencedStep& step) {
 
 }  // namespace
 
-void Placement::say_unmet(pinfold_word word, const char* name, const std::string& cause) {
-  if (user_gave(word)) {
+void Placement::say_unmet(pinfold_option option, const char* name, const std::string& cause) {
+  if (user_gave(option)) {
     warnings.push_back(message("--pinfold={} cannot be met: {}", name, cause));
-  } else if (has(word)) {
+  } else if (has(option)) {
     skipped.push_back(message("default={} is not met: {}", name, cause));
   }
 }
 
-pinfold_words words_in_effect(const Node& node, const PlacementRequest& request) {
-  if (!request.asked_words) return {node.settings.default_words, 0, nullptr, 0};
-  const pinfold_words words = pinfold_read_words(request.asked_words->c_str(), node.settings.default_words);
-  if (words.bad_size == 0) return words;
-  const std::string_view bad = std::string_view(words.bad, words.bad_size).substr(0, 40);
-  throw Error("'{}' in {} is not one of the options {}", bad, "--pinfold or " PINFOLD_WORDS_VARIABLE,
-              PINFOLD_GOOD_WORDS);
+pinfold_options options_in_effect(const Node& node, const PlacementRequest& request) {
+  if (!request.asked_options) return {node.settings.default_options, 0, nullptr, 0};
+  const pinfold_options options =
+      pinfold_read_options(request.asked_options->c_str(), node.settings.default_options);
+  if (options.bad_size == 0) return options;
+  const std::string_view bad = std::string_view(options.bad, options.bad_size).substr(0, 40);
+  throw Error("'{}' in {} is not one of the options {}", bad, "--pinfold or " PINFOLD_OPTIONS_VARIABLE,
+              PINFOLD_GOOD_OPTIONS);
 }
 
 // A rank that prepares data on all cores would be slowed, so a site's `cpu` does not follow workers by
 // itself.
 bool asks_to_follow_workers(const pinfold_settings& settings, const PlacementRequest& request) {
-  const pinfold_words words =
-      pinfold_read_words(request.asked_words.value_or("+").c_str(), settings.default_words);
-  return ((settings.follows_workers ? words.set : words.listed) & PINFOLD_WORD_CPU) != 0;
+  const pinfold_options options =
+      pinfold_read_options(request.asked_options.value_or("+").c_str(), settings.default_options);
+  return ((settings.follows_workers ? options.set : options.listed) & PINFOLD_OPTION_CPU) != 0;
 }
 
 std::vector<CpuSet> Placement::masks() const {

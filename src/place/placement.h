@@ -17,7 +17,7 @@ struct TaskPlacement {
   Grants own_devices;     // those that Slurm names in its variables; empty where unknown
   Grants target_devices;  // the same, but only its share by rank of GPUs that all tasks have
 
-  // What the words of --pinfold give it.
+  // What the options of --pinfold give it.
   std::vector<std::size_t> nics{};        // in FencedStep::nics, which has the order of Topology::nics
   std::optional<unsigned> memory_node{};  // the NUMA node to prefer, by the kernel's number
   std::vector<Variable> variables{};
@@ -26,7 +26,7 @@ struct TaskPlacement {
 // Why the tasks are on the CPUs that they are on.
 enum class Reason {
   paired,               // moved next to their devices
-  laid_out,             // by the word `cpu`
+  laid_out,             // by the option `cpu`
   no_better,            // Slurm's is as near as the step's cores allow
   not_srun,             // a batch script, a shell or a launcher
   chosen_by_user,       // --cpu-bind and its kin
@@ -41,8 +41,8 @@ enum class Reason {
 struct Placement {
   std::vector<TaskPlacement> tasks;
   Reason reason = Reason::no_better;
-  unsigned words = 0;        // those of --pinfold that apply, as a set of pinfold_word
-  unsigned users_words = 0;  // those of them that the user gave, and not the site
+  unsigned options = 0;        // those of --pinfold that apply, as a set of pinfold_option
+  unsigned users_options = 0;  // those of them that the user gave, and not the site
   bool narrows_gpu_variables = false;
   bool follows_workers = false;  // of each task that has several GPUs to itself
 
@@ -51,10 +51,11 @@ struct Placement {
   std::vector<std::string> skipped{};   // likewise: which of the site's defaults were not applied, and why
 
   bool moves_tasks() const { return reason == Reason::paired || reason == Reason::laid_out; }
-  bool has(pinfold_word word) const { return (words & word) != 0; }
-  bool user_gave(pinfold_word word) const { return (users_words & word) != 0; }
-  // For a word that cannot be met. A site's default fits only some nodes and jobs, so only the log has that.
-  void say_unmet(pinfold_word word, const char* name, const std::string& cause);
+  bool has(pinfold_option option) const { return (options & option) != 0; }
+  bool user_gave(pinfold_option option) const { return (users_options & option) != 0; }
+  // For a option that cannot be met. A site's default fits only some nodes and jobs, so only the log has
+  // that.
+  void say_unmet(pinfold_option option, const char* name, const std::string& cause);
   std::vector<CpuSet> masks() const;
   const Grants& seen_by(const TaskPlacement& task) const {
     return narrows_gpu_variables ? task.target_devices : task.own_devices;
@@ -73,8 +74,8 @@ struct FencedStep {
   std::span<const Nic> nics() const { return request.nics ? *request.nics : topology().nics; }
 };
 
-// The words that apply to a step. Throws Error for a bad one.
-pinfold_words words_in_effect(const Node& node, const PlacementRequest& request);
+// The options that apply to a step. Throws Error for a bad one.
+pinfold_options options_in_effect(const Node& node, const PlacementRequest& request);
 
 bool asks_to_follow_workers(const pinfold_settings& settings, const PlacementRequest& request);
 

@@ -26,12 +26,12 @@ struct PlacementRequest {
   std::vector<Grants> named_devices;
   AskGresFlag gres_flag = [] { return PINFOLD_NO_FLAG; };
 
-  // The words of --pinfold, and what they need of the environment.
-  std::optional<std::string> asked_words;  // as the user typed them
-  std::vector<Variable> gpu_variables;     // as Slurm has set them for the step
-  std::vector<Variable> user_variables;    // from users_variables
-  bool starts_workers = false;             // the program is torchrun or the like
-  std::optional<std::vector<Nic>> nics;    // as they are now, in place of the topology's
+  // The options of --pinfold, and what they need of the environment.
+  std::optional<std::string> asked_options;  // as the user typed them
+  std::vector<Variable> gpu_variables;       // as Slurm has set them for the step
+  std::vector<Variable> user_variables;      // from users_variables
+  bool starts_workers = false;               // the program is torchrun or the like
+  std::optional<std::vector<Nic>> nics;      // as they are now, in place of the topology's
 
   // srun itself adds --cpu-bind=threads to --hint=nomultithread and --threads-per-core.
   bool user_binds() const {
@@ -41,7 +41,7 @@ struct PlacementRequest {
 
   // Any --cpu-bind but those that only say how wide a task is to be, as --hint does too.
   bool user_chose_cpus() const {
-    const auto has = [&](const char* word) { return asked_cpu_bind.find(word) != std::string::npos; };
+    const auto has = [&](const char* kind) { return asked_cpu_bind.find(kind) != std::string::npos; };
     return has("map") || has("mask") || has("rank") || has("none");
   }
 };

@@ -40,7 +40,7 @@ IdSet<unsigned> home_nodes(const Topology& topology, const CpuSet& cpus) {
 
 void prefer_own_memory(const FencedStep& step, Placement& placement) {
   if (!step.request.asked_mem_bind.empty()) {
-    placement.say_unmet(PINFOLD_WORD_MEM, "mem", message("--mem-bind takes precedence"));
+    placement.say_unmet(PINFOLD_OPTION_MEM, "mem", message("--mem-bind takes precedence"));
     return;
   }
   for (TaskPlacement& task : placement.tasks) {
@@ -68,12 +68,12 @@ bool may_be_a_launcher(const FencedStep& step) {
 
 // One thread for each CPU of -c, or else for each core.
 void set_openmp(const FencedStep& step, Placement& placement) {
-  const bool binds = placement.has(PINFOLD_WORD_OMP_BIND);
+  const bool binds = placement.has(PINFOLD_OPTION_OMP_BIND);
   if (!binds && !placement.has(PINFOLD_OMP_BY_NAME) && may_be_a_launcher(step)) return;
   // Each task's runtime would bind its threads to the same first cores.
   const bool shared = tasks_share_cpus(placement);
   if (shared) {
-    placement.say_unmet(PINFOLD_WORD_OMP_BIND, "omp-bind",
+    placement.say_unmet(PINFOLD_OPTION_OMP_BIND, "omp-bind",
                         message("the tasks share CPUs, so their threads are counted but not bound"));
   }
 
@@ -98,18 +98,18 @@ void set_openmp(const FencedStep& step, Placement& placement) {
 }  // namespace
 
 void add_task_settings(const FencedStep& step, Placement& placement) {
-  if (placement.words == 0) return;
-  if (placement.has(PINFOLD_WORD_GPU)) narrow_gpu_variables(step, placement);
-  if (placement.has(PINFOLD_WORD_NIC)) choose_nics(step, placement);
-  const bool sets_openmp = placement.has(PINFOLD_WORD_OMP) || placement.has(PINFOLD_WORD_OMP_BIND);
+  if (placement.options == 0) return;
+  if (placement.has(PINFOLD_OPTION_GPU)) narrow_gpu_variables(step, placement);
+  if (placement.has(PINFOLD_OPTION_NIC)) choose_nics(step, placement);
+  const bool sets_openmp = placement.has(PINFOLD_OPTION_OMP) || placement.has(PINFOLD_OPTION_OMP_BIND);
   if (placement.tasks.front().cpus.empty()) {
     const std::string cause = message("task/affinity picks the CPUs later");
-    placement.say_unmet(PINFOLD_WORD_MEM, "mem", cause);
-    placement.say_unmet(PINFOLD_WORD_OMP, "omp", cause);
-    placement.say_unmet(PINFOLD_WORD_OMP_BIND, "omp-bind", cause);
+    placement.say_unmet(PINFOLD_OPTION_MEM, "mem", cause);
+    placement.say_unmet(PINFOLD_OPTION_OMP, "omp", cause);
+    placement.say_unmet(PINFOLD_OPTION_OMP_BIND, "omp-bind", cause);
     return;
   }
-  if (placement.has(PINFOLD_WORD_MEM)) prefer_own_memory(step, placement);
+  if (placement.has(PINFOLD_OPTION_MEM)) prefer_own_memory(step, placement);
   if (sets_openmp) set_openmp(step, placement);
 }
 

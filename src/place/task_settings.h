@@ -1,4 +1,4 @@
-// The words `gpu`, `nic`, `mem`, `omp` and `omp-bind`: what a task sets for itself once its CPUs are known.
+// The options `gpu`, `nic`, `mem`, `omp` and `omp-bind`: what a task sets for itself once its CPUs are known.
 #pragma once
 
 #include "place/placement.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "pinfold/words.h"
+#include "pinfold/options.h"
 
 namespace pinfold {
 namespace {

@@ -1,4 +1,4 @@
-// The environment variables that the words of --pinfold read or set.
+// The environment variables that the options of --pinfold read or set.
 #pragma once
 
 #include <array>

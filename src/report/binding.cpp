@@ -59,7 +59,7 @@ std::string binding_line(const FencedStep& step, const Placement& placement, std
   if (proximity && proximity->far()) line += "; " + advise_task(step, placement.reason, task);
   if (!has_gpus_to_itself(step.node, placement, at)) return line;
   if (placement.follows_workers) return line + "; " + message("its workers are placed as they start");
-  if (proximity && proximity->spans_numa_nodes && !placement.user_gave(PINFOLD_WORD_CPU))
+  if (proximity && proximity->spans_numa_nodes && !placement.user_gave(PINFOLD_OPTION_CPU))
     line += "; " + message("add --pinfold=cpu to place its workers");
   return line;
 }

@@ -28,9 +28,9 @@ static struct pinfold_cgroup_config describe_cgroup_conf(void) {
 }
 
 #if SLURM_SINCE(24, 5)
-#define SLURMD_PARAMETER(flag, word) ((slurm_conf.conf_flags & (flag)) != 0)
+#define SLURMD_PARAMETER(flag, name) ((slurm_conf.conf_flags & (flag)) != 0)
 #else
-#define SLURMD_PARAMETER(flag, word) (xstrcasestr(slurm_conf.slurmd_params, word) != NULL)
+#define SLURMD_PARAMETER(flag, name) (xstrcasestr(slurm_conf.slurmd_params, name) != NULL)
 #endif
 
 /* slurmd's own copy is rounded up to whole cores, which would hide a list in kernel numbers. */
@@ -197,8 +197,9 @@ struct pinfold_step describe_step(void) {
       .shares_devices = (step->flags & LAUNCH_GRES_ALLOW_TASK_SHARING) != 0,
       .needs_task_cgroups = (step->flags & LAUNCH_WAIT_FOR_CHILDREN) != 0,
   };
-  const struct pinfold_options* options = spank_symbol(PINFOLD_OPTIONS_SYMBOL);
-  if (options) described.options = *options;
-  if (step->msg && (step->msg->accel_bind_type & ACCEL_BIND_VERBOSE)) described.options.show_binding = true;
+  const struct pinfold_command_line* command_line = spank_symbol(PINFOLD_COMMAND_LINE_SYMBOL);
+  if (command_line) described.command_line = *command_line;
+  if (step->msg && (step->msg->accel_bind_type & ACCEL_BIND_VERBOSE))
+    described.command_line.show_binding = true;
   return described;
 }

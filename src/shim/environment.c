@@ -1,4 +1,4 @@
-/* The step's environment, for the words of --pinfold. */
+/* The step's environment, for the options of --pinfold. */
 #include "shim.h"
 
 const char* job_variable(const char* name) { return getenvp(this_step->env, name); }

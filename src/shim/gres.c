@@ -119,18 +119,18 @@ size_t list_gres_records(const struct pinfold_gres_record** records) {
   return get_buf_offset(buffer) == end ? count : 0;
 }
 
-/* From 23.11 Slurm drops --accel-bind=g and n on the way to the words that they stand for. The first
- * word for a GRES wins, as the option did before. */
+/* From 23.11 Slurm drops --accel-bind=g and n on the way to the bindings that they stand for. The first
+ * binding for a GRES wins, as the option did before. */
 void spell_out_accel_bind(void) {
 #if SLURM_SINCE(23, 11)
   static const struct {
     uint16_t flag;
-    const char* word;
+    const char* binding;
   } kinds[] = {{ACCEL_BIND_CLOSEST_GPU, "gres/gpu:closest"}, {ACCEL_BIND_CLOSEST_NIC, "gres/nic:closest"}};
   for (size_t at = 0; at < sizeof kinds / sizeof *kinds; at++) {
     if (!(this_step->accel_bind_type & kinds[at].flag)) continue;
     char* rest = this_step->tres_bind;
-    this_step->tres_bind = xstrdup_printf("%s%s%s", kinds[at].word, rest ? "+" : "", rest ? rest : "");
+    this_step->tres_bind = xstrdup_printf("%s%s%s", kinds[at].binding, rest ? "+" : "", rest ? rest : "");
     this_step->accel_bind_type &= (uint16_t)~kinds[at].flag;
     xfree(rest);
   }

@@ -27,11 +27,11 @@ void survey_node(void) {
 
 static void* stepd_module;
 
-void prepare_step(spank_t spank, const struct pinfold_options* options,
+void prepare_step(spank_t spank, const struct pinfold_command_line* command_line,
                   const struct pinfold_settings* settings) {
   if (!stepd_module) stepd_module = load_module("stepd");
   __auto_type prepare = FUNCTION_OF(stepd_module, pinfold_module_prepare_step);
-  if (prepare) prepare(spank, options, settings);
+  if (prepare) prepare(spank, command_line, settings);
 }
 
 void place_task(spank_t spank) {
@@ -39,11 +39,11 @@ void place_task(spank_t spank) {
   if (place) place(spank);
 }
 
-void begin_record(spank_t spank, const struct pinfold_options* options,
+void begin_record(spank_t spank, const struct pinfold_command_line* command_line,
                   const struct pinfold_settings* settings, bool has_task_plugin) {
   if (!stepd_module) stepd_module = load_module("stepd");
   __auto_type begin = FUNCTION_OF(stepd_module, pinfold_module_begin_record);
-  if (begin) begin(spank, options, settings, has_task_plugin);
+  if (begin) begin(spank, command_line, settings, has_task_plugin);
 }
 
 void end_record(spank_t spank) {

@@ -13,13 +13,13 @@ extern "C" {
 /* In slurmd, at its start. Reads the hardware and leaves it in the spool. */
 void survey_node(void);
 /* In slurmstepd, as root and before the fork. It only gathers facts. */
-void prepare_step(spank_t spank, const struct pinfold_options* options,
+void prepare_step(spank_t spank, const struct pinfold_command_line* command_line,
                   const struct pinfold_settings* settings);
 /* In each task, as the user. It does nothing unless the step was prepared. */
 void place_task(spank_t spank);
 
 /* In slurmstepd, at a step's start and after its last task. Only the first call at the end counts. */
-void begin_record(spank_t spank, const struct pinfold_options* options,
+void begin_record(spank_t spank, const struct pinfold_command_line* command_line,
                   const struct pinfold_settings* settings, bool has_task_plugin);
 void end_record(spank_t spank);
 

@@ -16,9 +16,9 @@ void or_log(const auto& work) {
 
 }  // namespace
 
-void pinfold_module_begin_record(spank_t spank, const pinfold_options* options,
+void pinfold_module_begin_record(spank_t spank, const pinfold_command_line* command_line,
                                  const pinfold_settings* settings, bool has_task_plugin) {
-  or_log([&] { recorder = new pinfold::StepRecorder(spank, *options, *settings, has_task_plugin); });
+  or_log([&] { recorder = new pinfold::StepRecorder(spank, *command_line, *settings, has_task_plugin); });
 }
 
 void pinfold_module_end_record(spank_t spank) {

@@ -12,11 +12,11 @@
 #include "pinfold/abi.h"
 #include "pinfold/gres_flag.h"
 #include "pinfold/loaded.h"
-#include "pinfold/words.h"
+#include "pinfold/options.h"
 
 SPANK_PLUGIN(pinfold, 1)
 
-struct pinfold_options pinfold_spank_options;
+struct pinfold_command_line pinfold_spank_options;
 struct pinfold_settings pinfold_spank_settings;
 
 static int show_binding(int value, const char* argument, int remote) {
@@ -32,27 +32,27 @@ static int show_usage(int value, const char* argument, int remote) {
   return -1;
 }
 
-/* False, with an error that lists the good words, if the list has a bad one. */
-static bool check_words(const char* list, const char* source) {
-  const struct pinfold_words words = pinfold_read_words(list, 0);
-  if (words.bad_size == 0) return true;
+/* False, with an error that lists the good options, if the list has a bad one. */
+static bool check_options(const char* list, const char* source) {
+  const struct pinfold_options options = pinfold_read_options(list, 0);
+  if (options.bad_size == 0) return true;
   char shown[41] = {0};
-  for (size_t at = 0; at < words.bad_size && at < sizeof shown - 1; at++) {
-    const unsigned char letter = (unsigned char)words.bad[at];
+  for (size_t at = 0; at < options.bad_size && at < sizeof shown - 1; at++) {
+    const unsigned char letter = (unsigned char)options.bad[at];
     shown[at] = (char)(letter < 0x80 && isprint(letter) ? letter : '?');
   }
-  slurm_error("pinfold: '%s' in %s is not one of the options %s", shown, source, PINFOLD_GOOD_WORDS);
+  slurm_error("pinfold: '%s' in %s is not one of the options %s", shown, source, PINFOLD_GOOD_OPTIONS);
   return false;
 }
 
 /* Slurm calls this for the job's option and then for srun's own, so the later one replaces the earlier.
- * On the node a failure could drain it, so there the task plugin judges the words. */
-static int take_words(int value, const char* argument, int remote) {
+ * On the node a failure could drain it, so there the task plugin judges the options. */
+static int take_options(int value, const char* argument, int remote) {
   static char* copy;
   free(copy);
   copy = strdup(argument ? argument : "");
-  pinfold_spank_options.words = copy;
-  return remote || (copy && check_words(copy, "--pinfold")) ? 0 : -1;
+  pinfold_spank_options.options = copy;
+  return remote || (copy && check_options(copy, "--pinfold")) ? 0 : -1;
 }
 
 static bool pinfold_is_loaded(void) { return loaded_path("task_cgroup_pinfold.so") != NULL; }
@@ -70,7 +70,7 @@ static int register_options(spank_t spank) {
   static struct spank_option options[] = {
       {"show-binding", NULL, "print each task's CPUs and devices, and how near they are", 0, 0, show_binding},
       {"show-usage", "off", "at the end, print the CPUs and memory that were used", 2, 0, show_usage},
-      {"pinfold", "OPTION,...", "what pinfold sets for each task: " PINFOLD_GOOD_WORDS, 1, 0, take_words},
+      {"pinfold", "OPTION,...", "what pinfold sets for each task: " PINFOLD_GOOD_OPTIONS, 1, 0, take_options},
   };
   for (size_t at = 0; at < sizeof options / sizeof *options; at++) {
     if (spank_option_register(spank, &options[at]) != ESPANK_SUCCESS) return -1;
@@ -98,8 +98,8 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
   for (int at = 0; at < count; at++) {
     const bool known = pinfold_read_setting(arguments[at], &pinfold_spank_settings);
     if (in_step) continue;
-    const char* words = pinfold_value_of(arguments[at], "default");
-    if (words) check_words(words, "plugstack.conf");
+    const char* options = pinfold_value_of(arguments[at], "default");
+    if (options) check_options(options, "plugstack.conf");
     if (!known)
       slurm_error("pinfold: ignoring '%s' in plugstack.conf: the arguments are %s", arguments[at],
                   PINFOLD_GOOD_SETTINGS);
@@ -121,14 +121,14 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
 /* Slurm keeps one value of an option for all components of a heterogeneous job. This runs once for each. */
 static void compare_with_earlier_component(void) {
   static char* earlier;
-  const char* words = pinfold_spank_options.words ? pinfold_spank_options.words : "";
-  if (earlier && strcmp(earlier, words) != 0) {
+  const char* options = pinfold_spank_options.options ? pinfold_spank_options.options : "";
+  if (earlier && strcmp(earlier, options) != 0) {
     slurm_error(
         "pinfold: the components of a heterogeneous job share one --pinfold, so the last one given counts "
         "for all");
   }
   free(earlier);
-  earlier = strdup(words);
+  earlier = strdup(options);
 }
 
 /* Most steps ask for nothing, and load nothing. The extern step has no task. */
@@ -138,9 +138,9 @@ static bool has_work_in_step(spank_t spank) {
     return false;
   char start[2];
   const bool has_variable =
-      spank_getenv(spank, PINFOLD_WORDS_VARIABLE, start, sizeof start) != ESPANK_ENV_NOEXIST;
-  return has_variable || pinfold_spank_options.words || pinfold_spank_options.show_binding ||
-         pinfold_spank_settings.default_words != 0 || pinfold_spank_settings.warns_of_remote_gpus;
+      spank_getenv(spank, PINFOLD_OPTIONS_VARIABLE, start, sizeof start) != ESPANK_ENV_NOEXIST;
+  return has_variable || pinfold_spank_options.options || pinfold_spank_options.show_binding ||
+         pinfold_spank_settings.default_options != 0 || pinfold_spank_settings.warns_of_remote_gpus;
 }
 
 /* A mistake in the variable should show at submission, and not when the job finally starts. */
@@ -153,9 +153,10 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
   if (submits) compare_with_earlier_component();
   /* salloc sets no variable for --gres, so its sruns would not know. */
   if (spank_context() == S_CTX_ALLOCATOR && asks_for_gres()) setenv(PINFOLD_GRES_FLAG_VARIABLE, "", 1);
-  const char* list = getenv(PINFOLD_WORDS_VARIABLE);
-  if (!submits || !list || pinfold_spank_options.words) return 0;
-  if (!check_words(list, PINFOLD_WORDS_VARIABLE)) exit(1); /* Slurm ignores what an optional plugin returns */
+  const char* list = getenv(PINFOLD_OPTIONS_VARIABLE);
+  if (!submits || !list || pinfold_spank_options.options) return 0;
+  if (!check_options(list, PINFOLD_OPTIONS_VARIABLE))
+    exit(1); /* Slurm ignores what an optional plugin returns */
   return 0;
 }
 

@@ -38,7 +38,7 @@ bool needs_gres_flag(const ProcessEnvironment& environment, const StepFacts& fac
   const unsigned gpus = to_number<unsigned>(environment.get("SLURM_GPUS_ON_NODE")).value_or(0);
   if (facts.kind != PINFOLD_TASKS)
     return gpus > 1 && asks_to_follow_workers(facts.node.settings, facts.request);
-  return gpus > 0 && (words_in_effect(facts.node, facts.request).set & PINFOLD_WORD_CPU) != 0;
+  return gpus > 0 && (options_in_effect(facts.node, facts.request).set & PINFOLD_OPTION_CPU) != 0;
 }
 
 }  // namespace
@@ -56,7 +56,8 @@ Spool spool_of_slurmd() {
           std::string(or_empty(std::getenv(PINFOLD_NODE_VARIABLE)))};
 }
 
-StepFacts gather_step_facts(spank_t spank, const pinfold_options& options, const pinfold_settings& settings) {
+StepFacts gather_step_facts(spank_t spank, const pinfold_command_line& command_line,
+                            const pinfold_settings& settings) {
   const Spool spool = spool_of_slurmd();
   std::optional<Survey> survey = spool.directory.empty() ? std::nullopt : read_any_survey(spool);
   if (!survey)
@@ -74,10 +75,10 @@ StepFacts gather_step_facts(spank_t spank, const pinfold_options& options, const
   facts.step_cpus = node.machine.cpus_of(allocated_cores(spank, S_STEP_ALLOC_CORES));
 
   const ProcessEnvironment environment = environment_of(spank);
-  std::optional<std::string> words;
-  if (!environment.get(PINFOLD_WORDS_VARIABLE).empty()) words = environment.get(PINFOLD_WORDS_VARIABLE);
-  if (options.words != nullptr) words = options.words;
-  facts.request = own_request(environment, node, words);
+  std::optional<std::string> options;
+  if (!environment.get(PINFOLD_OPTIONS_VARIABLE).empty()) options = environment.get(PINFOLD_OPTIONS_VARIABLE);
+  if (command_line.options != nullptr) options = command_line.options;
+  facts.request = own_request(environment, node, options);
   int count = 0;
   char** command = nullptr;
   spank_get_item(spank, S_JOB_ARGV, &count, &command);

@@ -21,7 +21,8 @@ struct StepFacts {
 };
 
 // Throws Error.
-StepFacts gather_step_facts(spank_t spank, const pinfold_options& options, const pinfold_settings& settings);
+StepFacts gather_step_facts(spank_t spank, const pinfold_command_line& command_line,
+                            const pinfold_settings& settings);
 
 // The step's variables or, in a task, its own.
 ProcessEnvironment environment_of(spank_t spank);

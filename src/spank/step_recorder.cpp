@@ -48,11 +48,11 @@ std::string settings_in_force(pinfold_settings settings, bool has_task_plugin, c
 }
 
 // A batch script speaks for its sruns, unless one of them asks itself.
-bool is_to_show_usage(spank_t spank, const StepRecord& record, const pinfold_options& options,
+bool is_to_show_usage(spank_t spank, const StepRecord& record, const pinfold_command_line& command_line,
                       const pinfold_settings& settings) {
   if (record.step == kBatchStep) spank_unsetenv(spank, "SLURM_SPANK__SLURM_SPANK_OPTION_pinfold_show_usage");
   if (record.step == kExternStep || ask_spank<std::uint32_t>(spank, S_JOB_NODEID) != 0) return false;
-  if (options.show_usage != PINFOLD_AS_THE_SITE) return options.show_usage == PINFOLD_SHOWN;
+  if (command_line.show_usage != PINFOLD_AS_THE_SITE) return command_line.show_usage == PINFOLD_SHOWN;
   return settings.shows_usage && !(is_of_srun(record) && job_variable(spank, "ENVIRONMENT") == "BATCH");
 }
 
@@ -67,11 +67,11 @@ IdSet<unsigned> gpus_of(spank_t spank, const StepRecord& record) try {
 
 }  // namespace
 
-StepRecorder::StepRecorder(spank_t spank, const pinfold_options& options, const pinfold_settings& settings,
-                           bool has_task_plugin)
+StepRecorder::StepRecorder(spank_t spank, const pinfold_command_line& command_line,
+                           const pinfold_settings& settings, bool has_task_plugin)
     : record_{ask_spank<std::uint32_t>(spank, S_JOB_ID), name_of_step(spank)},
       writes_record_(!settings.no_record),
-      shows_usage_(is_to_show_usage(spank, record_, options, settings)) {
+      shows_usage_(is_to_show_usage(spank, record_, command_line, settings)) {
   const Spool spool = spool_of_slurmd();
   record_.start = seconds_now();
   record_.user = ask_spank<uid_t>(spank, S_JOB_UID);

@@ -13,7 +13,7 @@ namespace pinfold {
 class StepRecorder {
  public:
   // Before any task plugin has seen the step, so that Slurm still tells slurmctld's cores. Throws Error.
-  StepRecorder(spank_t spank, const pinfold_options& options, const pinfold_settings& settings,
+  StepRecorder(spank_t spank, const pinfold_command_line& command_line, const pinfold_settings& settings,
                bool has_task_plugin);
 
   // After the last task, while the cgroups are still there. Throws Error.

@@ -18,9 +18,9 @@ namespace {
 
 class SpankStep {
  public:
-  SpankStep(spank_t spank, const pinfold_options& options, const pinfold_settings& settings)
-      : facts_(gather_step_facts(spank, options, settings)),
-        shows_binding_(options.show_binding),
+  SpankStep(spank_t spank, const pinfold_command_line& command_line, const pinfold_settings& settings)
+      : facts_(gather_step_facts(spank, command_line, settings)),
+        shows_binding_(command_line.show_binding),
         is_roots_(ask_spank<uid_t>(spank, S_JOB_UID) == 0),
         meeting_(facts_.tasks, facts_.node.devices.size()) {}
 
@@ -61,7 +61,7 @@ class SpankStep {
   }
 
   Fence fence_of(const std::vector<TaskBinding>& tasks) const {
-    // The cpuset is Slurm's own word. Without ConstrainCores it is too wide.
+    // The cpuset is Slurm's own option. Without ConstrainCores it is too wide.
     CpuSet cpus = to_cpus(widest_own_affinity());
     if (cpus.size() > facts_.step_cpus.size()) cpus &= facts_.step_cpus;
     Fence fence = fence_of_bound_tasks(facts_.node, cpus, tasks, facts_.cpus_per_task);
@@ -82,7 +82,7 @@ class SpankStep {
     for (const Variable& of_outer_step : inherited_variables(environment.look_up()))
       spank_unsetenv(spank, of_outer_step.name.c_str());
     std::vector<Variable> variables = own.variables;
-    if (placement.words != 0) variables.push_back(record_of(own.variables));
+    if (placement.options != 0) variables.push_back(record_of(own.variables));
     for (const Variable& variable : variables)
       spank_setenv(spank, variable.name.c_str(), variable.value.c_str(), 1);
     // A NUMA node without memory cannot be preferred.
@@ -103,13 +103,13 @@ bool user_asked = false;  // a site's default that fails is for the log alone
 }  // namespace
 }  // namespace pinfold
 
-void pinfold_module_prepare_step(spank_t spank, const pinfold_options* options,
+void pinfold_module_prepare_step(spank_t spank, const pinfold_command_line* command_line,
                                  const pinfold_settings* settings) {
   using namespace pinfold;
   const auto prepare = [&] {
-    user_asked = options->show_binding || options->words != nullptr ||
-                 environment_of(spank).has(PINFOLD_WORDS_VARIABLE);
-    prepared_step.emplace(spank, *options, *settings);
+    user_asked = command_line->show_binding || command_line->options != nullptr ||
+                 environment_of(spank).has(PINFOLD_OPTIONS_VARIABLE);
+    prepared_step.emplace(spank, *command_line, *settings);
   };
   guarded(prepare, [](const std::exception& error) {
     cause_of_failure = error.what();

@@ -38,7 +38,7 @@ void pair_512_tasks_on_16_gpus(benchmark::State& state) {
 }
 BENCHMARK(pair_512_tasks_on_16_gpus)->Unit(benchmark::kMicrosecond);
 
-// Every word, on 32 caches, with two GPUs and a NIC on each NUMA node.
+// Every option, on 32 caches, with two GPUs and a NIC on each NUMA node.
 void place_512_tasks_on_16_gpus(benchmark::State& state) {
   Topology topology = Hwloc::of_synthetic("package:2 group:4 [numa] l3:4 core:16 pu:2").topology({});
   std::vector<GresDevice> devices;
@@ -50,7 +50,7 @@ void place_512_tasks_on_16_gpus(benchmark::State& state) {
   StepRequest request = request_for("0-511", "", 512);
   request.job_grants = request.step_grants = Grants(devices.size(), true);
   request.gpu_variables = {{"CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15"}};
-  request.asked_words = "all";
+  request.asked_options = "all";
   for ([[maybe_unused]] auto round : state) {
     if (placement_for(node, request).reason != Reason::laid_out) state.SkipWithError("nothing was laid out");
   }

@@ -11,7 +11,7 @@ namespace pinfold {
 namespace {
 
 constexpr unsigned kNodeLines = 1000;
-constexpr const char* kWords = "all";
+constexpr const char* kOptions = "all";
 
 void run_to_its_end(std::vector<const char*> command) {
   command.push_back(nullptr);
@@ -37,7 +37,7 @@ bool measure(const char* pinfold, const std::string& directory) {
   const Launcher launcher{survey.topology.online, own_environment(), own_environment()};
   setenv("LOCAL_RANK", "5", 1);
   setenv("LOCAL_WORLD_SIZE", "8", 1);
-  const std::string option = formatted("--pinfold={}", kWords);
+  const std::string option = formatted("--pinfold={}", kOptions);
   run_to_its_end({pinfold, "run", option.c_str(), "sh", "-c", "test $CUDA_VISIBLE_DEVICES = 5"});
 
   const double bare = median_milliseconds([] { run_to_its_end({"true"}); });
@@ -48,7 +48,7 @@ bool measure(const char* pinfold, const std::string& directory) {
   Resources whole = own_resources(environment);
   whole.cpus = whole.node.online = survey.topology.online;
   const double planning = median_milliseconds([&] {
-    const PlacementRequest request = own_request(environment, whole.node, kWords);
+    const PlacementRequest request = own_request(environment, whole.node, kOptions);
     const WorkerPlan plan =
         plan_worker(find_worker(environment.look_up()), launcher, environment, whole, request);
     if (plan.task.cpus != survey.devices[5].location.cpus) throw Error("the worker is not beside its GPU");

@@ -56,10 +56,10 @@ bool in_children(unsigned count, const auto& work) {
 bool run_step(const char* module_path) {
   void* module = dlopen(module_path, RTLD_NOW);
   if (module == nullptr) throw Error("{}", dlerror());
-  const pinfold_options options{false, "all"};
+  const pinfold_command_line command_line{false, "all"};
   const pinfold_settings settings{};
-  reinterpret_cast<decltype(&prepare_step)>(dlsym(module, "pinfold_module_prepare_step"))(nullptr, &options,
-                                                                                          &settings);
+  reinterpret_cast<decltype(&prepare_step)>(dlsym(module, "pinfold_module_prepare_step"))(
+      nullptr, &command_line, &settings);
   return in_children(kGpus, [&](unsigned task) {
     close(STDERR_FILENO);  // on a small machine, a task warns that they share CPUs
     this_task = static_cast<int>(task);

@@ -64,7 +64,7 @@ TEST_P(WholeStep, HasEachFenceThatIsOnAndNoOther) {
 
 TEST_P(WholeStep, PairsTasksAndLogsWhereTheyWent) {
   slurm.ask_for_a_gpu_each();
-  slurm.step.options.show_binding = slurm.node.logs_devices = true;
+  slurm.step.command_line.show_binding = slurm.node.logs_devices = true;
   EXPECT_THAT(launch(), ElementsAre("cpus=0,4 mem=100 gpus=0", "cpus=2,6 mem=100 gpus=1",
                                     "cpus=1,5 mem=100 gpus=2", "cpus=3,7 mem=100 gpus=3"));
   EXPECT_THAT(slurm.log, HasSubstr("1 on CPUs 2,6 with " + slurm.kernel.gpu_file(1)));
@@ -103,7 +103,7 @@ TEST_P(WholeStep, ClaimsNothingOfSharedDevicesThatSlurmMayMixUp) {
   slurm.step.tasks = 2;
   slurm.step.cpu_bind = "0x22,0x11";
   slurm.job_gpus = slurm.step_gpus = {1, 2};
-  slurm.step.shares_devices = slurm.step.options.show_binding = true;
+  slurm.step.shares_devices = slurm.step.command_line.show_binding = true;
   EXPECT_THAT(launch(), ElementsAre("cpus=1,5 mem=100 gpus=12", "cpus=0,4 mem=100 gpus=12"));
   EXPECT_THAT(told, AllOf(HasSubstr("devices unknown"), Not(HasSubstr("local"))));
 }
@@ -111,7 +111,7 @@ TEST_P(WholeStep, ClaimsNothingOfSharedDevicesThatSlurmMayMixUp) {
 TEST_P(WholeStep, LeavesTasksWhoseDevicesFollowTheirCpus) {
   slurm.ask_for_a_gpu_each();
   slurm.step.device_bind = "gres/gpu:verbose,SINGLE:1";
-  slurm.step.options.show_binding = true;
+  slurm.step.command_line.show_binding = true;
   EXPECT_EQ(launch().at(1), "cpus=1,5 mem=100 gpus=1");
   EXPECT_THAT(slurm.log, HasSubstr("far from their GPUs: ranks 1-2"));
   EXPECT_THAT(told, HasSubstr("gpu1, remote"));

@@ -87,15 +87,15 @@ struct TraceEvent {
 inline std::vector<TraceEvent> parse_trace(std::string_view text) {
   std::vector<TraceEvent> events;
   for (const std::string_view line : split(text, "\n")) {
-    const auto words = split(line, " ");
-    const bool starts = words.size() == 6 && words[1] == "start" && words[3].starts_with("node=") &&
-                        words[4].starts_with("cores=") && words[5].starts_with("gpus=");
-    if (!starts && (words.size() != 3 || words[1] != "end")) throw Error("'{}' is no start or end", line);
-    TraceEvent& event = events.emplace_back(TraceEvent{std::string(words[2])});
+    const auto fields = split(line, " ");
+    const bool starts = fields.size() == 6 && fields[1] == "start" && fields[3].starts_with("node=") &&
+                        fields[4].starts_with("cores=") && fields[5].starts_with("gpus=");
+    if (!starts && (fields.size() != 3 || fields[1] != "end")) throw Error("'{}' is no start or end", line);
+    TraceEvent& event = events.emplace_back(TraceEvent{std::string(fields[2])});
     if (!starts) continue;
-    event.node = words[3].substr(5);
-    event.cores = CoreSet::parse(words[4].substr(6));
-    for (const Core gpu : CoreSet::parse(words[5].substr(5))) event.gpus.push_back(number(gpu));
+    event.node = fields[3].substr(5);
+    event.cores = CoreSet::parse(fields[4].substr(6));
+    for (const Core gpu : CoreSet::parse(fields[5].substr(5))) event.gpus.push_back(number(gpu));
   }
   return events;
 }

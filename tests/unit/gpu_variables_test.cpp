@@ -1,4 +1,4 @@
-// The word `gpu` on each maker's GPUs, where gres.conf has no Flags= and Slurm sets all of its variables.
+// The option `gpu` on each maker's GPUs, where gres.conf has no Flags= and Slurm sets all of its variables.
 #include <gtest/gtest.h>
 
 #include "place/gpu_shares.h"
@@ -16,7 +16,7 @@ std::string narrowed(const char* stem, std::vector<Variable> user_variables = {}
   }
   StepRequest request = request_for("0-1", "", 2);
   request.job_grants = request.step_grants = Grants(4, true);
-  request.asked_words = "gpu";
+  request.asked_options = "gpu";
   request.user_variables = std::move(user_variables);
   for (const char* name : kGpuVariables) request.gpu_variables.push_back({name, "0,1,2,3"});
   const Placement placement =
@@ -42,7 +42,7 @@ TEST(GpuVariables, OfNvidiaDoNotGoByARenderNodeThatIsListedToo) {
   }
   StepRequest request = request_for("0-1", "", 2);
   request.job_grants = request.step_grants = Grants(4, true);
-  request.asked_words = "gpu";
+  request.asked_options = "gpu";
   for (const char* name : kGpuVariables) request.gpu_variables.push_back({name, "0,1"});
   const Node node = node_of(machine_of(synthetic(1, 2, 1)), fenced_node(), devices);
   const TaskPlacement second = placement_for(node, request).tasks.at(1);

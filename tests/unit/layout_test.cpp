@@ -1,4 +1,4 @@
-// The word `cpu` against brute force, on small machines drawn at random.
+// The option `cpu` against brute force, on small machines drawn at random.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -60,7 +60,7 @@ DrawnStep draw_step(Dice& dice) {
   DrawnStep step{node_of(machine, fenced_node(), gpus), request_for(allocated.list(), "", tasks),
                  allocated.size() / tasks};
   step.request.job_grants = step.request.step_grants = Grants(gpus.size(), true);
-  step.request.asked_words = "cpu";
+  step.request.asked_options = "cpu";
   if (dice.between(0, 1) == 1) {
     step.request.gave_cpus_per_task = true;
     step.size = step.request.cpus_per_task = dice.between(1, step.size);
@@ -162,7 +162,7 @@ void expect_good_layouts(const Node& node) {
     SCOPED_TRACE(formatted("{} tasks", tasks));
     StepRequest request = request_for(node.machine.all_cores().list(), "", tasks);
     request.job_grants = request.step_grants = Grants(node.devices.size(), true);
-    request.asked_words = "cpu";
+    request.asked_options = "cpu";
     const Placement plan = placement_for(node, request);
     CpuSet used;
     std::vector<unsigned> users(node.devices.size());
@@ -204,7 +204,7 @@ TEST(Layout, IsGoodOnEveryRealMachineForEveryTaskCount) {
 std::string laid_out(const char* machine, const char* step_cores, unsigned tasks, unsigned cpus_per_task = 0,
                      unsigned threads_per_core = 0) {
   StepRequest request = request_for(step_cores, "", tasks);
-  request.asked_words = "cpu";
+  request.asked_options = "cpu";
   request.gave_cpus_per_task = cpus_per_task != 0;
   request.cpus_per_task = cpus_per_task;
   request.threads_per_core = threads_per_core;
@@ -226,7 +226,7 @@ TEST(Layout, SendsATaskThatCannotBeNearToTheNextNumaNode) {
   Topology topology = synthetic(3, 1, 1);
   topology.numa_nodes[0].distances = {10, 32, 21};
   StepRequest request = request_for("1-2");
-  request.asked_words = "cpu";
+  request.asked_options = "cpu";
   request.gave_cpus_per_task = true;
   request.job_grants = request.step_grants = {true};
   EXPECT_EQ(cpus_of_tasks(
@@ -267,7 +267,7 @@ TEST(Layout, GivesOneTaskVeryManyCaches) {
 
 TEST(Layout, LeavesTheThreadsOfThreadSpec) {
   StepRequest request = request_for("0-3", "", 1);
-  request.asked_words = "cpu";
+  request.asked_options = "cpu";
   const auto with_reserved = [&](unsigned count) {
     request.reserved_threads = count;
     return cpus_of_tasks(placement_for(node_of(machine_of(synthetic(2, 2, 2, true))), request));

@@ -29,9 +29,9 @@ class Nics : public testing::Test {
     return made;
   }
   // Each task's variables, with a bar between tasks.
-  std::string variables(const char* words, unsigned tasks, Grants grants = {}) const {
+  std::string variables(const char* options, unsigned tasks, Grants grants = {}) const {
     StepRequest request = request_for("0-3", "", tasks);
-    request.asked_words = words;
+    request.asked_options = options;
     grants.resize(devices.size(), true);
     request.job_grants = request.step_grants = grants;
     std::vector<std::string> texts;

@@ -171,7 +171,7 @@ TEST(Pairing, StandsBackWhereTheUserOrTheSiteHasChosenAndSaysWhy) {
   EXPECT_EQ(with([](StepRequest&) {}), Reason::paired);
   EXPECT_EQ(with([](StepRequest& step) { step.asked_cpu_bind = "cores"; }), Reason::paired);
   EXPECT_EQ(with([](StepRequest& step) { step.asked_mem_bind = "local"; }), Reason::paired);
-  EXPECT_EQ(with([](StepRequest& step) { step.asked_words = "off"; }), Reason::paired);
+  EXPECT_EQ(with([](StepRequest& step) { step.asked_options = "off"; }), Reason::paired);
   EXPECT_EQ(with([](StepRequest& step) { step.asked_cpu_bind = "mask_cpu:"; }), Reason::chosen_by_user);
   EXPECT_EQ(with([](StepRequest& step) { step.asked_placement = true; }), Reason::chosen_by_user);
   EXPECT_EQ(with([](StepRequest& step) { step.device_binding = DeviceBinding::follows_cpus; }),

@@ -47,7 +47,7 @@ Node draw_node(Dice& dice) {
   node.cgroup_v1 = one_in(2, dice);
   if (one_in(8, dice)) node.online = some_of(node.online, dice, 85);
   if (one_in(8, dice)) node.withheld = some_of(node.online, dice, 15);
-  if (one_in(4, dice)) node.settings.default_words = dice.between(0, PINFOLD_ALL_WORDS);
+  if (one_in(4, dice)) node.settings.default_options = dice.between(0, PINFOLD_ALL_OPTIONS);
   return node;
 }
 
@@ -71,8 +71,8 @@ StepRequest draw_request(Node& node, Dice& dice) {
     for (CpuSet& mask : masks) mask = some_of(node.machine.cpus_of(request.step_cores), dice, 40);
     bind(node, request, masks);
   }
-  const std::array words{"cpu", "all", "gpu,nic", "mem,omp", "off"};
-  if (one_in(2, dice)) request.asked_words = words.at(dice.between(0, words.size() - 1));
+  const std::array options{"cpu", "all", "gpu,nic", "mem,omp", "off"};
+  if (one_in(2, dice)) request.asked_options = options.at(dice.between(0, options.size() - 1));
   request.gpu_variables = {{"CUDA_VISIBLE_DEVICES", one_in(2, dice) ? "0,1" : "0,1,2"}};
   request.flag = static_cast<pinfold_gres_flag>(dice.between(0, 3));
   return request;

@@ -10,7 +10,7 @@
 namespace pinfold {
 namespace {
 
-constexpr const char* kDefaultWords = "cpu,mem";
+constexpr const char* kDefaultOptions = "cpu,mem";
 
 ProcessView own_view(const std::optional<Worker>& worker, const Launcher& launcher,
                      const ProcessEnvironment& environment, const Resources& resources) {
@@ -35,12 +35,12 @@ const char* how_to_unbind(LauncherKind launcher) {
   return launcher == LauncherKind::mpirun ? "mpirun --bind-to none" : "a launcher that binds nothing";
 }
 
-// What the words other than `cpu` give one member of a team that has these masks.
+// What the options other than `cpu` give one member of a team that has these masks.
 WorkerPlan take_part(const Resources& resources, const PlacementRequest& request, const Team& team,
                      std::span<const CpuSet> masks) {
   const Fence fence = imagine_fence(resources, static_cast<unsigned>(team.gpus.size()));
-  const pinfold_words words = words_in_effect(resources.node, request);
-  Placement placement{.tasks = {}, .words = words.set, .users_words = words.listed};
+  const pinfold_options options = options_in_effect(resources.node, request);
+  Placement placement{.tasks = {}, .options = options.set, .users_options = options.listed};
   for (std::size_t at = 0; at < team.gpus.size(); ++at)
     placement.tasks.push_back({masks[at % masks.size()], resources.devices, team.gpus[at]});
   add_task_settings({resources.node, fence, request}, placement);
@@ -49,11 +49,11 @@ WorkerPlan take_part(const Resources& resources, const PlacementRequest& request
 
 // The CPUs decide the memory and the threads. The GPUs and NICs are still shared out by rank.
 WorkerPlan plan_around_own_cpus(Resources resources, PlacementRequest request, const Team& team) {
-  const std::string words = request.asked_words.value_or("");
-  request.asked_words = words + ",-mem,-omp,-omp-bind";
+  const std::string options = request.asked_options.value_or("");
+  request.asked_options = options + ",-mem,-omp,-omp-bind";
   WorkerPlan plan = take_part(resources, request, team, {&resources.cpus, 1});
 
-  request.asked_words = words + ",-gpu,-nic";
+  request.asked_options = options + ",-gpu,-nic";
   resources.devices.assign(resources.devices.size(), false);
   const WorkerPlan alone = take_part(resources, request, {{resources.devices}, 0, {}}, {&resources.cpus, 1});
   plan.task.memory_node = alone.task.memory_node;
@@ -71,24 +71,24 @@ void forget_launchers_thread_count(const Launcher& launcher, PlacementRequest& r
 
 }  // namespace
 
-std::string words_for_worker(const std::optional<std::string>& asked) {
-  if (!asked) return kDefaultWords;
+std::string options_for_worker(const std::optional<std::string>& asked) {
+  if (!asked) return kDefaultOptions;
   const std::size_t first = asked->find_first_not_of(", \t");
   const bool changes_default =
       first != std::string::npos && ((*asked)[first] == '+' || (*asked)[first] == '-');
-  const pinfold_words words = pinfold_read_words(asked->c_str(), 0);
-  if (words.bad_size != 0) {
-    throw Error("'{}' in {} is not one of the options {}", std::string_view(words.bad, words.bad_size),
-                "--pinfold", PINFOLD_GOOD_WORDS);
+  const pinfold_options options = pinfold_read_options(asked->c_str(), 0);
+  if (options.bad_size != 0) {
+    throw Error("'{}' in {} is not one of the options {}", std::string_view(options.bad, options.bad_size),
+                "--pinfold", PINFOLD_GOOD_OPTIONS);
   }
-  return formatted("{},{}", changes_default ? kDefaultWords : "off", *asked);
+  return formatted("{},{}", changes_default ? kDefaultOptions : "off", *asked);
 }
 
 WorkerPlan plan_worker(const std::optional<Worker>& worker, const Launcher& launcher,
                        const ProcessEnvironment& environment, Resources resources, PlacementRequest request) {
   const Node& node = resources.node;
-  const unsigned words = words_in_effect(node, request).set;
-  const bool wants_cpus = (words & PINFOLD_WORD_CPU) != 0;
+  const unsigned options = options_in_effect(node, request).set;
+  const bool wants_cpus = (options & PINFOLD_OPTION_CPU) != 0;
   const CpuSet launchers_cpus = launcher.cpus & node.online;
   const bool is_bound = !launchers_cpus.within(resources.cpus);
 
@@ -96,7 +96,7 @@ WorkerPlan plan_worker(const std::optional<Worker>& worker, const Launcher& laun
   if (view.has_own_gpus() && worker->launcher == LauncherKind::srun && !is_bound)
     throw Error("each worker has been given GPUs of its own, and cannot see where those of the others are");
   // `gpu` deals out all GPUs by rank, so a worker no longer picks one by its number.
-  if (worker && (words & PINFOLD_WORD_GPU) != 0) view.worker->launcher = LauncherKind::mpirun;
+  if (worker && (options & PINFOLD_OPTION_GPU) != 0) view.worker->launcher = LauncherKind::mpirun;
   if (worker && worker->launcher == LauncherKind::torch) forget_launchers_thread_count(launcher, request);
 
   const Grants open = std::exchange(resources.devices,

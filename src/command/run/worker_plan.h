@@ -20,8 +20,8 @@ struct WorkerPlan {
   std::optional<Grants> gpus_of_workers{};
 };
 
-// The list of --pinfold as one that does not depend on a default. Throws Error for a bad word.
-std::string words_for_worker(const std::optional<std::string>& asked);
+// The list of --pinfold as one that does not depend on a default. Throws Error for a bad option.
+std::string options_for_worker(const std::optional<std::string>& asked);
 
 // `resources` has the worker's own CPUs, and the devices that it may open. Throws Error where it cannot be
 // placed.

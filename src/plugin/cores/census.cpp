@@ -7,16 +7,17 @@
 namespace pinfold {
 namespace {
 
-// "1 JOB PAIRS GRANTS PID TIME". Later releases may add words, and must keep these.
+// "1 JOB PAIRS GRANTS PID TIME". Later releases may add fields, and must keep these.
 constexpr std::string_view kRecordFormat = "1 ";
 
 std::optional<CoreRecord> read_record(const std::string& group) {
   const std::string text = read_cgroup_record(group).value_or("");
   if (!text.starts_with(kRecordFormat)) return std::nullopt;
-  const std::vector<std::string_view> words = split(std::string_view(text).substr(kRecordFormat.size()), " ");
+  const std::vector<std::string_view> fields =
+      split(std::string_view(text).substr(kRecordFormat.size()), " ");
   try {
-    return CoreRecord{parse_job_cores(words), to_number<pid_t>(words.at(3)).value(),
-                      std::chrono::seconds(to_number<long>(words.at(4)).value())};
+    return CoreRecord{parse_job_cores(fields), to_number<pid_t>(fields.at(3)).value(),
+                      std::chrono::seconds(to_number<long>(fields.at(4)).value())};
   } catch (const std::exception&) {
     return std::nullopt;
   }

@@ -59,9 +59,9 @@ Grants grants_in(std::span<const pinfold_device> devices) {
   return grants;
 }
 
-// Slurm reads these words in any case.
-bool binds_by(const pinfold_step& step, const char* word) {
-  return step.device_bind != nullptr && strcasestr(step.device_bind, word) != nullptr;
+// Slurm reads these bindings in any case.
+bool binds_by(const pinfold_step& step, const char* binding) {
+  return step.device_bind != nullptr && strcasestr(step.device_bind, binding) != nullptr;
 }
 
 SlurmGres list_slurm_gres(const pinfold_host& host, const pinfold_node& node) {

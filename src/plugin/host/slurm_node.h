@@ -20,8 +20,8 @@ std::span<const pinfold_device> slurm_devices(const pinfold_host& host, pinfold_
 
 Grants grants_in(std::span<const pinfold_device> devices);
 
-// Whether the step's --gpu-bind, or its kin, has this word.
-bool binds_by(const pinfold_step& step, const char* word);
+// Whether the step's --gpu-bind, or its kin, has this binding.
+bool binds_by(const pinfold_step& step, const char* binding);
 
 // The node's GRES, with the device numbers that slurmd found at its start and without locations.
 struct SlurmGres {

@@ -38,17 +38,17 @@ std::vector<Grants> ask_named_devices(const pinfold_host& host, const Node& node
   return named;
 }
 
-void gather_for_words(const pinfold_host& host, const Node& node, const pinfold_step& step,
-                      PlacementRequest& request) {
+void gather_for_options(const pinfold_host& host, const Node& node, const pinfold_step& step,
+                        PlacementRequest& request) {
   request.user_variables = users_variables(host.job_variable);
   request.starts_workers = names_a_launcher(step.command);
-  const unsigned words =
-      pinfold_read_words(request.asked_words.value_or("+").c_str(), node.settings.default_words).set;
-  if ((words & PINFOLD_WORD_NIC) == 0) return;
+  const unsigned options =
+      pinfold_read_options(request.asked_options.value_or("+").c_str(), node.settings.default_options).set;
+  if ((options & PINFOLD_OPTION_NIC) == 0) return;
   // A NIC whose state cannot be read is not offered.
   request.nics.emplace();
   guarded([&] {
-    if ((words & PINFOLD_NIC_BY_NAME) == 0 && site_chooses_ucx_devices())
+    if ((options & PINFOLD_NIC_BY_NAME) == 0 && site_chooses_ucx_devices())
       request.user_variables.push_back({kUcxVariable, ""});
     request.nics = with_present_states(node.machine.topology().nics);
   });
@@ -86,14 +86,15 @@ PlacementRequest gather_request(const pinfold_host& host, const Node& node, cons
   if (step.shares_devices && fence.allocation.device_binding != DeviceBinding::none) {
     request.named_devices = ask_named_devices(host, node, fence, step);
   }
-  const char* words = step.options.words;
-  if (words == nullptr) words = host.job_variable(PINFOLD_WORDS_VARIABLE);
-  if (words != nullptr && (*words != '\0' || step.options.words != nullptr)) request.asked_words = words;
+  const char* options = step.command_line.options;
+  if (options == nullptr) options = host.job_variable(PINFOLD_OPTIONS_VARIABLE);
+  if (options != nullptr && (*options != '\0' || step.command_line.options != nullptr))
+    request.asked_options = options;
   if (step.kind != PINFOLD_TASKS) return request;
 
-  const bool has_words = request.asked_words || node.settings.default_words != 0;
-  if (has_words) gather_for_words(host, node, step, request);
-  if (!has_words && !step.options.show_binding && request.named_devices.empty()) return request;
+  const bool has_options = request.asked_options || node.settings.default_options != 0;
+  if (has_options) gather_for_options(host, node, step, request);
+  if (!has_options && !step.command_line.show_binding && request.named_devices.empty()) return request;
   for (const char* name : kGpuVariables) {
     if (const char* value = host.gpu_variable(name)) request.gpu_variables.push_back({name, value});
   }

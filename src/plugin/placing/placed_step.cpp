@@ -23,7 +23,7 @@ PlacedStep::PlacedStep(const pinfold_host& host, const Node& node, const Fence& 
       spool_(spool),
       name_(gather_name(host, step)),
       request_(gather_request(host, node, fence, step)),
-      shows_binding_(step.options.show_binding) {
+      shows_binding_(step.command_line.show_binding) {
   request_.gres_flag = std::move(gres_flag);
   placement_ = place(fenced());
   update_memo(step);
@@ -37,7 +37,7 @@ PlacedStep::PlacedStep(const pinfold_host& host, const Node& node, const Fence& 
   const std::vector<CpuSet> masks = replaces_masks ? placement_.masks() : fence.masks;
   if (replaces_masks) host.set_masks(print_masks(masks).c_str());
   mark_environment(host, step.kind == PINFOLD_TASKS ? masks : std::span<const CpuSet>());
-  has_work_in_tasks_ = shows_binding_ || placement_.words != 0 || placement_.follows_workers ||
+  has_work_in_tasks_ = shows_binding_ || placement_.options != 0 || placement_.follows_workers ||
                        !placement_.warnings.empty() || (placement_.moves_tasks() && fence.masks.empty());
 }
 
@@ -101,14 +101,14 @@ void PlacedStep::apply(unsigned task, Approval& approval) const {
     or_warn([&] { set_own_affinity(to_kernel_mask(own.cpus)); });
   if (placement_.narrows_gpu_variables) host_.keep_gpu_variables();
   std::vector<Variable> variables = own.variables;
-  if (placement_.words != 0) variables.push_back(record_of(own.variables));
+  if (placement_.options != 0) variables.push_back(record_of(own.variables));
   for (const Variable& variable : variables) {
     if (!host_.set_variable(variable.name.c_str(), variable.value.c_str()))
       warn(slurm_could_not("set " + variable.name).what());
   }
   // A NUMA node without memory fails this for task after task.
   const auto warn_once = [&](const std::exception& error) {
-    if (placement_.user_gave(PINFOLD_WORD_MEM) && approval.first_to_speak()) warn(error.what());
+    if (placement_.user_gave(PINFOLD_OPTION_MEM) && approval.first_to_speak()) warn(error.what());
   };
   if (own.memory_node) guarded([&] { prefer_memory_node(*own.memory_node); }, warn_once);
   if (!shows_binding_ && !placement_.follows_workers) return;

@@ -9,8 +9,8 @@ namespace pinfold {
 
 [[gnu::hot]] void prove_cpus(const KernelMask& allowed) {
   const KernelMask actual = widest_own_affinity();
-  for (std::size_t word = 0; word < actual.size(); ++word) {
-    if ((actual[word] & ~allowed[word]) == 0) continue;
+  for (std::size_t at = 0; at < actual.size(); ++at) {
+    if ((actual[at] & ~allowed[at]) == 0) continue;
     throw Error("the fence does not hold: the task can run on CPUs {}, and the step has {}",
                 to_cpus(actual).list(), to_cpus(allowed).list());
   }

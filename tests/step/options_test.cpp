@@ -1,4 +1,4 @@
-// The words of --pinfold, through whole steps.
+// The options of --pinfold, through whole steps.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -15,18 +15,18 @@ using testing::Not;
 using testing::Pair;
 
 // srun -n4 --gres=gpu:4 on the whole node, with masks that go round the sockets.
-class Words : public testing::Test {
+class Options : public testing::Test {
  protected:
-  Words() {
+  Options() {
     slurm.ask_for_a_gpu_each();
     slurm.step.device_bind = nullptr;
-    slurm.step.options.show_binding = true;
+    slurm.step.command_line.show_binding = true;
     slurm.gpu_variables = {{"CUDA_VISIBLE_DEVICES", "0,1,2,3"}};
   }
 
   // Each task's CPUs.
-  std::string launch(const char* words) {
-    slurm.step.options.words = words;
+  std::string launch(const char* options) {
+    slurm.step.command_line.options = options;
     slurm.kernel.user_stderr.clear();
     slurm.start_slurmd();
     std::vector<std::string> lists;
@@ -39,7 +39,9 @@ class Words : public testing::Test {
     own.erase(PINFOLD_SET_VARIABLE);
     return own;
   }
-  void set_default(const char* words) { slurm.node.settings.default_words = pinfold_read_default(words).set; }
+  void set_default(const char* options) {
+    slurm.node.settings.default_options = pinfold_read_default(options).set;
+  }
 
   FakeSlurm slurm{false};
   const std::string& told = slurm.kernel.user_stderr;
@@ -47,7 +49,7 @@ class Words : public testing::Test {
   const std::string laid_out = "0,4 2,6 1,5 3,7";
 };
 
-TEST_F(Words, WithoutAnyTheReportSaysWhoIsRemoteAndWhatToChange) {
+TEST_F(Options, WithoutAnyTheReportSaysWhoIsRemoteAndWhatToChange) {
   EXPECT_EQ(launch(nullptr), stock);
   EXPECT_THAT(told, HasSubstr(", remote; GPU 1 is " + slurm.kernel.gpu_file(1) +
                               ", its share by rank; memory default; the tasks share their GPUs"));
@@ -56,7 +58,7 @@ TEST_F(Words, WithoutAnyTheReportSaysWhoIsRemoteAndWhatToChange) {
   EXPECT_THAT(variables(1), IsEmpty());
 }
 
-TEST_F(Words, EachSetsItsOwnThingAndTheFenceStaysTheSteps) {
+TEST_F(Options, EachSetsItsOwnThingAndTheFenceStaysTheSteps) {
   EXPECT_EQ(launch("cpu"), laid_out);
   EXPECT_THAT(variables(2), IsEmpty());
   EXPECT_EQ(launch("GPU"), stock);
@@ -74,7 +76,7 @@ TEST_F(Words, EachSetsItsOwnThingAndTheFenceStaysTheSteps) {
   EXPECT_THAT(told, HasSubstr("local (numa); GPU 0 is " + slurm.kernel.gpu_file(2) + "; memory default\n"));
 }
 
-TEST_F(Words, PlusAndMinusChangeTheSitesWhoseAllIsWithoutGpuAndOmp) {
+TEST_F(Options, PlusAndMinusChangeTheSitesWhoseAllIsWithoutGpuAndOmp) {
   set_default("all");
   EXPECT_EQ(launch(nullptr), laid_out);
   EXPECT_THAT(variables(2), IsEmpty());
@@ -86,7 +88,7 @@ TEST_F(Words, PlusAndMinusChangeTheSitesWhoseAllIsWithoutGpuAndOmp) {
   EXPECT_THAT(variables(2), ElementsAre(Pair("OMP_NUM_THREADS", "1")));
 }
 
-TEST_F(Words, TheSitesYieldToAnyCpuBindAndLeaveNoCpuIdle) {
+TEST_F(Options, TheSitesYieldToAnyCpuBindAndLeaveNoCpuIdle) {
   set_default("cpu");
   slurm.step.asked_cpu_bind = "sockets";
   EXPECT_EQ(launch(nullptr), stock);
@@ -103,7 +105,7 @@ TEST_F(Words, TheSitesYieldToAnyCpuBindAndLeaveNoCpuIdle) {
   EXPECT_EQ(launch(nullptr), "0,4 2,6 1,3,5,7");
 }
 
-TEST_F(Words, TheSitesGoWithTheHintForOneThreadACore) {
+TEST_F(Options, TheSitesGoWithTheHintForOneThreadACore) {
   set_default("all");
   slurm.step.asked_cpu_bind = "threads";
   slurm.step.threads_per_core = 1;
@@ -112,9 +114,9 @@ TEST_F(Words, TheSitesGoWithTheHintForOneThreadACore) {
   EXPECT_EQ(launch(nullptr), "0 2 1 3");
 }
 
-TEST_F(Words, AllCountsNoThreadsForALauncher) {
-  std::array<std::string, 2> words{"sh", "exec torchrun train.py"};
-  std::array<char*, 3> command{words[0].data(), words[1].data(), nullptr};
+TEST_F(Options, AllCountsNoThreadsForALauncher) {
+  std::array<std::string, 2> arguments{"sh", "exec torchrun train.py"};
+  std::array<char*, 3> command{arguments[0].data(), arguments[1].data(), nullptr};
   slurm.step.command = command.data();
   launch("all,-gpu");
   EXPECT_THAT(variables(0), IsEmpty());
@@ -122,7 +124,7 @@ TEST_F(Words, AllCountsNoThreadsForALauncher) {
   EXPECT_THAT(variables(0), ElementsAre(Pair("OMP_NUM_THREADS", "1")));
 }
 
-TEST_F(Words, WhatAnOuterStepWasGivenIsNotTheUsersChoice) {
+TEST_F(Options, WhatAnOuterStepWasGivenIsNotTheUsersChoice) {
   slurm.step.tasks = 1;
   slurm.step.cpu_bind = "0xff";
   launch("cpu,omp");
@@ -147,7 +149,7 @@ TEST_F(Words, WhatAnOuterStepWasGivenIsNotTheUsersChoice) {
   EXPECT_EQ(slurm.job_variables["OMP_NUM_THREADS"] + slurm.job_variables["SLURM_JOB_ID"], "37");
 }
 
-TEST_F(Words, AKernelThatRefusesMemIsMentionedOnceAndOnlyToWhoAsked) {
+TEST_F(Options, AKernelThatRefusesMemIsMentionedOnceAndOnlyToWhoAsked) {
   slurm.kernel.refuses_memory_policies = true;
   set_default("mem");
   launch(nullptr);
@@ -157,9 +159,9 @@ TEST_F(Words, AKernelThatRefusesMemIsMentionedOnceAndOnlyToWhoAsked) {
   EXPECT_THAT(told, HasSubstr("warning: the kernel does not let the task prefer"));
 }
 
-TEST_F(Words, CpuFollowsTheWorkersOfATaskWithSeveralGpusToItself) {
-  const auto is_followed = [&](const char* words) {
-    launch(words);
+TEST_F(Options, CpuFollowsTheWorkersOfATaskWithSeveralGpusToItself) {
+  const auto is_followed = [&](const char* options) {
+    launch(options);
     return told.find("its workers are placed as they start") != std::string::npos;
   };
   EXPECT_FALSE(is_followed("cpu"));
@@ -180,7 +182,7 @@ TEST_F(Words, CpuFollowsTheWorkersOfATaskWithSeveralGpusToItself) {
   EXPECT_THAT(slurm.log, HasSubstr("(spread over the NUMA nodes of its 4 GPUs)"));
 }
 
-TEST_F(Words, TheUsersReplaceTheSitesAndABadOneLeavesSlurmsPlacement) {
+TEST_F(Options, TheUsersReplaceTheSitesAndABadOneLeavesSlurmsPlacement) {
   set_default("all");
   EXPECT_EQ(launch(nullptr), laid_out);
   EXPECT_THAT(told, Not(HasSubstr("warning")));
@@ -192,13 +194,13 @@ TEST_F(Words, TheUsersReplaceTheSitesAndABadOneLeavesSlurmsPlacement) {
   EXPECT_EQ(slurm.drain_reason, "");
 }
 
-TEST_F(Words, AJobWithoutDevicesIsLaidOutWithoutAskingSlurmctld) {
+TEST_F(Options, AJobWithoutDevicesIsLaidOutWithoutAskingSlurmctld) {
   slurm.job_gpus = slurm.step_gpus = {};
   EXPECT_EQ(launch("cpu"), laid_out);
   EXPECT_EQ(slurm.gres_flag_requests, 0);
 }
 
-TEST_F(Words, DoNothingInABatchScriptEvenIfBad) {
+TEST_F(Options, DoNothingInABatchScriptEvenIfBad) {
   slurm.step.kind = PINFOLD_BATCH;
   slurm.step.tasks = 1;
   slurm.step.cpu_bind = "0xff";
@@ -206,7 +208,7 @@ TEST_F(Words, DoNothingInABatchScriptEvenIfBad) {
   EXPECT_THAT(variables(0), IsEmpty());
 }
 
-TEST_F(Words, WhatTheUserChoseStandsAndIsSaid) {
+TEST_F(Options, WhatTheUserChoseStandsAndIsSaid) {
   slurm.step.asked_cpu_bind = "mask_cpu:";
   slurm.step.asked_mem_bind = "local";
   slurm.step.gave_cpus_per_task = true;
@@ -221,14 +223,14 @@ TEST_F(Words, WhatTheUserChoseStandsAndIsSaid) {
   EXPECT_THAT(told, HasSubstr("disable-binding"));
 }
 
-TEST_F(Words, SlurmsOwnFenceForEachTaskAndItsVariablesStand) {
+TEST_F(Options, SlurmsOwnFenceForEachTaskAndItsVariablesStand) {
   slurm.step.device_bind = "gres/gpu:map_gpu:3,2,1,0";
   slurm.task_gpus = {{3}, {2}, {1}, {0}};
   EXPECT_EQ(launch("cpu,gpu"), "1,5 3,7 0,4 2,6");
   EXPECT_THAT(variables(0), IsEmpty());
 }
 
-TEST_F(Words, WorkWithoutTaskAffinityAndForAnyTaskCount) {
+TEST_F(Options, WorkWithoutTaskAffinityAndForAnyTaskCount) {
   slurm.node.task_plugins = "task/cgroup_pinfold";
   slurm.step.tasks = 1;
   EXPECT_EQ(launch("cpu"), "0-7");
@@ -243,7 +245,7 @@ TEST_F(Words, WorkWithoutTaskAffinityAndForAnyTaskCount) {
 }
 
 // With a cache to each core, a task that could go on either socket has to make way for those that cannot.
-TEST_F(Words, ATaskWithGpusOnBothSocketsTakesWhatTheOthersLeave) {
+TEST_F(Options, ATaskWithGpusOnBothSocketsTakesWhatTheOthersLeave) {
   setenv("HWLOC_SYNTHETIC", "package:2 [numa] l3:2 core:1 pu:2(indexes=0,4,2,6,1,5,3,7)", 1);
   slurm.step.device_bind = "gres/gpu:mask_gpu:0x5,0x1,0x2,0x4";
   slurm.task_gpus = {{0, 2}, {0}, {1}, {2}};
@@ -254,7 +256,7 @@ TEST_F(Words, ATaskWithGpusOnBothSocketsTakesWhatTheOthersLeave) {
   EXPECT_THAT(told, HasSubstr("the tasks do not all fit beside their GPUs"));
 }
 
-TEST_F(Words, WhatCannotBeMetIsSaidAndTheStepRuns) {
+TEST_F(Options, WhatCannotBeMetIsSaidAndTheStepRuns) {
   slurm.gpu_variables.clear();
   EXPECT_EQ(launch("all"), laid_out);
   EXPECT_THAT(told, AllOf(Not(HasSubstr("--pinfold=nic")), HasSubstr("--pinfold=gpu cannot be met")));
@@ -267,7 +269,7 @@ TEST_F(Words, WhatCannotBeMetIsSaidAndTheStepRuns) {
   EXPECT_THAT(told, HasSubstr("--pinfold=gpu cannot be met: --gpu-bind, --accel-bind"));
 }
 
-TEST_F(Words, NicGivesTheNearestFastOneAndKeepsTheUsers) {
+TEST_F(Options, NicGivesTheNearestFastOneAndKeepsTheUsers) {
   const auto nic = [](unsigned bus, const char* pci_class, const char* device) {
     return formatted(
         R"(<object type="PCIDev" pci_busid="0000:{:02x}:00.0" pci_type="{} [15b3:101b] [0000:0000] 00">{}</object>)",
@@ -295,9 +297,9 @@ TEST_F(Words, NicGivesTheNearestFastOneAndKeepsTheUsers) {
   EXPECT_THAT(variables(1), IsEmpty());
   set_default("nic");
   slurm.job_variables["UCX_TLS"] = "tcp";
-  for (const char* words : {"all", "+cpu", "nic"}) {
-    launch(words);
-    EXPECT_EQ(variables(1).contains("UCX_NET_DEVICES"), words == std::string_view("nic")) << words;
+  for (const char* options : {"all", "+cpu", "nic"}) {
+    launch(options);
+    EXPECT_EQ(variables(1).contains("UCX_NET_DEVICES"), options == std::string_view("nic")) << options;
   }
   slurm.job_variables.erase("UCX_TLS");
   slurm.kernel.put("/etc/ucx/ucx.conf", "UCX_NET_DEVICES=mlx5_3:1");
