@@ -14,7 +14,7 @@ std::optional<std::string> find_misbinding(const Machine& machine, std::span<con
   const GresDevice* example = nullptr;
   for (std::size_t at = 0; at < devices.size(); ++at) {
     if (!grants[at]) continue;
-    near |= machine.topology().packages_of(cpus_beside(machine, devices[at]));
+    near |= socket_beside(machine, devices[at]);
     if (!devices[at].cores.meets(step_cores) || !cores_are_wrong(machine, devices[at])) continue;
     wrongly_named |= devices[at].cores;
     culprits.push_back(devices[at].path);

@@ -60,6 +60,9 @@ std::vector<Gres> group_gres(std::span<const GresDevice> devices);
 // Those of one name that are granted.
 std::vector<Gres> granted_gres(std::span<const GresDevice> devices, const Grants& grants,
                                std::string_view name = "gpu");
+inline std::vector<Gres> all_gpus(std::span<const GresDevice> devices) {
+  return granted_gres(devices, Grants(devices.size(), true));
+}
 
 // The devices that both grant. On cgroup v2 a task's filter replaces its step's, and a step's its job's,
 // so each must be cut down to the one above, whatever Slurm makes of the user's binding.

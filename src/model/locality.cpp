@@ -1,24 +1,12 @@
 #include "model/locality.h"
 
 #include <algorithm>
-#include <array>
 
 namespace pinfold {
 namespace {
 
 void narrow_if_possible(CpuSet& cpus, const CpuSet& to) {
   if (cpus.meets(to)) cpus &= to;
-}
-
-Reach reach_from(const Topology& topology, const CpuSet& beside) {
-  Reach reach{topology.packages_of(beside), topology.numa_node_of(beside)};
-  reach.numa_node_known = std::ranges::any_of(topology.numa_nodes,
-                                              [&](const NumaNode& node) { return beside.within(node.cpus); });
-  // With sub-NUMA clustering a cache is larger than a NUMA node.
-  for (const CpuSet& cache : topology.caches) {
-    if (reach.known() && beside.within(cache)) reach.cache = cache & reach.numa_node;
-  }
-  return reach;
 }
 
 // Near either.
@@ -46,11 +34,10 @@ void narrow(Reach& reach, const Reach& other) {
   reach.cache &= reach.numa_node;
 }
 
-Nearness nearest_part_with_any(const Reach& reach, const CpuSet& cpus) {
+// What may be said of these CPUs, which were found at `level`. A NUMA node is claimed only if it is known.
+Nearness verdict_on(const Reach& reach, const CpuSet& cpus, Nearness level) {
   if (!reach.known() || cpus.empty()) return Nearness::unknown;
-  if (cpus.meets(reach.cache)) return Nearness::cache;
-  if (reach.numa_node_known && cpus.meets(reach.numa_node)) return Nearness::numa_node;
-  return cpus.meets(reach.package) ? Nearness::socket : Nearness::remote;
+  return level == Nearness::numa_node && !reach.numa_node_known ? Nearness::socket : level;
 }
 
 }  // namespace
@@ -71,11 +58,23 @@ std::string Proximity::plain_text() const {
   return leaves_numa_node ? "on its GPU's socket, but not within its NUMA node" : text();
 }
 
-Nearness Reach::nearness(const CpuSet& cpus) const {
-  if (!known() || cpus.empty()) return Nearness::unknown;
-  if (cpus.within(cache)) return Nearness::cache;
-  if (numa_node_known && cpus.within(numa_node)) return Nearness::numa_node;
-  return cpus.within(package) ? Nearness::socket : Nearness::remote;
+Nearness Reach::level_with_all(const CpuSet& cpus) const {
+  return nearest_level([&](const CpuSet& level) { return cpus.within(level); });
+}
+
+Nearness Reach::level_with_any(const CpuSet& cpus) const {
+  return nearest_level([&](const CpuSet& level) { return cpus.meets(level); });
+}
+
+Reach reach_from(const Topology& topology, const CpuSet& beside) {
+  Reach reach{topology.packages_of(beside), topology.numa_node_of(beside)};
+  reach.numa_node_known = std::ranges::any_of(topology.numa_nodes,
+                                              [&](const NumaNode& node) { return beside.within(node.cpus); });
+  // With sub-NUMA clustering a cache is larger than a NUMA node.
+  for (const CpuSet& cache : topology.caches) {
+    if (reach.known() && beside.within(cache)) reach.cache = cache & reach.numa_node;
+  }
+  return reach;
 }
 
 CpuSet cpus_beside(const Machine& machine, const GresDevice& device) {
@@ -112,7 +111,7 @@ std::optional<Proximity> Locality::judge(const Grants& grants, const CpuSet& cpu
     bool has_several_homes = false;
     for (const Member& member : kind.members) {
       if (!member.gres.granted(grants)) continue;
-      const Nearness served = nearest_part_with_any(member.reach, cpus);
+      const Nearness served = verdict_on(member.reach, cpus, member.reach.level_with_any(cpus));
       verdict.nearness = std::max(verdict.nearness, served);
       ++verdict.gpus;
       if (served == Nearness::remote) ++verdict.remote_gpus;
@@ -122,7 +121,8 @@ std::optional<Proximity> Locality::judge(const Grants& grants, const CpuSet& cpu
     }
     if (verdict.gpus == 0) continue;
     verdict.local_cpus = (cpus & any.package).size();
-    const Nearness spread = any.local(cpus) ? any.nearness(cpus) : Nearness::partial;
+    const Nearness spread =
+        any.local(cpus) ? verdict_on(any, cpus, any.level_with_all(cpus)) : Nearness::partial;
     verdict.nearness = verdict.remote_gpus > 0 ? Nearness::remote : std::max(verdict.nearness, spread);
     verdict.spans_numa_nodes = verdict.local() && has_several_homes && kind.name == "gpu";
     verdict.leaves_numa_node =

@@ -1,6 +1,7 @@
 // Which CPUs are near which devices.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -21,6 +22,7 @@ enum class Nearness : unsigned {
   remote,   // some GPU has no CPU on its socket
   unknown
 };
+inline constexpr std::array kLocalLevels{Nearness::cache, Nearness::numa_node, Nearness::socket};
 inline constexpr unsigned kNearnessCount = number(Nearness::unknown) + 1;
 
 // As JSON has it: cache, numa, socket, partial, remote or unknown.
@@ -59,10 +61,25 @@ struct Reach {
 
   bool known() const { return !package.empty(); }
   bool local(const CpuSet& cpus) const { return known() && cpus.within(package); }
-  // The nearest part that has all of these CPUs.
-  Nearness nearness(const CpuSet& cpus) const;
+  // The CPUs at one of kLocalLevels.
+  const CpuSet& at(Nearness level) const {
+    if (level == Nearness::cache) return cache;
+    return level == Nearness::numa_node ? numa_node : package;
+  }
+  // The nearest level whose CPUs pass the test, or else `remote`.
+  Nearness nearest_level(const auto& test) const {
+    for (const Nearness level : kLocalLevels) {
+      if (test(at(level))) return level;
+    }
+    return Nearness::remote;
+  }
+  Nearness level_with_all(const CpuSet& cpus) const;
+  Nearness level_with_any(const CpuSet& cpus) const;
   bool operator==(const Reach&) const = default;
 };
+
+// For a device that is beside these CPUs.
+Reach reach_from(const Topology& topology, const CpuSet& beside);
 
 class Locality {
  public:
@@ -93,6 +110,9 @@ class Locality {
 
 // The CPUs beside a device: by the bus, or else by its Cores=. Empty where neither says.
 CpuSet cpus_beside(const Machine& machine, const GresDevice& device);
+inline CpuSet socket_beside(const Machine& machine, const GresDevice& device) {
+  return machine.topology().packages_of(cpus_beside(machine, device));
+}
 
 // Cores= omits cores of the device's package and names cores of another.
 bool cores_are_wrong(const Machine& machine, const GresDevice& device);

@@ -1,6 +1,7 @@
 #include "model/topology.h"
 
 #include <algorithm>
+#include <climits>
 
 namespace pinfold {
 
@@ -41,6 +42,19 @@ std::size_t Topology::home_of(Cpu cpu) const {
     if (home == numa_nodes.size() || numa_nodes[at].cpus.size() < numa_nodes[home].cpus.size()) home = at;
   }
   return home;
+}
+
+CellKey Topology::cell_of(Cpu cpu) const {
+  const auto index_in = [cpu](const std::vector<CpuSet>& sets) {
+    const auto found = std::ranges::find_if(sets, [cpu](const CpuSet& set) { return set.has(cpu); });
+    return static_cast<std::size_t>(found - sets.begin());
+  };
+  return {index_in(packages), home_of(cpu), index_in(caches)};
+}
+
+unsigned Topology::numa_distance(std::size_t from, std::size_t to) const {
+  const bool is_known = from < numa_nodes.size() && to < numa_nodes[from].distances.size();
+  return is_known ? numa_nodes[from].distances[to] : UINT_MAX;
 }
 
 std::vector<unsigned> Topology::cores_by_cpu() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
 #include <span>
 #include <string>
 #include <string_view>
@@ -61,6 +62,16 @@ struct Nic {
   float gigabytes_a_second = 0;  // of its PCI link; 0 if unknown
 };
 
+// A cell is the cores that have the same socket, NUMA node and L3 cache. Each index is into a list of the
+// Topology, and equals the list's size where no entry has the cores.
+struct CellKey {
+  std::size_t package = 0;
+  std::size_t numa_node = 0;
+  std::size_t cache = 0;
+
+  auto operator<=>(const CellKey&) const = default;
+};
+
 struct Topology {
   std::vector<Cpu> cpus;            // core by core, in hwloc's logical order
   std::vector<unsigned> core_ends;  // where in `cpus` each core ends
@@ -82,6 +93,9 @@ struct Topology {
   CpuSet numa_node_of(const CpuSet& some) const;
   // Which of `numa_nodes` has the memory nearest to a CPU. Their number, if none has the CPU.
   std::size_t home_of(Cpu cpu) const;
+  CellKey cell_of(Cpu cpu) const;
+  // Between two indexes into `numa_nodes`. UINT_MAX where the firmware does not say.
+  unsigned numa_distance(std::size_t from, std::size_t to) const;
   // The hardware core of each CPU, by the CPU's number.
   std::vector<unsigned> cores_by_cpu() const;
   // Null where the topology has no such function.

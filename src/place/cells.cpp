@@ -12,11 +12,6 @@ unsigned divide_up(std::size_t amount, std::size_t by) {
   return static_cast<unsigned>((amount + by - 1) / by);
 }
 
-std::size_t index_with(const std::vector<CpuSet>& sets, Cpu cpu) {
-  const auto found = std::ranges::find_if(sets, [&](const CpuSet& set) { return set.has(cpu); });
-  return static_cast<std::size_t>(found - sets.begin());
-}
-
 // The threads of each core that tasks may use, for the cores that have any.
 std::vector<Threads> usable_cores(const Topology& topology, const CpuSet& cpus, unsigned threads_per_core) {
   std::vector<Threads> cores;
@@ -31,21 +26,13 @@ std::vector<Threads> usable_cores(const Topology& topology, const CpuSet& cpus, 
   return cores;
 }
 
-Cell& cell_of(const Topology& topology, Cpu cpu, std::vector<Cell>& cells) {
-  const std::size_t package = index_with(topology.packages, cpu);
-  const std::size_t numa_node = topology.home_of(cpu);
-  const std::size_t cache = index_with(topology.caches, cpu);
-  for (Cell& cell : cells) {
-    if (cell.package == package && cell.numa_node == numa_node && cell.cache == cache) return cell;
-  }
-  return cells.emplace_back(Cell{package, numa_node, cache, {}, {}});
-}
-
 void add_slot(const Topology& topology, std::span<const Cpu> threads, std::vector<Cell>& cells) {
-  Cell& cell = cell_of(topology, threads.front(), cells);
-  CpuSet& slot = cell.slots.emplace_back();
+  const CellKey key = topology.cell_of(threads.front());
+  auto cell = std::ranges::find_if(cells, [&](const CellKey& known) { return known == key; });
+  if (cell == cells.end()) cell = cells.insert(cell, {key, {}, {}});
+  CpuSet& slot = cell->slots.emplace_back();
   for (const Cpu cpu : threads) slot.add(cpu);
-  cell.cpus |= slot;
+  cell->cpus |= slot;
 }
 
 // Tasks of one thread get the first threads of all cores before any second one. Larger ones get neighbours.

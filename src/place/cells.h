@@ -7,11 +7,8 @@
 
 namespace pinfold {
 
-// The step's cores that have the same socket, NUMA node and cache. One of its slots is as good as another.
-struct Cell {
-  std::size_t package = 0;    // in Topology::packages
-  std::size_t numa_node = 0;  // in Topology::numa_nodes, or their number where it has none
-  std::size_t cache = 0;      // likewise in Topology::caches
+// The step's CPUs in one cell. For a task, one of its slots is as good as another.
+struct Cell : CellKey {
   CpuSet cpus;
   std::vector<CpuSet> slots;  // whole cores, or single threads where those would be too few
 };

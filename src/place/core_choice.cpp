@@ -12,16 +12,15 @@
 namespace pinfold {
 namespace {
 
-// Cores that are alike for every job: of one cache, NUMA node and socket.
+// The free cores of one cell. A cell that spans sockets of the node line gives a group for each.
 struct CoreGroup {
-  Cpu sample;
+  CellKey cell;
   unsigned socket = 0;  // of the node line, by which slurmctld counts
-  std::size_t package = 0;
-  std::size_t numa_node = 0;
-  std::vector<Core> cores{};  // those that were free
+  Cpu any_cpu{};
+  std::vector<Core> cores{};
 };
 
-struct GpuSite {
+struct GpuView {
   bool idle = true;
   CoreSet configured;                // Cores=
   std::vector<Nearness> nearness{};  // of each group
@@ -66,17 +65,6 @@ struct CoreSupply {
 constexpr int kBusyGpuDemand = 1;
 constexpr int kIdleGpuDemand = 3;
 
-std::size_t index_of_set_with(const std::vector<CpuSet>& sets, Cpu cpu) {
-  const auto found = std::ranges::find_if(sets, [&](const CpuSet& set) { return set.has(cpu); });
-  return static_cast<std::size_t>(found - sets.begin());
-}
-
-Nearness nearness_of_cpu(const Reach& reach, Cpu cpu) {
-  if (reach.cache.has(cpu)) return Nearness::cache;
-  if (reach.numa_node.has(cpu)) return Nearness::numa_node;
-  return reach.package.has(cpu) ? Nearness::socket : Nearness::remote;
-}
-
 class CoreChooser {
  public:
   CoreChooser(const Machine& machine, std::span<const GresDevice> devices, const CoreDemand& demand)
@@ -87,12 +75,12 @@ class CoreChooser {
   }
 
   // Each stage asks for less than the one before, and takes nothing once the job has enough.
-  std::vector<Core> choose() {
+  CorePairs choose() {
     give_each_gpu_a_core();
     take_from_the_gpus_sockets();
     take_from_anywhere();
     if (progress_.wanted > 0) return {};
-    return in_abstract_order();
+    return pair_up();
   }
 
  private:
@@ -107,15 +95,11 @@ class CoreChooser {
   unsigned socket_of(Core core) const { return number(core) / machine_.geometry().cores_per_socket; }
 
   void add_groups() {
-    const Topology& topology = machine_.topology();
-    std::map<std::tuple<unsigned, std::size_t, std::size_t, std::size_t>, std::size_t> indexes;
+    std::map<std::pair<unsigned, CellKey>, std::size_t> indexes;
     for (const Core core : (demand_.free | demand_.held) & machine_.all_cores()) {
       const Cpu cpu = machine_.cpus_of(core).front();
-      const CoreGroup group{cpu, socket_of(core), index_of_set_with(topology.packages, cpu),
-                            topology.home_of(cpu)};
-      const std::tuple key(group.socket, group.package, group.numa_node,
-                           index_of_set_with(topology.caches, cpu));
-      const std::size_t at = indexes.try_emplace(key, groups_.size()).first->second;
+      const CoreGroup group{machine_.topology().cell_of(cpu), socket_of(core), cpu};
+      const std::size_t at = indexes.try_emplace({group.socket, group.cell}, groups_.size()).first->second;
       if (at == groups_.size()) groups_.push_back(group);
       progress_.used.resize(groups_.size());
       if (demand_.held.has(core)) {
@@ -128,31 +112,30 @@ class CoreChooser {
   }
 
   void add_gpus(std::span<const GresDevice> devices) {
-    const Locality locality(machine_, devices);
-    for (const Gres& gres : granted_gres(devices, Grants(devices.size(), true))) {
-      Grants alone(devices.size());
-      gres.grant(alone);
-      const Reach reach = locality.reach(alone);
+    for (const Gres& gres : all_gpus(devices)) {
+      const Reach reach = reach_from(machine_.topology(), cpus_beside(machine_, gres.device(devices)));
       if (!reach.known()) continue;
-      GpuSite gpu{.configured = gres.device(devices).cores};
-      for (const CoreGroup& group : groups_) gpu.nearness.push_back(nearness_of_cpu(reach, group.sample));
+      GpuView gpu{.configured = gres.device(devices).cores};
+      for (const CoreGroup& group : groups_)
+        gpu.nearness.push_back(
+            reach.nearest_level([&](const CpuSet& cpus) { return cpus.has(group.any_cpu); }));
       if (gres.granted(demand_.grants)) {
         own_gpus_.push_back(std::move(gpu));
         continue;
       }
       // A job that has no core beside its GPU frees none there for the next.
       bool waits = true;
-      for (const Neighbour& job : demand_.neighbours) {
+      for (const JobCores& job : demand_.neighbours) {
         if (!gres.granted(job.grants)) continue;
         gpu.idle = false;
-        waits = waits && !machine_.cpus_of(job.cores).meets(reach.numa_node);
+        waits = waits && !machine_.cpus_of(real_cores(job.pairs)).meets(reach.numa_node);
       }
       if (waits) add_to_zones(gpu);
       other_gpus_.push_back(std::move(gpu));
     }
   }
 
-  void add_to_zones(const GpuSite& gpu) {
+  void add_to_zones(const GpuView& gpu) {
     std::vector<std::size_t> inner;
     for (const Nearness limit : {Nearness::cache, Nearness::numa_node}) {
       std::vector<std::size_t> groups;
@@ -172,7 +155,7 @@ class CoreChooser {
   CoreSet cores_that_slurm_pairs() const {
     CoreSet paired;
     bool several = false;
-    for (const GpuSite& gpu : own_gpus_) {
+    for (const GpuView& gpu : own_gpus_) {
       if (!gpu.configured.meets(demand_.abstract)) return {};
       several = several || gpu.configured != own_gpus_.front().configured;
       paired |= gpu.configured & demand_.abstract;
@@ -211,11 +194,11 @@ class CoreChooser {
   // Clears the counts but those of the best NUMA node, or with Nearness::cache of the best group.
   void keep_best(Nearness level, int count, std::vector<int>& counts) const {
     const auto part_of = [&](std::size_t at) {
-      return level == Nearness::cache ? at : groups_[at].numa_node;
+      return level == Nearness::cache ? at : groups_[at].cell.numa_node;
     };
     std::vector<bool> packages(machine_.topology().packages.size() + 1);
     for (std::size_t at = 0; at < groups_.size(); ++at) {
-      if (progress_.used[at]) packages[groups_[at].package] = true;
+      if (progress_.used[at]) packages[groups_[at].cell.package] = true;
     }
     std::vector<CoreSupply> parts(std::max(groups_.size(), machine_.topology().numa_nodes.size() + 1));
     for (std::size_t at = 0; at < groups_.size(); ++at) {
@@ -223,9 +206,9 @@ class CoreChooser {
       const bool is_first_of_part = at == 0 || part_of(at - 1) != part_of(at);
       part.usable += counts[at];
       part.free += progress_.free[at];
-      part.on_jobs_package = packages[groups_[at].package];
+      part.on_jobs_package = packages[groups_[at].cell.package];
       part.is_jobs_cache = level == Nearness::cache && progress_.used[at];
-      for (const GpuSite& gpu : other_gpus_) {
+      for (const GpuView& gpu : other_gpus_) {
         if (is_first_of_part && gpu.nearness[at] <= level)
           part.demand += gpu.idle ? kIdleGpuDemand : kBusyGpuDemand;
       }
@@ -241,7 +224,7 @@ class CoreChooser {
 
   // Takes up to `count` cores within `limit` of a GPU, or anywhere without one, from where there is room for
   // `later` more.
-  void take(int count, const CoreReserve& reserve, const GpuSite* gpu, Nearness limit, int later = 0) {
+  void take(int count, const CoreReserve& reserve, const GpuView* gpu, Nearness limit, int later = 0) {
     while (count > 0) {
       std::vector<int> counts = usable(reserve);
       for (std::size_t at = 0; gpu != nullptr && at < counts.size(); ++at) {
@@ -262,7 +245,7 @@ class CoreChooser {
     }
   }
 
-  bool has_core_within(const GpuSite& gpu, Nearness limit) const {
+  bool has_core_within(const GpuView& gpu, Nearness limit) const {
     for (std::size_t at = 0; at < groups_.size(); ++at) {
       if (progress_.used[at] && gpu.nearness[at] <= limit) return true;
     }
@@ -273,7 +256,7 @@ class CoreChooser {
   void give_each_gpu_a_core() {
     const int rest_of_share = (progress_.wanted - 1) / std::max(1, static_cast<int>(own_gpus_.size()));
     for (const Nearness goal : {Nearness::numa_node, Nearness::socket}) {
-      for (const GpuSite& gpu : own_gpus_) {
+      for (const GpuView& gpu : own_gpus_) {
         for (const CoreReserve& reserve : {kFullReserve, kNoReserve}) {
           for (const Nearness limit : {Nearness::cache, goal}) {
             if (progress_.wanted > 0 && !has_core_within(gpu, goal))
@@ -286,11 +269,11 @@ class CoreChooser {
 
   // From the nearest cores outwards, in equal shares for as long as a GPU has any left.
   void take_near_gpus(const CoreReserve& reserve, Nearness farthest) {
-    for (const Nearness limit : {Nearness::cache, Nearness::numa_node, Nearness::socket}) {
+    for (const Nearness limit : kLocalLevels) {
       for (int before = 0; limit <= farthest && before != progress_.wanted;) {
         before = progress_.wanted;
         int gpus_left = static_cast<int>(own_gpus_.size());
-        for (const GpuSite& gpu : own_gpus_) {
+        for (const GpuView& gpu : own_gpus_) {
           take((progress_.wanted + gpus_left - 1) / gpus_left, reserve, &gpu, limit);
           --gpus_left;
         }
@@ -348,39 +331,47 @@ class CoreChooser {
   }
 
   // Each abstract core stays on its socket as far as the chosen cores allow.
-  std::vector<Core> in_abstract_order() const {
+  CorePairs pair_up() const {
     std::vector<Core> chosen = in_gpu_order();
-    std::vector<Core> reals;
-    std::vector<std::size_t> unmatched;
-    for (const Core core : demand_.abstract) {
+    CorePairs pairs = identity_pairs(demand_.abstract);
+    std::vector<CorePair*> unmatched;
+    for (CorePair& pair : pairs) {
       const auto real =
-          std::ranges::find(chosen, socket_of(core), [&](Core each) { return socket_of(each); });
-      reals.emplace_back();
+          std::ranges::find(chosen, socket_of(pair.abstract), [&](Core each) { return socket_of(each); });
       if (real == chosen.end()) {
-        unmatched.push_back(reals.size() - 1);
+        unmatched.push_back(&pair);
       } else {
-        reals.back() = *real;
+        pair.real = *real;
         chosen.erase(real);
       }
     }
-    for (std::size_t at = 0; at < unmatched.size(); ++at) reals[unmatched[at]] = chosen[at];
-    return reals;
+    for (std::size_t at = 0; at < unmatched.size(); ++at) unmatched[at]->real = chosen[at];
+    return pairs;
   }
 
   const Machine& machine_;
   const CoreDemand& demand_;
   std::vector<CoreGroup> groups_;
-  std::vector<GpuSite> own_gpus_;
-  std::vector<GpuSite> other_gpus_;
+  std::vector<GpuView> own_gpus_;
+  std::vector<GpuView> other_gpus_;
   std::vector<GpuZone> zones_;
   Progress progress_;
 };
 
 }  // namespace
 
-std::vector<Core> choose_cores(const Machine& machine, std::span<const GresDevice> devices,
-                               const CoreDemand& demand) {
+CorePairs choose_cores(const Machine& machine, std::span<const GresDevice> devices,
+                       const CoreDemand& demand) {
   return CoreChooser(machine, devices, demand).choose();
+}
+
+CoreProposer core_proposer(const Machine& machine, std::span<const GresDevice> devices,
+                           const Grants& grants) {
+  return [&machine, devices, &grants](const CoreLedger& ledger, const CoreSet& loose, const CoreSet& held,
+                                      const CoreSet& free) {
+    const bool crosses_sockets = ledger.in_effect == CoreChoice::node;
+    return choose_cores(machine, devices, {loose, held, free, grants, ledger.jobs, crosses_sockets});
+  };
 }
 
 }  // namespace pinfold

@@ -3,24 +3,18 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
-#include "model/gres.h"
+#include "coremap/keeper.h"
 #include "model/machine.h"
 
 namespace pinfold {
-
-struct Neighbour {
-  CoreSet cores;  // real
-  Grants grants;
-};
 
 struct CoreDemand {
   CoreSet abstract;  // the job's cores that need a real one
   CoreSet held;      // the real cores that it has already, as where it shares them with a suspended job
   CoreSet free;      // the real cores to choose from
   Grants grants;     // the job's devices
-  std::vector<Neighbour> neighbours;
+  std::span<const JobCores> neighbours;  // the other jobs on the node
   bool crosses_sockets = false;
 };
 
@@ -29,7 +23,9 @@ struct CoreDemand {
 // A GPU job gets cores in each GPU's cache, then on its NUMA node, then on its socket, in few caches. Other
 // jobs get compact cores where GPUs need them least. A core stays free beside each idle GPU while there are
 // others to take, unless a GPU of the job has none.
-std::vector<Core> choose_cores(const Machine& machine, std::span<const GresDevice> devices,
-                               const CoreDemand& demand);
+CorePairs choose_cores(const Machine& machine, std::span<const GresDevice> devices, const CoreDemand& demand);
+
+// The chooser as coremap calls it, for a job with these `grants`. All arguments must outlive the result.
+CoreProposer core_proposer(const Machine& machine, std::span<const GresDevice> devices, const Grants& grants);
 
 }  // namespace pinfold

@@ -58,7 +58,7 @@ void narrow_gpu_variables(const FencedStep& step, Placement& placement) {
   const auto say_unmet = [&](const std::string& cause) {
     placement.say_unmet(PINFOLD_OPTION_GPU, "gpu", cause);
   };
-  const std::vector<Gres> gpus = granted_gres(step.node.devices, step.grants());
+  const std::vector<Gres> gpus = step.gpus();
   if (gpus.size() < 2 || placement.tasks.size() < 2) return;
   const bool slurm_binds = std::ranges::any_of(
       placement.tasks, [&](const TaskPlacement& task) { return task.own_devices != step.grants(); });

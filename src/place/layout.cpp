@@ -5,22 +5,31 @@
 #include <map>
 
 #include "place/classes.h"
-#include "place/ledger.h"
+#include "place/promises.h"
 
 namespace pinfold {
 namespace {
 
-// From the inside out. kNode is the whole node.
-enum Level : unsigned { kCache, kNumaNode, kSocket, kNode };
-constexpr std::array kInnerLevels{kCache, kNumaNode, kSocket};
+// A value for each of kLocalLevels.
+template <typename Value>
+struct ByLevel {
+  std::array<Value, kLocalLevels.size()> values{};
+
+  Value& operator[](Nearness level) { return values[number(level)]; }
+  const Value& operator[](Nearness level) const { return values[number(level)]; }
+};
+
+std::span<const Nearness> levels_from(Nearness level) {
+  return std::span(kLocalLevels).subspan(number(level));
+}
 
 // How far a cell is from a task's devices: the level that they share, then the NUMA distance.
-using Distance = std::pair<Level, unsigned>;
+using Distance = std::pair<Nearness, unsigned>;
 
 // The node as the tasks with one Reach see it.
 struct View {
-  std::array<std::optional<Ledger::Area>, kNode> near;  // at each level, if the step has cells there
-  std::vector<Distance> distances;                      // of each cell
+  ByLevel<std::optional<Promises::Area>> near;  // at each level, if the step has cells there
+  std::vector<Distance> distances;              // of each cell
 };
 
 // The cells of one cache, NUMA node or socket.
@@ -37,13 +46,16 @@ struct NumaRoom {
   bool is_new = true;  // it has none there yet
 };
 
+// How full a socket is, then a NUMA node in it, and then a cache in that.
+using Loads = std::array<double, kLocalLevels.size()>;
+
 // How many a task has in each cell.
 using SlotCounts = std::map<unsigned, unsigned>;
 
 struct Task {
   const View* view = nullptr;
-  Ledger::Area area = Ledger::kAnywhere;
-  Level nearness = kNode;
+  Promises::Area area = Promises::kAnywhere;
+  Nearness nearness = Nearness::remote;
   unsigned missing = 0;  // slots that are not yet in a certain cell
   SlotCounts slots;
 };
@@ -61,11 +73,12 @@ std::vector<unsigned> count_slots(const CpuSlots& cpu_slots) {
   return counts;
 }
 
-unsigned numa_distance(const Topology& topology, const Cell& cell, const CpuSet& target) {
+// From the nearest of the NUMA nodes that have a CPU of `target`.
+unsigned distance_to_cell(const Topology& topology, const CpuSet& target, const Cell& cell) {
   unsigned least = UINT_MAX;
-  for (const NumaNode& node : topology.numa_nodes) {
-    if (cell.numa_node < node.distances.size() && node.cpus.meets(target))
-      least = std::min(least, node.distances[cell.numa_node]);
+  for (std::size_t from = 0; from < topology.numa_nodes.size(); ++from) {
+    const unsigned distance = topology.numa_distance(from, cell.numa_node);
+    if (distance < least && topology.numa_nodes[from].cpus.meets(target)) least = distance;
   }
   return least;
 }
@@ -76,7 +89,7 @@ class Layout {
       : cpu_slots_(cpu_slots),
         size_(cpu_slots.slots_per_task),
         free_(count_slots(cpu_slots)),
-        ledger_(free_, size_ * static_cast<unsigned>(reaches.size())) {
+        promises_(free_, size_ * static_cast<unsigned>(reaches.size())) {
     find_domains();
     const Classes<Reach> classes(reaches);
     for (const Reach* reach : classes.examples) views_.push_back(view_from(topology, *reach));
@@ -85,16 +98,17 @@ class Layout {
   }
 
   std::vector<CpuSet> run() {
-    for (const Level level : kInnerLevels) bring_near(level);
+    for (const Nearness level : kLocalLevels) bring_near(level);
     // The nearest tasks have the least choice, so they choose first.
-    for (const Level nearness : {kCache, kNumaNode, kSocket, kNode}) {
+    for (const Nearness nearness :
+         {Nearness::cache, Nearness::numa_node, Nearness::socket, Nearness::remote}) {
       std::vector<Task*> group;
       for (Task& task : tasks_) {
         if (task.nearness == nearness) group.push_back(&task);
       }
       keep_together(group);
       // A task that spans several cells starts with those beside its devices, before another takes them.
-      for (const Level farthest : {kCache, kNumaNode, kNode}) {
+      for (const Nearness farthest : {Nearness::cache, Nearness::numa_node, Nearness::remote}) {
         for (Task* task : group) fill(*task, farthest);
       }
     }
@@ -105,82 +119,79 @@ class Layout {
  private:
   void find_domains() {
     domains_of_cells_.resize(cpu_slots_.cells.size());
-    for (const Level level : kInnerLevels) {
+    for (const Nearness level : kLocalLevels) {
       std::map<std::pair<std::size_t, std::size_t>, std::size_t> known;
       for (unsigned at = 0; at < cpu_slots_.cells.size(); ++at) {
         const Cell& cell = cpu_slots_.cells[at];
-        const std::array<std::size_t, kNode> names{at, cell.numa_node, 0};
-        const auto [entry, is_new] = known.try_emplace({cell.package, names.at(level)}, known.size());
-        if (is_new) domains_.at(level).emplace_back();
-        Domain& domain = domains_.at(level)[entry->second];
+        const ByLevel<std::size_t> names{{at, cell.numa_node, 0}};
+        const auto [entry, is_new] = known.try_emplace({cell.package, names[level]}, known.size());
+        if (is_new) domains_[level].emplace_back();
+        Domain& domain = domains_[level][entry->second];
         domain.cells.add(at);
         domain.cell_list.push_back(at);
         domain.slots += free_[at];
-        domains_of_cells_[at].at(level) = entry->second;
+        domains_of_cells_[at][level] = entry->second;
       }
     }
   }
 
   View view_from(const Topology& topology, const Reach& reach) {
     View view;
-    const std::array targets{&reach.cache, &reach.numa_node, &reach.package};
-    std::array<CellSet, kNode> near;
+    ByLevel<CellSet> near;
     for (unsigned at = 0; at < cpu_slots_.cells.size(); ++at) {
       const Cell& cell = cpu_slots_.cells[at];
-      Level shared = kNode;
-      for (const Level level : kInnerLevels) {
-        if (!cell.cpus.within(*targets.at(level))) continue;
-        near.at(level).add(at);
-        shared = std::min(shared, level);
+      const Nearness shared = reach.level_with_all(cell.cpus);
+      for (const Nearness level : kLocalLevels) {
+        if (level >= shared) near[level].add(at);
       }
-      view.distances.emplace_back(shared, numa_distance(topology, cell, reach.numa_node));
+      view.distances.emplace_back(shared, distance_to_cell(topology, reach.numa_node, cell));
     }
-    for (const Level level : kInnerLevels) {
-      if (!near.at(level).empty()) view.near.at(level) = ledger_.area_of(near.at(level));
+    for (const Nearness level : kLocalLevels) {
+      if (!near[level].empty()) view.near[level] = promises_.area_of(near[level]);
     }
     return view;
   }
 
   // Promises this level to each task that has no better one, while all promises can be kept.
-  void bring_near(Level level) {
+  void bring_near(Nearness level) {
     std::vector<Task*> waiting;
     for (Task& task : tasks_) {
-      if (task.nearness == kNode && task.view->near.at(level)) waiting.push_back(&task);
+      if (task.nearness == Nearness::remote && task.view->near[level]) waiting.push_back(&task);
     }
     // A task with several GPUs has more to choose from, and can wait.
     std::ranges::stable_sort(
-        waiting, {}, [&](const Task* task) { return ledger_.cells_of(*task->view->near.at(level)).size(); });
+        waiting, {}, [&](const Task* task) { return promises_.cells_of(*task->view->near[level]).size(); });
     for (Task* task : waiting) {
-      if (narrow(*task, *task->view->near.at(level))) task->nearness = level;
+      if (narrow(*task, *task->view->near[level])) task->nearness = level;
     }
   }
 
-  bool narrow(Task& task, Ledger::Area area) {
-    if (!ledger_.narrow_all(task.area, area, size_)) return false;
+  bool narrow(Task& task, Promises::Area area) {
+    if (!promises_.narrow_all(task.area, area, size_)) return false;
     task.area = area;
     return true;
   }
 
   void keep_together(std::vector<Task*> tasks) {
-    for (const Level level : kInnerLevels)
+    for (const Nearness level : kLocalLevels)
       std::erase_if(tasks, [&](Task* task) { return keep_in_one(level, *task); });
   }
 
   // Tries the nearest domains first and, of those, the one whose socket, NUMA node and cache are emptiest.
-  bool keep_in_one(Level level, Task& task) {
-    std::vector<std::tuple<Distance, std::array<double, kNode>, const Domain*>> candidates;
-    for (const Domain& domain : domains_.at(level)) {
-      if (domain.promised + size_ > domain.slots || !domain.cells.meets(ledger_.cells_of(task.area)))
+  bool keep_in_one(Nearness level, Task& task) {
+    std::vector<std::tuple<Distance, Loads, const Domain*>> candidates;
+    for (const Domain& domain : domains_[level]) {
+      if (domain.promised + size_ > domain.slots || !domain.cells.meets(promises_.cells_of(task.area)))
         continue;
       candidates.emplace_back(distance(task, domain), loads(level, domain), &domain);
     }
     while (!candidates.empty()) {
       const auto best = std::ranges::min_element(candidates);
       const Domain& domain = *std::get<const Domain*>(*best);
-      if (narrow(task, ledger_.area_of(domain.cells & ledger_.cells_of(task.area)))) {
-        for (unsigned outer = level; outer < kNode; ++outer)
+      if (narrow(task, promises_.area_of(domain.cells & promises_.cells_of(task.area)))) {
+        for (const Nearness outer : levels_from(level))
           around(domain.cell_list.front(), outer).promised += size_;
-        if (level == kCache) take(task, domain.cell_list.front(), size_);
+        if (level == Nearness::cache) take(task, domain.cell_list.front(), size_);
         return true;
       }
       candidates.erase(best);
@@ -188,9 +199,7 @@ class Layout {
     return false;
   }
 
-  Domain& around(unsigned cell, unsigned level) {
-    return domains_.at(level)[domains_of_cells_[cell].at(level)];
-  }
+  Domain& around(unsigned cell, Nearness level) { return domains_[level][domains_of_cells_[cell][level]]; }
 
   static Distance distance(const Task& task, const Domain& domain) {
     Distance least = task.view->distances[domain.cell_list.front()];
@@ -198,21 +207,21 @@ class Layout {
     return least;
   }
 
-  // How full the domain's socket is, then its NUMA node, then its cache.
-  std::array<double, kNode> loads(Level level, const Domain& domain) {
-    std::array<double, kNode> shares{};
-    for (unsigned outer = level; outer < kNode; ++outer) {
+  Loads loads(Nearness level, const Domain& domain) {
+    Loads shares{};
+    for (const Nearness outer : levels_from(level)) {
       const Domain& holder = around(domain.cell_list.front(), outer);
-      shares.at(kSocket - outer) = static_cast<double>(holder.promised) / holder.slots;
+      shares.at(number(Nearness::socket) - number(outer)) =
+          static_cast<double>(holder.promised) / holder.slots;
     }
     return shares;
   }
 
   // Takes the task's missing slots cell by cell, from those that share at least this level with its devices.
-  void fill(Task& task, Level farthest) {
+  void fill(Task& task, Nearness farthest) {
     if (task.missing == 0) return;
     std::vector<unsigned> open;
-    for (const unsigned cell : ledger_.cells_of(task.area)) {
+    for (const unsigned cell : promises_.cells_of(task.area)) {
       if (free_[cell] > 0 && task.view->distances[cell].first <= farthest) open.push_back(cell);
     }
     while (task.missing > 0 && !open.empty()) {
@@ -221,8 +230,8 @@ class Layout {
           open, {}, [&](unsigned cell) { return cost_of_taking(task, cell, rooms); });
       const unsigned cell = *best;
       open.erase(best);
-      const Ledger::Area only_there = ledger_.area_of(around(cell, kCache).cells);
-      take(task, cell, ledger_.narrow_some(task.area, only_there, std::min(task.missing, free_[cell])));
+      const Promises::Area only_there = promises_.area_of(around(cell, Nearness::cache).cells);
+      take(task, cell, promises_.narrow_some(task.area, only_there, std::min(task.missing, free_[cell])));
     }
   }
 
@@ -236,15 +245,16 @@ class Layout {
 
   // The nearest cell is best. Then one on a NUMA node that the task has already, and then the best fit.
   Cost cost_of_taking(const Task& task, unsigned cell, const std::vector<NumaRoom>& rooms) const {
-    const NumaRoom& room = rooms[domains_of_cells_[cell][kNumaNode]];
+    const NumaRoom& room = rooms[domains_of_cells_[cell][Nearness::numa_node]];
     return {task.view->distances[cell], room.is_new, best_fit_key(room.slots, task.missing),
             best_fit_key(free_[cell], task.missing)};
   }
 
   std::vector<NumaRoom> numa_rooms(const Task& task, const std::vector<unsigned>& open) const {
-    std::vector<NumaRoom> rooms(domains_[kNumaNode].size());
-    for (const unsigned cell : open) rooms[domains_of_cells_[cell][kNumaNode]].slots += free_[cell];
-    for (const auto& [cell, count] : task.slots) rooms[domains_of_cells_[cell][kNumaNode]].is_new = false;
+    std::vector<NumaRoom> rooms(domains_[Nearness::numa_node].size());
+    for (const unsigned cell : open) rooms[domains_of_cells_[cell][Nearness::numa_node]].slots += free_[cell];
+    for (const auto& [cell, count] : task.slots)
+      rooms[domains_of_cells_[cell][Nearness::numa_node]].is_new = false;
     return rooms;
   }
 
@@ -280,9 +290,9 @@ class Layout {
   const CpuSlots& cpu_slots_;
   const unsigned size_;         // slots for each task
   std::vector<unsigned> free_;  // slots in each cell that no task has taken
-  Ledger ledger_;
-  std::array<std::vector<Domain>, kNode> domains_;                // of each level
-  std::vector<std::array<std::size_t, kNode>> domains_of_cells_;  // for each cell, its domain at each level
+  Promises promises_;
+  ByLevel<std::vector<Domain>> domains_;                // of each level
+  std::vector<ByLevel<std::size_t>> domains_of_cells_;  // for each cell, its domain at each level
   std::vector<View> views_;
   std::vector<Task> tasks_;
 };

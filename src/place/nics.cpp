@@ -17,25 +17,17 @@ struct Origin {
   std::vector<unsigned> bridges;
 };
 
-unsigned numa_distance(const Topology& topology, const CpuSet& from, const CpuSet& to) {
-  if (from.empty() || to.empty()) return UINT_MAX;
-  const std::size_t row = topology.home_of(*from.begin());
-  const std::size_t column = topology.home_of(*to.begin());
-  if (row >= topology.numa_nodes.size() || column >= topology.numa_nodes[row].distances.size())
-    return UINT_MAX;
-  return topology.numa_nodes[row].distances[column];
-}
-
 long common_bridges(const Origin& origin, const PciFunction& nic) {
   return std::ranges::mismatch(origin.bridges, nic.bridges).in1 - origin.bridges.begin();
 }
 
 NicDistance distance_to(const Topology& topology, const Origin& origin, const PciFunction& nic) {
-  Nearness nearness = Nearness::remote;
-  if (topology.packages_of(nic.cpus).meets(origin.cpus)) nearness = Nearness::socket;
-  if (topology.numa_node_of(nic.cpus).meets(origin.cpus)) nearness = Nearness::numa_node;
-  const unsigned distance =
-      nearness == Nearness::numa_node ? 0 : numa_distance(topology, origin.cpus, nic.cpus);
+  const Reach reach{topology.packages_of(nic.cpus), topology.numa_node_of(nic.cpus)};
+  const Nearness nearness = reach.level_with_any(origin.cpus);
+  unsigned distance = nearness == Nearness::numa_node ? 0 : UINT_MAX;
+  if (distance != 0 && !origin.cpus.empty() && !nic.cpus.empty())
+    distance =
+        topology.numa_distance(topology.home_of(*origin.cpus.begin()), topology.home_of(*nic.cpus.begin()));
   return {-common_bridges(origin, nic), nearness, distance};
 }
 
@@ -78,7 +70,7 @@ NicList nearest_of(const Topology& topology, std::span<const Nic> nics, const Ni
 // serves for management or storage. Port states do not count, so that the choice never changes.
 Fabric main_fabric(const Node& node, std::span<const Nic> nics, const NicList& candidates) {
   std::map<Fabric, unsigned> gpus_beside;
-  for (const Gres& gpu : granted_gres(node.devices, Grants(node.devices.size(), true))) {
+  for (const Gres& gpu : all_gpus(node.devices)) {
     const Origin origin = origin_of(node, gpu);
     std::set<Fabric> fabrics;
     for (const std::size_t nic : nearest_of(node.machine.topology(), nics, candidates, origin)) {
@@ -128,8 +120,7 @@ bool is_plainly_for_rdma(const Node& node, const Nic& nic) {
   const auto shares_a_bridge = [&](const Gres& gpu) {
     return common_bridges(origin_of(node, gpu), nic.pci) > 0;
   };
-  const std::vector<Gres> gpus = granted_gres(node.devices, Grants(node.devices.size(), true));
-  return nic.gigabytes_a_second >= kLeastLink && std::ranges::any_of(gpus, shares_a_bridge);
+  return nic.gigabytes_a_second >= kLeastLink && std::ranges::any_of(all_gpus(node.devices), shares_a_bridge);
 }
 
 NicList listed_nics(std::span<const Nic> nics, std::string_view list) {
@@ -145,7 +136,7 @@ NicList listed_nics(std::span<const Nic> nics, std::string_view list) {
 // For each set of NICs that is nearest to something, the tasks that want it, once for each such GPU.
 std::map<NicList, std::vector<std::size_t>> claims_of(const FencedStep& step, const Placement& placement,
                                                       const NicList& fast) {
-  const std::vector<Gres> gpus = granted_gres(step.node.devices, step.grants());
+  const std::vector<Gres> gpus = step.gpus();
   std::map<std::pair<std::size_t, const Gres*>, NicList> nearest_to_gpus;  // by fence and GPU
   std::map<NicList, std::vector<std::size_t>> claims;
   for (std::size_t at = 0; at < placement.tasks.size(); ++at) {
@@ -194,8 +185,8 @@ bool add_nics(const FencedStep& step, Placement& placement) {
   // Tasks without GPUs could have used every card, so without `nic` by name none is hidden from all of them.
   std::set<std::size_t> claimed;
   for (const auto& [nics, tasks] : claims) claimed.insert(nics.begin(), nics.end());
-  const bool has_gpus = !granted_gres(step.node.devices, step.grants()).empty();
-  if (!placement.has(PINFOLD_NIC_BY_NAME) && !has_gpus && claimed.size() < fast.size()) return false;
+  if (!placement.has(PINFOLD_NIC_BY_NAME) && step.gpus().empty() && claimed.size() < fast.size())
+    return false;
 
   for (const auto& [nics, tasks] : claims) {
     for (std::size_t turn = 0; !nics.empty() && turn < std::max(nics.size(), tasks.size()); ++turn) {

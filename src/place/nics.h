@@ -11,9 +11,6 @@ namespace pinfold {
 // Those that jobs should use and that are up, as indexes into `nics`: the site's list, or else the cards of
 // the fabric that is beside the node's GPUs. A management port is never among them.
 std::vector<std::size_t> fast_nics(const Node& node, std::span<const Nic> nics);
-inline std::vector<std::size_t> fast_nics(const Node& node) {
-  return fast_nics(node, node.machine.topology().nics);
-}
 
 // Gives each task its share of those nearest to each of its GPUs, or else to its CPUs. False if some task
 // gets none.

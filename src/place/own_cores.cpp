@@ -35,11 +35,8 @@ TaskDemand demand_of(const FencedStep& step) {
 
 // Where devices follow the CPUs, Slurm will give each task those beside the share that it is put next to.
 std::vector<Grants> targets_of(const FencedStep& step, const Placement& placement) {
-  if (step.allocation().device_binding == DeviceBinding::follows_cpus) {
-    const std::vector<Gres> gpus =
-        gpus_in_runtime_order(step.node.devices, step.grants(), step.request.gpu_variables);
-    return shares_by_rank(step.grants(), gpus, placement.tasks.size());
-  }
+  if (step.allocation().device_binding == DeviceBinding::follows_cpus)
+    return shares_by_rank(step.grants(), step.gpus_as_counted(), placement.tasks.size());
   std::vector<Grants> targets(placement.tasks.size());
   std::ranges::transform(placement.tasks, targets.begin(), &TaskPlacement::target_devices);
   return targets;
@@ -49,14 +46,9 @@ std::vector<Grants> targets_of(const FencedStep& step, const Placement& placemen
 void hand_out(const Topology& topology, const CpuSet& idle, std::vector<CpuSet>& masks) {
   if (idle.empty()) return;
   for (const Cell& cell : cut_into_slots(topology, idle, {}).cells) {
-    const CpuSet numa_node = topology.numa_node_of(cell.cpus);
-    const CpuSet socket = topology.packages_of(cell.cpus);
-    for (const CpuSet& core : cell.slots) {
-      const auto claim = [&](const CpuSet& mask) {
-        return std::tuple(!mask.meets(socket), !mask.meets(numa_node), mask.size());
-      };
-      *std::ranges::min_element(masks, {}, claim) |= core;
-    }
+    const Reach reach{topology.packages_of(cell.cpus), topology.numa_node_of(cell.cpus)};
+    const auto claim = [&](const CpuSet& mask) { return std::pair(reach.level_with_any(mask), mask.size()); };
+    for (const CpuSet& core : cell.slots) *std::ranges::min_element(masks, {}, claim) |= core;
   }
 }
 

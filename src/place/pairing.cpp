@@ -11,11 +11,12 @@ namespace {
 // One more local task is worth more than any number on their NUMA node, and one more of those more than any
 // number on their cache.
 long worth_of(const CpuSet& mask, const Reach& reach, long tasks) {
-  if (!reach.local(mask)) return 0;
-  long worth = (tasks + 1) * (tasks + 1);
-  if (!mask.within(reach.numa_node)) return worth;
-  worth += tasks + 1;
-  return mask.within(reach.cache) ? worth + 1 : worth;
+  const Nearness level = reach.known() ? reach.level_with_all(mask) : Nearness::remote;
+  if (level == Nearness::remote) return 0;
+  const long on_socket = (tasks + 1) * (tasks + 1);
+  const long on_numa_node = on_socket + tasks + 1;
+  const std::array worth_at_level{on_numa_node + 1, on_numa_node, on_socket};
+  return worth_at_level.at(number(level));
 }
 
 // Whether `target` has enough CPUs for all tasks that would crowd it. Tasks with a wider target can go
@@ -86,9 +87,9 @@ std::optional<std::vector<CpuSet>> narrow_masks(const CpuSet& cpus, unsigned cpu
 
   // Each class ends on the narrowest level that has room for it.
   std::vector<CpuSet> chosen(counts.size(), cpus);
-  for (const auto level : {&Reach::package, &Reach::numa_node, &Reach::cache}) {
+  for (const Nearness level : {Nearness::socket, Nearness::numa_node, Nearness::cache}) {
     std::vector<CpuSet> targets;
-    for (const Reach* reach : classes.examples) targets.push_back(reach->*level & cpus);
+    for (const Reach* reach : classes.examples) targets.push_back(reach->at(level) & cpus);
     for (std::size_t at = 0; at < targets.size(); ++at) {
       if (has_room(targets[at], targets, counts, cpus_per_task)) chosen[at] = targets[at];
     }

@@ -68,7 +68,7 @@ Reason pair_if_allowed(const FencedStep& step, Placement& placement) {
 
 bool follows_workers(const FencedStep& step, const Placement& placement) {
   const pinfold_step_kind kind = step.allocation().kind;
-  if (kind == PINFOLD_EXTERN || granted_gres(step.node.devices, step.grants()).size() < 2) return false;
+  if (kind == PINFOLD_EXTERN || step.gpus().size() < 2) return false;
   if (!asks_to_follow_workers(step.node.settings, step.request)) return false;
   if (kind == PINFOLD_TASKS) return placement.reason == Reason::laid_out;
   return step.request.gres_flag() != PINFOLD_DISABLE_BINDING;
@@ -152,8 +152,7 @@ Placement place(const FencedStep& step) try {
 
 void assign_devices(const FencedStep& step, const TaskFences& fences, Placement& placement) {
   const std::vector<Grants>& named = step.request.named_devices;
-  const std::vector<Gres> gpus =
-      gpus_in_runtime_order(step.node.devices, step.grants(), step.request.gpu_variables);
+  const std::vector<Gres> gpus = step.gpus_as_counted();
   bool all_have_all_gpus = true;
   for (std::size_t at = 0; at < placement.tasks.size(); ++at) {
     TaskPlacement& task = placement.tasks[at];

@@ -8,6 +8,7 @@
 
 #include "fence/fence.h"
 #include "model/locality.h"
+#include "place/gpu_shares.h"
 #include "place/request.h"
 
 namespace pinfold {
@@ -70,6 +71,10 @@ struct FencedStep {
 
   const StepAllocation& allocation() const { return fence.allocation; }
   const Grants& grants() const { return fence.devices.step.grants; }
+  std::vector<Gres> gpus() const { return granted_gres(node.devices, grants()); }
+  std::vector<Gres> gpus_as_counted() const {
+    return gpus_in_runtime_order(node.devices, grants(), request.gpu_variables);
+  }
   const Topology& topology() const { return node.machine.topology(); }
   std::span<const Nic> nics() const { return request.nics ? *request.nics : topology().nics; }
 };

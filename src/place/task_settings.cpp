@@ -62,8 +62,7 @@ bool tasks_share_cpus(const Placement& placement) {
 // Each of a launcher's workers would inherit the whole task's count. torchrun gives them one thread each, but
 // only where none is set. A lone task with several GPUs is most often such a launcher.
 bool may_be_a_launcher(const FencedStep& step) {
-  const bool has_several_gpus = granted_gres(step.node.devices, step.grants()).size() > 1;
-  return step.request.starts_workers || (step.allocation().tasks == 1 && has_several_gpus);
+  return step.request.starts_workers || (step.allocation().tasks == 1 && step.gpus().size() > 1);
 }
 
 // One thread for each CPU of -c, or else for each core.

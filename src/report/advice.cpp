@@ -5,13 +5,9 @@
 namespace pinfold {
 namespace {
 
-CpuSet socket_of(const Machine& machine, const GresDevice& device) {
-  return machine.topology().packages_of(cpus_beside(machine, device));
-}
-
 // enforce-binding goes by Cores=, so it helps only where that names the GPU's own socket.
 bool slurm_knows_socket(const Machine& machine, const GresDevice& device) {
-  return !device.cores.empty() && machine.cpus_of(device.cores).within(socket_of(machine, device));
+  return !device.cores.empty() && machine.cpus_of(device.cores).within(socket_beside(machine, device));
 }
 
 bool is_remote(const Node& node, const Grants& gpus, const CpuSet& cpus) {
@@ -26,7 +22,7 @@ std::string advise_job(const Machine& machine, std::span<const GresDevice> devic
   bool lacks_a_socket = false;
   bool can_enforce = true;
   for (const Gres& gres : group_gres(devices)) {
-    const CpuSet socket = socket_of(machine, gres.device(devices));
+    const CpuSet socket = socket_beside(machine, gres.device(devices));
     if (!gres.granted(gpus) || socket.empty()) continue;
     sockets |= socket;
     lacks_a_socket = lacks_a_socket || !socket.meets(job_cpus);

@@ -100,7 +100,7 @@ void StepRecorder::add_cores_and_gpus(spank_t spank) {
   const CpuSet cpus = node_->machine.cpus_of(allocated_cores(spank, S_STEP_ALLOC_CORES));
   record_.cpus = cpus.size();
   Grants grants(node_->devices.size());
-  for (const Gres& gpu : granted_gres(node_->devices, Grants(grants.size(), true))) {
+  for (const Gres& gpu : all_gpus(node_->devices)) {
     if (gpus.has(gpu.device(node_->devices).index)) gpu.grant(grants);
   }
   if (gpus.empty()) return;

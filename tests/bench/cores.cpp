@@ -5,7 +5,7 @@
 
 #include "../unit/core_traces.h"
 #include "../unit/scratch_tree.h"
-#include "place/core_proposer.h"
+#include "place/core_choice.h"
 #include "plugin/cores/node_store.h"
 
 namespace pinfold {

@@ -18,19 +18,10 @@ std::string chosen_on(const char* name, std::string_view abstract, const std::ve
     for (const unsigned gpu : some) grants.at(gpu) = true;
     return grants;
   };
-  const CoreDemand demand{cores(abstract),
-                          {},
-                          machine.all_cores() - cores(taken),
-                          grants_of(gpus),
-                          {{cores(taken), grants_of(busy_gpus)}},
-                          crosses_sockets};
-  CorePairs pairs;
-  auto next = demand.abstract.begin();
-  for (const Core real : choose_cores(machine, shape.devices(machine), demand)) {
-    pairs.push_back({*next, real});
-    ++next;
-  }
-  return pairs_text(pairs);
+  const std::vector<JobCores> others{{1, identity_pairs(cores(taken)), grants_of(busy_gpus)}};
+  const CoreDemand demand{cores(abstract), {},     machine.all_cores() - cores(taken),
+                          grants_of(gpus), others, crosses_sockets};
+  return pairs_text(choose_cores(machine, shape.devices(machine), demand));
 }
 
 TEST(CoreChoice, GoesToTheCacheThenTheNumaNodeThenTheSocket) {

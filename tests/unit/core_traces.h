@@ -210,22 +210,10 @@ inline std::string why_missed(const TraceMachine& machine, const TraceEvent& job
   return "it has too few cores for its GPUs' NUMA nodes";
 }
 
-inline CoreDemand demand_of(const TraceMachine& shape, const TraceEvent& event,
-                            const std::map<std::string, TraceEvent>& running, TraceChooser chooser) {
-  CoreDemand demand{event.cores,
-                    {},
-                    CoreSet::first(shape.cores),
-                    Grants(shape.gpu_numa_nodes.size()),
-                    {},
-                    chooser == TraceChooser::node};
-  for (const unsigned gpu : event.gpus) demand.grants.at(gpu) = true;
-  for (const auto& [id, other] : running) {
-    if (other.node != event.node) continue;
-    demand.free -= other.cores;
-    demand.neighbours.push_back({other.cores, Grants(shape.gpu_numa_nodes.size())});
-    for (const unsigned gpu : other.gpus) demand.neighbours.back().grants[gpu] = true;
-  }
-  return demand;
+inline JobCores cores_of_job(const TraceMachine& shape, const TraceEvent& event) {
+  JobCores job{0, identity_pairs(event.cores), Grants(shape.gpu_numa_nodes.size())};
+  for (const unsigned gpu : event.gpus) job.grants.at(gpu) = true;
+  return job;
 }
 
 inline TraceFigures replay(const TraceMachine& shape, const std::vector<TraceEvent>& events,
@@ -239,12 +227,21 @@ inline TraceFigures replay(const TraceMachine& shape, const std::vector<TraceEve
     if (event.cores.empty()) continue;
     if (!event.cores.within(machine.all_cores()))
       throw Error("job {} has cores that the machine lacks", event.job);
-    const CoreDemand demand = demand_of(shape, event, running, chooser);
-    CoreSet& real = (running[event.job] = event).cores;
-    if (chooser != TraceChooser::slurmctld) {
-      real = {};
-      for (const Core core : choose_cores(machine, devices, demand)) real.add(core);
+    CoreDemand demand{event.cores,
+                      {},
+                      machine.all_cores(),
+                      cores_of_job(shape, event).grants,
+                      {},
+                      chooser == TraceChooser::node};
+    std::vector<JobCores> neighbours;
+    for (const auto& [id, other] : running) {
+      if (other.node != event.node) continue;
+      demand.free -= other.cores;
+      neighbours.push_back(cores_of_job(shape, other));
     }
+    demand.neighbours = neighbours;
+    CoreSet& real = (running[event.job] = event).cores;
+    if (chooser != TraceChooser::slurmctld) real = real_cores(choose_cores(machine, devices, demand));
     if (real.size() != event.cores.size() || !real.within(demand.free)) {
       throw Error("job {} got cores '{}' of the free '{}'", event.job, real.list(), demand.free.list());
     }

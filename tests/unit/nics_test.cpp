@@ -53,21 +53,21 @@ TEST_F(Nics, LeaveOutManagementPortsAndSlowCards) {
   add_nic("plain", Fabric::none, 9);
   add_nic("management", Fabric::roce, 9, 1);
   add_nic("nvswitch", Fabric::infiniband, 9, 1.97F);
-  EXPECT_THAT(fast_nics(node()), IsEmpty());
+  EXPECT_THAT(fast_nics(node(), topology.nics), IsEmpty());
   add_nic("fast", Fabric::roce, 9);
   add_nic("slow", Fabric::roce, 9, 7.88F);
-  EXPECT_THAT(fast_nics(node()), ElementsAre(3));
+  EXPECT_THAT(fast_nics(node(), topology.nics), ElementsAre(3));
   add_nic("infiniband", Fabric::infiniband, 9, 15.75F);
-  EXPECT_THAT(fast_nics(node()), ElementsAre(5));
+  EXPECT_THAT(fast_nics(node(), topology.nics), ElementsAre(5));
 }
 
 TEST_F(Nics, AreOfTheFabricBesideTheGpusEvenWhileItIsDown) {
   add_gpu();
   add_nic("storage", Fabric::infiniband, 9);
   add_nic("compute", Fabric::roce, 0);
-  EXPECT_THAT(fast_nics(node()), ElementsAre(1));
+  EXPECT_THAT(fast_nics(node(), topology.nics), ElementsAre(1));
   topology.nics[1].active_port = 0;
-  EXPECT_THAT(fast_nics(node()), IsEmpty());
+  EXPECT_THAT(fast_nics(node(), topology.nics), IsEmpty());
 }
 
 TEST_F(Nics, AreThoseThatTheSiteLists) {

@@ -8,7 +8,7 @@
 #include "coremap/translation.h"
 #include "model/locality.h"
 #include "pinfold/cores.h"
-#include "place/core_proposer.h"
+#include "place/core_choice.h"
 #include "plugin/cores/node_store.h"
 #include "plugin/host/host.h"
 #include "spool/core_file.h"

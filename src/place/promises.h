@@ -12,17 +12,17 @@
 
 namespace pinfold {
 
-class Ledger {
+class Promises {
  public:
   // A set of cells in which slots are promised.
   using Area = std::size_t;
   static constexpr Area kAnywhere = 0;
 
   // Starts with `promised` slots anywhere. The cells must have as many.
-  Ledger(std::vector<unsigned> slots_of_cells, unsigned promised);
+  Promises(std::vector<unsigned> slots_of_cells, unsigned promised);
 
   Area area_of(const CellSet& cells);
-  const CellSet& cells_of(Area area) const { return accounts_[area].cells; }
+  const CellSet& cells_of(Area area) const { return holdings_[area].cells; }
 
   // Narrows as many as it can of `slots` that are promised in `wide` to `narrow`, a part of it.
   unsigned narrow_some(Area wide, Area narrow, unsigned slots);
@@ -30,7 +30,7 @@ class Ledger {
   bool narrow_all(Area wide, Area narrow, unsigned slots);
 
  private:
-  struct Account {
+  struct Holding {
     CellSet cells;
     std::vector<unsigned> cell_list;  // the same
     std::vector<unsigned> held;       // for each cell of the node, the slots there that keep these promises
@@ -47,7 +47,7 @@ class Ledger {
   std::optional<unsigned> find_free_cell(Area area, std::vector<std::optional<Hop>>& hops) const;
 
   std::vector<unsigned> free_;  // slots in each cell
-  std::vector<Account> accounts_;
+  std::vector<Holding> holdings_;
   std::map<std::vector<unsigned>, Area> areas_;  // by their cells
   // Promises only get narrower, so what has failed once will fail again.
   std::set<std::tuple<Area, Area, unsigned>> refused_;
