@@ -67,9 +67,10 @@ enum pinfold_cpu_bind { PINFOLD_UNBOUND, PINFOLD_BIND_MASKS, PINFOLD_BIND_CPUS, 
 struct pinfold_step {
   enum pinfold_step_kind kind;
   uint32_t job_id;
+  const char* id; /* a number, or batch, and so on */
   uid_t user_id;
-  const char* user_name; /* may be NULL */
-  const char* v1_cgroup; /* where cgroup v1 puts the step, the same for each controller */
+  const char* user_name;     /* may be NULL */
+  const char* v1_job_cgroup; /* where cgroup v1 puts the job, the same for each controller */
   const char *job_cores, *step_cores;
   unsigned slurmctld_cores; /* how many cores slurmctld believes the node to have; 0 in a batch step */
   bool own_core_spec, has_no_allocation;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "model/gres.h"
@@ -16,9 +15,6 @@ enum class DeviceBinding {
   by_rank,       // as with --gpus-per-task or map_gpu; Slurm can tell before the tasks exist
   follows_cpus,  // as with closest; Slurm can tell only once each task has its affinity
 };
-
-// A job's --gres-flags. Only slurmctld knows them, so they are asked for only where they change something.
-using AskGresFlag = std::function<pinfold_gres_flag()>;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a step has one, so the order is the reader's
 struct StepAllocation {

@@ -1,8 +1,9 @@
-#include "fence/cpusets.h"
-
+// The job's and the step's cpusets.
 #include <algorithm>
 
 #include "base/plural.h"
+
+#include "fence/parts.h"
 
 namespace pinfold {
 namespace {

@@ -1,6 +1,7 @@
-#include "fence/device_filter.h"
-
+// The device filters of a job, a step and a task.
 #include <algorithm>
+
+#include "fence/parts.h"
 
 namespace pinfold {
 namespace {

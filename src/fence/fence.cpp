@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "fence/cpusets.h"
-#include "fence/device_filter.h"
 #include "fence/memory.h"
-#include "fence/misbinding.h"
+#include "fence/parts.h"
 
 namespace pinfold {
 namespace {
@@ -65,7 +63,7 @@ TaskFences plan_task_fences(const Node& node, const Fence& fence, std::span<cons
   return fences;
 }
 
-Fence plan_fence(const Node& node, StepAllocation allocation, const AskGresFlag& gres_flag) {
+Fence plan_fence(const Node& node, StepAllocation allocation) {
   Fence fence{std::move(allocation)};
   fence.warnings = fence.allocation.warnings;
   add_cpusets(node, fence);
@@ -78,7 +76,8 @@ Fence plan_fence(const Node& node, StepAllocation allocation, const AskGresFlag&
   note_new_numbers(node, fence);
   fence.tasks = plan_task_fences(node, fence, fence.allocation.task_grants);
   fence.cgroup_owners = plan_task_cgroups(node, fence);
-  if (fence.allocation.kind != PINFOLD_EXTERN) judge_misbinding(node, gres_flag, fence);
+  if (fence.allocation.kind != PINFOLD_EXTERN)
+    fence.misbinding = find_misbinding(node, fence.devices.step.grants, fence.allocation.step_cores);
   return fence;
 }
 

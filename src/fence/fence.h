@@ -58,13 +58,19 @@ struct Fence {
   // For each task, the task after which its cgroup is named. None where tasks need no cgroups of their own.
   std::vector<unsigned> cgroup_owners{};
 
+  // Says which cores a wrong Cores= in gres.conf has put on another socket than the step's devices, if any.
+  std::optional<std::string> misbinding{};
+
   std::vector<std::string> warnings{};  // for the user and the log
   std::vector<std::string> notes{};     // for the log alone
 };
 
-// Throws Error or NodeFault where the step must not run. `gres_flag` is called only where a wrong Cores= has
-// put the step away from its devices.
-Fence plan_fence(const Node& node, StepAllocation allocation, const AskGresFlag& gres_flag);
+// Throws Error or NodeFault where the step must not run.
+Fence plan_fence(const Node& node, StepAllocation allocation);
+
+// Completes a fence that has a `misbinding`, once the caller has asked slurmctld for the job's --gres-flags.
+// Throws Error where enforce-binding refuses the step, and otherwise adds a warning or a note.
+void judge_misbinding(const Node& node, pinfold_gres_flag flag, Fence& fence);
 
 // For DeviceBinding::follows_cpus, once Slurm has told each task's devices.
 TaskFences plan_task_fences(const Node& node, const Fence& fence, std::span<const Grants> task_grants);

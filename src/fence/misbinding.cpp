@@ -1,13 +1,13 @@
-#include "fence/misbinding.h"
-
+// A step that a wrong Cores= in gres.conf has put on another socket than its devices.
+#include "fence/parts.h"
 #include "model/locality.h"
 
 namespace pinfold {
-namespace {
 
-// Says which of the step's cores those are, if there are any.
-std::optional<std::string> find_misbinding(const Machine& machine, std::span<const GresDevice> devices,
-                                           const Grants& grants, const CoreSet& step_cores) {
+std::optional<std::string> find_misbinding(const Node& node, const Grants& grants,
+                                           const CoreSet& step_cores) {
+  const Machine& machine = node.machine;
+  const std::vector<GresDevice>& devices = node.devices;
   CoreSet wrongly_named;
   CpuSet near;
   std::vector<std::string> culprits;
@@ -30,15 +30,10 @@ std::optional<std::string> find_misbinding(const Machine& machine, std::span<con
       right_cores(machine, example->location.cpus).list());
 }
 
-}  // namespace
-
-void judge_misbinding(const Node& node, const AskGresFlag& gres_flag, Fence& fence) {
-  const auto misbinding =
-      find_misbinding(node.machine, node.devices, fence.devices.step.grants, fence.allocation.step_cores);
-  if (!misbinding) return;
-  const pinfold_gres_flag flag = gres_flag();
+void judge_misbinding(const Node& node, pinfold_gres_flag flag, Fence& fence) {
+  const std::string& misbinding = fence.misbinding.value();
   if (flag == PINFOLD_NO_FLAG || flag == PINFOLD_DISABLE_BINDING) {
-    fence.notes.push_back(*misbinding);
+    fence.notes.push_back(misbinding);
     return;
   }
   const CoreSet for_jobs = node.machine.all_cores() - node.config.reservation.cores(node.machine);
@@ -47,8 +42,8 @@ void judge_misbinding(const Node& node, const AskGresFlag& gres_flag, Fence& fen
   if (node.config.enforces_binding_by_default) excuse = "enforce-binding is this site's default";
   if (for_jobs.within(fence.allocation.job_cores)) excuse = "the job holds the whole node";
   if (flag == PINFOLD_NO_ANSWER) excuse = "slurmctld did not say whether the job enforces binding";
-  if (excuse == nullptr) throw Error("--gres-flags=enforce-binding cannot be met: {}", *misbinding);
-  fence.warnings.push_back(message("{}. The step runs, as {}", *misbinding, excuse));
+  if (excuse == nullptr) throw Error("--gres-flags=enforce-binding cannot be met: {}", misbinding);
+  fence.warnings.push_back(message("{}. The step runs, as {}", misbinding, excuse));
 }
 
 }  // namespace pinfold

@@ -1,15 +1,20 @@
 // What the user has asked of a step's placement. The site's settings are the Node's.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "fence/allocation.h"
+#include "model/gres.h"
 #include "model/topology.h"
+#include "pinfold/abi.h"
 #include "place/variables.h"
 
 namespace pinfold {
+
+// Gives the job's --gres-flags. That can take a request to slurmctld, so it is called only where they matter.
+using AskGresFlag = std::function<pinfold_gres_flag()>;
 
 struct PlacementRequest {
   bool gave_cpus_per_task = false;

@@ -87,4 +87,35 @@ std::string advise_task(const FencedStep& step, Reason reason, const TaskPlaceme
   return for_job;
 }
 
+void warn_of_other_sockets(const FencedStep& step, std::uint32_t job_id, Placement& placement) {
+  const Machine& machine = step.node.machine;
+  const StepAllocation& allocation = step.allocation();
+  const CoreSet& abstract = allocation.abstract_job_cores;
+  if (abstract.empty() || allocation.kind == PINFOLD_EXTERN) return;
+  const CoreSet given_sockets = machine.whole_sockets(abstract);
+  const CoreSet strays = allocation.job_cores - given_sockets;
+  if (strays.empty()) return;
+
+  CoreSet configured;
+  CpuSet near;
+  for (const Gres& gpu : granted_gres(step.node.devices, allocation.job_grants)) {
+    configured |= gpu.device(step.node.devices).cores;
+    near |= socket_beside(machine, gpu.device(step.node.devices));
+  }
+  if (machine.cpus_of(strays).within(near)) return;
+  const bool breaks_binding = abstract.within(configured);
+  const bool has_more_sockets = machine.whole_sockets(allocation.job_cores).size() > given_sockets.size();
+  if (breaks_binding && step.request.gres_flag() == PINFOLD_ENFORCE_BINDING) {
+    placement.warnings.push_back(
+        message("--gres-flags=enforce-binding is not met: under choose-cores=node, cores {} are on "
+                "another socket than the job's GPUs",
+                strays.list()));
+  } else if (breaks_binding || has_more_sockets) {
+    placement.notes.push_back(message(
+        "job {} has cores {} on a socket that slurmctld did not give it: use choose-cores=socket if jobs "
+        "rely on --sockets-per-node",
+        job_id, strays.list()));
+  }
+}
+
 }  // namespace pinfold

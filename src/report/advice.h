@@ -17,4 +17,8 @@ std::optional<std::string> remote_gpus_warning(const Node& node, const Grants& g
 // As advise_job, where it is known why the task was not moved.
 std::string advise_task(const FencedStep& step, Reason reason, const TaskPlacement& task);
 
+// slurmctld counts cores by socket, and does not know which of them choose-cores has given to other jobs.
+// This adds a warning or a note where a job had to take cores on another socket, away from its GPUs.
+void warn_of_other_sockets(const FencedStep& step, std::uint32_t job_id, Placement& placement);
+
 }  // namespace pinfold

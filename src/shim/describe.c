@@ -122,14 +122,18 @@ static enum pinfold_cpu_bind cpu_bind_kind(void) {
   return type & CPU_BIND_MAP ? PINFOLD_BIND_CPUS : PINFOLD_BIND_OTHER;
 }
 
-/* On v2 the kernel tells the step's path. On v1 no process can be in there before its cpuset is written, so
- * the path is put together as Slurm does. */
-static char* v1_cgroup(void) {
-  char step[64];
+static const char* step_id(void) {
+  static char id[64];
+  log_build_step_id_str(&this_step->step_id, id, sizeof id, STEP_ID_FLAG_NO_PREFIX | STEP_ID_FLAG_NO_JOB);
+  return id;
+}
+
+/* On v2 pinfold reads the path from /proc. On v1 no process can enter the cgroup before its cpuset is
+ * written, so the path is put together as Slurm does. */
+static char* v1_job_cgroup(void) {
   char* path =
       slurm_conf_expand_slurmd_path(slurm_cgroup_conf.cgroup_prepend, conf->node_name, conf->hostname);
-  log_build_step_id_str(&this_step->step_id, step, sizeof step, STEP_ID_FLAG_NO_PREFIX | STEP_ID_FLAG_NO_JOB);
-  xstrfmtcat(path, "/uid_%u/job_%u/step_%s", this_step->uid, this_step->step_id.job_id, step);
+  xstrfmtcat(path, "/uid_%u/job_%u", this_step->uid, this_step->step_id.job_id);
   return path;
 }
 
@@ -170,9 +174,10 @@ struct pinfold_step describe_step(void) {
   struct pinfold_step described = {
       .kind = step_kind(),
       .job_id = step->step_id.job_id,
+      .id = step_id(),
       .user_id = step->uid,
       .user_name = step->user_name,
-      .v1_cgroup = v1_cgroup(),
+      .v1_job_cgroup = v1_job_cgroup(),
       .job_cores = step->job_alloc_cores,
       .step_cores = step->step_alloc_cores,
       .slurmctld_cores = credential ? slurmctld_cores(credential) : 0,

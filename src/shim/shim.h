@@ -9,7 +9,7 @@ extern stepd_step_rec_t* this_step;
 
 extern const struct pinfold_host slurm_host;
 
-/* describe.c. Strings stay Slurm's, but for the step's v1_cgroup, which the caller frees. */
+/* describe.c. Strings stay Slurm's, but for the step's v1_job_cgroup, which the caller frees. */
 struct pinfold_node describe_node(void);
 struct pinfold_step describe_step(void);
 

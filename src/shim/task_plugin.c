@@ -101,8 +101,8 @@ int task_p_pre_setuid(stepd_step_rec_t* step) {
   const struct pinfold_node node = describe_node();
   const struct pinfold_step described = describe_step();
   const bool fenced = pinfold_step_prepare(&slurm_host, &node, &described);
-  char* v1_cgroup = (char*)described.v1_cgroup;
-  xfree(v1_cgroup);
+  char* v1_job_cgroup = (char*)described.v1_job_cgroup;
+  xfree(v1_job_cgroup);
   if (fenced || described.kind != PINFOLD_EXTERN) return defer_refusal(fenced);
   /* The extern step has no task to refuse it, and Slurm calls no further hook. */
   finish_step();

@@ -53,10 +53,12 @@ class ChooseCores : public testing::TestWithParam<bool> {
   // Starts a step that keeps a process, and returns the real cores of its task.
   std::string run_step(unsigned job, const char* abstract, const GpuList& gpus,
                        const CoreSet& bound_to = {}) {
-    group_ = formatted("/slurm/uid_1000/job_{}/step_{}", job, reuses_cgroups ? 0 : next_pid_);
+    group_ = formatted("/slurm/uid_1000/job_{}", job);
+    step_id_ = std::to_string(reuses_cgroups ? 0 : next_pid_);
     mask_ = machine_.cpus_of(bound_to).mask();
     slurm.step.job_id = job;
-    slurm.step.v1_cgroup = group_.c_str();
+    slurm.step.id = step_id_.c_str();
+    slurm.step.v1_job_cgroup = group_.c_str();
     slurm.step.job_cores = slurm.step.step_cores = abstract;
     slurm.step.cpu_bind_kind = bound_to.empty() ? PINFOLD_UNBOUND : PINFOLD_BIND_MASKS;
     slurm.step.cpu_bind = bound_to.empty() ? nullptr : mask_.c_str();
@@ -106,6 +108,7 @@ class ChooseCores : public testing::TestWithParam<bool> {
  private:
   const Machine machine_ = machine_of(synthetic(2, 2, 2, true));
   std::string group_;
+  std::string step_id_;
   std::string mask_;
   std::multimap<unsigned, pid_t> pids_;
   pid_t next_pid_ = 6'000'000;

@@ -207,7 +207,8 @@ FakeSlurm::FakeSlurm(bool v1) : kernel(v1), spool_(kernel.root() + "/spool") {
   step.job_id = 7;
   step.user_id = 1000;
   step.user_name = "alice";
-  step.v1_cgroup = "/slurm/uid_1000/job_7/step_0";
+  step.id = "0";
+  step.v1_job_cgroup = "/slurm/uid_1000/job_7";
   step.job_cores = step.step_cores = "0";
   step.job_memory_mib = 200;
   step.step_memory_mib = 100;
@@ -232,7 +233,7 @@ std::string FakeSlurm::job_group() const {
 }
 
 std::string FakeSlurm::step_group() const {
-  return job_group() + std::strrchr(step.v1_cgroup, '/') + (kernel.v1 ? "" : "/user");
+  return job_group() + "/step_" + step.id + (kernel.v1 ? "" : "/user");
 }
 
 std::string FakeSlurm::group_at(pinfold_level level, unsigned task) const {

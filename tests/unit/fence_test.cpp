@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "fence/device_filter.h"
 #include "fence/masks.h"
 #include "fence/memory.h"
+#include "fence/parts.h"
 #include "support.h"
 
 namespace pinfold {

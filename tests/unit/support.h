@@ -102,7 +102,9 @@ inline void bind_devices(const Node& node, StepRequest& request,
 
 // These two throw where the step is refused.
 inline Fence fence_for(const Node& node, const StepRequest& request) {
-  return plan_fence(node, request, [&] { return request.flag; });
+  Fence fence = plan_fence(node, request);
+  if (fence.misbinding) judge_misbinding(node, request.flag, fence);
+  return fence;
 }
 
 inline Placement placement_for(const Node& node, const StepRequest& request) {

@@ -109,9 +109,7 @@ void mark_environment(const pinfold_host& host, std::span<const CpuSet> masks) {
 }
 
 StepName gather_name(const pinfold_host& host, const pinfold_step& step) {
-  const std::string_view cgroup = step.v1_cgroup;
-  StepName name{
-      step.job_id, std::string(cgroup.substr(cgroup.rfind('_') + 1)), std::to_string(step.user_id), {}};
+  StepName name{step.job_id, step.id, std::to_string(step.user_id), {}};
   if (step.user_name != nullptr) name.user = formatted("{} ({})", step.user_name, step.user_id);
   name.ranks.resize(std::max(1U, step.tasks));
   for (unsigned task = 0; task < step.tasks; ++task) name.ranks[task] = host.rank(task);

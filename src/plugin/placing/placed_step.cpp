@@ -26,6 +26,7 @@ PlacedStep::PlacedStep(const pinfold_host& host, const Node& node, const Fence& 
       shows_binding_(step.command_line.show_binding) {
   request_.gres_flag = std::move(gres_flag);
   placement_ = place(fenced());
+  warn_of_other_sockets(fenced(), name_.job_id, placement_);
   update_memo(step);
   log_fence();
   log_lines(placement_.warnings, PINFOLD_WARNING);

@@ -24,7 +24,7 @@ Error outside(pid_t pid, const std::string& actual, const std::string& wanted) {
 
 }  // namespace
 
-void StepCgroups::create(const NodeConfig& config, const std::string& v1_step_group, MountRoots roots) {
+void StepCgroups::create(const NodeConfig& config, const pinfold_step& step, MountRoots roots) {
   roots_ = std::move(roots);
   if (config.cgroup.constrain_cores) controllers_.push_back(PINFOLD_CPUSET);
   if (config.limits_memory()) controllers_.push_back(PINFOLD_MEMORY);
@@ -40,15 +40,15 @@ void StepCgroups::create(const NodeConfig& config, const std::string& v1_step_gr
   }
 
   // proctrack/cgroup has often made the v2 groups already, and removes them after the last hook.
-  const std::string step_name = v1_step_group.substr(v1_step_group.rfind('/'));
+  const std::string step_name = std::string("/step_") + step.id;
   if (find_v2_groups(step_name)) return;
   for (const pinfold_controller controller : controllers_) {
     if (!host_.create_groups(controller)) throw slurm_could_not("make the step's cgroups");
     created_.push_back(controller);
   }
   if (v1()) {
-    step_ = v1_step_group;
-    job_ = parent_of(step_);
+    job_ = step.v1_job_cgroup;
+    step_ = job_ + step_name;
   } else if (!find_v2_groups(step_name)) {
     throw outside(getpid(), membership_of(getpid()).group(PINFOLD_CPUSET), "its step");
   }

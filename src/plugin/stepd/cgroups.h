@@ -18,7 +18,7 @@ class StepCgroups {
       : host_(host), mount_{std::move(mount_directory)} {}
 
   // Has Slurm make the job's and the step's cgroups, for the controllers that the config uses.
-  void create(const NodeConfig& config, const std::string& v1_step_group, MountRoots roots);
+  void create(const NodeConfig& config, const pinfold_step& step, MountRoots roots);
   bool destroy();
 
   bool v1() const { return mount_.v1; }

@@ -6,7 +6,6 @@
 
 #include "base/files.h"
 #include "coremap/translation.h"
-#include "model/locality.h"
 #include "pinfold/cores.h"
 #include "place/core_choice.h"
 #include "plugin/cores/node_store.h"
@@ -102,41 +101,10 @@ bool masks_miss_step(const Machine& machine, const StepAllocation& allocation, b
   });
 }
 
-// slurmctld counts cores by socket, and does not know which of them the node has lent to other jobs.
-void report_other_sockets(const pinfold_host& host, const Node& node, std::uint32_t job_id,
-                          const AskGresFlag& gres_flag, StepAllocation& allocation) {
-  const Machine& machine = node.machine;
-  const CoreSet& abstract = allocation.abstract_job_cores;
-  const CoreSet strays = allocation.job_cores - machine.whole_sockets(abstract);
-  if (strays.empty() || allocation.kind == PINFOLD_EXTERN) return;
-  CoreSet bound;
-  CpuSet near;
-  for (const Gres& gpu : granted_gres(node.devices, allocation.job_grants)) {
-    bound |= gpu.device(node.devices).cores;
-    near |= machine.topology().packages_of(cpus_beside(machine, gpu.device(node.devices)));
-  }
-  const bool breaks_binding = abstract.within(bound) && !machine.cpus_of(strays).within(near);
-  const bool spreads =
-      machine.whole_sockets(allocation.job_cores).size() > machine.whole_sockets(abstract).size();
-  if (breaks_binding && gres_flag() == PINFOLD_ENFORCE_BINDING) {
-    allocation.warnings.push_back(
-        message("--gres-flags=enforce-binding is not met: under choose-cores=node, cores {} are on "
-                "another socket than the job's GPUs",
-                strays.list()));
-  } else if (breaks_binding || (spreads && !machine.cpus_of(strays).within(near))) {
-    log(host, PINFOLD_WARNING,
-        message(
-            "job {} has cores {} on a socket that slurmctld did not give it: use choose-cores=socket if jobs "
-            "rely on --sockets-per-node",
-            job_id, strays.list()));
-  }
-}
-
 }  // namespace
 
 void take_real_cores(const pinfold_host& host, const Node& node, const Spool& spool,
-                     const StepCgroups& cgroups, const pinfold_step& step, const AskGresFlag& gres_flag,
-                     StepAllocation& allocation) {
+                     const StepCgroups& cgroups, const pinfold_step& step, StepAllocation& allocation) {
   const std::optional<CorePairs> mapped = find_pairs(host, node, spool, cgroups, step, allocation);
   const CorePairs pairs = mapped.value_or(CorePairs());
   const std::optional<CorePairs> shown = take_mask_cores(host);
@@ -144,10 +112,8 @@ void take_real_cores(const pinfold_host& host, const Node& node, const Spool& sp
 
   if (!is_identity(pairs)) {
     allocation.step_cores = real_cores(pairs, allocation.step_cores);
-    if (real_cores(pairs) != allocation.job_cores) {
+    if (real_cores(pairs) != allocation.job_cores)
       allocation.abstract_job_cores = std::exchange(allocation.job_cores, real_cores(pairs));
-      report_other_sockets(host, node, step.job_id, gres_flag, allocation);
-    }
     host.set_cores(allocation.job_cores.list().c_str(), allocation.step_cores.list().c_str());
   }
   if (masks_miss_step(node.machine, allocation, mapped && !shown)) allocation.has_stale_masks = true;

@@ -12,7 +12,6 @@ namespace pinfold {
 // with them. It must come after the cgroups are made, and before any cpuset is written. Throws Error where no
 // cores are safe.
 void take_real_cores(const pinfold_host& host, const Node& node, const Spool& spool,
-                     const StepCgroups& cgroups, const pinfold_step& step, const AskGresFlag& gres_flag,
-                     StepAllocation& allocation);
+                     const StepCgroups& cgroups, const pinfold_step& step, StepAllocation& allocation);
 
 }  // namespace pinfold

@@ -29,15 +29,17 @@ void Step::or_warn(const auto& work) const {
 void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
   Survey survey = load_survey(host_, node);
   const unsigned cores_at_last_launch = survey.slurmctld_cores;
-  cgroups_.create(node_config(node), step.v1_cgroup, std::move(survey.cgroup_roots));
+  cgroups_.create(node_config(node), step, std::move(survey.cgroup_roots));
   node_ = gather_node(host_, node, std::move(survey), cgroups_);
   StepAllocation allocation = gather_allocation(host_, *node_, step);
   if (allocation.slurmctld_cores == 0) allocation.slurmctld_cores = cores_at_last_launch;
 
   const auto gres_flag = [this, job = step.job_id] { return ask_gres_flag(host_, spool_, job); };
-  take_real_cores(host_, *node_, spool_, cgroups_, step, gres_flag, allocation);
+  take_real_cores(host_, *node_, spool_, cgroups_, step, allocation);
   gather_task_grants(host_, allocation);
-  fence_.emplace(plan_fence(*node_, std::move(allocation), gres_flag));
+  Fence fence = plan_fence(*node_, std::move(allocation));
+  if (fence.misbinding) judge_misbinding(*node_, gres_flag(), fence);
+  fence_.emplace(std::move(fence));
   enforce();
   for (const std::string& line : fence_->warnings) log(host_, PINFOLD_WARNING, line);
   for (const std::string& line : fence_->notes) log(host_, PINFOLD_WARNING, line);
