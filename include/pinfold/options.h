@@ -32,25 +32,28 @@ struct pinfold_options {
   size_t bad_size;
 };
 
-/* What one option stands for; 0 for "off", and -1 for what is no option. */
-static inline int pinfold_option_bits(const char* option, size_t size, unsigned all) {
-  const struct {
-    const char* name;
-    unsigned bits;
-  } known[] = {{"cpu", PINFOLD_OPTION_CPU},
-               {"gpu", PINFOLD_OPTION_GPU},
-               {"nic", PINFOLD_OPTION_NIC | PINFOLD_NIC_BY_NAME},
-               {"mem", PINFOLD_OPTION_MEM},
-               {"omp", PINFOLD_OPTION_OMP | PINFOLD_OMP_BY_NAME},
-               {"omp-bind", PINFOLD_OPTION_OMP_BIND},
-               {"all", all},
-               {"off", 0}};
-  const size_t count = sizeof known / sizeof *known;
+static const struct {
+  const char* name;
+  unsigned bits;
+} kPinfoldOptions[] = {{"cpu", PINFOLD_OPTION_CPU},
+                       {"gpu", PINFOLD_OPTION_GPU},
+                       {"nic", PINFOLD_OPTION_NIC | PINFOLD_NIC_BY_NAME},
+                       {"mem", PINFOLD_OPTION_MEM},
+                       {"omp", PINFOLD_OPTION_OMP | PINFOLD_OMP_BY_NAME},
+                       {"omp-bind", PINFOLD_OPTION_OMP_BIND}};
+
+static inline bool pinfold_spells(const char* text, size_t size, const char* name) {
+  return size == strlen(name) && strncasecmp(text, name, size) == 0;
+}
+
+/* The bits of the option with this name: 0 for "off", and -1 for an unknown name. */
+static inline int pinfold_option_bits(const char* name, size_t size, unsigned all) {
+  const size_t count = sizeof kPinfoldOptions / sizeof *kPinfoldOptions;
   for (size_t at = 0; at < count; at++) { /* NOLINT(modernize-loop-convert): this is C too */
-    if (size == strlen(known[at].name) && strncasecmp(option, known[at].name, size) == 0)
-      return (int)known[at].bits;
+    if (pinfold_spells(name, size, kPinfoldOptions[at].name)) return (int)kPinfoldOptions[at].bits;
   }
-  return -1;
+  if (pinfold_spells(name, size, "all")) return (int)all;
+  return pinfold_spells(name, size, "off") ? 0 : -1;
 }
 
 /* A list such as "cpu,omp", in any case. "-mem" takes back one option, and "off" all before it. A list that

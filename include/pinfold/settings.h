@@ -8,6 +8,7 @@
   "follow-workers=on|off, record=on|off, show-usage=on|off and enforce-binding=refuse|warn"
 
 enum pinfold_core_choice { PINFOLD_CORES_OFF, PINFOLD_CORES_SOCKET, PINFOLD_CORES_NODE };
+static const char* const kPinfoldCoreChoices[] = {"off", "socket", "node"};
 
 /* All zero is the default, as where the SPANK plugin is not loaded. */
 struct pinfold_settings {
@@ -35,16 +36,12 @@ static inline bool pinfold_read_switch(const char* argument, const char* key, co
 }
 
 static inline bool pinfold_read_core_choice(const char* value, enum pinfold_core_choice* choice) {
-  if (strcasecmp(value, "off") == 0) {
-    *choice = PINFOLD_CORES_OFF;
-  } else if (strcasecmp(value, "socket") == 0) {
-    *choice = PINFOLD_CORES_SOCKET;
-  } else if (strcasecmp(value, "node") == 0) {
-    *choice = PINFOLD_CORES_NODE;
-  } else {
-    return false;
+  for (int at = PINFOLD_CORES_OFF; at <= PINFOLD_CORES_NODE; at++) {
+    if (strcasecmp(value, kPinfoldCoreChoices[at]) != 0) continue;
+    *choice = (enum pinfold_core_choice)at;
+    return true;
   }
-  return true;
+  return false;
 }
 
 /* False for an unknown argument. Of a default= with a bad option, the other options still count. */

@@ -1,13 +1,8 @@
 #include "coremap/ledger.h"
 
 #include <algorithm>
-#include <array>
 
 namespace pinfold {
-
-const char* core_choice_name(CoreChoice choice) {
-  return std::array{"off", "socket", "node"}.at(static_cast<std::size_t>(choice));
-}
 
 std::pair<CoreChoice, std::string> allowed_core_choice(CoreChoice setting, const CoreChoiceLimits& limits) {
   if (setting == CoreChoice::off) return {setting, ""};

@@ -10,12 +10,13 @@
 
 #include "coremap/core_map.h"
 #include "model/gres.h"
+#include "pinfold/settings.h"
 
 namespace pinfold {
 
 // choose-cores=
-enum class CoreChoice { off, socket, node };
-const char* core_choice_name(CoreChoice choice);
+enum class CoreChoice { off = PINFOLD_CORES_OFF, socket = PINFOLD_CORES_SOCKET, node = PINFOLD_CORES_NODE };
+inline const char* core_choice_name(CoreChoice choice) { return kPinfoldCoreChoices[number(choice)]; }
 
 // What in a node's config can stand in the way.
 struct CoreChoiceLimits {

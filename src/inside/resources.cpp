@@ -30,25 +30,29 @@ Grants open_devices(const Node& node, int root) {
   return open;
 }
 
-std::vector<Variable> gpu_variables_in(const ProcessEnvironment& environment) {
-  std::vector<Variable> variables;
-  for (const char* name : kGpuVariables) {
-    if (environment.has(name)) variables.push_back({name, environment.get(name)});
-  }
-  return variables;
+std::optional<std::string> asked_options(const pinfold_command_line& command_line,
+                                         const LookUpVariable& look_up) {
+  if (command_line.options != nullptr) return command_line.options;
+  const char* list = look_up(PINFOLD_OPTIONS_VARIABLE);
+  if (list == nullptr || *list == '\0') return std::nullopt;
+  return list;
+}
+
+void add_present_nics(const Node& node, unsigned options, PlacementRequest& request) {
+  if ((options & PINFOLD_OPTION_NIC) == 0) return;
+  request.nics.emplace();
+  if ((options & PINFOLD_NIC_BY_NAME) == 0 && site_chooses_ucx_devices())
+    request.user_variables.push_back({kUcxVariable, ""});
+  request.nics = with_present_states(node.machine.topology().nics);
 }
 
 PlacementRequest own_request(const ProcessEnvironment& environment, const Node& node,
                              const std::optional<std::string>& options) {
   PlacementRequest request;
   request.asked_options = options;
-  request.gpu_variables = gpu_variables_in(environment);
+  request.gpu_variables = gpu_variables_in(environment.look_up());
   request.user_variables = users_variables(environment.look_up());
-  const unsigned wanted = options_in_effect(node, request).set;
-  if ((wanted & PINFOLD_OPTION_NIC) == 0) return request;
-  request.nics = with_present_states(node.machine.topology().nics);
-  if ((wanted & PINFOLD_NIC_BY_NAME) == 0 && site_chooses_ucx_devices())
-    request.user_variables.push_back({kUcxVariable, ""});
+  add_present_nics(node, options_in_effect(node, request).set, request);
   return request;
 }
 

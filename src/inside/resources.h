@@ -27,7 +27,12 @@ void refresh(Node& node);
 // Those that this process may open. `root` is a descriptor of the node's /, for one that has left that.
 Grants open_devices(const Node& node, int root = AT_FDCWD);
 
-std::vector<Variable> gpu_variables_in(const ProcessEnvironment& environment);
+// The list of --pinfold or else of SLURM_PINFOLD, as the user typed it.
+std::optional<std::string> asked_options(const pinfold_command_line& command_line,
+                                         const LookUpVariable& look_up);
+
+// Where `options` has `nic`, gives the request the NICs as they are now. If this throws, it offers no NIC.
+void add_present_nics(const Node& node, unsigned options, PlacementRequest& request);
 
 // What a process asks of the planner: these options, less what its user has set, on the NICs that are up now.
 // Throws Error for a bad option.

@@ -16,16 +16,21 @@ CoreSet Reservation::cores(const Machine& machine) const {
   return reserved;
 }
 
-std::vector<std::string> settings_text(const pinfold_settings& settings) {
-  std::vector<std::string_view> options;
-  for (const char* option : {"cpu", "gpu", "nic", "mem", "omp", "omp-bind"}) {
-    if ((settings.default_options & pinfold_read_options(option, 0).set) != 0) options.emplace_back(option);
+std::string option_names(unsigned options) {
+  std::vector<std::string_view> names;
+  for (const auto& known : kPinfoldOptions) {
+    if ((options & known.bits) != 0) names.emplace_back(known.name);
   }
+  return join(names, ",");
+}
+
+std::vector<std::string> settings_text(const pinfold_settings& settings) {
+  const std::string options = option_names(settings.default_options);
   const auto on_or_off = [](bool is_on) { return is_on ? "on" : "off"; };
   const std::string_view nics = settings.nics;
-  return {formatted("default={}", options.empty() ? "off" : join(options, ",")),
+  return {formatted("default={}", options.empty() ? "off" : options),
           formatted("pairing={}", on_or_off(!settings.no_pairing)),
-          formatted("choose-cores={}", std::array{"off", "socket", "node"}.at(settings.core_choice)),
+          formatted("choose-cores={}", kPinfoldCoreChoices[settings.core_choice]),
           formatted("warn-remote={}", on_or_off(settings.warns_of_remote_gpus)),
           formatted("nics={}", nics),
           formatted("enforce-binding={}", settings.enforce_binding_warns ? "warn" : "refuse"),

@@ -25,6 +25,8 @@ struct Reservation {
 
 inline constexpr std::array kFences{"cores", "memory", "swap", "devices"};
 
+// "cpu,mem", for a set of pinfold_option.
+std::string option_names(unsigned options);
 // As plugstack.conf would have them, such as pairing=on, with the defaults spelt out.
 std::vector<std::string> settings_text(const pinfold_settings& settings);
 

@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "place/gpu_shares.h"
 
@@ -24,12 +23,6 @@ const char* users_obstacle(const PlacementRequest& request) {
   const Variable* tiles = find_variable(request.user_variables, kTilesVariable);
   const bool counts_tiles = tiles != nullptr && strcasecmp(tiles->value.c_str(), "COMPOSITE") != 0;
   return counts_tiles ? kTilesVariable : nullptr;
-}
-
-std::string first_numbers(std::size_t count) {
-  std::vector<std::size_t> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return join(numbers, ",");
 }
 
 // Without Flags= in gres.conf Slurm sets all of its variables, whoever made the GPUs. AMD's and Intel's are
@@ -55,9 +48,7 @@ void set_share(const PlacementRequest& request, std::span<const Variable> slurms
 }  // namespace
 
 void narrow_gpu_variables(const FencedStep& step, Placement& placement) {
-  const auto say_unmet = [&](const std::string& cause) {
-    placement.say_unmet(PINFOLD_OPTION_GPU, "gpu", cause);
-  };
+  const auto say_unmet = [&](const std::string& cause) { placement.say_unmet(PINFOLD_OPTION_GPU, cause); };
   const std::vector<Gres> gpus = step.gpus();
   if (gpus.size() < 2 || placement.tasks.size() < 2) return;
   const bool slurm_binds = std::ranges::any_of(

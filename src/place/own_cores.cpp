@@ -59,7 +59,7 @@ std::vector<CpuSet> own_cores(const FencedStep& step, Placement& placement) {
                         reserved_by_thread_spec(step.node.machine, step.request.reserved_threads);
   const CpuSlots slots = cut_into_slots(step.topology(), usable, demand_of(step));
   if (slots.tasks_per_slot > 1) {
-    placement.say_unmet(PINFOLD_OPTION_CPU, "cpu",
+    placement.say_unmet(PINFOLD_OPTION_CPU,
                         message("the tasks want more CPUs than the step has, so some share them"));
   }
   const Locality locality(step.node.machine, step.node.devices);

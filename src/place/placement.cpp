@@ -31,18 +31,18 @@ Placement slurms_placement(const FencedStep& step) {
 std::optional<Reason> lay_out_if_allowed(const FencedStep& step, Placement& placement) {
   const PlacementRequest& request = step.request;
   if (request.user_binds() && !placement.user_gave(PINFOLD_OPTION_CPU)) {
-    placement.say_unmet(PINFOLD_OPTION_CPU, "cpu",
+    placement.say_unmet(PINFOLD_OPTION_CPU,
                         message("the step has its own --cpu-bind, --hint, --mem-bind or --distribution"));
     return std::nullopt;
   }
   if (request.user_chose_cpus()) {
-    placement.say_unmet(PINFOLD_OPTION_CPU, "cpu", message("--cpu-bind takes precedence"));
+    placement.say_unmet(PINFOLD_OPTION_CPU, message("--cpu-bind takes precedence"));
     return Reason::chosen_by_user;
   }
   // Most jobs of a site with a default have no devices, and need not each ask slurmctld about them.
   const bool has_devices = std::ranges::count(step.fence.devices.job.grants, true) > 0;
   if (has_devices && request.gres_flag() == PINFOLD_DISABLE_BINDING) {
-    placement.say_unmet(PINFOLD_OPTION_CPU, "cpu", message("the job has --gres-flags=disable-binding"));
+    placement.say_unmet(PINFOLD_OPTION_CPU, message("the job has --gres-flags=disable-binding"));
     return Reason::disabled_by_job;
   }
   give_masks(own_cores(step, placement), placement);
@@ -108,18 +108,16 @@ Placement improved_placement(const FencedStep& step) {
 
 }  // namespace
 
-void Placement::say_unmet(pinfold_option option, const char* name, const std::string& cause) {
+void Placement::say_unmet(pinfold_option option, const std::string& cause) {
   if (user_gave(option)) {
-    warnings.push_back(message("--pinfold={} cannot be met: {}", name, cause));
+    warnings.push_back(message("--pinfold={} cannot be met: {}", option_names(option), cause));
   } else if (has(option)) {
-    skipped.push_back(message("default={} is not met: {}", name, cause));
+    skipped.push_back(message("default={} is not met: {}", option_names(option), cause));
   }
 }
 
 pinfold_options options_in_effect(const Node& node, const PlacementRequest& request) {
-  if (!request.asked_options) return {node.settings.default_options, 0, nullptr, 0};
-  const pinfold_options options =
-      pinfold_read_options(request.asked_options->c_str(), node.settings.default_options);
+  const pinfold_options options = request.options(node.settings);
   if (options.bad_size == 0) return options;
   const std::string_view bad = std::string_view(options.bad, options.bad_size).substr(0, 40);
   throw Error("'{}' in {} is not one of the options {}", bad, "--pinfold or " PINFOLD_OPTIONS_VARIABLE,
@@ -129,8 +127,7 @@ pinfold_options options_in_effect(const Node& node, const PlacementRequest& requ
 // A rank that prepares data on all cores would be slowed, so a site's `cpu` does not follow workers by
 // itself.
 bool asks_to_follow_workers(const pinfold_settings& settings, const PlacementRequest& request) {
-  const pinfold_options options =
-      pinfold_read_options(request.asked_options.value_or("+").c_str(), settings.default_options);
+  const pinfold_options options = request.options(settings);
   return ((settings.follows_workers ? options.set : options.listed) & PINFOLD_OPTION_CPU) != 0;
 }
 

@@ -56,7 +56,7 @@ struct Placement {
   bool user_gave(pinfold_option option) const { return (users_options & option) != 0; }
   // For a option that cannot be met. A site's default fits only some nodes and jobs, so only the log has
   // that.
-  void say_unmet(pinfold_option option, const char* name, const std::string& cause);
+  void say_unmet(pinfold_option option, const std::string& cause);
   std::vector<CpuSet> masks() const;
   const Grants& seen_by(const TaskPlacement& task) const {
     return narrows_gpu_variables ? task.target_devices : task.own_devices;

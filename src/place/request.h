@@ -38,6 +38,12 @@ struct PlacementRequest {
   bool starts_workers = false;               // the program is torchrun or the like
   std::optional<std::vector<Nic>> nics;      // as they are now, in place of the topology's
 
+  // The user's options together with the site's default. The caller must look for a bad one.
+  pinfold_options options(const pinfold_settings& settings) const {
+    if (!asked_options) return {settings.default_options, 0, nullptr, 0};
+    return pinfold_read_options(asked_options->c_str(), settings.default_options);
+  }
+
   // srun itself adds --cpu-bind=threads to --hint=nomultithread and --threads-per-core.
   bool user_binds() const {
     const bool is_implied = threads_per_core != 0 && asked_cpu_bind == "threads";

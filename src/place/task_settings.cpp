@@ -15,7 +15,7 @@ void set_unless_user_did(const PlacementRequest& request, Variable variable, Tas
 void choose_nics(const FencedStep& step, Placement& placement) {
   const bool by_name = placement.has(PINFOLD_NIC_BY_NAME);
   if (!add_nics(step, placement)) {
-    placement.say_unmet(PINFOLD_NIC_BY_NAME, "nic",
+    placement.say_unmet(PINFOLD_NIC_BY_NAME,
                         message("there is no fast NIC that is up and open to the tasks"));
   }
   // The user's transports may be ones that the card does not have, such as tcp.
@@ -40,7 +40,7 @@ IdSet<unsigned> home_nodes(const Topology& topology, const CpuSet& cpus) {
 
 void prefer_own_memory(const FencedStep& step, Placement& placement) {
   if (!step.request.asked_mem_bind.empty()) {
-    placement.say_unmet(PINFOLD_OPTION_MEM, "mem", message("--mem-bind takes precedence"));
+    placement.say_unmet(PINFOLD_OPTION_MEM, message("--mem-bind takes precedence"));
     return;
   }
   for (TaskPlacement& task : placement.tasks) {
@@ -72,7 +72,7 @@ void set_openmp(const FencedStep& step, Placement& placement) {
   // Each task's runtime would bind its threads to the same first cores.
   const bool shared = tasks_share_cpus(placement);
   if (shared) {
-    placement.say_unmet(PINFOLD_OPTION_OMP_BIND, "omp-bind",
+    placement.say_unmet(PINFOLD_OPTION_OMP_BIND,
                         message("the tasks share CPUs, so their threads are counted but not bound"));
   }
 
@@ -103,9 +103,9 @@ void add_task_settings(const FencedStep& step, Placement& placement) {
   const bool sets_openmp = placement.has(PINFOLD_OPTION_OMP) || placement.has(PINFOLD_OPTION_OMP_BIND);
   if (placement.tasks.front().cpus.empty()) {
     const std::string cause = message("task/affinity picks the CPUs later");
-    placement.say_unmet(PINFOLD_OPTION_MEM, "mem", cause);
-    placement.say_unmet(PINFOLD_OPTION_OMP, "omp", cause);
-    placement.say_unmet(PINFOLD_OPTION_OMP_BIND, "omp-bind", cause);
+    placement.say_unmet(PINFOLD_OPTION_MEM, cause);
+    placement.say_unmet(PINFOLD_OPTION_OMP, cause);
+    placement.say_unmet(PINFOLD_OPTION_OMP_BIND, cause);
     return;
   }
   if (placement.has(PINFOLD_OPTION_MEM)) prefer_own_memory(step, placement);

@@ -1,6 +1,7 @@
 #include "place/variables.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/text.h"
 #include "pinfold/options.h"
@@ -38,6 +39,14 @@ constexpr std::array<Precedence, 11> kPrecedences{{
 const Variable* find_variable(std::span<const Variable> variables, std::string_view name) {
   const auto found = std::ranges::find(variables, name, &Variable::name);
   return found == variables.end() ? nullptr : &*found;
+}
+
+std::vector<Variable> gpu_variables_in(const LookUpVariable& look_up) {
+  std::vector<Variable> variables;
+  for (const char* name : kGpuVariables) {
+    if (const char* value = look_up(name)) variables.push_back({name, value});
+  }
+  return variables;
 }
 
 // The record is the user's to change, so only pinfold's own variables are taken from it.
@@ -81,6 +90,12 @@ Variable record_of(std::span<const Variable> variables) {
       record.value += variable.name + "=" + variable.value + ";";
   }
   return record;
+}
+
+std::string first_numbers(std::size_t count) {
+  std::vector<std::size_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return join(numbers, ",");
 }
 
 }  // namespace pinfold

@@ -24,6 +24,8 @@ inline constexpr const char* kRocrVariable = "ROCR_VISIBLE_DEVICES";
 inline constexpr const char* kLevelZeroVariable = "ZE_AFFINITY_MASK";
 inline constexpr const char* kOpenClVariable = "GPU_DEVICE_ORDINAL";
 inline constexpr std::array kGpuVariables{kCudaVariable, kRocrVariable, kLevelZeroVariable, kOpenClVariable};
+// "0,1,2" for three GPUs.
+std::string first_numbers(std::size_t count);
 
 inline constexpr const char* kHipVariable = "HIP_VISIBLE_DEVICES";
 inline constexpr const char* kTilesVariable = "ZE_FLAT_DEVICE_HIERARCHY";
@@ -40,6 +42,8 @@ inline constexpr const char* kOmpBindVariable = "OMP_PROC_BIND";
 // Gives a variable of some environment, or null.
 using LookUpVariable = std::function<const char*(const char* name)>;
 
+// Those of kGpuVariables that are set.
+std::vector<Variable> gpu_variables_in(const LookUpVariable& look_up);
 // The variables in which pinfold has set a value for an outer step, and that still have it.
 std::vector<Variable> inherited_variables(const LookUpVariable& look_up);
 // The variables by which the user has chosen something that pinfold could set. Inherited ones are left out.

@@ -75,10 +75,7 @@ StepFacts gather_step_facts(spank_t spank, const pinfold_command_line& command_l
   facts.step_cpus = node.machine.cpus_of(allocated_cores(spank, S_STEP_ALLOC_CORES));
 
   const ProcessEnvironment environment = environment_of(spank);
-  std::optional<std::string> options;
-  if (!environment.get(PINFOLD_OPTIONS_VARIABLE).empty()) options = environment.get(PINFOLD_OPTIONS_VARIABLE);
-  if (command_line.options != nullptr) options = command_line.options;
-  facts.request = own_request(environment, node, options);
+  facts.request = own_request(environment, node, asked_options(command_line, environment.look_up()));
   int count = 0;
   char** command = nullptr;
   spank_get_item(spank, S_JOB_ARGV, &count, &command);

@@ -40,7 +40,7 @@ std::string settings_in_force(pinfold_settings settings, bool has_task_plugin, c
   CoreChoice choice = CoreChoice::off;
   if (has_task_plugin && !has_identity_mark(spool))
     choice = read_ledger(spool).value_or(CoreLedger()).in_effect;
-  pinfold_read_core_choice(core_choice_name(choice), &settings.core_choice);
+  settings.core_choice = static_cast<pinfold_core_choice>(choice);
   settings.no_pairing = settings.no_pairing || !has_task_plugin;
   std::vector<std::string> arguments = settings_text(settings);
   std::erase_if(arguments, [](const std::string& argument) { return argument.starts_with("nics="); });

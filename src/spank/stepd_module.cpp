@@ -30,7 +30,7 @@ class SpankStep {
     const Grants open = open_devices(node, root_.descriptor());
     const Fence fence =
         fence_of(meeting_.exchange(task, {to_cpus(own_affinity()), own_gpus(open, environment)}));
-    facts_.request.gpu_variables = gpu_variables_in(environment);
+    facts_.request.gpu_variables = gpu_variables_in(environment.look_up());
     const FencedStep step{node, fence, facts_.request};
     Placement placement = place(step);
 

@@ -1,7 +1,6 @@
 #include "command/run/here.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "command/slurmconf/cluster.h"
 #include "place/gpu_shares.h"
@@ -88,11 +87,10 @@ Resources resources_of(const TargetNode& target) {
     }
   }
   resources.devices = Grants(node.devices.size(), true);
-  std::vector<unsigned> numbers(group_gres(node.devices).size());
-  std::iota(numbers.begin(), numbers.end(), 0);
-  if (numbers.empty()) return resources;
+  const std::size_t gpus = group_gres(node.devices).size();
+  if (gpus == 0) return resources;
   for (const char* name : slurms_gpu_variables(target, node))
-    resources.gpu_variables.push_back({name, join(numbers, ",")});
+    resources.gpu_variables.push_back({name, first_numbers(gpus)});
   return resources;
 }
 
@@ -102,7 +100,8 @@ Resources own_resources(const ProcessEnvironment& environment, const Sources& so
   if (!node) node = resources_of(load_live_target(sources)).node;
   refresh(*node);
   Grants open = open_devices(*node);
-  return {std::move(*node), to_cpus(own_affinity()), std::move(open), gpu_variables_in(environment)};
+  return {std::move(*node), to_cpus(own_affinity()), std::move(open),
+          gpu_variables_in(environment.look_up())};
 }
 
 }  // namespace pinfold

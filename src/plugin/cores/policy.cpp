@@ -58,10 +58,7 @@ bool can_record_cores(const JobTree& tree) {
 }  // namespace
 
 CorePolicy core_policy(const pinfold_node& node, const Machine& machine, const JobTree& tree) {
-  CorePolicy policy;
-  if (node.settings.core_choice == PINFOLD_CORES_SOCKET) policy.setting = CoreChoice::socket;
-  if (node.settings.core_choice == PINFOLD_CORES_NODE) policy.setting = CoreChoice::node;
-
+  CorePolicy policy{static_cast<CoreChoice>(node.settings.core_choice)};
   const CoreSet whole = whole_cores(machine);
   const bool gives_cpus_alone = node.cores_per_socket == 1 && node.sockets > machine.topology().sockets;
   const CoreChoiceLimits limits{.constrains_cores = node.cgroup.constrain_cores,

@@ -1,10 +1,10 @@
 #include "plugin/placing/gather_request.h"
 
 #include "fence/masks.h"
+#include "inside/resources.h"
 #include "place/ranks.h"
 #include "plugin/host/host.h"
 #include "plugin/host/slurm_node.h"
-#include "system/nic_states.h"
 
 namespace pinfold {
 namespace {
@@ -36,22 +36,6 @@ std::vector<Grants> ask_named_devices(const pinfold_host& host, const Node& node
     named[task] = grants_in({devices, count});
   }
   return named;
-}
-
-void gather_for_options(const pinfold_host& host, const Node& node, const pinfold_step& step,
-                        PlacementRequest& request) {
-  request.user_variables = users_variables(host.job_variable);
-  request.starts_workers = names_a_launcher(step.command);
-  const unsigned options =
-      pinfold_read_options(request.asked_options.value_or("+").c_str(), node.settings.default_options).set;
-  if ((options & PINFOLD_OPTION_NIC) == 0) return;
-  // A NIC whose state cannot be read is not offered.
-  request.nics.emplace();
-  guarded([&] {
-    if ((options & PINFOLD_NIC_BY_NAME) == 0 && site_chooses_ucx_devices())
-      request.user_variables.push_back({kUcxVariable, ""});
-    request.nics = with_present_states(node.machine.topology().nics);
-  });
 }
 
 std::string fingerprint_of(std::span<const CpuSet> masks) {
@@ -86,18 +70,17 @@ PlacementRequest gather_request(const pinfold_host& host, const Node& node, cons
   if (step.shares_devices && fence.allocation.device_binding != DeviceBinding::none) {
     request.named_devices = ask_named_devices(host, node, fence, step);
   }
-  const char* options = step.command_line.options;
-  if (options == nullptr) options = host.job_variable(PINFOLD_OPTIONS_VARIABLE);
-  if (options != nullptr && (*options != '\0' || step.command_line.options != nullptr))
-    request.asked_options = options;
+  request.asked_options = asked_options(step.command_line, host.job_variable);
   if (step.kind != PINFOLD_TASKS) return request;
 
   const bool has_options = request.asked_options || node.settings.default_options != 0;
-  if (has_options) gather_for_options(host, node, step, request);
-  if (!has_options && !step.command_line.show_binding && request.named_devices.empty()) return request;
-  for (const char* name : kGpuVariables) {
-    if (const char* value = host.gpu_variable(name)) request.gpu_variables.push_back({name, value});
+  if (has_options) {
+    request.user_variables = users_variables(host.job_variable);
+    request.starts_workers = names_a_launcher(step.command);
+    guarded([&] { add_present_nics(node, request.options(node.settings).set, request); });
   }
+  if (has_options || step.command_line.show_binding || !request.named_devices.empty())
+    request.gpu_variables = gpu_variables_in(host.gpu_variable);
   return request;
 }
 
