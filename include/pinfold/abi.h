@@ -123,6 +123,10 @@ enum pinfold_gres_flag {
 /* "JOB:FLAG", where srun has asked slurmctld once for all of a step's nodes. */
 #define PINFOLD_GRES_FLAG_VARIABLE "SLURM_PINFOLD_GRES_FLAG"
 
+/* Tells slurmstepd for which cores task/affinity made a launch's masks: "ABSTRACT>REAL,...", or "-" for
+ * slurmctld's. slurmd replaces any value of the user's, and slurmstepd unsets it. */
+#define PINFOLD_MASK_CORES_VARIABLE "SLURM_PINFOLD_MASK_CORES"
+
 /* slurmd sets these for itself, and each slurmstepd inherits them. No job's environment has a say. */
 #define PINFOLD_SPOOL_VARIABLE "PINFOLD_SPOOL_DIRECTORY"
 #define PINFOLD_NODE_VARIABLE "PINFOLD_NODE_NAME"
@@ -173,7 +177,13 @@ struct pinfold_host {
 
 /* In slurmd. `slurmctld_cores` is as in pinfold_step. */
 bool pinfold_daemon_start(const struct pinfold_host* host, const struct pinfold_node* node);
+/* Once the SPANK plugin has read plugstack.conf, which is after pinfold_daemon_start. */
+void pinfold_daemon_settings(const struct pinfold_node* node);
 void pinfold_daemon_launch(const struct pinfold_node* node, unsigned slurmctld_cores);
+/* False while choose-cores is off and no job is moved. */
+bool pinfold_daemon_maps_cores(void);
+/* If the job runs on the node, replaces each of its abstract cores, which are in order, by the real one. */
+void pinfold_daemon_look_up(uint32_t job_id, unsigned* cores, size_t count);
 
 /* In slurmstepd, in this order. After a false from the first three, no task will start. */
 bool pinfold_step_prepare(const struct pinfold_host* host, const struct pinfold_node* node,

@@ -2,11 +2,12 @@
 // that has its CPUs under task/cgroup.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/ids.h"
+#include "model/machine.h"
 
 namespace pinfold {
 
@@ -35,5 +36,11 @@ bool is_identity(const CorePairs& pairs);
 std::string pairs_text(const CorePairs& pairs);
 // Throws Error.
 CorePairs parse_pairs(std::string_view text);
+
+// Moves task/affinity's masks for the cores of a `step` from where `shown` has those cores to where `real`
+// has them. It goes thread by thread, so each task keeps its number of CPUs, and tasks that were apart stay
+// apart. CPUs outside the step are dropped, and a mask with none left gets all of the step's.
+std::vector<CpuSet> translate_masks(const Machine& machine, std::span<const CpuSet> masks,
+                                    const CoreSet& step, const CorePairs& shown, const CorePairs& real);
 
 }  // namespace pinfold

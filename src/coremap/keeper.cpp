@@ -157,7 +157,7 @@ CorePairs hold_cores(CoreStore& store, const CoreRequest& request, const CorePro
   throw;
 }
 
-CorePairs follow_cores(const CoreLedger& running, const CoreRequest& request, const CoreSet& fenced) {
+CorePairs inherit_cores(const CoreLedger& running, const CoreRequest& request, const CoreSet& fenced) {
   if (fenced.empty()) {
     const auto pairs = CoresInUse(running.jobs, request).complete(request.cores, {}, {});
     return pairs.value_or(identity_pairs(request.cores));

@@ -69,6 +69,6 @@ CorePairs hold_cores(CoreStore& store, const CoreRequest& request, const CorePro
 
 // For a step that takes no part in this, because it gets no cpuset or is inside its job's namespaces.
 // `fenced` are the cores of the cpuset that another step has given the job, if any. Throws Error.
-CorePairs follow_cores(const CoreLedger& running, const CoreRequest& request, const CoreSet& fenced);
+CorePairs inherit_cores(const CoreLedger& running, const CoreRequest& request, const CoreSet& fenced);
 
 }  // namespace pinfold

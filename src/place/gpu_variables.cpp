@@ -1,10 +1,9 @@
-#include "place/gpu_variables.h"
-
+// The option `gpu`.
 #include <strings.h>
 
 #include <algorithm>
 
-#include "place/gpu_shares.h"
+#include "place/stages.h"
 
 namespace pinfold {
 namespace {

@@ -1,9 +1,8 @@
-#include "place/own_cores.h"
-
+// The option `cpu`, for the tasks of a step.
 #include <algorithm>
 
-#include "place/gpu_shares.h"
 #include "place/layout.h"
+#include "place/stages.h"
 
 namespace pinfold {
 namespace {

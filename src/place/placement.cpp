@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "place/gpu_shares.h"
-#include "place/own_cores.h"
 #include "place/pairing.h"
-#include "place/task_settings.h"
+#include "place/stages.h"
 
 namespace pinfold {
 namespace {

@@ -1,9 +1,8 @@
-#include "place/task_settings.h"
-
+// The options `nic`, `mem`, `omp` and `omp-bind`.
 #include <algorithm>
 
-#include "place/gpu_variables.h"
 #include "place/nics.h"
+#include "place/stages.h"
 
 namespace pinfold {
 namespace {

@@ -1,8 +1,11 @@
-#include "place/worker_cores.h"
-
+// How workers divide their task's cores. They take those on their GPUs' socket, and leave the other sockets
+// idle. A worker that would then have much less than its fair share also gets cores elsewhere, since too few
+// cores do more harm than far ones.
 #include <algorithm>
 
 #include "place/layout.h"
+
+#include "place/workers.h"
 
 namespace pinfold {
 namespace {

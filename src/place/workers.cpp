@@ -4,7 +4,6 @@
 
 #include "place/gpu_shares.h"
 #include "place/visible_gpus.h"
-#include "place/worker_cores.h"
 
 namespace pinfold {
 namespace {

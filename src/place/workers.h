@@ -42,4 +42,9 @@ std::optional<Team> team_of(std::span<const GresDevice> devices, const Grants& t
 std::vector<CpuSet> cpus_of_team(const Node& node, const CpuSet& tasks_cpus, const Grants& tasks_gpus,
                                  const Team& team);
 
+// A mask for each worker, beside its GPUs. A fair share is `cpus` divided by the number of workers, or by
+// `gpus` if that is larger.
+std::vector<CpuSet> divide_cores(const Node& node, const CpuSet& cpus,
+                                 std::span<const Grants> gpus_of_workers, std::size_t gpus);
+
 }  // namespace pinfold

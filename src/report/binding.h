@@ -8,13 +8,6 @@
 
 namespace pinfold {
 
-struct StepName {
-  std::uint32_t job_id = 0;
-  std::string step_id;          // a number, or batch, and so on
-  std::string user;             // for the log alone
-  std::vector<unsigned> ranks;  // of this node's tasks
-};
-
 // The line of --show-binding for task `at` of this node, with its real CPUs and memory policy.
 std::string binding_line(const FencedStep& step, const Placement& placement, std::size_t at, unsigned rank,
                          const CpuSet& cpus, const std::string& memory_policy);

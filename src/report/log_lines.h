@@ -4,9 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "report/binding.h"
+#include "place/placement.h"
 
 namespace pinfold {
+
+struct StepName {
+  std::uint32_t job_id = 0;
+  std::string step_id;          // a number, or batch, and so on
+  std::string user;             // for the log alone
+  std::vector<unsigned> ranks;  // of this node's tasks
+};
 
 // The job's fences. All steps of a job have the same.
 std::string job_line(const Node& node, const StepName& name, const Fence& fence);

@@ -1,6 +1,6 @@
 /* Reads slurmctld's records of jobs and steps for the command. It runs in a child that exits, so frees
  * nothing. */
-#include "pinfold/allocations.h"
+#include "pinfold/slurmctld.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,5 +1,4 @@
 /* This node's cores in a launch's credential, inside slurmd. */
-#include "pinfold/cores.h"
 #include "shim.h"
 
 /* The bitmaps have the cores of all of the job's nodes in a row. */

@@ -1,5 +1,5 @@
 /* Draining a node. It needs only libslurm's public calls. */
-#include "pinfold/drain.h"
+#include "pinfold/slurmctld.h"
 
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>

@@ -1,5 +1,5 @@
-#include "pinfold/gres_flag.h"
-
+/* Asks slurmctld for a job's --gres-flags. It needs only libslurm's public calls. */
+#include "pinfold/slurmctld.h"
 #include "pinfold/timeout.h"
 #include "public_api.h"
 

@@ -1,6 +1,5 @@
 /* The calls to slurmctld. */
-#include "pinfold/drain.h"
-#include "pinfold/gres_flag.h"
+#include "pinfold/slurmctld.h"
 #include "pinfold/timeout.h"
 #include "shim.h"
 

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "pinfold/cores.h"
 #include "shim.h"
 
 const char plugin_name[] = "pinfold: CPU, memory and device fences";

@@ -2,6 +2,7 @@
  * there is none, the modules of modules.h. */
 #include <ctype.h>
 #include <dlfcn.h>
+#include <limits.h>
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
 #include <stdio.h>
@@ -9,15 +10,16 @@
 
 #include "job_gres.h"
 #include "modules.h"
-#include "pinfold/abi.h"
-#include "pinfold/gres_flag.h"
 #include "pinfold/loaded.h"
-#include "pinfold/options.h"
+#include "pinfold/slurmctld.h"
 
 SPANK_PLUGIN(pinfold, 1)
 
 struct pinfold_command_line pinfold_spank_options;
 struct pinfold_settings pinfold_spank_settings;
+
+static const struct pinfold_stepd_calls* stepd; /* NULL outside slurmstepd, and if its module is missing */
+static bool places_tasks;
 
 static int show_binding(int value, const char* argument, int remote) {
   pinfold_spank_options.show_binding = true;
@@ -55,15 +57,32 @@ static int take_options(int value, const char* argument, int remote) {
   return remote || (copy && check_options(copy, "--pinfold")) ? 0 : -1;
 }
 
-static bool pinfold_is_loaded(void) { return loaded_path("task_cgroup_pinfold.so") != NULL; }
+static bool has_task_plugin(void) { return loaded_path("task_cgroup_pinfold.so") != NULL; }
 
 static void tell_task_plugin_of_settings(void) {
   void* plugin =
-      pinfold_is_loaded() ? dlopen(loaded_path("task_cgroup_pinfold.so"), RTLD_LAZY | RTLD_NOLOAD) : NULL;
+      has_task_plugin() ? dlopen(loaded_path("task_cgroup_pinfold.so"), RTLD_LAZY | RTLD_NOLOAD) : NULL;
   if (!plugin) return;
   void (*take_settings)(void) = (void (*)(void))dlsym(plugin, "pinfold_take_settings");
   if (take_settings) take_settings();
   dlclose(plugin);
+}
+
+/* From the module for this daemon, in the folder that this plugin is in. NULL if that cannot be loaded. */
+static void* module_symbol(const char* daemon, const char* name) {
+  const char* own_path = loaded_path("spank_pinfold.so");
+  if (!own_path) return NULL;
+  char path[PATH_MAX];
+  (void)snprintf(path, sizeof path, "%.*s_%s.so", (int)(strlen(own_path) - strlen(".so")), own_path, daemon);
+  void* module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  void* symbol = module ? dlsym(module, name) : NULL;
+  if (!symbol) slurm_error("pinfold: cannot place tasks or record steps: %s", dlerror());
+  return symbol;
+}
+
+static void survey_node(void) {
+  void (*survey)(void) = (void (*)(void))module_symbol("slurmd", "pinfold_module_survey_node");
+  if (survey) survey();
 }
 
 static int register_options(spank_t spank) {
@@ -109,8 +128,8 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
 
   /* slurmd has loaded its task plugins by now. */
   tell_task_plugin_of_settings();
-  if (!pinfold_is_loaded()) survey_node();
-  if (!pinfold_is_loaded() && !loaded_path("task_cgroup.so")) {
+  if (!has_task_plugin()) survey_node();
+  if (!has_task_plugin() && !loaded_path("task_cgroup.so")) {
     slurm_error(
         "pinfold: TaskPlugin fences nothing, so every job can use all CPUs, memory and GPUs. Fix: "
         "TaskPlugin=task/cgroup_pinfold,task/affinity");
@@ -134,7 +153,7 @@ static void compare_with_earlier_component(void) {
 /* Most steps ask for nothing, and load nothing. The extern step has no task. */
 static bool has_work_in_step(spank_t spank) {
   uint32_t step = 0;
-  if (pinfold_is_loaded() || spank_get_item(spank, S_JOB_STEPID, &step) || step == SLURM_EXTERN_CONT)
+  if (has_task_plugin() || spank_get_item(spank, S_JOB_STEPID, &step) || step == SLURM_EXTERN_CONT)
     return false;
   char start[2];
   const bool has_variable =
@@ -143,12 +162,17 @@ static bool has_work_in_step(spank_t spank) {
          pinfold_spank_settings.default_options != 0 || pinfold_spank_settings.warns_of_remote_gpus;
 }
 
+static void begin_step(spank_t spank) {
+  stepd = module_symbol("stepd", "pinfold_module_stepd_calls");
+  if (!stepd) return;
+  stepd->begin_record(spank, &pinfold_spank_options, &pinfold_spank_settings, has_task_plugin());
+  places_tasks = has_work_in_step(spank);
+  if (places_tasks) stepd->prepare_step(spank, &pinfold_spank_options, &pinfold_spank_settings);
+}
+
 /* A mistake in the variable should show at submission, and not when the job finally starts. */
 int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
-  if (spank_remote(spank) == 1) {
-    begin_record(spank, &pinfold_spank_options, &pinfold_spank_settings, pinfold_is_loaded());
-    if (has_work_in_step(spank)) prepare_step(spank, &pinfold_spank_options, &pinfold_spank_settings);
-  }
+  if (spank_remote(spank) == 1) begin_step(spank);
   const bool submits = spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
   if (submits) compare_with_earlier_component();
   /* salloc sets no variable for --gres, so its sruns would not know. */
@@ -174,7 +198,7 @@ int slurm_spank_local_user_init(spank_t spank, int count, char** arguments) {
 }
 
 int slurm_spank_task_init(spank_t spank, int count, char** arguments) {
-  place_task(spank);
+  if (places_tasks) stepd->place_task(spank);
   return 0;
 }
 
@@ -183,12 +207,12 @@ int slurm_spank_task_exit(spank_t spank, int count, char** arguments) {
   static uint32_t ended;
   uint32_t tasks = 0;
   spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &tasks);
-  if (++ended >= tasks) end_record(spank);
+  if (++ended >= tasks && stepd) stepd->end_record(spank);
   return 0;
 }
 
 /* For the extern step, and for one whose tasks never started. */
 int slurm_spank_exit(spank_t spank, int count, char** arguments) {
-  if (spank_remote(spank) == 1) end_record(spank);
+  if (stepd) stepd->end_record(spank);
   return 0;
 }

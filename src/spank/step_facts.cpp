@@ -4,8 +4,7 @@
 
 #include <cstdlib>
 
-#include "modules.h"
-#include "pinfold/gres_flag.h"
+#include "pinfold/slurmctld.h"
 #include "place/placement.h"
 #include "place/ranks.h"
 #include "plugin/host/host.h"

@@ -108,7 +108,7 @@ void StepRecorder::add_cores_and_gpus(spank_t spank) {
       Locality(node_->machine, node_->devices).judge(grants, cpus).value_or(Proximity()).nearness;
 }
 
-void StepRecorder::add_usage(spank_t spank) {
+void StepRecorder::add_usage() {
   const CgroupUsage cgroups(Membership::of(getpid(), cgroup_roots_));
   const bool speaks_for_job = record_.step == kBatchStep || record_.step == kExternStep;
   record_.usage = speaks_for_job ? cgroups.of_job() : cgroups.of_step();
@@ -123,7 +123,7 @@ void StepRecorder::finish(spank_t spank) {
   if (record_.step != kExternStep)
     record_.restarts = to_number<unsigned>(job_variable(spank, "SLURM_RESTART_COUNT")).value_or(0);
   add_cores_and_gpus(spank);
-  add_usage(spank);
+  add_usage();
 
   if (shows_usage_) {
     tell_user(record_.node, usage_lines(record_));

@@ -21,7 +21,7 @@ class StepRecorder {
 
  private:
   void add_cores_and_gpus(spank_t spank);
-  void add_usage(spank_t spank);
+  void add_usage();
 
   StepRecord record_;
   std::optional<Node> node_;  // nothing where slurmd has left no survey

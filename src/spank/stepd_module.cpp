@@ -1,5 +1,4 @@
-// Places the tasks of a step beside task/cgroup. Each task does it for itself, as the user, after Slurm has
-// fenced and bound it. Whatever fails here, the task runs.
+// The module that slurmstepd loads. Whatever fails here, the step goes on.
 #include <unistd.h>
 
 #include "follow/follower.h"
@@ -9,6 +8,7 @@
 #include "report/advice.h"
 #include "report/binding.h"
 #include "step_facts.h"
+#include "step_recorder.h"
 #include "system/affinity.h"
 #include "system/memory_policy.h"
 #include "task_meeting.h"
@@ -16,6 +16,8 @@
 namespace pinfold {
 namespace {
 
+// Places a step's tasks beside task/cgroup. Each task places itself, as the user, after Slurm has fenced and
+// bound it.
 class SpankStep {
  public:
   SpankStep(spank_t spank, const pinfold_command_line& command_line, const pinfold_settings& settings)
@@ -100,12 +102,10 @@ std::optional<SpankStep> prepared_step;
 std::string cause_of_failure;
 bool user_asked = false;  // a site's default that fails is for the log alone
 
-}  // namespace
-}  // namespace pinfold
+// Not destroyed at slurmstepd's exit, when other threads may still run.
+StepRecorder* recorder = nullptr;
 
-void pinfold_module_prepare_step(spank_t spank, const pinfold_command_line* command_line,
-                                 const pinfold_settings* settings) {
-  using namespace pinfold;
+void prepare_step(spank_t spank, const pinfold_command_line* command_line, const pinfold_settings* settings) {
   const auto prepare = [&] {
     user_asked = command_line->show_binding || command_line->options != nullptr ||
                  environment_of(spank).has(PINFOLD_OPTIONS_VARIABLE);
@@ -117,8 +117,7 @@ void pinfold_module_prepare_step(spank_t spank, const pinfold_command_line* comm
   });
 }
 
-void pinfold_module_place_task(spank_t spank) {
-  using namespace pinfold;
+void place_task(spank_t spank) {
   int task = 0;
   const auto place = [&] {
     task = ask_spank<int>(spank, S_TASK_ID);
@@ -130,3 +129,24 @@ void pinfold_module_place_task(spank_t spank) {
     if (task == 0 && user_asked) tell_user(environment_of(spank).get("SLURMD_NODENAME"), {warning});
   });
 }
+
+void log_missing_record(const std::exception& error) {
+  slurm_info("pinfold: this step has no record: %s", printable(error.what()).c_str());
+}
+
+void begin_record(spank_t spank, const pinfold_command_line* command_line, const pinfold_settings* settings,
+                  bool has_task_plugin) {
+  guarded([&] { recorder = new StepRecorder(spank, *command_line, *settings, has_task_plugin); },
+          log_missing_record);
+}
+
+void end_record(spank_t spank) {
+  const std::unique_ptr<StepRecorder> ending(std::exchange(recorder, nullptr));
+  if (ending) guarded([&] { ending->finish(spank); }, log_missing_record);
+}
+
+}  // namespace
+}  // namespace pinfold
+
+const pinfold_stepd_calls pinfold_module_stepd_calls{pinfold::prepare_step, pinfold::place_task,
+                                                     pinfold::begin_record, pinfold::end_record};

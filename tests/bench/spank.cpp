@@ -58,12 +58,12 @@ bool run_step(const char* module_path) {
   if (module == nullptr) throw Error("{}", dlerror());
   const pinfold_command_line command_line{false, "all"};
   const pinfold_settings settings{};
-  reinterpret_cast<decltype(&prepare_step)>(dlsym(module, "pinfold_module_prepare_step"))(
-      nullptr, &command_line, &settings);
+  const auto* calls = static_cast<const pinfold_stepd_calls*>(dlsym(module, "pinfold_module_stepd_calls"));
+  calls->prepare_step(nullptr, &command_line, &settings);
   return in_children(kGpus, [&](unsigned task) {
     close(STDERR_FILENO);  // on a small machine, a task warns that they share CPUs
     this_task = static_cast<int>(task);
-    reinterpret_cast<decltype(&place_task)>(dlsym(module, "pinfold_module_place_task"))(nullptr);
+    calls->place_task(nullptr);
     return own_environment().get(kCudaVariable) == std::to_string(task);
   });
 }

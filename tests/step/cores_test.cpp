@@ -6,7 +6,6 @@
 
 #include "fake_slurm.h"
 #include "fence/masks.h"
-#include "pinfold/cores.h"
 #include "spool/core_file.h"
 #include "system/job_cgroups.h"
 

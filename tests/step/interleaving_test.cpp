@@ -174,7 +174,7 @@ class CoreSimulation {
 
   CorePairs follow(const CoreRequest& request) const {
     const CoreSet fenced = node_.machine.cores_of(cpuset_of(request.cgroup));
-    return follow_cores(read_running_ledger(node_.spool).value_or(CoreLedger()), request, fenced);
+    return inherit_cores(read_running_ledger(node_.spool).value_or(CoreLedger()), request, fenced);
   }
 
   // In slurmstepd, once it has its cores.

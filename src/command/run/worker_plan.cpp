@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "place/gpu_shares.h"
-#include "place/task_settings.h"
+#include "place/stages.h"
 #include "place/visible_gpus.h"
 #include "place/workers.h"
 

@@ -17,6 +17,11 @@ inline void log(const pinfold_host& host, pinfold_severity severity, std::string
   host.log(severity, printable(text).c_str());
 }
 
+inline void log_each(const pinfold_host& host, pinfold_severity severity,
+                     const std::vector<std::string>& lines) {
+  for (const std::string& line : lines) log(host, severity, line);
+}
+
 // In a task. It is one write, so that the lines of several tasks do not mix.
 inline void tell_user(std::string_view node_name, const std::vector<std::string>& lines) {
   std::string text;
@@ -43,6 +48,10 @@ bool guarded(const auto& work, const auto& on_error) noexcept {
 // For work whose failure the caller makes up for.
 bool guarded(const auto& work) noexcept {
   return guarded(work, [](const std::exception&) {});
+}
+
+bool or_log(const pinfold_host& host, pinfold_severity severity, const auto& work) noexcept {
+  return guarded(work, [&](const std::exception& error) { log(host, severity, error.what()); });
 }
 
 // For a call into Slurm that has failed.

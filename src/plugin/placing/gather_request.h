@@ -1,7 +1,7 @@
 // Gathers from Slurm what placing and reporting need beyond the fence.
 #pragma once
 
-#include "report/binding.h"
+#include "report/log_lines.h"
 
 namespace pinfold {
 

@@ -9,6 +9,7 @@
 #include "plugin/host/host.h"
 #include "plugin/placing/gather_request.h"
 #include "report/advice.h"
+#include "report/binding.h"
 #include "spool/step_records.h"
 #include "system/affinity.h"
 #include "system/memory_policy.h"
@@ -28,10 +29,14 @@ PlacedStep::PlacedStep(const pinfold_host& host, const Node& node, const Fence& 
   placement_ = place(fenced());
   warn_of_other_sockets(fenced(), name_.job_id, placement_);
   update_memo(step);
-  log_fence();
-  log_lines(placement_.warnings, PINFOLD_WARNING);
-  log_lines(placement_.notes, PINFOLD_WARNING);
-  if (step.kind == PINFOLD_EXTERN) log_lines(step_lines(fenced(), name_, placement_, {}));  // it has no tasks
+  if (node.logs_devices) {
+    log_devices("job", fence.devices.job);
+    log_devices("step", fence.devices.step);
+  }
+  log_each(host, PINFOLD_WARNING, placement_.warnings);
+  log_each(host, PINFOLD_WARNING, placement_.notes);
+  // The extern step has no tasks, so report() is never called for it.
+  if (step.kind == PINFOLD_EXTERN) log_each(host, PINFOLD_INFO, step_lines(fenced(), name_, placement_, {}));
 
   // task/affinity applies the masks where it was going to apply some. Otherwise each task does it.
   const bool replaces_masks = placement_.moves_tasks() && !fence.masks.empty();
@@ -40,10 +45,6 @@ PlacedStep::PlacedStep(const pinfold_host& host, const Node& node, const Fence& 
   mark_environment(host, step.kind == PINFOLD_TASKS ? masks : std::span<const CpuSet>());
   has_work_in_tasks_ = shows_binding_ || placement_.options != 0 || placement_.follows_workers ||
                        !placement_.warnings.empty() || (placement_.moves_tasks() && fence.masks.empty());
-}
-
-void PlacedStep::log_lines(const std::vector<std::string>& lines, pinfold_severity severity) const {
-  for (const std::string& line : lines) log(host_, severity, line);
 }
 
 // What is said once for a job. A requeued job keeps its id, but not its line.
@@ -62,22 +63,17 @@ void PlacedStep::update_memo(const pinfold_step& step) {
   });
 }
 
-void PlacedStep::log_fence() const {
-  if (node_.logs_devices && fence_.fences_devices) {
-    log_lines(device_lines(node_, "job", fence_.devices.job.grants));
-    log_lines(device_lines(node_, "step", fence_.devices.step.grants));
-  }
+// For DebugFlags=Gres.
+void PlacedStep::log_devices(const std::string& who, const DeviceFence& fence) const {
+  if (fence_.fences_devices) log_each(host_, PINFOLD_INFO, device_lines(node_, who, fence.grants));
 }
 
 void PlacedStep::report(const TaskFences& fences) {
   if (devices_come_late()) assign_devices(fenced(), fences, placement_);
-  if (node_.logs_devices && fence_.fences_devices) {
-    for (std::size_t task = 0; task < fence_.cgroup_owners.size(); ++task) {
-      log_lines(device_lines(node_, formatted("task {}", name_.ranks[task]), fences[task].grants));
-    }
-  }
+  for (std::size_t task = 0; node_.logs_devices && task < fence_.cgroup_owners.size(); ++task)
+    log_devices(formatted("task {}", name_.ranks[task]), fences[task]);
   const Proximities proximities = judge_tasks(node_, placement_.tasks);
-  log_lines(step_lines(fenced(), name_, placement_, proximities));
+  log_each(host_, PINFOLD_INFO, step_lines(fenced(), name_, placement_, proximities));
   count(proximities);
 }
 

@@ -26,9 +26,8 @@ class PlacedStep {
  private:
   FencedStep fenced() const { return {node_, fence_, request_}; }
   bool devices_come_late() const { return fence_.allocation.device_binding == DeviceBinding::follows_cpus; }
-  void log_fence() const;
+  void log_devices(const std::string& who, const DeviceFence& fence) const;
   void update_memo(const pinfold_step& step);
-  void log_lines(const std::vector<std::string>& lines, pinfold_severity severity = PINFOLD_INFO) const;
   void count(const Proximities& proximities) const;
   Placement with_late_devices(Approval& approval) const;
   void show_binding(const Placement& placement, unsigned task) const;

@@ -57,8 +57,7 @@ void Daemon::take_settings(const pinfold_node& node) {
 
 // After a failure the steps still keep apart, and deal their masks again.
 void Daemon::renew_core_policy(const pinfold_node& node) {
-  guarded([&] { cores_.emplace(host_, node, survey_); },
-          [&](const std::exception& error) { log(host_, PINFOLD_WARNING, error.what()); });
+  or_log(host_, PINFOLD_WARNING, [&] { cores_.emplace(host_, node, survey_); });
 }
 
 bool Daemon::maps_cores() {
@@ -93,13 +92,11 @@ void Daemon::leave_files(const pinfold_node& node, unsigned slurmctld_cores) {
     encoded_survey_ = encode(survey_, survey_key(node));
   }
   // Without the survey each step makes its own, so this failure need not stop anything.
-  guarded(
-      [&] {
-        keep_survey(spool_of(node), encoded_survey_);
-        state_.keep(spool_of(node), {PINFOLD_VERSION, node_config(node).fences(), survey_.devices,
-                                     settings_text(node.settings)});
-      },
-      [&](const std::exception& error) { log(host_, PINFOLD_WARNING, error.what()); });
+  or_log(host_, PINFOLD_WARNING, [&] {
+    keep_survey(spool_of(node), encoded_survey_);
+    state_.keep(spool_of(node),
+                {PINFOLD_VERSION, node_config(node).fences(), survey_.devices, settings_text(node.settings)});
+  });
 }
 
 void Daemon::report_gres(const SlurmGres& gres) const {
@@ -123,8 +120,7 @@ void Daemon::report_gres(const SlurmGres& gres) const {
 void Daemon::report(const pinfold_node& node, bool has_device_files) {
   const NodeConfig config = node_config(node);
   const Machine machine(survey_.topology, config.geometry, config.numbering);
-  for (const std::string& line : describe_node(machine, config, survey_.devices))
-    log(host_, PINFOLD_INFO, line);
+  log_each(host_, PINFOLD_INFO, describe_node(machine, config, survey_.devices));
   if (!machine.agrees_with(slurmd_table(node), machine.all_cores())) {
     log(host_, PINFOLD_INFO,
         message("slurmd's own CPU map does not fit this machine, so jobs get their CPUs from pinfold's"));

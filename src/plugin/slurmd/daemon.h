@@ -18,7 +18,7 @@ class Daemon {
   void start(const pinfold_node& node);
   // Rewrites damaged files, and notices a new config where slurmd can get one without a restart.
   void before_launch(const pinfold_node& node, unsigned slurmctld_cores);
-  // As in cores.h.
+  // As in abi.h.
   void take_settings(const pinfold_node& node);
   bool maps_cores();
   CorePairs look_up(std::uint32_t job_id, const CoreSet& cores);

@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
-#include "plugin/cores/policy.h"
+#include <algorithm>
+#include <map>
+
+#include "base/files.h"
 #include "plugin/host/host.h"
 #include "plugin/host/surveying.h"
 #include "spool/core_file.h"
@@ -12,6 +15,69 @@
 
 namespace pinfold {
 namespace {
+
+// Intel lists its efficiency cores. On Arm they have less capacity, which also differs a little among like
+// cores.
+CpuSet efficiency_cpus(const Topology& topology) {
+  CpuSet slow = CpuSet::parse(read_if_present(rooted("/sys/devices/cpu_atom/cpus")).value_or(""));
+  std::map<Cpu, unsigned> capacities;
+  unsigned most = 0;
+  for (const Cpu cpu : topology.cpus) {
+    const auto text =
+        read_if_present(rooted(formatted("/sys/devices/system/cpu/cpu{}/cpu_capacity", number(cpu))));
+    if (!text) continue;
+    capacities[cpu] = to_number<unsigned>(*text).value_or(0);
+    most = std::max(most, capacities[cpu]);
+  }
+  for (const auto& [cpu, capacity] : capacities) {
+    if (capacity * 10 < most * 9) slow.add(cpu);
+  }
+  return slow;
+}
+
+// Those that have a hardware core to themselves, and as many threads as any.
+CoreSet whole_cores(const Machine& machine) {
+  const std::vector<unsigned> hardware_cores = machine.topology().cores_by_cpu();
+  std::vector<CoreSet> owners(machine.topology().core_count());
+  std::size_t most_threads = 0;
+  for (const Core core : machine.all_cores()) {
+    most_threads = std::max(most_threads, machine.cpus_of(core).size());
+    for (const Cpu cpu : machine.cpus_of(core)) owners.at(hardware_cores.at(number(cpu))).add(core);
+  }
+  CoreSet cores;
+  for (const Core core : machine.all_cores()) {
+    if (machine.cpus_of(core).size() == most_threads) cores.add(core);
+  }
+  for (const CoreSet& sharers : owners) {
+    if (sharers.size() > 1) cores -= sharers;
+  }
+  return cores;
+}
+
+bool can_record_cores(const JobTree& tree) {
+  if (tree.v1) return can_keep_cgroup_records(tree.mount + "/cpuset");
+  return !tree.scopes.empty() && can_keep_cgroup_records(tree.scopes.front());
+}
+
+CorePolicy core_policy(const pinfold_node& node, const Machine& machine, const JobTree& tree) {
+  CorePolicy policy{static_cast<CoreChoice>(node.settings.core_choice)};
+  const CoreSet whole = whole_cores(machine);
+  const bool gives_cpus_alone = node.cores_per_socket == 1 && node.sockets > machine.topology().sockets;
+  const CoreChoiceLimits limits{.constrains_cores = node.cgroup.constrain_cores,
+                                .affinity_runs_first = node.runs_affinity_first,
+                                .has_whole_cores = !whole.empty() && !gives_cpus_alone,
+                                .schedules_sockets = node.schedules_sockets,
+                                .enforces_binding_by_default = node.enforces_binding_by_default};
+  std::tie(policy.in_effect, policy.restriction) = allowed_core_choice(policy.setting, limits);
+  if (policy.in_effect != CoreChoice::off && !can_record_cores(tree)) {
+    policy.in_effect = CoreChoice::off;
+    policy.restriction =
+        message("slurmd cannot find the jobs' cgroups, or cannot set extended attributes on them");
+  }
+  policy.movable = whole - node_config(node).reservation.cores(machine) -
+                   machine.cores_of(efficiency_cpus(machine.topology()));
+  return policy;
+}
 
 JobTree find_job_tree(const pinfold_node& node, const MountRoots& roots) {
   const Membership own = Membership::of(getpid(), roots);

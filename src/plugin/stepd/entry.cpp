@@ -14,10 +14,8 @@ bool or_refuse(const auto& work) {
   return guarded(work, [](const std::exception& cause) { the_step->refuse(cause); });
 }
 
-bool or_log(const auto& work) {
-  if (the_step == nullptr) return false;
-  return guarded(work,
-                 [](const std::exception& cause) { log(the_step->host(), PINFOLD_ERROR, cause.what()); });
+bool in_step(const auto& work) {
+  return the_step != nullptr && or_log(the_step->host(), PINFOLD_ERROR, work);
 }
 
 }  // namespace
@@ -43,26 +41,26 @@ bool pinfold_step_fence_tasks() {
 // The only one that runs as the user.
 [[gnu::hot]] bool pinfold_task_may_start(unsigned task) {
   bool may = false;
-  or_log([&] { may = the_step->may_start(task); });
+  in_step([&] { may = the_step->may_start(task); });
   return may;
 }
 
 bool pinfold_task_ended_in_oom(unsigned task, bool failed) {
   bool oom = false;
-  or_log([&] { oom = the_step->ended_in_oom(task, failed); });
+  in_step([&] { oom = the_step->ended_in_oom(task, failed); });
   return oom;
 }
 
 bool pinfold_step_finish() {
   bool removed = true;
-  or_log([&] { removed = the_step->finish(); });
+  in_step([&] { removed = the_step->finish(); });
   return removed;
 }
 
 bool pinfold_step_adopt(pid_t pid) {
-  return or_log([&] { the_step->adopt(pid); });
+  return in_step([&] { the_step->adopt(pid); });
 }
 
 bool pinfold_step_shrink_memory(uint64_t job_mib, uint64_t step_mib) {
-  return or_log([&] { the_step->shrink_memory(job_mib, step_mib); });
+  return in_step([&] { the_step->shrink_memory(job_mib, step_mib); });
 }

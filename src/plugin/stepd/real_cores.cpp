@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "coremap/translation.h"
-#include "pinfold/cores.h"
 #include "place/core_choice.h"
 #include "plugin/cores/node_store.h"
 #include "plugin/host/host.h"
@@ -57,7 +55,7 @@ std::optional<CorePairs> find_pairs(const pinfold_host& host, const Node& node, 
     if (has_identity_mark(spool)) return std::nullopt;
     const CoreRequest request = request_of(node, cgroups, step.job_id, allocation);
     const CoreSet fenced = has_cpuset ? node.machine.cores_of(cpuset_of(request.cgroup)) : CoreSet();
-    return follow_cores(read_running_ledger(spool).value_or(CoreLedger()), request, fenced);
+    return inherit_cores(read_running_ledger(spool).value_or(CoreLedger()), request, fenced);
   }
   NodeCoreStore store = open_store(host, node, spool, cgroups, step);
   if (hold_identity(store, {step.job_id, identity_pairs(allocation.job_cores), allocation.job_grants}))

@@ -41,9 +41,9 @@ void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
   if (fence.misbinding) judge_misbinding(*node_, gres_flag(), fence);
   fence_.emplace(std::move(fence));
   enforce();
-  for (const std::string& line : fence_->warnings) log(host_, PINFOLD_WARNING, line);
-  for (const std::string& line : fence_->notes) log(host_, PINFOLD_WARNING, line);
-  gate_.follow(*node_, *fence_);
+  log_each(host_, PINFOLD_WARNING, fence_->warnings);
+  log_each(host_, PINFOLD_WARNING, fence_->notes);
+  gate_.set_fence(*node_, *fence_);
   memory_mib_ = {step.job_memory_mib, step.step_memory_mib};
   prepared_ = true;
   or_warn([&] { placed_.emplace(host_, *node_, *fence_, spool_, step, gres_flag); });
@@ -119,8 +119,6 @@ void Step::shrink_memory(std::uint64_t job_mib, std::uint64_t step_mib) {
   log(host_, PINFOLD_INFO,
       message("memory is now {} MiB for the job and {} MiB for the step", job_mib, step_mib));
 }
-
-bool Step::ended_in_oom(unsigned task, bool failed) { return oom_.ended_in_oom(task, failed); }
 
 bool Step::finish() {
   if (gate_.approval().has_failed_proof()) count_refused();

@@ -26,7 +26,7 @@ class Step {
   // While the step runs, and at its end.
   void adopt(pid_t pid);
   void shrink_memory(std::uint64_t job_mib, std::uint64_t step_mib);
-  bool ended_in_oom(unsigned task, bool failed);
+  bool ended_in_oom(unsigned task, bool failed) { return oom_.ended_in_oom(task, failed); }
   bool finish();
 
   // Keeps every task from starting, logs why, and drains the node for a NodeFault.

@@ -5,7 +5,7 @@
 
 namespace pinfold {
 
-void TaskGate::follow(const Node& node, const Fence& fence) {
+void TaskGate::set_fence(const Node& node, const Fence& fence) {
   node_ = &node;
   fence_ = &fence;
   step_cpus_ = to_kernel_mask(fence.cpus.step);

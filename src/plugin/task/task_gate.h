@@ -15,7 +15,7 @@ class TaskGate {
       : host_(host), node_name_(std::move(node_name)), approval_(tasks, devices) {}
 
   // In slurmstepd, before the fork. Both must outlive the gate.
-  void follow(const Node& node, const Fence& fence);
+  void set_fence(const Node& node, const Fence& fence);
   Approval& approval() { return approval_; }
 
   // In the task. Throws Error where the fence does not hold.
