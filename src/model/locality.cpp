@@ -68,11 +68,14 @@ Nearness Reach::level_with_any(const CpuSet& cpus) const {
 
 Reach reach_from(const Topology& topology, const CpuSet& beside) {
   Reach reach{topology.packages_of(beside), topology.numa_node_of(beside)};
-  reach.numa_node_known = std::ranges::any_of(topology.numa_nodes,
-                                              [&](const NumaNode& node) { return beside.within(node.cpus); });
+  if (!reach.known()) return reach;
+  // hwloc gives a NUMA node without CPUs, such as a GPU's memory, those of a whole socket or machine. So only
+  // the home of the CPUs counts.
+  const std::size_t home = topology.home_of(*beside.begin());
+  reach.numa_node_known = home < topology.numa_nodes.size() && beside.within(topology.numa_nodes[home].cpus);
   // With sub-NUMA clustering a cache is larger than a NUMA node.
   for (const CpuSet& cache : topology.caches) {
-    if (reach.known() && beside.within(cache)) reach.cache = cache & reach.numa_node;
+    if (beside.within(cache)) reach.cache = cache & reach.numa_node;
   }
   return reach;
 }
