@@ -46,7 +46,7 @@ struct pinfold_node {
 
 enum pinfold_usage_option { PINFOLD_AS_THE_SITE, PINFOLD_SHOWN, PINFOLD_HIDDEN };
 
-/* The user's options of the SPANK plugin. */
+/* What the user gave srun, salloc or sbatch for the SPANK plugin. */
 struct pinfold_command_line {
   bool show_binding;   /* or --accel-bind=v */
   const char* options; /* of --pinfold, as the user typed them; NULL without that option */
@@ -74,7 +74,7 @@ struct pinfold_step {
   const char *job_cores, *step_cores;
   unsigned slurmctld_cores; /* how many cores slurmctld believes the node to have; 0 in a batch step */
   bool own_core_spec, has_no_allocation;
-  bool in_job_namespace; /* under namespace/linux, all steps are but the extern step */
+  bool in_job_namespace; /* true under namespace/linux, except in the extern step */
   uint64_t job_memory_mib, step_memory_mib;
   unsigned tasks, cpus_per_task;
   bool gave_cpus_per_task;
@@ -86,7 +86,7 @@ struct pinfold_step {
   const char* asked_cpu_bind; /* the kind that the user asked for, if any */
   bool asked_placement;       /* a --mem-bind that names NUMA nodes, or a second level of --distribution */
   const char* asked_mem_bind; /* the kind of --mem-bind, if any */
-  const char* device_bind;    /* --gpu-bind and its kin, if tasks may differ in their devices */
+  const char* device_bind;    /* --gpu-bind or --tres-bind, if tasks may differ in devices */
   bool binds_closest;         /* --accel-bind=g or n, where device_bind does not say so */
   bool shares_devices;        /* --gres-flags=allow-task-sharing */
   bool needs_task_cgroups;    /* Slurm itself watches each task's cgroup */
@@ -127,7 +127,7 @@ enum pinfold_gres_flag {
  * slurmctld's. slurmd replaces any value of the user's, and slurmstepd unsets it. */
 #define PINFOLD_MASK_CORES_VARIABLE "SLURM_PINFOLD_MASK_CORES"
 
-/* slurmd sets these for itself, and each slurmstepd inherits them. No job's environment has a say. */
+/* slurmd sets these in its own environment, which each slurmstepd inherits. A job cannot change them. */
 #define PINFOLD_SPOOL_VARIABLE "PINFOLD_SPOOL_DIRECTORY"
 #define PINFOLD_NODE_VARIABLE "PINFOLD_NODE_NAME"
 
@@ -137,7 +137,7 @@ struct pinfold_host {
 
   /* Each array lasts until the next call for an array of its type. */
   size_t (*devices)(enum pinfold_level level, unsigned task, const struct pinfold_device** devices);
-  /* The devices that Slurm names in the variables of a task that shares them. */
+  /* Under allow-task-sharing, the devices that Slurm names in a task's GPU variables. */
   size_t (*named_devices)(unsigned task, const struct pinfold_device** devices);
   size_t (*gres_records)(const struct pinfold_gres_record** records);
 
@@ -185,7 +185,7 @@ bool pinfold_daemon_maps_cores(void);
 /* If the job runs on the node, replaces each of its abstract cores, which are in order, by the real one. */
 void pinfold_daemon_look_up(uint32_t job_id, unsigned* cores, size_t count);
 
-/* In slurmstepd, in this order. After a false from the first three, no task will start. */
+/* In slurmstepd, in this order. If one of the first three returns false, no task will start. */
 bool pinfold_step_prepare(const struct pinfold_host* host, const struct pinfold_node* node,
                           const struct pinfold_step* step);
 bool pinfold_task_admit(unsigned task, pid_t pid); /* for each task */

@@ -1,5 +1,4 @@
-/* The options of --pinfold. The SPANK plugin reads them at submission, and the task plugin again on the node.
- */
+/* The options of --pinfold. The SPANK plugin checks them at submission, and the node checks them again. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +13,8 @@ enum pinfold_option {
   PINFOLD_OPTION_MEM = 8,
   PINFOLD_OPTION_OMP = 16,
   PINFOLD_ALL_OPTIONS = 31,
-  /* Not part of `all`. `nic` and `omp` by name also set what could harm a program that does not expect it. */
+  /* `all` has none of these. The last two say that `nic` or `omp` was given by name, and then pinfold also
+   * sets variables that could harm a program which does not expect them. */
   PINFOLD_OPTION_OMP_BIND = 32,
   PINFOLD_NIC_BY_NAME = 64,
   PINFOLD_OMP_BY_NAME = 128
@@ -28,7 +28,7 @@ enum pinfold_option {
 struct pinfold_options {
   unsigned set;    /* of pinfold_option */
   unsigned listed; /* those of `set` that the list itself gave, and not the default */
-  const char* bad; /* the first that is no option, if `bad_size` is not 0; the rest are still read */
+  const char* bad; /* the first unknown option, if `bad_size` is not 0; the rest are still read */
   size_t bad_size;
 };
 
@@ -88,8 +88,9 @@ static inline struct pinfold_options pinfold_read_options(const char* list, unsi
   return pinfold_read_list(list, sites_default, PINFOLD_ALL_OPTIONS);
 }
 
-/* Many programs expect all GPUs, or start workers that would each inherit the count of threads. Naming a NIC
- * hides TCP from UCX, which a container without RDMA libraries needs. */
+/* In a site's default=, `all` means only cpu and mem, since the rest can break common programs. Many expect
+ * to see all GPUs, or start workers that would each inherit the task's thread count. And naming a NIC hides
+ * TCP from UCX, which a container without RDMA libraries needs. */
 static inline struct pinfold_options pinfold_read_default(const char* list) {
   return pinfold_read_list(list, 0, PINFOLD_OPTION_CPU | PINFOLD_OPTION_MEM);
 }

@@ -16,14 +16,14 @@ struct pinfold_release {
   bool reconfigures_in_place;       /* later releases start slurmd anew */
   bool gres_needs_known_cores;      /* a Cores= beyond the node makes it invalid, and is not just ignored */
   bool gres_needs_whole_sockets;    /* in Cores= */
-  bool gres_needs_one_socket;       /* or else all of them */
+  bool gres_needs_one_socket;       /* Cores= names one socket or all */
   bool records_each_shared_gpu;   /* with mps or shard, slurmctld reads each GPU's line even without Cores= */
   bool redraws_sockets;           /* slurmd reports the hardware's sockets if the cores add up */
   bool cpus_may_count_sockets;    /* CPUs= may equal Sockets= under a consumable-resource plugin */
   bool selects_cores_by_default;  /* SelectType defaults to cons_tres, not to linear */
   bool none_cancels_task_plugins; /* wherever it stands in TaskPlugin */
   bool host_ranges_take_suffix;   /* as in n[1-4]-ib */
-  unsigned version;               /* for the command's table of Slurm's keys and words */
+  unsigned version;               /* for the command's table of config keys and values */
 };
 
 /* A version is major << 16 | minor << 8 | micro. */

@@ -44,7 +44,7 @@ static inline bool pinfold_read_core_choice(const char* value, enum pinfold_core
   return false;
 }
 
-/* False for an unknown argument. Of a default= with a bad option, the other options still count. */
+/* False for an unknown argument. If default= has a bad option, its other options still count. */
 static inline bool pinfold_read_setting(const char* argument, struct pinfold_settings* settings) {
   const char* options = pinfold_value_of(argument, "default");
   if (options) {

@@ -1,5 +1,5 @@
-// Which real core stands behind each of Slurm's abstract cores. A real core is numbered as the abstract core
-// that has its CPUs under task/cgroup.
+// Which real core stands behind each of Slurm's abstract cores. Real core N has the CPUs that task/cgroup
+// would give to abstract core N.
 #pragma once
 
 #include <span>
@@ -18,7 +18,7 @@ struct CorePair {
   bool operator==(const CorePair&) const = default;
 };
 
-// A job's, in the order of its abstract cores.
+// The pairs of one job, sorted by abstract core.
 using CorePairs = std::vector<CorePair>;
 
 CorePairs identity_pairs(const CoreSet& cores);

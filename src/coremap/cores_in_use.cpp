@@ -5,8 +5,8 @@
 namespace pinfold {
 namespace {
 
-// A job with all cores has the same ones under any map, and slurmctld lets others run beside it only on cores
-// that it has too. So it can keep the identity, and they need not make way for it.
+// A job that has every core has the same CPUs under any map, so it keeps slurmctld's numbers. slurmctld runs
+// another job beside it only by giving both the same abstract cores, so neither has to avoid the other.
 bool either_has_every_core(const JobCores& job, const CoreRequest& request) {
   const bool asks_for_all = request.unreserved.within(request.cores);
   if (!asks_for_all && job.pairs.size() < request.unreserved.size()) return false;
@@ -48,8 +48,8 @@ bool CoresInUse::is_split_by(const CorePairs& pairs) const {
       pairs, [&](const CorePair& pair) { return shared_.contains(pair.abstract) && !used_.has(pair.real); });
 }
 
-// A job that was moved onto this core has left its own, unless yet another was moved there, and so on. No two
-// cores are left the same one, and taking it moves no further job.
+// The job that was moved onto this core has left its own core free, unless a third job was moved there, and
+// so on. This follows that chain to its end. Two chains never end on the same core.
 Core CoresInUse::left_for(Core abstract) const {
   Core core = abstract;
   for (std::size_t moves = 0; used_.has(core) && moves < abstract_on_.size(); ++moves)

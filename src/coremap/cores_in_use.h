@@ -28,17 +28,19 @@ class CoresInUse {
   CoresInUse(std::span<const JobCores> jobs, const CoreRequest& request);
 
   const CoreSet& real() const { return used_; }
-  // The request's abstract cores that another job has too, as under suspension. It must join that job there.
+  // The request's abstract cores that another job has too, as under suspension. Both must use the same real
+  // core.
   CoreSet shared() const;
 
-  // Whether a job has one of these real cores under another abstract one. This is what must never be.
+  // Whether another job has one of these real cores under another abstract one, which would break the
+  // promise.
   bool clashes_with(const CorePairs& pairs) const;
   // Whether one of the shared cores would get a second real one, which leaves the node a core short.
   bool is_split_by(const CorePairs& pairs) const;
 
-  // Pairs for some of the request's cores, which do neither. Each core gets the first of these that it can
-  // have: the one that it shares, its wish, itself, the one that was left for it, or a spare one. Nothing if
-  // there are too few.
+  // Pairs for some of the request's cores that neither clash nor split a shared core. Each abstract core gets
+  // the first of these that is possible: the real core of the job that shares it, the one in `wishes`,
+  // itself, the one that a moved job left free, or one of `spares`. Nothing if there are too few.
   std::optional<CorePairs> complete(const CoreSet& cores, const CorePairs& wishes,
                                     const CoreSet& spares) const;
 

@@ -26,7 +26,7 @@ void list_jobs(CoreCensus census, CoreLedger& ledger) {
   ledger.doubt = std::move(census.doubt);
 }
 
-// One step's way to its cores.
+// One step's attempts to get cores. docs/architecture.md numbers the stages.
 class CoreSearch {
  public:
   CoreSearch(CoreStore& store, const CoreRequest& request, const CoreProposer& propose)
@@ -46,7 +46,8 @@ class CoreSearch {
     return {request_.job_id, pairs, request_.grants, request_.cgroup};
   }
 
-  // If that step still runs after this one has its record, the cores were never without a holder.
+  // Takes the pairs of a running step of the same job. If that step still runs after this one has written its
+  // record, the cores were held all the time, and no other check is needed.
   std::optional<CorePairs> join_running_step() {
     std::optional<CorePairs> pairs = pairs_of_job(store_.census_of_own_job().running, request_);
     if (!pairs) return std::nullopt;
@@ -62,7 +63,8 @@ class CoreSearch {
     list_jobs(store_.census(), ledger);
     std::optional<CorePairs> pairs = pairs_of_job(ledger.jobs, request_);
     if (!pairs) {
-      // Steps that chose out of turn would all want the same cores.
+      // Without the turn the chooser is not asked, since steps that chose at once would all pick the same
+      // cores.
       const CoreProposer safely = [this](const auto&... offer) { return propose(offer...); };
       pairs = pick_cores(ledger, request_, has_turn ? safely : nullptr);
       if (!pairs) return std::nullopt;
@@ -82,8 +84,8 @@ class CoreSearch {
     return {};
   }
 
-  // The mark goes after the record and before the census. So a step that trusted it is in that census, and
-  // slurmd either sees this record or loses its draft.
+  // The mark is removed after the record is written and before the census is taken. So any step that relied
+  // on the mark shows in this census, and slurmd either sees this record or finds its draft gone.
   bool passes_check(const CorePairs& pairs) {
     if (!is_identity(pairs)) store_.remove_mark();
     const std::vector<JobCores> steps = store_.census().steps;
@@ -142,7 +144,8 @@ bool hold_identity(CoreStore& store, const JobCores& identity) {
   return store.has_mark();
 }
 
-// A refused step has tasks for a moment, so it must not keep a record that would then pass for checked.
+// A step that gives way or fails empties its record. A refused step has tasks for a moment, and other steps
+// would then take its record for one that has passed the check.
 CorePairs hold_cores(CoreStore& store, const CoreRequest& request, const CoreProposer& propose) try {
   CoreSearch search(store, request, propose);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
@@ -162,7 +165,7 @@ CorePairs inherit_cores(const CoreLedger& running, const CoreRequest& request, c
     const auto pairs = CoresInUse(running.jobs, request).complete(request.cores, {}, {});
     return pairs.value_or(identity_pairs(request.cores));
   }
-  // The cpuset says which cores the job has, and the ledger adds only their order.
+  // The cpuset decides which cores the job has. The ledger is used only for their order.
   const JobCores* job = running.find(request.job_id, request.cores);
   if (job != nullptr && fenced.within(real_cores(job->pairs))) return job->pairs;
   if (fenced.within(request.cores)) return identity_pairs(request.cores);

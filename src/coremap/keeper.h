@@ -14,7 +14,7 @@
 
 namespace pinfold {
 
-// What the steps that have a process hold, but for the step that asks.
+// The cores of all steps that have a process, except the step that asks.
 struct CoreCensus {
   std::vector<JobCores> steps;
   std::vector<JobCores> running;  // those of them that have passed their check, and will not give way
@@ -54,17 +54,19 @@ class CoreStore {
 using CoreProposer = std::function<CorePairs(const CoreLedger& ledger, const CoreSet& loose,
                                              const CoreSet& held, const CoreSet& free)>;
 
-// Pairs for a job beside those of the ledger, which are chosen if there is a proposer. Nothing if too few
-// cores are free. It holds nothing, so `pinfold report` can replay it.
+// Pairs for a job beside the jobs of the ledger, or nothing if too few cores are free. Without a proposer,
+// the job stays on slurmctld's cores where it can. This changes nothing, so `pinfold report` can use it for a
+// replay.
 std::optional<CorePairs> pick_cores(const CoreLedger& ledger, const CoreRequest& request,
                                     const CoreProposer& propose);
 
 // In slurmd: writes the ledger anew, and places or removes the mark. Throws Error.
 void publish_policy(CoreStore& store, const CorePolicy& policy);
 
-// In a step, before it writes a cpuset. True if the mark is there, and the step holds the identity.
+// In a step, before it writes a cpuset. If the mark is there, this records slurmctld's cores as the real ones
+// and returns true.
 bool hold_identity(CoreStore& store, const JobCores& identity);
-// Otherwise, pairs that are safe to use. Throws Error.
+// For a step that did not find the mark: records and returns pairs that are safe to use. Throws Error.
 CorePairs hold_cores(CoreStore& store, const CoreRequest& request, const CoreProposer& propose);
 
 // For a step that takes no part in this, because it gets no cpuset or is inside its job's namespaces.

@@ -1,5 +1,5 @@
-// The setting, and a copy of who has which core, for those that cannot read the cgroups' records. No job's
-// safety rests on it: keeper.h has that protocol.
+// The ledger has the setting and a copy of each job's pairs, for readers that cannot see the records on the
+// cgroups. Jobs are kept apart without it, as keeper.h describes.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +27,7 @@ struct CoreChoiceLimits {
   bool enforces_binding_by_default = false;
 };
 
-// What takes effect of a setting, and a sentence on why if that is less.
+// The value that takes effect and, if that is weaker than the setting, a sentence that says why.
 std::pair<CoreChoice, std::string> allowed_core_choice(CoreChoice setting, const CoreChoiceLimits& limits);
 
 // Only slurmd decides this. Steps follow what it wrote, even if plugstack.conf has changed since.
@@ -35,7 +35,7 @@ struct CorePolicy {
   CoreChoice setting = CoreChoice::off;
   CoreChoice in_effect = CoreChoice::off;
   std::string restriction{};  // why those two differ
-  CoreSet movable{};          // the cores that are alike, and for any job
+  CoreSet movable{};          // the cores that the chooser may swap for each other
 
   bool operator==(const CorePolicy&) const = default;
 };
@@ -57,14 +57,14 @@ struct CoreLedger : CorePolicy {
   // Null if there is none. A requeued job keeps its id, so the cores must be the same too.
   const JobCores* find(std::uint32_t job_id, const CoreSet& abstract) const;
   std::set<std::uint32_t> moved_jobs() const;
-  // Whether task/cgroup, which knows no map, could start jobs beside `jobs`, now and later.
+  // Whether task/cgroup, which knows nothing of moved cores, could safely take over the node.
   bool roll_back_is_safe() const { return in_effect == CoreChoice::off && moved_jobs().empty(); }
   bool operator==(const CoreLedger&) const = default;
 };
 
 // "JOB PAIRS GRANTS", in three fields, as the spool and the cgroups keep it.
 std::string job_cores_text(const JobCores& held);
-// From the first three. Throws Error.
+// Reads the first three fields. Throws Error.
 JobCores parse_job_cores(std::span<const std::string_view> fields);
 
 }  // namespace pinfold

@@ -24,11 +24,11 @@ struct StepAllocation {
 
   CoreSet job_cores;
   CoreSet step_cores;
-  // Under choose-cores, those two are real cores.
-  CoreSet abstract_job_cores;         // empty where they are the same
-  bool masks_are_translated = false;  // from other cores to these, so task/affinity must be told
-  bool has_stale_masks = false;       // made for other cores, and there is no telling which
-  std::vector<std::string> warnings;  // about the choice
+  // Under choose-cores, the two sets above are real cores. The next four fields are set only there.
+  CoreSet abstract_job_cores;         // slurmctld's; empty where the job was not moved
+  bool masks_are_translated = false;  // moved to the real cores, so task/affinity must be told
+  bool has_stale_masks = false;       // made for unknown cores, so they are dealt again
+  std::vector<std::string> warnings;  // for the user and the log
   unsigned slurmctld_cores = 0;       // how many cores slurmctld believes the node to have; 0 if unknown
   bool own_core_spec = false;         // --core-spec or --thread-spec
   std::vector<CpuSet> masks;     // task/affinity's, dealt to the tasks in turn; none if it binds by no masks

@@ -8,8 +8,8 @@
 namespace pinfold {
 namespace {
 
-// slurmctld has allocated cores that do not exist. Only a job that holds all real ones cannot collide with
-// another. Returns the cores of its step.
+// slurmctld has allocated cores that do not exist. The job may run only if it holds every core that does,
+// since it then cannot collide with another job. Returns the cores of its step.
 CoreSet survive_stale_geometry(const Machine& machine, const StepAllocation& allocation, Fence& fence) {
   const unsigned ours = machine.geometry().cores();
   std::string theirs = std::to_string(allocation.slurmctld_cores);
@@ -44,7 +44,8 @@ void leave_out_withheld(const Node& node, const CpuSet& reserved, Fence& fence) 
         "a cgroup above Slurm's withholds CPUs {}, which are all that the step has: lift that limit, such "
         "as AllowedCPUs on system.slice, or reserve those cores with CpuSpecList",
         withheld.list());
-    // Reserved cores are rightly withheld. A user who asks for them with --core-spec must not drain the node.
+    // A site may well withhold reserved cores, and a user who asks for them with --core-spec must not drain
+    // the node.
     if (withheld.within(reserved)) throw Error("{}", cause);
     throw NodeFault("{}", cause);
   }

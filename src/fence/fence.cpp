@@ -28,7 +28,8 @@ void note_new_numbers(const Node& node, Fence& fence) {
 }
 
 // A cgroup and a device program for each task are most of task/cgroup's cost, so there are as few as can be.
-// It is all tasks or none: Slurm forgets the tasks' common cgroup once one task leaves it.
+// Either all tasks get such a cgroup or none does: Slurm forgets the tasks' common cgroup once one task
+// leaves it.
 std::vector<unsigned> plan_task_cgroups(const Node& node, const Fence& fence) {
   const StepAllocation& allocation = fence.allocation;
   const bool decided_late = allocation.device_binding == DeviceBinding::follows_cpus;

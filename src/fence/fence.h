@@ -55,7 +55,7 @@ struct Fence {
   JobAndStep<DeviceFence> devices{};
   bool fences_devices = false;
   TaskFences tasks{};  // under DeviceBinding::follows_cpus, the step's devices for each
-  // For each task, the task after which its cgroup is named. None where tasks need no cgroups of their own.
+  // For each task, the task whose number names its cgroup. Empty where tasks need no cgroups of their own.
   std::vector<unsigned> cgroup_owners{};
 
   // Says which cores a wrong Cores= in gres.conf has put on another socket than the step's devices, if any.

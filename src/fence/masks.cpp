@@ -22,7 +22,7 @@ std::vector<CpuSet> parse_masks(pinfold_cpu_bind kind, std::string_view text) {
       masks.push_back(kind == PINFOLD_BIND_MASKS ? CpuSet::parse_mask(item) : parse_cpu(item));
     }
   } catch (const Error&) {
-    masks.clear();  // the cpuset holds whatever task/affinity makes of it
+    masks.clear();  // the cpuset still confines whatever task/affinity makes of the text
   }
   return masks;
 }

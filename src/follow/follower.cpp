@@ -33,7 +33,8 @@ void detach(bool keeps_standard_error) {
   }
 }
 
-// Slurm waits a second for a process that outlives the task. From Linux 5.3 the task's exit ends the pause.
+// Slurm waits a second for any process that outlives the task, so the follower must exit with it.
+// `exit_notice` wakes it at once. Before Linux 5.3 there is none, and it looks for the task in each round.
 void follow_until_exit(const FollowedTask& task, pid_t pid, int exit_notice) {
   ProcessTree tree(task, pid);
   pollfd exited{exit_notice, POLLIN, 0};
@@ -57,7 +58,8 @@ void follow_until_exit(const FollowedTask& task, pid_t pid, int exit_notice) {
   }
 }
 
-// The program would find it pending, if it starts with that signal blocked.
+// Takes away the SIGCHLD of the middle process. A program that starts with that signal blocked would find it
+// pending.
 void forget_child_signal() {
   sigset_t child;
   sigemptyset(&child);

@@ -15,10 +15,10 @@ inline constexpr const char* kFollowerName = "pinfold-follow";
 
 struct FollowedTask {
   const Node& node;
-  CpuSet cpus;                   // that its workers divide
-  Grants open;                   // the devices among which its variables count
+  CpuSet cpus;                   // the task's, which its workers divide
+  Grants open;                   // the devices that it may open, which its GPU variables index
   Grants gpus;                   // those that it has to itself
-  std::optional<Worker> worker;  // a rank that it has itself, and that therefore marks no worker
+  std::optional<Worker> worker;  // its own rank; a process that inherits this is no worker
   // For --show-binding: what each line on standard error starts with.
   std::optional<std::string> line_prefix;
 };

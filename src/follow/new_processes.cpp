@@ -22,7 +22,8 @@ pid_t latest_id() {
   return to_number<pid_t>(trim(std::string_view(text).substr(text.rfind(' ') + 1))).value_or(0);
 }
 
-// Signal 0 sends nothing. This fails for a further thread, and for another user's process.
+// Signal 0 sends nothing. The call fails for another user's process, and for any thread but a process's
+// first.
 bool is_own_process(pid_t id) { return syscall(SYS_tgkill, id, id, 0) == 0; }
 
 }  // namespace

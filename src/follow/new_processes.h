@@ -18,7 +18,8 @@ class NewProcesses {
   std::vector<pid_t> find();
 
  private:
-  // At the last two calls. A process shows a moment after it gets its id, so each id is tried twice.
+  // The latest id at each of the last two calls. A process appears a moment after it gets its id, so each id
+  // is tried twice.
   std::array<pid_t, 2> latest_;
   unsigned calls_ = 0;
 };

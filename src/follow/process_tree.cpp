@@ -96,8 +96,8 @@ void ProcessTree::review(pid_t pid) {
   }
   member.next_round = round_ + rounds_until_review(round_ - member.first_round);
 
-  // Lightning's first rank is bound after it has loaded OpenMP. LLVM's gives each new thread and each fork
-  // the mask that it found then.
+  // Lightning's first rank is bound only after it has loaded OpenMP. LLVM's OpenMP gives each new thread and
+  // each fork the mask from that time, so they are bound again in each review.
   const std::optional<Worker>& worker = member.view.worker;
   const bool was_bound_late = worker && worker->launcher == LauncherKind::lightning && worker->rank == 0;
   if (was_bound_late && member.seat && !member.may_bind_itself)
@@ -124,7 +124,8 @@ void ProcessTree::read_view(Member& member, const std::string& environment) {
     member.view = {};
   }
   if (member.view.worker == task_.worker) member.view.worker.reset();
-  // Such as a data loader of Lightning's first rank, whose variables do not show that rank.
+  // A child with no rank and the same GPUs counts as its parent. A data loader of Lightning's first rank is
+  // one.
   if (!member.view.worker && member.view.gpus == parent.gpus) member.view = parent;
 }
 
@@ -139,7 +140,8 @@ void ProcessTree::seat_lightnings_first_rank(const Member& later_rank) {
   place(parent->first);
 }
 
-// A process that has no seat of its own follows its parent.
+// Binds a process to its seat, or to its parent's if it has none, and then its children if the seat has
+// changed.
 void ProcessTree::place(pid_t pid) {
   Member& member = members_.at(pid);
   const Member& parent = parent_of(member);

@@ -19,7 +19,7 @@ class ProcessTree {
   void update();
 
  private:
-  // Where a worker belongs.
+  // The CPUs and GPUs that a worker should have.
   struct Seat {
     std::optional<unsigned> rank;
     CpuSet cpus;

@@ -13,7 +13,8 @@ bool names_a_binder(std::string_view text) {
   return text.find("numactl") != std::string_view::npos || text.find("pinfold run") != std::string_view::npos;
 }
 
-// As the process sees it, which may be in a container. Reading a pipe would take its content from the shell.
+// Reads the script through the process's own root, which may be a container's. It reads only a regular file,
+// since reading a pipe would take the script away from the shell.
 std::string read_script(pid_t pid, std::string_view name) try {
   constexpr std::size_t kLongestWrapper = std::size_t{1} << 20U;
   const std::string path =

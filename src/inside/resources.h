@@ -24,7 +24,7 @@ Node node_in(Survey survey);
 // Gives the node its online CPUs and its devices' numbers, as they are now.
 void refresh(Node& node);
 
-// Those that this process may open. `root` is a descriptor of the node's /, for one that has left that.
+// The devices that this process may open. One in a container passes a descriptor of the node's / as `root`.
 Grants open_devices(const Node& node, int root = AT_FDCWD);
 
 // The list of --pinfold or else of SLURM_PINFOLD, as the user typed it.
@@ -34,8 +34,8 @@ std::optional<std::string> asked_options(const pinfold_command_line& command_lin
 // Where `options` has `nic`, gives the request the NICs as they are now. If this throws, it offers no NIC.
 void add_present_nics(const Node& node, unsigned options, PlacementRequest& request);
 
-// What a process asks of the planner: these options, less what its user has set, on the NICs that are up now.
-// Throws Error for a bad option.
+// The request of a process inside a job, from these options and its own variables. Throws Error for a bad
+// option.
 PlacementRequest own_request(const ProcessEnvironment& environment, const Node& node,
                              const std::optional<std::string>& options);
 

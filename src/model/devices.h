@@ -1,7 +1,6 @@
 // Device files, and where on the machine each is attached.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -17,8 +17,8 @@ std::optional<unsigned> match_records(std::span<GresDevice> devices, std::span<c
       --gres_left;
       const std::size_t first = next;
       for (; next < devices.size() && devices[next].index == index; ++next) {
-        // A second file with index 0 may also be the first of the next name. So a GRES takes further
-        // files only while enough are left for all GRES after it.
+        // Indexes start at 0 for each name, so a second file with index 0 may belong to the next name. A GRES
+        // therefore takes further files only while enough are left for all GRES after it.
         const bool takes_another = record.multiple_files && devices.size() - next > gres_left;
         if (next > first && !takes_another) break;
         devices[next].name = record.name;
@@ -29,7 +29,8 @@ std::optional<unsigned> match_records(std::span<GresDevice> devices, std::span<c
     }
   }
   if (next == devices.size()) return missing;
-  // Seen on 22.05 with shards of MultipleFiles. A wrong Cores= would do more harm than none.
+  // The lists do not line up, as on 22.05 with shards of MultipleFiles. A wrong Cores= would do more harm
+  // than none.
   for (GresDevice& device : devices) {
     device.name.clear();
     device.cores = {};

@@ -76,7 +76,7 @@ bool granted_by_any_name(std::span<const GresDevice> devices, const auto& grants
   return false;
 }
 
-// The paths of the devices that are granted, or of those that are not.
+// The paths of the devices that are granted or, with `granted` false, of the others.
 std::string list_devices(std::span<const GresDevice> devices, const Grants& grants, bool granted = true);
 
 // The same for those that are granted, with neighbours taken together: /dev/nvidia[0-2,5].

@@ -9,7 +9,7 @@ void narrow_if_possible(CpuSet& cpus, const CpuSet& to) {
   if (cpus.meets(to)) cpus &= to;
 }
 
-// Near either.
+// Makes `reach` the CPUs that are near either of two sets of devices.
 void widen(Reach& reach, const Reach& other) {
   if (!reach.known()) {
     reach = other;
@@ -22,7 +22,7 @@ void widen(Reach& reach, const Reach& other) {
   if (!reach.cache.empty()) reach.cache |= other.cache;
 }
 
-// Near both, as far as that leaves any CPU.
+// Makes `reach` the CPUs that are near both. At a level where there are none, it stays as it is.
 void narrow(Reach& reach, const Reach& other) {
   if (!reach.known()) {
     reach = other;

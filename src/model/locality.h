@@ -37,10 +37,11 @@ struct Proximity {
   unsigned remote_gpus = 0;
   unsigned cpus = 0;
   unsigned local_cpus = 0;  // on the socket of one of the GPUs
-  // What `nearness` alone would hide of a local task.
-  bool spans_numa_nodes =
-      false;  // its GPUs are on several, so any of its threads may be far from its own GPU
-  bool leaves_numa_node = false;  // it is only on their socket, though they have a NUMA node
+  // Two ways in which a local task can still be slow. In the first its GPUs are on several NUMA nodes, so any
+  // of its threads may be far from the GPU that it uses. In the second it is on their socket, but not on
+  // their NUMA node.
+  bool spans_numa_nodes = false;
+  bool leaves_numa_node = false;
 
   bool local() const { return nearness <= Nearness::socket; }
   bool far() const { return nearness == Nearness::partial || nearness == Nearness::remote; }
@@ -51,8 +52,8 @@ struct Proximity {
   bool operator==(const Proximity&) const = default;
 };
 
-// The CPUs from which a set of devices is near, each set inside the one before. All are empty where no
-// location is known.
+// The CPUs that share a socket, a NUMA node and a cache with some devices. Each set lies inside the one
+// before. All are empty where no location is known.
 struct Reach {
   CpuSet package;
   CpuSet numa_node;  // the package again, if the devices are on no single NUMA node
@@ -85,14 +86,17 @@ class Locality {
  public:
   Locality(const Machine& machine, std::span<const GresDevice> devices);
 
-  // By the worst-served GPU or, without GPUs, the same for other GRES. Nothing where none is granted.
+  // The verdict goes by the GPU that is farthest from the CPUs. Without GPUs it goes by another GRES, and
+  // without any there is none.
   std::optional<Proximity> judge(const Grants& grants, const CpuSet& cpus) const;
 
-  // Near some device of each kind. Where GPUs and NICs have no CPU in common, the GPUs decide.
+  // The CPUs that are near at least one granted device of each GRES name. Where GPUs and NICs have no such
+  // CPU in common, the GPUs decide.
   Reach reach(const Grants& grants) const;
   // The same for each of many. Empty grants stand for unknown devices.
   std::vector<Reach> reaches(std::span<const Grants> grants) const;
-  // Whether any choice among these CPUs and devices is as near as any other.
+  // Whether all of these CPUs are as near to each granted device as can be, so that moving a task gains
+  // nothing.
   bool all_near(const Grants& grants, const CpuSet& cpus) const;
 
  private:

@@ -40,7 +40,8 @@ std::span<const Cpu> Machine::cpus_of(Core core) const {
     const std::vector<Cpu>& in_order = wrapped_.empty() ? topology_.cpus : wrapped_;
     return std::span(in_order).subspan(std::size_t{number(core)} * stride_, wanted);
   }
-  // Where cores differ in their threads, the line has the average, rounded down. It still means whole cores.
+  // Where cores differ in their number of threads, the node line has the average, rounded down. A job still
+  // gets each core's threads in full.
   const std::span<const Cpu> threads = topology_.threads_of(number(core));
   if (wanted == stride_) return threads;
   return threads.first(std::min<std::size_t>(wanted, threads.size()));

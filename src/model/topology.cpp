@@ -34,7 +34,8 @@ CpuSet Topology::numa_node_of(const CpuSet& some) const {
   return smallest;
 }
 
-// Memory without CPUs of its own, such as a GPU's, comes later than ordinary memory or claims more CPUs.
+// hwloc also gives CPUs to a NUMA node that has only memory, such as a GPU's. That node has more of them than
+// the CPU's own, or comes after it in the list, so the first of the smallest is the right one.
 std::size_t Topology::home_of(Cpu cpu) const {
   std::size_t home = numa_nodes.size();
   for (std::size_t at = 0; at < numa_nodes.size(); ++at) {

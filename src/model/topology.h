@@ -91,7 +91,7 @@ struct Topology {
   CpuSet packages_of(const CpuSet& some) const;
   // The CPUs of the smallest NUMA node that has all of these, or else of their packages.
   CpuSet numa_node_of(const CpuSet& some) const;
-  // Which of `numa_nodes` has the memory nearest to a CPU. Their number, if none has the CPU.
+  // The index in `numa_nodes` of a CPU's own NUMA node, or the size of that list if none has the CPU.
   std::size_t home_of(Cpu cpu) const;
   CellKey cell_of(Cpu cpu) const;
   // Between two indexes into `numa_nodes`. UINT_MAX where the firmware does not say.

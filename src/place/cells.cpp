@@ -1,7 +1,7 @@
 #include "place/cells.h"
 
 #include <algorithm>
-#include <climits>
+#include <cstdint>
 
 namespace pinfold {
 namespace {

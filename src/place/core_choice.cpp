@@ -26,20 +26,21 @@ struct GpuView {
   std::vector<Nearness> nearness{};  // of each group
 };
 
-// The groups in a cache or on a NUMA node, and how many GPUs there have no core yet.
+// The groups of one cache or NUMA node, and how many GPUs of other jobs, or idle ones, still need a core
+// there.
 struct GpuZone {
   std::vector<std::size_t> groups;
   int waiting_gpus = 0;
 };
 
-// How many cores stay free in each zone.
+// How many cores the job must leave free in each zone, for the GPUs that wait there.
 struct CoreReserve {
   int for_each_gpu = 0;
   int at_most = INT_MAX;
 };
 
-// A job that is too wide for its GPUs' NUMA nodes loses little by leaving more, and the next job may then
-// fit.
+// From the largest reserve to none. The ample one is for a job that is too wide for its GPUs' NUMA nodes
+// anyway: it loses little by leaving more, and the next job may then fit.
 constexpr CoreReserve kAmpleReserve{4};
 constexpr CoreReserve kFullReserve{1};
 constexpr CoreReserve kLastReserve{1, 1};
@@ -53,7 +54,8 @@ struct CoreSupply {
   bool on_jobs_package = false;
   bool is_jobs_cache = false;
 
-  // Lower is better: what no GPU needs, then what keeps the job compact, then what leaves GPUs the most.
+  // Lower is better. The order is: cores that no other GPU needs, a cache that the job has already, room for
+  // all `count` cores, the job's socket, the most cores left for other GPUs, and the tightest fit.
   auto rank(int count) const {
     const bool fits = usable >= count;
     const double scarcity = demand / (free - std::min(count, usable) + 1.0);
@@ -74,7 +76,7 @@ class CoreChooser {
     add_quotas();
   }
 
-  // Each stage asks for less than the one before, and takes nothing once the job has enough.
+  // Each stage accepts farther cores than the one before, and takes nothing once the job has enough.
   CorePairs choose() {
     give_each_gpu_a_core();
     take_from_the_gpus_sockets();
@@ -123,7 +125,8 @@ class CoreChooser {
         own_gpus_.push_back(std::move(gpu));
         continue;
       }
-      // A job that has no core beside its GPU frees none there for the next.
+      // A busy GPU counts as waiting if its job has no core beside it, since that job will free none there
+      // for the GPU's next job.
       bool waits = true;
       for (const JobCores& job : demand_.neighbours) {
         if (!gres.granted(job.grants)) continue;
@@ -150,8 +153,9 @@ class CoreChooser {
     }
   }
 
-  // Slurm gives a job's steps their GPUs by the abstract sockets of their cores. So where the job has cores
-  // for each of several Cores=, those stay on their sockets while there is room.
+  // Slurm picks a step's GPUs by the sockets of its abstract cores. If the job's GPUs differ in Cores= and it
+  // has cores in each, this returns those cores, which should stay on their sockets so that Slurm's pick
+  // stays right.
   CoreSet cores_that_slurm_pairs() const {
     CoreSet paired;
     bool several = false;
@@ -163,7 +167,8 @@ class CoreChooser {
     return several ? paired : CoreSet();
   }
 
-  // A socket that has lent its cores out gets no more of a quota than it can meet.
+  // Sets how many cores must be on each socket. A quota is never more than the socket's free cores, since
+  // jobs that were moved there may have taken some.
   void add_quotas() {
     std::vector<int> free(machine_.geometry().sockets);
     for (std::size_t at = 0; at < groups_.size(); ++at) free[groups_[at].socket] += progress_.free[at];
@@ -191,7 +196,7 @@ class CoreChooser {
     return counts;
   }
 
-  // Clears the counts but those of the best NUMA node, or with Nearness::cache of the best group.
+  // Sets all counts to 0 except those of the best NUMA node or, with Nearness::cache, that of the best group.
   void keep_best(Nearness level, int count, std::vector<int>& counts) const {
     const auto part_of = [&](std::size_t at) {
       return level == Nearness::cache ? at : groups_[at].cell.numa_node;
@@ -222,8 +227,8 @@ class CoreChooser {
     }
   }
 
-  // Takes up to `count` cores within `limit` of a GPU, or anywhere without one, from where there is room for
-  // `later` more.
+  // Takes up to `count` cores within `limit` of the GPU, or anywhere if `gpu` is null. It prefers a place
+  // that also has room for the `later` cores that the job will take next.
   void take(int count, const CoreReserve& reserve, const GpuView* gpu, Nearness limit, int later = 0) {
     while (count > 0) {
       std::vector<int> counts = usable(reserve);
@@ -267,7 +272,8 @@ class CoreChooser {
     }
   }
 
-  // From the nearest cores outwards, in equal shares for as long as a GPU has any left.
+  // Takes the nearest cores first. At each level the GPUs take equal shares, in rounds, until a round gets
+  // nothing.
   void take_near_gpus(const CoreReserve& reserve, Nearness farthest) {
     for (const Nearness limit : kLocalLevels) {
       for (int before = 0; limit <= farthest && before != progress_.wanted;) {
@@ -330,7 +336,8 @@ class CoreChooser {
     return ordered;
   }
 
-  // Each abstract core stays on its socket as far as the chosen cores allow.
+  // Pairs each abstract core with a chosen core of its own socket, as far as there are any, and the rest in
+  // order.
   CorePairs pair_up() const {
     std::vector<Core> chosen = in_gpu_order();
     CorePairs pairs = identity_pairs(demand_.abstract);

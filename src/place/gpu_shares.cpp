@@ -12,7 +12,8 @@ Grants without(Grants grants, std::span<const Gres> gpus) {
   return grants;
 }
 
-// Slurm's own lists rise. A user's "3,1" makes the later of two GPUs the first.
+// Slurm lists GPUs in rising order, but a user may not: under "3,1", a program's first GPU is the later of
+// the two.
 std::vector<Gres> in_listed_order(std::vector<Gres> gpus, std::span<const Variable> variables) {
   for (const Variable& variable : variables) {
     std::vector<unsigned> numbers;

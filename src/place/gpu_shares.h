@@ -19,12 +19,12 @@ bool has_render_nodes(std::span<const GresDevice> devices);
 std::vector<Gres> gpus_in_runtime_order(std::span<const GresDevice> devices, const Grants& grants,
                                         std::span<const Variable> gpu_variables = {});
 
-// Slurm writes the GPUs of `named` as positions among those of `open`, in its own order. These are the GPUs
-// that a runtime finds at those positions.
+// Slurm names the GPUs of `named` by their positions among those of `open`, in its own order. A runtime may
+// count in another order. This gives the GPUs that the runtime finds at those positions.
 Grants as_the_runtime_reads(std::span<const GresDevice> devices, const Grants& open,
                             std::span<const Gres> runtime_order, const Grants& named);
 
-// Positions in that order.
+// A range of positions in the runtime's order.
 struct GpuShare {
   std::size_t first;
   std::size_t end;

@@ -16,7 +16,7 @@ bool leaves_gpus_undivided(const FencedStep& step, const Placement& placement) {
   });
 }
 
-// Why the user's own variables stand in the way, if they do.
+// The user's variable that keeps pinfold from narrowing the GPUs, or null.
 const char* users_obstacle(const PlacementRequest& request) {
   if (user_has_chosen(request.user_variables, kRocrVariable)) return kHipVariable;
   const Variable* tiles = find_variable(request.user_variables, kTilesVariable);
@@ -24,8 +24,8 @@ const char* users_obstacle(const PlacementRequest& request) {
   return counts_tiles ? kTilesVariable : nullptr;
 }
 
-// Without Flags= in gres.conf Slurm sets all of its variables, whoever made the GPUs. AMD's and Intel's are
-// those with render nodes.
+// Cuts each of Slurm's GPU variables down to the task's share. Without Flags= in gres.conf Slurm sets those
+// of all vendors, so the render nodes must tell whether the GPUs are AMD's or Intel's.
 void set_share(const PlacementRequest& request, std::span<const Variable> slurms, bool has_render_nodes,
                GpuShare share, TaskPlacement& task) {
   const bool rocr_comes_first = has_render_nodes && find_variable(slurms, kRocrVariable) != nullptr;

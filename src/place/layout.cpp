@@ -49,7 +49,7 @@ struct NumaRoom {
 // How full a socket is, then a NUMA node in it, and then a cache in that.
 using Loads = std::array<double, kLocalLevels.size()>;
 
-// How many a task has in each cell.
+// How many slots a task has in each cell.
 using SlotCounts = std::map<unsigned, unsigned>;
 
 struct Task {
@@ -152,7 +152,7 @@ class Layout {
     return view;
   }
 
-  // Promises this level to each task that has no better one, while all promises can be kept.
+  // Promises this level to each task that has no nearer one, as long as all promises can still be kept.
   void bring_near(Nearness level) {
     std::vector<Task*> waiting;
     for (Task& task : tasks_) {
@@ -235,7 +235,7 @@ class Layout {
     }
   }
 
-  // The least is the smallest room that is enough or, where none is, the largest.
+  // Sorts the smallest room that is large enough first. Where none is large enough, the largest comes first.
   static std::pair<bool, unsigned> best_fit_key(unsigned room, unsigned wanted) {
     if (room >= wanted) return {false, room - wanted};
     return {true, wanted - room};
@@ -266,7 +266,7 @@ class Layout {
   }
 
   // Tasks with the same view can swap slots freely. Neighbouring ranks talk most, so they get neighbouring
-  // ones.
+  // slots.
   void put_in_rank_order() {
     std::map<const View*, std::vector<SlotCounts>> slots_by_view;
     for (Task& task : tasks_) slots_by_view[task.view].push_back(std::move(task.slots));

@@ -1,8 +1,8 @@
 // The option `cpu`: gives each task slots of its own.
 //
-// Nearness comes first. As many tasks as can be get their devices' cache, then their NUMA node, then their
-// socket. Within that, each is kept to one cache, NUMA node or socket if it fits, and tasks are spread
-// evenly over those.
+// Nearness comes first: as many tasks as possible get their devices' cache, then their NUMA node, and then
+// their socket. After that, each task is kept inside one cache, NUMA node or socket if it fits, and the tasks
+// are spread evenly over those.
 #pragma once
 
 #include <span>

@@ -8,7 +8,8 @@
 namespace pinfold {
 namespace {
 
-// Less is nearer: minus the PCI bridges in common, then the level that the two share, then the NUMA distance.
+// Less is nearer. The parts are the number of PCI bridges in common, negated, then the level that the two
+// share, and then the NUMA distance.
 using NicDistance = std::tuple<long, Nearness, unsigned>;
 
 // A GPU, or a task's CPUs.
@@ -85,8 +86,8 @@ Fabric main_fabric(const Node& node, std::span<const Nic> nics, const NicList& c
   return nics[*std::ranges::max_element(candidates, {}, merit)].fabric;
 }
 
-// A link slower than eight lanes of PCIe 3 is for management, as are the ports that manage NVSwitches. Only a
-// card of a fabric proper gets the benefit of the doubt where its speed is unknown.
+// A link slower than eight lanes of PCIe 3 is for management, as are the ports that manage NVSwitches. A card
+// of unknown speed is accepted unless it is Ethernet.
 bool is_for_jobs(const Nic& nic) {
   constexpr float kLeastLink = 7.8F;
   const bool speed_is_unknown = nic.gigabytes_a_second == 0;
@@ -112,8 +113,8 @@ NicList nics_of_main_fabric(const Node& node, std::span<const Nic> nics) {
   return fast;
 }
 
-// An Ethernet card is as often for storage or logins, with no RDMA on its switch. One that was meant for the
-// GPUs has 16 lanes of PCIe 4 or more, under a bridge of theirs.
+// Many Ethernet cards that can do RoCE serve storage or logins, on a switch without RDMA. So one counts only
+// if it has at least 16 lanes of PCIe 4, under the same bridge as a GPU.
 bool is_plainly_for_rdma(const Node& node, const Nic& nic) {
   constexpr float kLeastLink = 31;
   if (nic.fabric != Fabric::roce) return true;
@@ -133,7 +134,8 @@ NicList listed_nics(std::span<const Nic> nics, std::string_view list) {
   return listed;
 }
 
-// For each set of NICs that is nearest to something, the tasks that want it, once for each such GPU.
+// Maps each set of equally near NICs to the tasks that want it. A task is listed once for each of its GPUs
+// that is nearest to the set, or once for its CPUs if it has no GPU.
 std::map<NicList, std::vector<std::size_t>> claims_of(const FencedStep& step, const Placement& placement,
                                                       const NicList& fast) {
   const std::vector<Gres> gpus = step.gpus();
@@ -182,7 +184,8 @@ bool add_nics(const FencedStep& step, Placement& placement) {
   const auto is_for_rdma = [&](std::size_t nic) { return is_plainly_for_rdma(step.node, step.nics()[nic]); };
   if (!was_chosen && std::ranges::none_of(fast, is_for_rdma)) return false;
   const auto claims = claims_of(step, placement, fast);
-  // Tasks without GPUs could have used every card, so without `nic` by name none is hidden from all of them.
+  // A step without GPUs would otherwise use every card. Unless `nic` was given by name, it gets no variables
+  // that would leave a card unused.
   std::set<std::size_t> claimed;
   for (const auto& [nics, tasks] : claims) claimed.insert(nics.begin(), nics.end());
   if (!placement.has(PINFOLD_NIC_BY_NAME) && step.gpus().empty() && claimed.size() < fast.size())

@@ -12,12 +12,12 @@ namespace pinfold {
 // the fabric that is beside the node's GPUs. A management port is never among them.
 std::vector<std::size_t> fast_nics(const Node& node, std::span<const Nic> nics);
 
-// Gives each task its share of those nearest to each of its GPUs, or else to its CPUs. False if some task
+// Gives each task its share of the NICs that are nearest to its GPUs, or else to its CPUs. False if a task
 // gets none.
 bool add_nics(const FencedStep& step, Placement& placement);
 
-// What makes UCX and, `by_name`, libfabric use the chosen NICs. NCCL can read libfabric's variables, and its
-// ranks must all see the same NICs.
+// The variables that make UCX use the chosen NICs. Those of libfabric are added only `by_name`, since NCCL
+// can read them too, and its ranks must all see the same NICs.
 std::vector<Variable> nic_variables(std::span<const Nic> nics, std::span<const std::size_t> chosen,
                                     bool by_name);
 

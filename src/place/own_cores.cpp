@@ -32,7 +32,8 @@ TaskDemand demand_of(const FencedStep& step) {
   return demand;
 }
 
-// Where devices follow the CPUs, Slurm will give each task those beside the share that it is put next to.
+// The devices beside which each task should be put. Where devices follow the CPUs, the tasks are put beside
+// their shares by rank, and Slurm then gives them those.
 std::vector<Grants> targets_of(const FencedStep& step, const Placement& placement) {
   if (step.allocation().device_binding == DeviceBinding::follows_cpus)
     return shares_by_rank(step.grants(), step.gpus_as_counted(), placement.tasks.size());

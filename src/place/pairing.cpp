@@ -19,8 +19,8 @@ long worth_of(const CpuSet& mask, const Reach& reach, long tasks) {
   return worth_at_level.at(number(level));
 }
 
-// Whether `target` has enough CPUs for all tasks that would crowd it. Tasks with a wider target can go
-// elsewhere, and their own check counts these.
+// Whether `target` has enough CPUs for all tasks whose targets overlap it. Tasks with a wider target are not
+// counted, since they can run on the rest of theirs.
 bool has_room(const CpuSet& target, std::span<const CpuSet> targets, std::span<const std::size_t> counts,
               unsigned cpus_per_task) {
   std::size_t tasks = 0;

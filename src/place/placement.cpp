@@ -25,7 +25,8 @@ Placement slurms_placement(const FencedStep& step) {
   return placement;
 }
 
-// The option `cpu`. Nothing where it is the site's and yields to the user, which leaves pairing on.
+// The option `cpu`. Returns nothing where a site's default gives way to the user's binding, and pairing is
+// then tried.
 std::optional<Reason> lay_out_if_allowed(const FencedStep& step, Placement& placement) {
   const PlacementRequest& request = step.request;
   if (request.user_binds() && !placement.user_gave(PINFOLD_OPTION_CPU)) {
@@ -122,8 +123,8 @@ pinfold_options options_in_effect(const Node& node, const PlacementRequest& requ
               PINFOLD_GOOD_OPTIONS);
 }
 
-// A rank that prepares data on all cores would be slowed, so a site's `cpu` does not follow workers by
-// itself.
+// Binding workers would slow a rank that prepares data on all cores. So a site's default=cpu binds them only
+// together with follow-workers=on.
 bool asks_to_follow_workers(const pinfold_settings& settings, const PlacementRequest& request) {
   const pinfold_options options = request.options(settings);
   return ((settings.follows_workers ? options.set : options.listed) & PINFOLD_OPTION_CPU) != 0;

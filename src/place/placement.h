@@ -30,7 +30,7 @@ enum class Reason {
   laid_out,             // by the option `cpu`
   no_better,            // Slurm's is as near as the step's cores allow
   not_srun,             // a batch script, a shell or a launcher
-  chosen_by_user,       // --cpu-bind and its kin
+  chosen_by_user,       // --cpu-bind, --mem-bind or --distribution
   devices_follow_cpus,  // moving a task would change its devices
   immovable,            // neither task/affinity nor ConstrainCores holds tasks in place
   disabled_by_site,     // pairing=off
@@ -54,8 +54,8 @@ struct Placement {
   bool moves_tasks() const { return reason == Reason::paired || reason == Reason::laid_out; }
   bool has(pinfold_option option) const { return (options & option) != 0; }
   bool user_gave(pinfold_option option) const { return (users_options & option) != 0; }
-  // For a option that cannot be met. A site's default fits only some nodes and jobs, so only the log has
-  // that.
+  // Says why an option cannot be met: to the user who gave it, or only in the log if it is the site's
+  // default, which cannot fit every job.
   void say_unmet(pinfold_option option, const std::string& cause);
   std::vector<CpuSet> masks() const;
   const Grants& seen_by(const TaskPlacement& task) const {

@@ -1,6 +1,6 @@
-// Keeps track of promises such as "six slots, somewhere in these cells", and of a way to keep them all.
-// A promise can be narrowed to fewer cells exactly when all can still be kept afterwards: finding that
-// way is a flow problem, solved by augmenting paths.
+// Keeps track of promises to tasks, such as "six slots, somewhere in these cells", and of one way to keep
+// them all. A promise is narrowed to fewer cells only if all promises can still be kept afterwards. That is a
+// flow problem, which is solved by augmenting paths.
 #pragma once
 
 #include <map>

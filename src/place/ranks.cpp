@@ -49,7 +49,8 @@ std::optional<unsigned> srun_tasks_here(const LookUpVariable& look_up) {
   return std::nullopt;
 }
 
-// Lightning sets a rank alone, from 1 on. So do pyxis and many scripts, which copy srun's.
+// Lightning sets LOCAL_RANK without a count, and only from rank 1 on. pyxis and many scripts set it too, but
+// to srun's rank.
 std::optional<Worker> lightning_worker(const LookUpVariable& look_up, std::optional<unsigned> sruns_rank) {
   const auto rank = number_in(look_up, kTorchRank);
   if (rank.value_or(0) == 0 || rank == sruns_rank) return std::nullopt;

@@ -20,7 +20,7 @@ struct Worker {
 // By the innermost launcher that has left its variables. Throws Error where they make no sense.
 std::optional<Worker> find_worker(const LookUpVariable& look_up);
 
-// Whether a word of this command, which ends in a null, names torchrun, mpirun or the like.
+// Whether an argument of this command names torchrun, mpirun or the like. The list ends in a null.
 bool names_a_launcher(const char* const* command);
 
 }  // namespace pinfold

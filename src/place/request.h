@@ -50,7 +50,7 @@ struct PlacementRequest {
     return asked_placement || (!asked_cpu_bind.empty() && !is_implied);
   }
 
-  // Any --cpu-bind but those that only say how wide a task is to be, as --hint does too.
+  // Whether --cpu-bind says where tasks run. Its other kinds, and --hint, only say how wide a task is.
   bool user_chose_cpus() const {
     const auto has = [&](const char* kind) { return asked_cpu_bind.find(kind) != std::string::npos; };
     return has("map") || has("mask") || has("rank") || has("none");

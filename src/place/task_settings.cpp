@@ -44,7 +44,8 @@ void prefer_own_memory(const FencedStep& step, Placement& placement) {
   }
   for (TaskPlacement& task : placement.tasks) {
     const IdSet<unsigned> own = home_nodes(step.topology(), task.cpus);
-    // With a preference for several, the kernel evicts their page cache while other nodes are free.
+    // A task on several NUMA nodes gets no preference: the kernel would evict their page cache while other
+    // nodes have free memory.
     if (own.size() == 1) task.memory_node = *own.begin();
   }
 }

@@ -49,7 +49,7 @@ std::vector<Variable> gpu_variables_in(const LookUpVariable& look_up) {
   return variables;
 }
 
-// The record is the user's to change, so only pinfold's own variables are taken from it.
+// A user can change PINFOLD_SET_VARIABLE, so only variables that pinfold ever sets are taken from it.
 std::vector<Variable> inherited_variables(const LookUpVariable& look_up) {
   const char* record = look_up(PINFOLD_SET_VARIABLE);
   if (record == nullptr) return {};

@@ -44,7 +44,7 @@ using LookUpVariable = std::function<const char*(const char* name)>;
 
 // Those of kGpuVariables that are set.
 std::vector<Variable> gpu_variables_in(const LookUpVariable& look_up);
-// The variables in which pinfold has set a value for an outer step, and that still have it.
+// The variables that pinfold set for an outer step, and that the user has not changed since.
 std::vector<Variable> inherited_variables(const LookUpVariable& look_up);
 // The variables by which the user has chosen something that pinfold could set. Inherited ones are left out.
 std::vector<Variable> users_variables(const LookUpVariable& look_up);

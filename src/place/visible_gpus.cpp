@@ -5,8 +5,9 @@
 namespace pinfold {
 namespace {
 
-// A runtime stops at the first number that it has no GPU for. Names, as of MIG instances, cannot be matched
-// with device files, so they must cover all GPUs. Intel's "1.0" is a tile of GPU 1.
+// The GPUs that one variable selects. A runtime stops at the first number for which it has no GPU. Names, as
+// of MIG instances, cannot be matched with device files, so they are accepted only if there is one for each
+// GPU. Intel's "1.0" is a tile of GPU 1.
 std::vector<Gres> selected_by(const char* name, const LookUpVariable& look_up, std::vector<Gres> gpus) {
   const char* list = look_up(name);
   if (list == nullptr || gpus.empty()) return gpus;

@@ -1,5 +1,5 @@
-// The rule for processes that Slurm never sees: each follows its GPUs. The follower, `pinfold run` and
-// `audit` all go by it.
+// The rule for workers, which Slurm never sees: each runs on cores beside its GPUs. The follower, `pinfold
+// run` and `audit` all go by it.
 #pragma once
 
 #include "model/node.h"

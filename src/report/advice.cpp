@@ -1,7 +1,5 @@
 #include "report/advice.h"
 
-#include <algorithm>
-
 namespace pinfold {
 namespace {
 

@@ -7,7 +7,8 @@
 
 namespace pinfold {
 
-// From the job's CPUs alone. `gpus` are the task's own, and `task_cpus` how many CPUs it has.
+// Advice that goes by the job's CPUs alone. `gpus` are the task's own, and `task_cpus` is how many CPUs it
+// has.
 std::string advise_job(const Machine& machine, std::span<const GresDevice> devices, const Grants& gpus,
                        const CpuSet& job_cpus, unsigned task_cpus);
 

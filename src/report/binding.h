@@ -1,8 +1,7 @@
-// A placement in words, for its user.
+// A placement as text, for its user.
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "place/placement.h"
 

@@ -1,7 +1,5 @@
 #include "report/log_lines.h"
 
-#include <algorithm>
-
 #include "report/advice.h"
 
 namespace pinfold {
@@ -13,7 +11,7 @@ constexpr std::size_t kLongestCpuLists = 200;
 
 const char* unless_enforced(bool enforced) { return enforced ? "" : " (not enforced)"; }
 
-// The CPUs of ranks that follow each other, in as few words as tell which has which.
+// The CPUs of consecutive ranks, in the shortest form that still tells which rank has which.
 class CpusOfRanks {
  public:
   explicit CpusOfRanks(const CpuSet& first) : first_(first), all_(first), lists_(first.list()) {}

@@ -1,4 +1,4 @@
-// A fence and a placement in words, for slurmd's log.
+// A fence and a placement as text, for slurmd's log.
 #pragma once
 
 #include <string>

@@ -89,7 +89,8 @@ struct pinfold_node describe_node(void) {
   };
 }
 
-/* The extern step's own field is always 0, which would read as --core-spec=0. */
+/* The credential is asked where there is one. The extern step's own field is always 0, which would read as
+ * --core-spec=0. */
 static bool has_own_core_spec(slurm_cred_t* credential) {
   if (!credential) return this_step->job_core_spec != NO_VAL16;
   const bool own = slurm_cred_get_args(credential)->job_core_spec != NO_VAL16;

@@ -3,8 +3,9 @@
 
 const char* job_variable(const char* name) { return getenvp(this_step->env, name); }
 
-/* A variable that Slurm does not set may be the user's. So Slurm is asked again which it sets, but not for
- * their values: 22.05 would go on counting from the first time. */
+/* A GPU variable that Slurm does not set may be the user's own. So Slurm fills a scratch environment, to show
+ * which ones it sets. The values come from the real one, since 22.05 numbers the GPUs differently on a second
+ * call. */
 const char* gpu_variable(const char* name) {
   static char** slurms;
   if (!slurms) {

@@ -1,5 +1,5 @@
-/* Slurm runs the user's --task-epilog even after a task that was refused, unless the path is empty. A task
- * that fails its proof is another process by then, so the path moves to memory that they share. */
+/* Slurm runs the user's --task-epilog even after a refused task, unless its path is empty. A task that fails
+ * its proof must be able to empty slurmstepd's copy, so the path is moved to shared memory. */
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>

@@ -119,8 +119,8 @@ size_t list_gres_records(const struct pinfold_gres_record** records) {
   return get_buf_offset(buffer) == end ? count : 0;
 }
 
-/* From 23.11 Slurm drops --accel-bind=g and n on the way to the bindings that they stand for. The first
- * binding for a GRES wins, as the option did before. */
+/* From 23.11 Slurm should turn --accel-bind=g and n into a --tres-bind, but drops them, so this does it. They
+ * go first, since the first binding for a GRES wins, as --accel-bind did before. */
 void spell_out_accel_bind(void) {
 #if SLURM_SINCE(23, 11)
   static const struct {

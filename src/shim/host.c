@@ -27,7 +27,8 @@ static unsigned rank(unsigned task) {
   return this_step->task[task]->gtid + (offset == NO_VAL ? 0 : offset);
 }
 
-/* With the flag, Slurm answers that a task may open every device. Without it, it gives the task's own. */
+/* With allow-task-sharing, Slurm answers that a task may open every device. So the flag is cleared for this
+ * call, and Slurm gives the task's own. */
 static size_t named_devices(unsigned task, const struct pinfold_device** devices) {
   const uint32_t flags = this_step->flags;
   this_step->flags &= ~(uint32_t)LAUNCH_GRES_ALLOW_TASK_SHARING;
@@ -118,8 +119,8 @@ static void set_cpu_frequency(const char* cpus) {
   xfree(list);
 }
 
-/* Slurm uses these lists for nothing else. The old ones are not freed, as a SPANK plugin may still hold them.
- */
+/* Slurm only passes these lists on to SPANK plugins. The old ones are not freed, since a plugin may still
+ * hold them. */
 static void set_cores(const char* job, const char* step) {
   this_step->job_alloc_cores = xstrdup(job);
   this_step->step_alloc_cores = xstrdup(step);

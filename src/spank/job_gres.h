@@ -1,5 +1,5 @@
-/* Whether the job of an srun or salloc has GRES. SPANK does not say, and asking slurmctld is what this saves.
- */
+/* Guesses whether the job of an srun or salloc has GRES, so that only such jobs cost a request to slurmctld.
+ * SPANK does not say. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
-/* The SPANK plugin: takes the user's options and the site's arguments. The task plugin reads them or, where
- * there is none, the modules of modules.h. */
+/* The SPANK plugin takes the user's options and the site's settings. The task plugin reads them from here.
+ * Where there is none, the modules of modules.h place the tasks. */
 #include <ctype.h>
 #include <dlfcn.h>
 #include <limits.h>
@@ -97,8 +97,9 @@ static int register_options(spank_t spank) {
   return 0;
 }
 
-/* A job that is submitted from inside another is a job of its own. Slurm would read the first one's options
- * from the environment, as if they had been typed, and also the masks of a task that pinfold has placed. */
+/* A job that is submitted from inside another must not inherit from it. Slurm would read the outer job's
+ * --pinfold from the environment as if it had been typed, and also the masks of a task that pinfold has
+ * placed. */
 static void forget_the_outer_job(void) {
   unsetenv("_SLURM_SPANK_OPTION_pinfold_pinfold");
   unsetenv("SLURM_SPANK__SLURM_SPANK_OPTION_pinfold_pinfold");
@@ -150,7 +151,7 @@ static void compare_with_earlier_component(void) {
   earlier = strdup(options);
 }
 
-/* Most steps ask for nothing, and load nothing. The extern step has no task. */
+/* Whether the SPANK plugin must place this step's tasks itself. The extern step has no task. */
 static bool has_work_in_step(spank_t spank) {
   uint32_t step = 0;
   if (has_task_plugin() || spank_get_item(spank, S_JOB_STEPID, &step) || step == SLURM_EXTERN_CONT)
@@ -184,8 +185,8 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
   return 0;
 }
 
-/* In srun, before the launch. Without this, each node of a large step might ask slurmctld at the same moment.
- */
+/* In srun, before the launch: asks slurmctld for the job's --gres-flags once for all nodes. Otherwise each
+ * node of a large step might ask at the same moment. */
 int slurm_spank_local_user_init(spank_t spank, int count, char** arguments) {
   uint32_t job = 0;
   uint32_t nodes = 0;

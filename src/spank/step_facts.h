@@ -17,7 +17,7 @@ struct StepFacts {
   CpuSet job_cpus{};  // by the allocation
   CpuSet step_cpus{};
   PlacementRequest request{};
-  bool warns_of_remote_gpus = false;  // no earlier step of the job has had that chance
+  bool warns_of_remote_gpus = false;  // true only in the first step of a job
 };
 
 // Throws Error.
@@ -30,7 +30,7 @@ ProcessEnvironment environment_of(spank_t spank);
 // The job's or the step's. Throws Error.
 CoreSet allocated_cores(spank_t spank, spank_item_t item);
 
-// Empty where slurmd has surveyed nothing.
+// Its directory is empty where slurmd has made no survey.
 Spool spool_of_slurmd();
 
 // Throws Error where Slurm does not tell.

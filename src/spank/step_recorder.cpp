@@ -35,7 +35,8 @@ std::string name_of_step(spank_t spank) {
 
 bool is_of_srun(const StepRecord& record) { return to_number<std::uint32_t>(record.step).has_value(); }
 
-// Only slurmd knows what comes of choose-cores. The list of NICs could be longer than all the rest.
+// The value of choose-cores that is in effect comes from slurmd's ledger. nics= is left out, since it could
+// be longer than the rest of the record.
 std::string settings_in_force(pinfold_settings settings, bool has_task_plugin, const Spool& spool) {
   CoreChoice choice = CoreChoice::off;
   if (has_task_plugin && !has_identity_mark(spool))
@@ -47,7 +48,8 @@ std::string settings_in_force(pinfold_settings settings, bool has_task_plugin, c
   return join(arguments, " ");
 }
 
-// A batch script speaks for its sruns, unless one of them asks itself.
+// A batch script shows the usage of the whole job, so its sruns show theirs only if they ask for it
+// themselves.
 bool is_to_show_usage(spank_t spank, const StepRecord& record, const pinfold_command_line& command_line,
                       const pinfold_settings& settings) {
   if (record.step == kBatchStep) spank_unsetenv(spank, "SLURM_SPANK__SLURM_SPANK_OPTION_pinfold_show_usage");

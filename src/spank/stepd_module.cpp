@@ -63,7 +63,8 @@ class SpankStep {
   }
 
   Fence fence_of(const std::vector<TaskBinding>& tasks) const {
-    // The cpuset is Slurm's own option. Without ConstrainCores it is too wide.
+    // The task's cpuset is trusted before the allocation's cores. Without ConstrainCores it is too wide, and
+    // is cut down to them.
     CpuSet cpus = to_cpus(widest_own_affinity());
     if (cpus.size() > facts_.step_cpus.size()) cpus &= facts_.step_cpus;
     Fence fence = fence_of_bound_tasks(facts_.node, cpus, tasks, facts_.cpus_per_task);
@@ -77,7 +78,7 @@ class SpankStep {
     const TaskPlacement& own = placement.tasks.at(task);
     if (placement.moves_tasks()) {
       set_own_affinity(to_kernel_mask(own.cpus));
-      // They have Slurm's masks, which a nested srun would take for its user's choice.
+      // These variables still hold Slurm's masks, which a nested srun would take for its user's choice.
       for (const char* name : {"SLURM_CPU_BIND", "SLURM_CPU_BIND_LIST", "SLURM_CPU_BIND_TYPE"})
         spank_unsetenv(spank, name);
     }

@@ -13,7 +13,7 @@ namespace pinfold {
 namespace {
 
 constexpr std::chrono::seconds kPatience{5};
-// In place of the count, so that a task which comes late does not plan alone.
+// A task that stops waiting puts this in place of the count, so that a late task does not plan alone.
 constexpr std::uint64_t kCalledOff = std::uint64_t{1} << 32U;
 
 }  // namespace

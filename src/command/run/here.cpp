@@ -31,7 +31,7 @@ std::vector<const char*> slurms_gpu_variables(const TargetNode& target, const No
   return {kGpuVariables.begin(), kGpuVariables.end()};
 }
 
-// Of the site's settings, only its list of NICs describes the node.
+// Of the site's settings the command takes only nics=, since that describes the hardware.
 void take_sites_nics(Node& node, const std::vector<std::string>& settings) {
   for (const std::string& setting : settings) {
     if (pinfold_value_of(setting.c_str(), "nics") != nullptr)
@@ -39,8 +39,8 @@ void take_sites_nics(Node& node, const std::vector<std::string>& settings) {
   }
 }
 
-// Nothing outside a job, or under task/cgroup, where a survey would be from before a roll-back. Each worker
-// does this, so the node lines are not expanded.
+// Nothing outside a job, and nothing under task/cgroup, where a survey could only be left over from before a
+// roll-back. Each worker runs this, so it saves time by not expanding the node lines.
 std::optional<Spool> spool_of_task_plugin(const Sources& sources) try {
   const std::string node = named_node(sources);
   if (node.empty()) return std::nullopt;

@@ -6,7 +6,7 @@
 namespace pinfold {
 namespace {
 
-// On some boards a GPU is beside one cache, which is too small to hold a task to.
+// Being in a GPU's cache counts only as being on its NUMA node, since one cache is too small for most tasks.
 Nearness worst_nearness(const Node& node, const Placement& placement) {
   Nearness worst = Nearness::numa_node;
   for (const auto& proximity : judge_tasks(node, placement.tasks)) {

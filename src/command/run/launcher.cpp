@@ -7,7 +7,8 @@
 
 namespace pinfold {
 
-// slurmstepd has other CPUs than its tasks, so under srun the step's cpuset takes its place.
+// Under srun the parent is slurmstepd, which has other CPUs than its tasks. The step's cpuset then stands in
+// for the launcher's CPUs.
 Launcher find_launcher(const std::optional<Worker>& worker) {
   Launcher launcher{to_cpus(widest_own_affinity())};
   pid_t ancestor = worker && worker->launcher == LauncherKind::srun ? 0 : getppid();

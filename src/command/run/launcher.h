@@ -11,7 +11,8 @@ namespace pinfold {
 struct Launcher {
   CpuSet cpus;  // what a worker has unless someone has bound it
   std::optional<ProcessEnvironment> environment{};
-  // That of the outermost process with the same CPUs, such as the batch script. The CPUs go with its GPUs.
+  // The environment of the outermost ancestor with the same CPUs, such as the batch script. Its variables say
+  // which GPUs those CPUs belong with.
   std::optional<ProcessEnvironment> tasks_environment{};
 };
 

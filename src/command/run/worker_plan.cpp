@@ -46,7 +46,8 @@ WorkerPlan take_part(const Resources& resources, const PlacementRequest& request
   return {placement.tasks.at(team.own), placement.warnings};
 }
 
-// The CPUs decide the memory and the threads. The GPUs and NICs are still shared out by rank.
+// For a worker that keeps the CPUs to which it is bound. Those decide its memory and its threads, while GPUs
+// and NICs are still shared out by rank.
 WorkerPlan plan_around_own_cpus(Resources resources, PlacementRequest request, const Team& team) {
   const std::string options = request.asked_options.value_or("");
   request.asked_options = options + ",-mem,-omp,-omp-bind";
@@ -108,7 +109,7 @@ WorkerPlan plan_worker(const std::optional<Worker>& worker, const Launcher& laun
   std::vector<CpuSet> masks{resources.cpus};
   if (wants_cpus) masks = cpus_of_team(node, is_bound ? launchers_cpus : resources.cpus, tasks_gpus, team);
 
-  // A follower may have been first, with the same result.
+  // A binding that equals the plan is the follower's work, and not the user's choice.
   const bool keeps_cpus = is_bound && (!wants_cpus || masks[team.own] != resources.cpus);
   WorkerPlan plan = keeps_cpus ? plan_around_own_cpus(resources, request, team)
                                : take_part(resources, request, team, masks);

@@ -1,5 +1,5 @@
-// What `pinfold run` gives one worker. Each worker plans for all, from what they have in common, and takes
-// its part.
+// What `pinfold run` gives one worker. The workers do not talk to each other: each makes the same plan for
+// all of them, and takes its own part.
 #pragma once
 
 #include <optional>
@@ -20,7 +20,7 @@ struct WorkerPlan {
   std::optional<Grants> gpus_of_workers{};
 };
 
-// The list of --pinfold as one that does not depend on a default. Throws Error for a bad option.
+// Rewrites the list of --pinfold so that it does not depend on a default. Throws Error for a bad option.
 std::string options_for_worker(const std::optional<std::string>& asked);
 
 // `resources` has the worker's own CPUs, and the devices that it may open. Throws Error where it cannot be

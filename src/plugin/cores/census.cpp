@@ -7,7 +7,7 @@
 namespace pinfold {
 namespace {
 
-// "1 JOB PAIRS GRANTS PID TIME". Later releases may add fields, and must keep these.
+// "1 JOB PAIRS GRANTS PID TIME". A later release may add fields, but must keep these.
 constexpr std::string_view kRecordFormat = "1 ";
 
 std::optional<CoreRecord> read_record(const std::string& group) {
@@ -65,8 +65,8 @@ class CensusTaker {
     }
   }
 
-  // On v1 such a job shows only under other controllers. slurmstepd stays in some of those after it has left
-  // the cpuset, so the freezer is asked where there is one.
+  // On v1 a job without a cpuset shows only under other controllers. The freezer is the best one to ask,
+  // since slurmstepd may stay in the others after it has left the cpuset.
   void find_jobs_without_v1_cpuset() {
     for (const char* controller : {"freezer", "memory", "devices"}) {
       const std::vector<std::string> jobs = job_groups(controller);
@@ -128,7 +128,7 @@ class CensusTaker {
     add(job, std::move(held), started && is_explained);
   }
 
-  // It is inside its job's namespaces, or else it is task/cgroup's.
+  // Such a step is inside its job's namespaces, or else task/cgroup started it.
   void count_step_without_record(const std::string& job, const std::string& step, const CpuSet& job_cpus) {
     const std::optional<CoreRecord> of_job = read_record(job);
     // A record goes with its cgroup, so this may be a moved step that has just ended.

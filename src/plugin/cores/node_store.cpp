@@ -8,14 +8,14 @@
 
 namespace pinfold {
 
-// Steps inside the job's namespaces cannot write a record, and may outlive the extern step. So it leaves them
-// one on the job's cgroup.
+// Steps inside the job's namespaces cannot write a record, and may outlive the extern step. So the extern
+// step also leaves its record on the job's cgroup, for them.
 void NodeCoreStore::record(const JobCores& held) try {
   const std::string text = record_text({held, own_.stepd, time_since_boot()});
   write_cgroup_record(own_.step, text);
   if (own_.is_extern) write_cgroup_record(own_.job, text);
 } catch (const Error&) {
-  // A step on the identity is also known by its cpuset, as one of task/cgroup is.
+  // A step that was not moved needs no record: other steps go by its cpuset, as for one of task/cgroup.
   if (!is_identity(held.pairs)) throw;
 }
 
@@ -44,7 +44,7 @@ void NodeCoreStore::place_mark() {
   or_warn([&] { place_identity_mark(spool_); });
 }
 
-// slurmd's hooks keep all other launches waiting.
+// slurmd does not wait for the lock, since its hook holds up all other launches.
 void NodeCoreStore::take_turn(const std::function<void(bool)>& work) {
   const bool in_slurmd = own_.step.empty();
   std::unique_ptr<File> lock;

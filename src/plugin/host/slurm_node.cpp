@@ -8,7 +8,7 @@
 namespace pinfold {
 namespace {
 
-// slurmd only logs a list that it cannot read, and goes on without it.
+// A list that cannot be read counts as empty, as it does for slurmd, which only logs it.
 template <typename Set>
 Set parse_or_none(const char* list) {
   try {

@@ -20,7 +20,7 @@ std::span<const pinfold_device> slurm_devices(const pinfold_host& host, pinfold_
 
 Grants grants_in(std::span<const pinfold_device> devices);
 
-// Whether the step's --gpu-bind, or its kin, has this binding.
+// Whether the step's --gpu-bind or --tres-bind has this kind of binding, such as "closest".
 bool binds_by(const pinfold_step& step, const char* binding);
 
 // The node's GRES, with the device numbers that slurmd found at its start and without locations.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "plugin/host/slurm_node.h"
 #include "spool/survey.h"

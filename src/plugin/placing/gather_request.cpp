@@ -11,8 +11,9 @@ namespace {
 
 constexpr const char* kMasksVariable = "SLURM_PINFOLD_MASKS";
 
-// Under allow-task-sharing Slurm counts the step's devices from 0, and then looks up Cores= under those
-// numbers. Where that gives another device's Cores=, its choice is not the one that it tells the shim.
+// Under allow-task-sharing, Slurm numbers the step's devices from 0 and then looks up Cores= under those
+// numbers. If that finds another device's Cores=, the devices that Slurm tells the shim differ from those in
+// the task's variables.
 bool can_tell_named_devices(const Node& node, const pinfold_step& step, const Grants& step_grants) {
   if (!binds_by(step, "per_task")) return true;
   std::size_t counted = 0;

@@ -47,7 +47,8 @@ PlacedStep::PlacedStep(const pinfold_host& host, const Node& node, const Fence& 
                        !placement_.warnings.empty() || (placement_.moves_tasks() && fence.masks.empty());
 }
 
-// What is said once for a job. A requeued job keeps its id, but not its line.
+// Logs the job's line and warns of remote GPUs, each once for a job. A requeued job keeps its id, so it is
+// recognised by a change in its line.
 void PlacedStep::update_memo(const pinfold_step& step) {
   const std::string line = job_line(node_, name_, fence_);
   const auto hash = static_cast<std::uint16_t>(std::hash<std::string>()(line) % UINT16_MAX + 1);
@@ -103,7 +104,7 @@ void PlacedStep::apply(unsigned task, Approval& approval) const {
     if (!host_.set_variable(variable.name.c_str(), variable.value.c_str()))
       warn(slurm_could_not("set " + variable.name).what());
   }
-  // A NUMA node without memory fails this for task after task.
+  // On a NUMA node without memory this fails for every task, so only one of them warns.
   const auto warn_once = [&](const std::exception& error) {
     if (placement_.user_gave(PINFOLD_OPTION_MEM) && approval.first_to_speak()) warn(error.what());
   };
@@ -121,7 +122,8 @@ void PlacedStep::apply(unsigned task, Approval& approval) const {
     or_warn([&] { follow_if_planned(fenced(), placement, task, open, host_.job_variable, prefix); });
 }
 
-// A task has the placement from before the fork.
+// A task's copy of the placement is from before the fork, so it lacks the devices that Slurm chose
+// afterwards.
 Placement PlacedStep::with_late_devices(Approval& approval) const {
   Placement placement = placement_;
   if (!devices_come_late()) return placement;

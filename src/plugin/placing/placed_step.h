@@ -2,8 +2,6 @@
 // a cgroup, and the step runs whatever these methods throw.
 #pragma once
 
-#include <span>
-
 #include "plugin/task/approval.h"
 #include "report/log_lines.h"
 #include "spool/spool.h"

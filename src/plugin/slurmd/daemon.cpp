@@ -10,7 +10,7 @@
 namespace pinfold {
 namespace {
 
-// Changes whenever the report would.
+// Changes whenever the lines that Daemon::report logs would change.
 std::string fingerprint(const pinfold_node& node, const SlurmGres& gres) {
   const CgroupConfig& cgroup = node.cgroup;
   std::string text =
@@ -55,7 +55,7 @@ void Daemon::take_settings(const pinfold_node& node) {
   if (node.settings.core_choice != PINFOLD_CORES_OFF) renew_core_policy(node);
 }
 
-// After a failure the steps still keep apart, and deal their masks again.
+// If this fails, steps still keep apart by their records. They only have to deal their masks again.
 void Daemon::renew_core_policy(const pinfold_node& node) {
   or_log(host_, PINFOLD_WARNING, [&] { cores_.emplace(host_, node, survey_); });
 }

@@ -35,7 +35,7 @@ CpuSet efficiency_cpus(const Topology& topology) {
   return slow;
 }
 
-// Those that have a hardware core to themselves, and as many threads as any.
+// The cores that have a hardware core to themselves, and as many threads as any other.
 CoreSet whole_cores(const Machine& machine) {
   const std::vector<unsigned> hardware_cores = machine.topology().cores_by_cpu();
   std::vector<CoreSet> owners(machine.topology().core_count());
@@ -116,7 +116,7 @@ void NodeCores::publish() const {
   publish_policy(store, policy_);
 }
 
-// Where the last moved job has ended with the setting off, the mark is due.
+// With the setting off, this also places the mark once the last moved job has ended.
 void NodeCores::repair() const {
   if (!are_mapped()) return;
   const std::optional<CoreLedger> ledger = read_ledger(spool_);

@@ -104,7 +104,7 @@ void StepCgroups::admit(pid_t pid) {
   Membership membership = membership_of(pid);
   for (const pinfold_controller controller : controllers_) {
     if (membership.inside(controller, step_)) continue;
-    // On v2 Slurm reports success for a move that failed, so only the kernel's word counts.
+    // On v2 Slurm reports success for a move that failed, so the result is read from /proc.
     host_.move_to_step(controller, pid);
     membership = membership_of(pid);
     if (!membership.inside(controller, step_)) throw outside(pid, membership.group(controller), step_);
@@ -151,8 +151,8 @@ void StepCgroups::admit_to_task_group(unsigned owner, pid_t pid) {
   const std::string wanted = task_group(owner);
   const Membership membership = membership_of(pid);
   if (membership.inside(controller, wanted)) return;
-  // Slurm has just forgotten the common group, which the process is still in. This call reminds it, so
-  // that it removes the group at the step's end.
+  // The move failed, but Slurm has already forgotten the common group, which the process is still in. This
+  // call reminds Slurm, so that it removes that group at the step's end.
   host_.move_to_step(controller, pid);
   throw outside(pid, membership.group(controller), wanted);
 }

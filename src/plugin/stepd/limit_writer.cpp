@@ -23,8 +23,8 @@ void expect_bytes(const ControlFile& file, std::initializer_list<std::uint64_t> 
   throw Error("{} holds {} after {} was written", file.label(), actual, *values.begin());
 }
 
-// On v1 a job's cpuset must have the CPUs of each group below it. A killed slurmstepd leaves its group, and a
-// job that had no process since may have other cores now.
+// On v1 a job's cpuset cannot lose a CPU that a cgroup below it has. A killed slurmstepd leaves its cgroup
+// behind, and the job may have got other cores since. So such cgroups are emptied first.
 void empty_abandoned_cpusets(const std::string& group, const CpuSet& job_cpus) {
   for (const std::string& child : child_groups(group)) {
     if (cpuset_of(child).within(job_cpus) || has_processes(child)) continue;
@@ -71,7 +71,8 @@ void LimitWriter::check_cpuset(const std::string& group, const CpuSet& cpus) con
 void LimitWriter::write_cpusets(const JobAndStep<CpuSet>& cpus) const {
   try {
     if (cgroups_.v1()) prepare_v1_cpusets(cpus.job);
-    // An earlier step has often written the job's. On v2 a step's new cpuset has all of those already.
+    // An earlier step has often written the job's cpuset. On v2 a new step inherits it, so the step's is
+    // written only if it differs.
     const ControlFile job = cgroups_.file(PINFOLD_CPUSET, cgroups_.job(), "cpuset.cpus");
     if (const std::string before = job.read(); before != cpus.job.list()) {
       if (cgroups_.v1() && !before.empty())

@@ -33,7 +33,7 @@ bool OomWatch::ended_in_oom(unsigned task, bool failed) {
   return true;
 }
 
-// Where the kernel's file or Slurm fails to give the count, the other may.
+// The count comes from the kernel's file or from Slurm. If one fails, the other is tried.
 std::uint64_t OomWatch::final_count(unsigned task) const {
   std::uint64_t kills = 0;
   // On v2 Slurm has no watcher that needs stopping, and reads four files where one will do.

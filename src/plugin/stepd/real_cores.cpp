@@ -46,7 +46,7 @@ std::optional<CorePairs> find_pairs(const pinfold_host& host, const Node& node, 
                                     const StepCgroups& cgroups, const pinfold_step& step,
                                     const StepAllocation& allocation) {
   const bool has_cpuset = node.config.cgroup.constrain_cores;
-  // srun --no-allocate makes up a core, which must not count as held.
+  // srun --no-allocate makes up a core, so its step records that it holds none.
   if (step.has_no_allocation) {
     if (has_cpuset) open_store(host, node, spool, cgroups, step).record({step.job_id});
     return std::nullopt;
@@ -90,7 +90,8 @@ void move_masks(const Node& node, const CorePairs& shown, const CorePairs& real,
   }
 }
 
-// A mask may be wider than the step, as under --cpu-bind=ldoms, unless it may be one for other real cores.
+// Whether a mask does not fit the step's real cores. One that is wider than the step is normal, as under
+// --cpu-bind=ldoms. But if the masks may have been made for other cores, each must lie inside the step.
 bool masks_miss_step(const Machine& machine, const StepAllocation& allocation, bool may_be_for_others) {
   if (allocation.masks.empty() || allocation.step_cores.extent() > machine.geometry().cores()) return false;
   const CpuSet cpus = machine.cpus_of(allocation.step_cores);

@@ -1,5 +1,5 @@
-// The last thing that a task passes before the user's program: it delivers a refusal, or proves the fence.
-// slurmstepd sets it up. The rest of this folder runs in the task's own process, as the user.
+// The last thing that a task passes before the user's program: it tells the user of a refusal, or proves the
+// fence. slurmstepd sets it up. The rest of this folder runs in the task's own process, as the user.
 #pragma once
 
 #include <string>
