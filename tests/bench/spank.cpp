@@ -35,6 +35,7 @@ spank_err_t spank_setenv(spank_t, const char* name, const char* value, int) {
   setenv(name, value, 1);
   return spank_err_t(ESPANK_SUCCESS);
 }
+spank_err_t spank_getenv(spank_t, const char*, char*, int) { return spank_err_t(ESPANK_ENV_NOEXIST); }
 spank_err_t spank_unsetenv(spank_t, const char*) { return spank_err_t(ESPANK_SUCCESS); }
 const char* spank_strerror(spank_err_t) { return ""; }
 // NOLINTEND(cert-dcl50-cpp, readability-inconsistent-declaration-parameter-name)
