@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "base/plural.h"
-
 #include "fence/parts.h"
 
 namespace pinfold {

@@ -123,9 +123,10 @@ std::optional<Proximity> Locality::judge(const Grants& grants, const CpuSet& cpu
       widen(any, member.reach);
     }
     if (verdict.gpus == 0) continue;
-    verdict.local_cpus = (cpus & any.package).size();
+    const bool all_are_local = any.local(cpus);
+    verdict.local_cpus = all_are_local ? verdict.cpus : (cpus & any.package).size();
     const Nearness spread =
-        any.local(cpus) ? verdict_on(any, cpus, any.level_with_all(cpus)) : Nearness::partial;
+        all_are_local ? verdict_on(any, cpus, any.level_with_all(cpus)) : Nearness::partial;
     verdict.nearness = verdict.remote_gpus > 0 ? Nearness::remote : std::max(verdict.nearness, spread);
     verdict.spans_numa_nodes = verdict.local() && has_several_homes && kind.name == "gpu";
     verdict.leaves_numa_node =

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "place/layout.h"
-
 #include "place/workers.h"
 
 namespace pinfold {
