@@ -46,10 +46,10 @@ struct pinfold_node {
 
 enum pinfold_usage_option { PINFOLD_AS_THE_SITE, PINFOLD_SHOWN, PINFOLD_HIDDEN };
 
-/* The user's options of the SPANK plugin. */
-struct pinfold_options {
-  bool show_binding; /* or --accel-bind=v */
-  const char* words; /* of --pinfold, as the user typed them; NULL without that option */
+/* What the user gave srun, salloc or sbatch for the SPANK plugin. */
+struct pinfold_command_line {
+  bool show_binding;   /* or --accel-bind=v */
+  const char* options; /* of --pinfold, as the user typed them; NULL without that option */
   enum pinfold_usage_option show_usage;
 };
 
@@ -67,13 +67,14 @@ enum pinfold_cpu_bind { PINFOLD_UNBOUND, PINFOLD_BIND_MASKS, PINFOLD_BIND_CPUS, 
 struct pinfold_step {
   enum pinfold_step_kind kind;
   uint32_t job_id;
+  const char* id; /* a number, or batch, and so on */
   uid_t user_id;
-  const char* user_name; /* may be NULL */
-  const char* v1_cgroup; /* where cgroup v1 puts the step, the same for each controller */
+  const char* user_name;     /* may be NULL */
+  const char* v1_job_cgroup; /* where cgroup v1 puts the job, the same for each controller */
   const char *job_cores, *step_cores;
   unsigned slurmctld_cores; /* how many cores slurmctld believes the node to have; 0 in a batch step */
   bool own_core_spec, has_no_allocation;
-  bool in_job_namespace; /* under namespace/linux, all steps are but the extern step */
+  bool in_job_namespace; /* true under namespace/linux, except in the extern step */
   uint64_t job_memory_mib, step_memory_mib;
   unsigned tasks, cpus_per_task;
   bool gave_cpus_per_task;
@@ -85,11 +86,11 @@ struct pinfold_step {
   const char* asked_cpu_bind; /* the kind that the user asked for, if any */
   bool asked_placement;       /* a --mem-bind that names NUMA nodes, or a second level of --distribution */
   const char* asked_mem_bind; /* the kind of --mem-bind, if any */
-  const char* device_bind;    /* --gpu-bind and its kin, if tasks may differ in their devices */
+  const char* device_bind;    /* --gpu-bind or --tres-bind, if tasks may differ in devices */
   bool binds_closest;         /* --accel-bind=g or n, where device_bind does not say so */
   bool shares_devices;        /* --gres-flags=allow-task-sharing */
   bool needs_task_cgroups;    /* Slurm itself watches each task's cgroup */
-  struct pinfold_options options;
+  struct pinfold_command_line command_line;
 };
 
 struct pinfold_device {
@@ -122,7 +123,11 @@ enum pinfold_gres_flag {
 /* "JOB:FLAG", where srun has asked slurmctld once for all of a step's nodes. */
 #define PINFOLD_GRES_FLAG_VARIABLE "SLURM_PINFOLD_GRES_FLAG"
 
-/* slurmd sets these for itself, and each slurmstepd inherits them. No job's environment has a say. */
+/* Tells slurmstepd for which cores task/affinity made a launch's masks: "ABSTRACT>REAL,...", or "-" for
+ * slurmctld's. slurmd replaces any value of the user's, and slurmstepd unsets it. */
+#define PINFOLD_MASK_CORES_VARIABLE "SLURM_PINFOLD_MASK_CORES"
+
+/* slurmd sets these in its own environment, which each slurmstepd inherits. A job cannot change them. */
 #define PINFOLD_SPOOL_VARIABLE "PINFOLD_SPOOL_DIRECTORY"
 #define PINFOLD_NODE_VARIABLE "PINFOLD_NODE_NAME"
 
@@ -132,7 +137,7 @@ struct pinfold_host {
 
   /* Each array lasts until the next call for an array of its type. */
   size_t (*devices)(enum pinfold_level level, unsigned task, const struct pinfold_device** devices);
-  /* The devices that Slurm names in the variables of a task that shares them. */
+  /* Under allow-task-sharing, the devices that Slurm names in a task's GPU variables. */
   size_t (*named_devices)(unsigned task, const struct pinfold_device** devices);
   size_t (*gres_records)(const struct pinfold_gres_record** records);
 
@@ -172,9 +177,15 @@ struct pinfold_host {
 
 /* In slurmd. `slurmctld_cores` is as in pinfold_step. */
 bool pinfold_daemon_start(const struct pinfold_host* host, const struct pinfold_node* node);
+/* Once the SPANK plugin has read plugstack.conf, which is after pinfold_daemon_start. */
+void pinfold_daemon_settings(const struct pinfold_node* node);
 void pinfold_daemon_launch(const struct pinfold_node* node, unsigned slurmctld_cores);
+/* False while choose-cores is off and no job is moved. */
+bool pinfold_daemon_maps_cores(void);
+/* If the job runs on the node, replaces each of its abstract cores, which are in order, by the real one. */
+void pinfold_daemon_look_up(uint32_t job_id, unsigned* cores, size_t count);
 
-/* In slurmstepd, in this order. After a false from the first three, no task will start. */
+/* In slurmstepd, in this order. If one of the first three returns false, no task will start. */
 bool pinfold_step_prepare(const struct pinfold_host* host, const struct pinfold_node* node,
                           const struct pinfold_step* step);
 bool pinfold_task_admit(unsigned task, pid_t pid); /* for each task */

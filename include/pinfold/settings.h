@@ -1,18 +1,19 @@
 /* The site's settings: the arguments of the SPANK plugin in plugstack.conf. */
 #pragma once
 
-#include "pinfold/words.h"
+#include "pinfold/options.h"
 
 #define PINFOLD_GOOD_SETTINGS                                                                             \
   "default=OPTION,..., pairing=on|off, choose-cores=off|socket|node, warn-remote=on|off, nics=NAME,..., " \
   "follow-workers=on|off, record=on|off, show-usage=on|off and enforce-binding=refuse|warn"
 
 enum pinfold_core_choice { PINFOLD_CORES_OFF, PINFOLD_CORES_SOCKET, PINFOLD_CORES_NODE };
+static const char* const kPinfoldCoreChoices[] = {"off", "socket", "node"};
 
 /* All zero is the default, as where the SPANK plugin is not loaded. */
 struct pinfold_settings {
   bool no_pairing, enforce_binding_warns, warns_of_remote_gpus;
-  unsigned default_words; /* a set of pinfold_word */
+  unsigned default_options; /* a set of pinfold_option */
   enum pinfold_core_choice core_choice;
   char nics[512]; /* names with commas between them; empty to let pinfold find the NICs */
   bool follows_workers, no_record, shows_usage;
@@ -35,23 +36,19 @@ static inline bool pinfold_read_switch(const char* argument, const char* key, co
 }
 
 static inline bool pinfold_read_core_choice(const char* value, enum pinfold_core_choice* choice) {
-  if (strcasecmp(value, "off") == 0) {
-    *choice = PINFOLD_CORES_OFF;
-  } else if (strcasecmp(value, "socket") == 0) {
-    *choice = PINFOLD_CORES_SOCKET;
-  } else if (strcasecmp(value, "node") == 0) {
-    *choice = PINFOLD_CORES_NODE;
-  } else {
-    return false;
+  for (int at = PINFOLD_CORES_OFF; at <= PINFOLD_CORES_NODE; at++) {
+    if (strcasecmp(value, kPinfoldCoreChoices[at]) != 0) continue;
+    *choice = (enum pinfold_core_choice)at;
+    return true;
   }
-  return true;
+  return false;
 }
 
-/* False for an unknown argument. Of a default= with a bad word, the other words still count. */
+/* False for an unknown argument. If default= has a bad option, its other options still count. */
 static inline bool pinfold_read_setting(const char* argument, struct pinfold_settings* settings) {
-  const char* words = pinfold_value_of(argument, "default");
-  if (words) {
-    settings->default_words = pinfold_read_default(words).set;
+  const char* options = pinfold_value_of(argument, "default");
+  if (options) {
+    settings->default_options = pinfold_read_default(options).set;
     return true;
   }
   const char* nics = pinfold_value_of(argument, "nics");

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "model/gres.h"
@@ -17,9 +16,6 @@ enum class DeviceBinding {
   follows_cpus,  // as with closest; Slurm can tell only once each task has its affinity
 };
 
-// A job's --gres-flags. Only slurmctld knows them, so they are asked for only where they change something.
-using AskGresFlag = std::function<pinfold_gres_flag()>;
-
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a step has one, so the order is the reader's
 struct StepAllocation {
   pinfold_step_kind kind = PINFOLD_TASKS;
@@ -28,11 +24,11 @@ struct StepAllocation {
 
   CoreSet job_cores;
   CoreSet step_cores;
-  // Under choose-cores, those two are real cores.
-  CoreSet abstract_job_cores;         // empty where they are the same
-  bool masks_are_translated = false;  // from other cores to these, so task/affinity must be told
-  bool has_stale_masks = false;       // made for other cores, and there is no telling which
-  std::vector<std::string> warnings;  // about the choice
+  // Under choose-cores, the two sets above are real cores. The next four fields are set only there.
+  CoreSet abstract_job_cores;         // slurmctld's; empty where the job was not moved
+  bool masks_are_translated = false;  // moved to the real cores, so task/affinity must be told
+  bool has_stale_masks = false;       // made for unknown cores, so they are dealt again
+  std::vector<std::string> warnings;  // for the user and the log
   unsigned slurmctld_cores = 0;       // how many cores slurmctld believes the node to have; 0 if unknown
   bool own_core_spec = false;         // --core-spec or --thread-spec
   std::vector<CpuSet> masks;     // task/affinity's, dealt to the tasks in turn; none if it binds by no masks

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "fence/cpusets.h"
-#include "fence/device_filter.h"
 #include "fence/memory.h"
-#include "fence/misbinding.h"
+#include "fence/parts.h"
 
 namespace pinfold {
 namespace {
@@ -30,7 +28,8 @@ void note_new_numbers(const Node& node, Fence& fence) {
 }
 
 // A cgroup and a device program for each task are most of task/cgroup's cost, so there are as few as can be.
-// It is all tasks or none: Slurm forgets the tasks' common cgroup once one task leaves it.
+// Either all tasks get such a cgroup or none does: Slurm forgets the tasks' common cgroup once one task
+// leaves it.
 std::vector<unsigned> plan_task_cgroups(const Node& node, const Fence& fence) {
   const StepAllocation& allocation = fence.allocation;
   const bool decided_late = allocation.device_binding == DeviceBinding::follows_cpus;
@@ -65,7 +64,7 @@ TaskFences plan_task_fences(const Node& node, const Fence& fence, std::span<cons
   return fences;
 }
 
-Fence plan_fence(const Node& node, StepAllocation allocation, const AskGresFlag& gres_flag) {
+Fence plan_fence(const Node& node, StepAllocation allocation) {
   Fence fence{std::move(allocation)};
   fence.warnings = fence.allocation.warnings;
   add_cpusets(node, fence);
@@ -78,7 +77,8 @@ Fence plan_fence(const Node& node, StepAllocation allocation, const AskGresFlag&
   note_new_numbers(node, fence);
   fence.tasks = plan_task_fences(node, fence, fence.allocation.task_grants);
   fence.cgroup_owners = plan_task_cgroups(node, fence);
-  if (fence.allocation.kind != PINFOLD_EXTERN) judge_misbinding(node, gres_flag, fence);
+  if (fence.allocation.kind != PINFOLD_EXTERN)
+    fence.misbinding = find_misbinding(node, fence.devices.step.grants, fence.allocation.step_cores);
   return fence;
 }
 

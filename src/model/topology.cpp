@@ -1,6 +1,7 @@
 #include "model/topology.h"
 
 #include <algorithm>
+#include <climits>
 
 namespace pinfold {
 
@@ -33,7 +34,8 @@ CpuSet Topology::numa_node_of(const CpuSet& some) const {
   return smallest;
 }
 
-// Memory without CPUs of its own, such as a GPU's, comes later than ordinary memory or claims more CPUs.
+// hwloc also gives CPUs to a NUMA node that has only memory, such as a GPU's. That node has more of them than
+// the CPU's own, or comes after it in the list, so the first of the smallest is the right one.
 std::size_t Topology::home_of(Cpu cpu) const {
   std::size_t home = numa_nodes.size();
   for (std::size_t at = 0; at < numa_nodes.size(); ++at) {
@@ -41,6 +43,19 @@ std::size_t Topology::home_of(Cpu cpu) const {
     if (home == numa_nodes.size() || numa_nodes[at].cpus.size() < numa_nodes[home].cpus.size()) home = at;
   }
   return home;
+}
+
+CellKey Topology::cell_of(Cpu cpu) const {
+  const auto index_in = [cpu](const std::vector<CpuSet>& sets) {
+    const auto found = std::ranges::find_if(sets, [cpu](const CpuSet& set) { return set.has(cpu); });
+    return static_cast<std::size_t>(found - sets.begin());
+  };
+  return {index_in(packages), home_of(cpu), index_in(caches)};
+}
+
+unsigned Topology::numa_distance(std::size_t from, std::size_t to) const {
+  const bool is_known = from < numa_nodes.size() && to < numa_nodes[from].distances.size();
+  return is_known ? numa_nodes[from].distances[to] : UINT_MAX;
 }
 
 std::vector<unsigned> Topology::cores_by_cpu() const {

@@ -1,11 +1,9 @@
-#include "place/gpu_variables.h"
-
+// The option `gpu`.
 #include <strings.h>
 
 #include <algorithm>
-#include <numeric>
 
-#include "place/gpu_shares.h"
+#include "place/stages.h"
 
 namespace pinfold {
 namespace {
@@ -18,7 +16,7 @@ bool leaves_gpus_undivided(const FencedStep& step, const Placement& placement) {
   });
 }
 
-// Why the user's own variables stand in the way, if they do.
+// The user's variable that keeps pinfold from narrowing the GPUs, or null.
 const char* users_obstacle(const PlacementRequest& request) {
   if (user_has_chosen(request.user_variables, kRocrVariable)) return kHipVariable;
   const Variable* tiles = find_variable(request.user_variables, kTilesVariable);
@@ -26,14 +24,8 @@ const char* users_obstacle(const PlacementRequest& request) {
   return counts_tiles ? kTilesVariable : nullptr;
 }
 
-std::string first_numbers(std::size_t count) {
-  std::vector<std::size_t> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return join(numbers, ",");
-}
-
-// Without Flags= in gres.conf Slurm sets all of its variables, whoever made the GPUs. AMD's and Intel's are
-// those with render nodes.
+// Cuts each of Slurm's GPU variables down to the task's share. Without Flags= in gres.conf Slurm sets those
+// of all vendors, so the render nodes must tell whether the GPUs are AMD's or Intel's.
 void set_share(const PlacementRequest& request, std::span<const Variable> slurms, bool has_render_nodes,
                GpuShare share, TaskPlacement& task) {
   const bool rocr_comes_first = has_render_nodes && find_variable(slurms, kRocrVariable) != nullptr;
@@ -55,10 +47,8 @@ void set_share(const PlacementRequest& request, std::span<const Variable> slurms
 }  // namespace
 
 void narrow_gpu_variables(const FencedStep& step, Placement& placement) {
-  const auto say_unmet = [&](const std::string& cause) {
-    placement.say_unmet(PINFOLD_WORD_GPU, "gpu", cause);
-  };
-  const std::vector<Gres> gpus = granted_gres(step.node.devices, step.grants());
+  const auto say_unmet = [&](const std::string& cause) { placement.say_unmet(PINFOLD_OPTION_GPU, cause); };
+  const std::vector<Gres> gpus = step.gpus();
   if (gpus.size() < 2 || placement.tasks.size() < 2) return;
   const bool slurm_binds = std::ranges::any_of(
       placement.tasks, [&](const TaskPlacement& task) { return task.own_devices != step.grants(); });

@@ -8,7 +8,8 @@
 namespace pinfold {
 namespace {
 
-// Less is nearer: minus the PCI bridges in common, then the level that the two share, then the NUMA distance.
+// Less is nearer. The parts are the number of PCI bridges in common, negated, then the level that the two
+// share, and then the NUMA distance.
 using NicDistance = std::tuple<long, Nearness, unsigned>;
 
 // A GPU, or a task's CPUs.
@@ -17,25 +18,17 @@ struct Origin {
   std::vector<unsigned> bridges;
 };
 
-unsigned numa_distance(const Topology& topology, const CpuSet& from, const CpuSet& to) {
-  if (from.empty() || to.empty()) return UINT_MAX;
-  const std::size_t row = topology.home_of(*from.begin());
-  const std::size_t column = topology.home_of(*to.begin());
-  if (row >= topology.numa_nodes.size() || column >= topology.numa_nodes[row].distances.size())
-    return UINT_MAX;
-  return topology.numa_nodes[row].distances[column];
-}
-
 long common_bridges(const Origin& origin, const PciFunction& nic) {
   return std::ranges::mismatch(origin.bridges, nic.bridges).in1 - origin.bridges.begin();
 }
 
 NicDistance distance_to(const Topology& topology, const Origin& origin, const PciFunction& nic) {
-  Nearness nearness = Nearness::remote;
-  if (topology.packages_of(nic.cpus).meets(origin.cpus)) nearness = Nearness::socket;
-  if (topology.numa_node_of(nic.cpus).meets(origin.cpus)) nearness = Nearness::numa_node;
-  const unsigned distance =
-      nearness == Nearness::numa_node ? 0 : numa_distance(topology, origin.cpus, nic.cpus);
+  const Reach reach{topology.packages_of(nic.cpus), topology.numa_node_of(nic.cpus)};
+  const Nearness nearness = reach.level_with_any(origin.cpus);
+  unsigned distance = nearness == Nearness::numa_node ? 0 : UINT_MAX;
+  if (distance != 0 && !origin.cpus.empty() && !nic.cpus.empty())
+    distance =
+        topology.numa_distance(topology.home_of(*origin.cpus.begin()), topology.home_of(*nic.cpus.begin()));
   return {-common_bridges(origin, nic), nearness, distance};
 }
 
@@ -78,7 +71,7 @@ NicList nearest_of(const Topology& topology, std::span<const Nic> nics, const Ni
 // serves for management or storage. Port states do not count, so that the choice never changes.
 Fabric main_fabric(const Node& node, std::span<const Nic> nics, const NicList& candidates) {
   std::map<Fabric, unsigned> gpus_beside;
-  for (const Gres& gpu : granted_gres(node.devices, Grants(node.devices.size(), true))) {
+  for (const Gres& gpu : all_gpus(node.devices)) {
     const Origin origin = origin_of(node, gpu);
     std::set<Fabric> fabrics;
     for (const std::size_t nic : nearest_of(node.machine.topology(), nics, candidates, origin)) {
@@ -93,8 +86,8 @@ Fabric main_fabric(const Node& node, std::span<const Nic> nics, const NicList& c
   return nics[*std::ranges::max_element(candidates, {}, merit)].fabric;
 }
 
-// A link slower than eight lanes of PCIe 3 is for management, as are the ports that manage NVSwitches. Only a
-// card of a fabric proper gets the benefit of the doubt where its speed is unknown.
+// A link slower than eight lanes of PCIe 3 is for management, as are the ports that manage NVSwitches. A card
+// of unknown speed is accepted unless it is Ethernet.
 bool is_for_jobs(const Nic& nic) {
   constexpr float kLeastLink = 7.8F;
   const bool speed_is_unknown = nic.gigabytes_a_second == 0;
@@ -120,16 +113,15 @@ NicList nics_of_main_fabric(const Node& node, std::span<const Nic> nics) {
   return fast;
 }
 
-// An Ethernet card is as often for storage or logins, with no RDMA on its switch. One that was meant for the
-// GPUs has 16 lanes of PCIe 4 or more, under a bridge of theirs.
+// Many Ethernet cards that can do RoCE serve storage or logins, on a switch without RDMA. So one counts only
+// if it has at least 16 lanes of PCIe 4, under the same bridge as a GPU.
 bool is_plainly_for_rdma(const Node& node, const Nic& nic) {
   constexpr float kLeastLink = 31;
   if (nic.fabric != Fabric::roce) return true;
   const auto shares_a_bridge = [&](const Gres& gpu) {
     return common_bridges(origin_of(node, gpu), nic.pci) > 0;
   };
-  const std::vector<Gres> gpus = granted_gres(node.devices, Grants(node.devices.size(), true));
-  return nic.gigabytes_a_second >= kLeastLink && std::ranges::any_of(gpus, shares_a_bridge);
+  return nic.gigabytes_a_second >= kLeastLink && std::ranges::any_of(all_gpus(node.devices), shares_a_bridge);
 }
 
 NicList listed_nics(std::span<const Nic> nics, std::string_view list) {
@@ -142,10 +134,11 @@ NicList listed_nics(std::span<const Nic> nics, std::string_view list) {
   return listed;
 }
 
-// For each set of NICs that is nearest to something, the tasks that want it, once for each such GPU.
+// Maps each set of equally near NICs to the tasks that want it. A task is listed once for each of its GPUs
+// that is nearest to the set, or once for its CPUs if it has no GPU.
 std::map<NicList, std::vector<std::size_t>> claims_of(const FencedStep& step, const Placement& placement,
                                                       const NicList& fast) {
-  const std::vector<Gres> gpus = granted_gres(step.node.devices, step.grants());
+  const std::vector<Gres> gpus = step.gpus();
   std::map<std::pair<std::size_t, const Gres*>, NicList> nearest_to_gpus;  // by fence and GPU
   std::map<NicList, std::vector<std::size_t>> claims;
   for (std::size_t at = 0; at < placement.tasks.size(); ++at) {
@@ -191,11 +184,12 @@ bool add_nics(const FencedStep& step, Placement& placement) {
   const auto is_for_rdma = [&](std::size_t nic) { return is_plainly_for_rdma(step.node, step.nics()[nic]); };
   if (!was_chosen && std::ranges::none_of(fast, is_for_rdma)) return false;
   const auto claims = claims_of(step, placement, fast);
-  // Tasks without GPUs could have used every card, so without `nic` by name none is hidden from all of them.
+  // A step without GPUs would otherwise use every card. Unless `nic` was given by name, it gets no variables
+  // that would leave a card unused.
   std::set<std::size_t> claimed;
   for (const auto& [nics, tasks] : claims) claimed.insert(nics.begin(), nics.end());
-  const bool has_gpus = !granted_gres(step.node.devices, step.grants()).empty();
-  if (!placement.has(PINFOLD_NIC_BY_NAME) && !has_gpus && claimed.size() < fast.size()) return false;
+  if (!placement.has(PINFOLD_NIC_BY_NAME) && step.gpus().empty() && claimed.size() < fast.size())
+    return false;
 
   for (const auto& [nics, tasks] : claims) {
     for (std::size_t turn = 0; !nics.empty() && turn < std::max(nics.size(), tasks.size()); ++turn) {

@@ -1,9 +1,8 @@
-#include "place/own_cores.h"
-
+// The option `cpu`, for the tasks of a step.
 #include <algorithm>
 
-#include "place/gpu_shares.h"
 #include "place/layout.h"
+#include "place/stages.h"
 
 namespace pinfold {
 namespace {
@@ -33,13 +32,11 @@ TaskDemand demand_of(const FencedStep& step) {
   return demand;
 }
 
-// Where devices follow the CPUs, Slurm will give each task those beside the share that it is put next to.
+// The devices beside which each task should be put. Where devices follow the CPUs, the tasks are put beside
+// their shares by rank, and Slurm then gives them those.
 std::vector<Grants> targets_of(const FencedStep& step, const Placement& placement) {
-  if (step.allocation().device_binding == DeviceBinding::follows_cpus) {
-    const std::vector<Gres> gpus =
-        gpus_in_runtime_order(step.node.devices, step.grants(), step.request.gpu_variables);
-    return shares_by_rank(step.grants(), gpus, placement.tasks.size());
-  }
+  if (step.allocation().device_binding == DeviceBinding::follows_cpus)
+    return shares_by_rank(step.grants(), step.gpus_as_counted(), placement.tasks.size());
   std::vector<Grants> targets(placement.tasks.size());
   std::ranges::transform(placement.tasks, targets.begin(), &TaskPlacement::target_devices);
   return targets;
@@ -49,14 +46,9 @@ std::vector<Grants> targets_of(const FencedStep& step, const Placement& placemen
 void hand_out(const Topology& topology, const CpuSet& idle, std::vector<CpuSet>& masks) {
   if (idle.empty()) return;
   for (const Cell& cell : cut_into_slots(topology, idle, {}).cells) {
-    const CpuSet numa_node = topology.numa_node_of(cell.cpus);
-    const CpuSet socket = topology.packages_of(cell.cpus);
-    for (const CpuSet& core : cell.slots) {
-      const auto claim = [&](const CpuSet& mask) {
-        return std::tuple(!mask.meets(socket), !mask.meets(numa_node), mask.size());
-      };
-      *std::ranges::min_element(masks, {}, claim) |= core;
-    }
+    const Reach reach{topology.packages_of(cell.cpus), topology.numa_node_of(cell.cpus)};
+    const auto claim = [&](const CpuSet& mask) { return std::pair(reach.level_with_any(mask), mask.size()); };
+    for (const CpuSet& core : cell.slots) *std::ranges::min_element(masks, {}, claim) |= core;
   }
 }
 
@@ -67,12 +59,12 @@ std::vector<CpuSet> own_cores(const FencedStep& step, Placement& placement) {
                         reserved_by_thread_spec(step.node.machine, step.request.reserved_threads);
   const CpuSlots slots = cut_into_slots(step.topology(), usable, demand_of(step));
   if (slots.tasks_per_slot > 1) {
-    placement.say_unmet(PINFOLD_WORD_CPU, "cpu",
+    placement.say_unmet(PINFOLD_OPTION_CPU,
                         message("the tasks want more CPUs than the step has, so some share them"));
   }
   const Locality locality(step.node.machine, step.node.devices);
   std::vector<CpuSet> masks = lay_out(step.topology(), slots, locality.reaches(targets_of(step, placement)));
-  if (placement.user_gave(PINFOLD_WORD_CPU)) return masks;
+  if (placement.user_gave(PINFOLD_OPTION_CPU)) return masks;
 
   // A site's default takes away nothing that Slurm would have given to a task.
   CpuSet idle;

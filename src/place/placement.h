@@ -8,6 +8,7 @@
 
 #include "fence/fence.h"
 #include "model/locality.h"
+#include "place/gpu_shares.h"
 #include "place/request.h"
 
 namespace pinfold {
@@ -17,7 +18,7 @@ struct TaskPlacement {
   Grants own_devices;     // those that Slurm names in its variables; empty where unknown
   Grants target_devices;  // the same, but only its share by rank of GPUs that all tasks have
 
-  // What the words of --pinfold give it.
+  // What the options of --pinfold give it.
   std::vector<std::size_t> nics{};        // in FencedStep::nics, which has the order of Topology::nics
   std::optional<unsigned> memory_node{};  // the NUMA node to prefer, by the kernel's number
   std::vector<Variable> variables{};
@@ -26,10 +27,10 @@ struct TaskPlacement {
 // Why the tasks are on the CPUs that they are on.
 enum class Reason {
   paired,               // moved next to their devices
-  laid_out,             // by the word `cpu`
+  laid_out,             // by the option `cpu`
   no_better,            // Slurm's is as near as the step's cores allow
   not_srun,             // a batch script, a shell or a launcher
-  chosen_by_user,       // --cpu-bind and its kin
+  chosen_by_user,       // --cpu-bind, --mem-bind or --distribution
   devices_follow_cpus,  // moving a task would change its devices
   immovable,            // neither task/affinity nor ConstrainCores holds tasks in place
   disabled_by_site,     // pairing=off
@@ -41,8 +42,8 @@ enum class Reason {
 struct Placement {
   std::vector<TaskPlacement> tasks;
   Reason reason = Reason::no_better;
-  unsigned words = 0;        // those of --pinfold that apply, as a set of pinfold_word
-  unsigned users_words = 0;  // those of them that the user gave, and not the site
+  unsigned options = 0;        // those of --pinfold that apply, as a set of pinfold_option
+  unsigned users_options = 0;  // those of them that the user gave, and not the site
   bool narrows_gpu_variables = false;
   bool follows_workers = false;  // of each task that has several GPUs to itself
 
@@ -51,10 +52,11 @@ struct Placement {
   std::vector<std::string> skipped{};   // likewise: which of the site's defaults were not applied, and why
 
   bool moves_tasks() const { return reason == Reason::paired || reason == Reason::laid_out; }
-  bool has(pinfold_word word) const { return (words & word) != 0; }
-  bool user_gave(pinfold_word word) const { return (users_words & word) != 0; }
-  // For a word that cannot be met. A site's default fits only some nodes and jobs, so only the log has that.
-  void say_unmet(pinfold_word word, const char* name, const std::string& cause);
+  bool has(pinfold_option option) const { return (options & option) != 0; }
+  bool user_gave(pinfold_option option) const { return (users_options & option) != 0; }
+  // Says why an option cannot be met: to the user who gave it, or only in the log if it is the site's
+  // default, which cannot fit every job.
+  void say_unmet(pinfold_option option, const std::string& cause);
   std::vector<CpuSet> masks() const;
   const Grants& seen_by(const TaskPlacement& task) const {
     return narrows_gpu_variables ? task.target_devices : task.own_devices;
@@ -69,12 +71,16 @@ struct FencedStep {
 
   const StepAllocation& allocation() const { return fence.allocation; }
   const Grants& grants() const { return fence.devices.step.grants; }
+  std::vector<Gres> gpus() const { return granted_gres(node.devices, grants()); }
+  std::vector<Gres> gpus_as_counted() const {
+    return gpus_in_runtime_order(node.devices, grants(), request.gpu_variables);
+  }
   const Topology& topology() const { return node.machine.topology(); }
   std::span<const Nic> nics() const { return request.nics ? *request.nics : topology().nics; }
 };
 
-// The words that apply to a step. Throws Error for a bad one.
-pinfold_words words_in_effect(const Node& node, const PlacementRequest& request);
+// The options that apply to a step. Throws Error for a bad one.
+pinfold_options options_in_effect(const Node& node, const PlacementRequest& request);
 
 bool asks_to_follow_workers(const pinfold_settings& settings, const PlacementRequest& request);
 

@@ -1,9 +1,8 @@
-#include "place/task_settings.h"
-
+// The options `nic`, `mem`, `omp` and `omp-bind`.
 #include <algorithm>
 
-#include "place/gpu_variables.h"
 #include "place/nics.h"
+#include "place/stages.h"
 
 namespace pinfold {
 namespace {
@@ -15,7 +14,7 @@ void set_unless_user_did(const PlacementRequest& request, Variable variable, Tas
 void choose_nics(const FencedStep& step, Placement& placement) {
   const bool by_name = placement.has(PINFOLD_NIC_BY_NAME);
   if (!add_nics(step, placement)) {
-    placement.say_unmet(PINFOLD_NIC_BY_NAME, "nic",
+    placement.say_unmet(PINFOLD_NIC_BY_NAME,
                         message("there is no fast NIC that is up and open to the tasks"));
   }
   // The user's transports may be ones that the card does not have, such as tcp.
@@ -40,12 +39,13 @@ IdSet<unsigned> home_nodes(const Topology& topology, const CpuSet& cpus) {
 
 void prefer_own_memory(const FencedStep& step, Placement& placement) {
   if (!step.request.asked_mem_bind.empty()) {
-    placement.say_unmet(PINFOLD_WORD_MEM, "mem", message("--mem-bind takes precedence"));
+    placement.say_unmet(PINFOLD_OPTION_MEM, message("--mem-bind takes precedence"));
     return;
   }
   for (TaskPlacement& task : placement.tasks) {
     const IdSet<unsigned> own = home_nodes(step.topology(), task.cpus);
-    // With a preference for several, the kernel evicts their page cache while other nodes are free.
+    // A task on several NUMA nodes gets no preference: the kernel would evict their page cache while other
+    // nodes have free memory.
     if (own.size() == 1) task.memory_node = *own.begin();
   }
 }
@@ -62,18 +62,17 @@ bool tasks_share_cpus(const Placement& placement) {
 // Each of a launcher's workers would inherit the whole task's count. torchrun gives them one thread each, but
 // only where none is set. A lone task with several GPUs is most often such a launcher.
 bool may_be_a_launcher(const FencedStep& step) {
-  const bool has_several_gpus = granted_gres(step.node.devices, step.grants()).size() > 1;
-  return step.request.starts_workers || (step.allocation().tasks == 1 && has_several_gpus);
+  return step.request.starts_workers || (step.allocation().tasks == 1 && step.gpus().size() > 1);
 }
 
 // One thread for each CPU of -c, or else for each core.
 void set_openmp(const FencedStep& step, Placement& placement) {
-  const bool binds = placement.has(PINFOLD_WORD_OMP_BIND);
+  const bool binds = placement.has(PINFOLD_OPTION_OMP_BIND);
   if (!binds && !placement.has(PINFOLD_OMP_BY_NAME) && may_be_a_launcher(step)) return;
   // Each task's runtime would bind its threads to the same first cores.
   const bool shared = tasks_share_cpus(placement);
   if (shared) {
-    placement.say_unmet(PINFOLD_WORD_OMP_BIND, "omp-bind",
+    placement.say_unmet(PINFOLD_OPTION_OMP_BIND,
                         message("the tasks share CPUs, so their threads are counted but not bound"));
   }
 
@@ -98,18 +97,18 @@ void set_openmp(const FencedStep& step, Placement& placement) {
 }  // namespace
 
 void add_task_settings(const FencedStep& step, Placement& placement) {
-  if (placement.words == 0) return;
-  if (placement.has(PINFOLD_WORD_GPU)) narrow_gpu_variables(step, placement);
-  if (placement.has(PINFOLD_WORD_NIC)) choose_nics(step, placement);
-  const bool sets_openmp = placement.has(PINFOLD_WORD_OMP) || placement.has(PINFOLD_WORD_OMP_BIND);
+  if (placement.options == 0) return;
+  if (placement.has(PINFOLD_OPTION_GPU)) narrow_gpu_variables(step, placement);
+  if (placement.has(PINFOLD_OPTION_NIC)) choose_nics(step, placement);
+  const bool sets_openmp = placement.has(PINFOLD_OPTION_OMP) || placement.has(PINFOLD_OPTION_OMP_BIND);
   if (placement.tasks.front().cpus.empty()) {
     const std::string cause = message("task/affinity picks the CPUs later");
-    placement.say_unmet(PINFOLD_WORD_MEM, "mem", cause);
-    placement.say_unmet(PINFOLD_WORD_OMP, "omp", cause);
-    placement.say_unmet(PINFOLD_WORD_OMP_BIND, "omp-bind", cause);
+    placement.say_unmet(PINFOLD_OPTION_MEM, cause);
+    placement.say_unmet(PINFOLD_OPTION_OMP, cause);
+    placement.say_unmet(PINFOLD_OPTION_OMP_BIND, cause);
     return;
   }
-  if (placement.has(PINFOLD_WORD_MEM)) prefer_own_memory(step, placement);
+  if (placement.has(PINFOLD_OPTION_MEM)) prefer_own_memory(step, placement);
   if (sets_openmp) set_openmp(step, placement);
 }
 

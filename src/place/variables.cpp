@@ -1,9 +1,10 @@
 #include "place/variables.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/text.h"
-#include "pinfold/words.h"
+#include "pinfold/options.h"
 
 namespace pinfold {
 namespace {
@@ -40,7 +41,15 @@ const Variable* find_variable(std::span<const Variable> variables, std::string_v
   return found == variables.end() ? nullptr : &*found;
 }
 
-// The record is the user's to change, so only pinfold's own variables are taken from it.
+std::vector<Variable> gpu_variables_in(const LookUpVariable& look_up) {
+  std::vector<Variable> variables;
+  for (const char* name : kGpuVariables) {
+    if (const char* value = look_up(name)) variables.push_back({name, value});
+  }
+  return variables;
+}
+
+// A user can change PINFOLD_SET_VARIABLE, so only variables that pinfold ever sets are taken from it.
 std::vector<Variable> inherited_variables(const LookUpVariable& look_up) {
   const char* record = look_up(PINFOLD_SET_VARIABLE);
   if (record == nullptr) return {};
@@ -81,6 +90,12 @@ Variable record_of(std::span<const Variable> variables) {
       record.value += variable.name + "=" + variable.value + ";";
   }
   return record;
+}
+
+std::string first_numbers(std::size_t count) {
+  std::vector<std::size_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return join(numbers, ",");
 }
 
 }  // namespace pinfold

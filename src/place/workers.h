@@ -1,5 +1,5 @@
-// The rule for processes that Slurm never sees: each follows its GPUs. The follower, `pinfold run` and
-// `audit` all go by it.
+// The rule for workers, which Slurm never sees: each runs on cores beside its GPUs. The follower, `pinfold
+// run` and `audit` all go by it.
 #pragma once
 
 #include "model/node.h"
@@ -41,5 +41,10 @@ std::optional<Team> team_of(std::span<const GresDevice> devices, const Grants& t
 // The CPUs of each member, out of those of the task.
 std::vector<CpuSet> cpus_of_team(const Node& node, const CpuSet& tasks_cpus, const Grants& tasks_gpus,
                                  const Team& team);
+
+// A mask for each worker, beside its GPUs. A fair share is `cpus` divided by the number of workers, or by
+// `gpus` if that is larger.
+std::vector<CpuSet> divide_cores(const Node& node, const CpuSet& cpus,
+                                 std::span<const Grants> gpus_of_workers, std::size_t gpus);
 
 }  // namespace pinfold

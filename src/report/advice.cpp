@@ -1,17 +1,11 @@
 #include "report/advice.h"
 
-#include <algorithm>
-
 namespace pinfold {
 namespace {
 
-CpuSet socket_of(const Machine& machine, const GresDevice& device) {
-  return machine.topology().packages_of(cpus_beside(machine, device));
-}
-
 // enforce-binding goes by Cores=, so it helps only where that names the GPU's own socket.
 bool slurm_knows_socket(const Machine& machine, const GresDevice& device) {
-  return !device.cores.empty() && machine.cpus_of(device.cores).within(socket_of(machine, device));
+  return !device.cores.empty() && machine.cpus_of(device.cores).within(socket_beside(machine, device));
 }
 
 bool is_remote(const Node& node, const Grants& gpus, const CpuSet& cpus) {
@@ -26,7 +20,7 @@ std::string advise_job(const Machine& machine, std::span<const GresDevice> devic
   bool lacks_a_socket = false;
   bool can_enforce = true;
   for (const Gres& gres : group_gres(devices)) {
-    const CpuSet socket = socket_of(machine, gres.device(devices));
+    const CpuSet socket = socket_beside(machine, gres.device(devices));
     if (!gres.granted(gpus) || socket.empty()) continue;
     sockets |= socket;
     lacks_a_socket = lacks_a_socket || !socket.meets(job_cpus);
@@ -89,6 +83,37 @@ std::string advise_task(const FencedStep& step, Reason reason, const TaskPlaceme
       break;
   }
   return for_job;
+}
+
+void warn_of_other_sockets(const FencedStep& step, std::uint32_t job_id, Placement& placement) {
+  const Machine& machine = step.node.machine;
+  const StepAllocation& allocation = step.allocation();
+  const CoreSet& abstract = allocation.abstract_job_cores;
+  if (abstract.empty() || allocation.kind == PINFOLD_EXTERN) return;
+  const CoreSet given_sockets = machine.whole_sockets(abstract);
+  const CoreSet strays = allocation.job_cores - given_sockets;
+  if (strays.empty()) return;
+
+  CoreSet configured;
+  CpuSet near;
+  for (const Gres& gpu : granted_gres(step.node.devices, allocation.job_grants)) {
+    configured |= gpu.device(step.node.devices).cores;
+    near |= socket_beside(machine, gpu.device(step.node.devices));
+  }
+  if (machine.cpus_of(strays).within(near)) return;
+  const bool breaks_binding = abstract.within(configured);
+  const bool has_more_sockets = machine.whole_sockets(allocation.job_cores).size() > given_sockets.size();
+  if (breaks_binding && step.request.gres_flag() == PINFOLD_ENFORCE_BINDING) {
+    placement.warnings.push_back(
+        message("--gres-flags=enforce-binding is not met: under choose-cores=node, cores {} are on "
+                "another socket than the job's GPUs",
+                strays.list()));
+  } else if (breaks_binding || has_more_sockets) {
+    placement.notes.push_back(message(
+        "job {} has cores {} on a socket that slurmctld did not give it: use choose-cores=socket if jobs "
+        "rely on --sockets-per-node",
+        job_id, strays.list()));
+  }
 }
 
 }  // namespace pinfold

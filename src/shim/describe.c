@@ -28,9 +28,9 @@ static struct pinfold_cgroup_config describe_cgroup_conf(void) {
 }
 
 #if SLURM_SINCE(24, 5)
-#define SLURMD_PARAMETER(flag, word) ((slurm_conf.conf_flags & (flag)) != 0)
+#define SLURMD_PARAMETER(flag, name) ((slurm_conf.conf_flags & (flag)) != 0)
 #else
-#define SLURMD_PARAMETER(flag, word) (xstrcasestr(slurm_conf.slurmd_params, word) != NULL)
+#define SLURMD_PARAMETER(flag, name) (xstrcasestr(slurm_conf.slurmd_params, name) != NULL)
 #endif
 
 /* slurmd's own copy is rounded up to whole cores, which would hide a list in kernel numbers. */
@@ -89,7 +89,8 @@ struct pinfold_node describe_node(void) {
   };
 }
 
-/* The extern step's own field is always 0, which would read as --core-spec=0. */
+/* The credential is asked where there is one. The extern step's own field is always 0, which would read as
+ * --core-spec=0. */
 static bool has_own_core_spec(slurm_cred_t* credential) {
   if (!credential) return this_step->job_core_spec != NO_VAL16;
   const bool own = slurm_cred_get_args(credential)->job_core_spec != NO_VAL16;
@@ -122,14 +123,18 @@ static enum pinfold_cpu_bind cpu_bind_kind(void) {
   return type & CPU_BIND_MAP ? PINFOLD_BIND_CPUS : PINFOLD_BIND_OTHER;
 }
 
-/* On v2 the kernel tells the step's path. On v1 no process can be in there before its cpuset is written, so
- * the path is put together as Slurm does. */
-static char* v1_cgroup(void) {
-  char step[64];
+static const char* step_id(void) {
+  static char id[64];
+  log_build_step_id_str(&this_step->step_id, id, sizeof id, STEP_ID_FLAG_NO_PREFIX | STEP_ID_FLAG_NO_JOB);
+  return id;
+}
+
+/* On v2 pinfold reads the path from /proc. On v1 no process can enter the cgroup before its cpuset is
+ * written, so the path is put together as Slurm does. */
+static char* v1_job_cgroup(void) {
   char* path =
       slurm_conf_expand_slurmd_path(slurm_cgroup_conf.cgroup_prepend, conf->node_name, conf->hostname);
-  log_build_step_id_str(&this_step->step_id, step, sizeof step, STEP_ID_FLAG_NO_PREFIX | STEP_ID_FLAG_NO_JOB);
-  xstrfmtcat(path, "/uid_%u/job_%u/step_%s", this_step->uid, this_step->step_id.job_id, step);
+  xstrfmtcat(path, "/uid_%u/job_%u", this_step->uid, this_step->step_id.job_id);
   return path;
 }
 
@@ -170,9 +175,10 @@ struct pinfold_step describe_step(void) {
   struct pinfold_step described = {
       .kind = step_kind(),
       .job_id = step->step_id.job_id,
+      .id = step_id(),
       .user_id = step->uid,
       .user_name = step->user_name,
-      .v1_cgroup = v1_cgroup(),
+      .v1_job_cgroup = v1_job_cgroup(),
       .job_cores = step->job_alloc_cores,
       .step_cores = step->step_alloc_cores,
       .slurmctld_cores = credential ? slurmctld_cores(credential) : 0,
@@ -197,8 +203,9 @@ struct pinfold_step describe_step(void) {
       .shares_devices = (step->flags & LAUNCH_GRES_ALLOW_TASK_SHARING) != 0,
       .needs_task_cgroups = (step->flags & LAUNCH_WAIT_FOR_CHILDREN) != 0,
   };
-  const struct pinfold_options* options = spank_symbol(PINFOLD_OPTIONS_SYMBOL);
-  if (options) described.options = *options;
-  if (step->msg && (step->msg->accel_bind_type & ACCEL_BIND_VERBOSE)) described.options.show_binding = true;
+  const struct pinfold_command_line* command_line = spank_symbol(PINFOLD_COMMAND_LINE_SYMBOL);
+  if (command_line) described.command_line = *command_line;
+  if (step->msg && (step->msg->accel_bind_type & ACCEL_BIND_VERBOSE))
+    described.command_line.show_binding = true;
   return described;
 }

@@ -35,24 +35,26 @@ std::string name_of_step(spank_t spank) {
 
 bool is_of_srun(const StepRecord& record) { return to_number<std::uint32_t>(record.step).has_value(); }
 
-// Only slurmd knows what comes of choose-cores. The list of NICs could be longer than all the rest.
+// The value of choose-cores that is in effect comes from slurmd's ledger. nics= is left out, since it could
+// be longer than the rest of the record.
 std::string settings_in_force(pinfold_settings settings, bool has_task_plugin, const Spool& spool) {
   CoreChoice choice = CoreChoice::off;
   if (has_task_plugin && !has_identity_mark(spool))
     choice = read_ledger(spool).value_or(CoreLedger()).in_effect;
-  pinfold_read_core_choice(core_choice_name(choice), &settings.core_choice);
+  settings.core_choice = static_cast<pinfold_core_choice>(choice);
   settings.no_pairing = settings.no_pairing || !has_task_plugin;
   std::vector<std::string> arguments = settings_text(settings);
   std::erase_if(arguments, [](const std::string& argument) { return argument.starts_with("nics="); });
   return join(arguments, " ");
 }
 
-// A batch script speaks for its sruns, unless one of them asks itself.
-bool is_to_show_usage(spank_t spank, const StepRecord& record, const pinfold_options& options,
+// A batch script shows the usage of the whole job, so its sruns show theirs only if they ask for it
+// themselves.
+bool is_to_show_usage(spank_t spank, const StepRecord& record, const pinfold_command_line& command_line,
                       const pinfold_settings& settings) {
   if (record.step == kBatchStep) spank_unsetenv(spank, "SLURM_SPANK__SLURM_SPANK_OPTION_pinfold_show_usage");
   if (record.step == kExternStep || ask_spank<std::uint32_t>(spank, S_JOB_NODEID) != 0) return false;
-  if (options.show_usage != PINFOLD_AS_THE_SITE) return options.show_usage == PINFOLD_SHOWN;
+  if (command_line.show_usage != PINFOLD_AS_THE_SITE) return command_line.show_usage == PINFOLD_SHOWN;
   return settings.shows_usage && !(is_of_srun(record) && job_variable(spank, "ENVIRONMENT") == "BATCH");
 }
 
@@ -67,11 +69,11 @@ IdSet<unsigned> gpus_of(spank_t spank, const StepRecord& record) try {
 
 }  // namespace
 
-StepRecorder::StepRecorder(spank_t spank, const pinfold_options& options, const pinfold_settings& settings,
-                           bool has_task_plugin)
+StepRecorder::StepRecorder(spank_t spank, const pinfold_command_line& command_line,
+                           const pinfold_settings& settings, bool has_task_plugin)
     : record_{ask_spank<std::uint32_t>(spank, S_JOB_ID), name_of_step(spank)},
       writes_record_(!settings.no_record),
-      shows_usage_(is_to_show_usage(spank, record_, options, settings)) {
+      shows_usage_(is_to_show_usage(spank, record_, command_line, settings)) {
   const Spool spool = spool_of_slurmd();
   record_.start = seconds_now();
   record_.user = ask_spank<uid_t>(spank, S_JOB_UID);
@@ -100,7 +102,7 @@ void StepRecorder::add_cores_and_gpus(spank_t spank) {
   const CpuSet cpus = node_->machine.cpus_of(allocated_cores(spank, S_STEP_ALLOC_CORES));
   record_.cpus = cpus.size();
   Grants grants(node_->devices.size());
-  for (const Gres& gpu : granted_gres(node_->devices, Grants(grants.size(), true))) {
+  for (const Gres& gpu : all_gpus(node_->devices)) {
     if (gpus.has(gpu.device(node_->devices).index)) gpu.grant(grants);
   }
   if (gpus.empty()) return;
@@ -108,7 +110,7 @@ void StepRecorder::add_cores_and_gpus(spank_t spank) {
       Locality(node_->machine, node_->devices).judge(grants, cpus).value_or(Proximity()).nearness;
 }
 
-void StepRecorder::add_usage(spank_t spank) {
+void StepRecorder::add_usage() {
   const CgroupUsage cgroups(Membership::of(getpid(), cgroup_roots_));
   const bool speaks_for_job = record_.step == kBatchStep || record_.step == kExternStep;
   record_.usage = speaks_for_job ? cgroups.of_job() : cgroups.of_step();
@@ -123,7 +125,7 @@ void StepRecorder::finish(spank_t spank) {
   if (record_.step != kExternStep)
     record_.restarts = to_number<unsigned>(job_variable(spank, "SLURM_RESTART_COUNT")).value_or(0);
   add_cores_and_gpus(spank);
-  add_usage(spank);
+  add_usage();
 
   if (shows_usage_) {
     tell_user(record_.node, usage_lines(record_));

@@ -1,5 +1,4 @@
-// Places the tasks of a step beside task/cgroup. Each task does it for itself, as the user, after Slurm has
-// fenced and bound it. Whatever fails here, the task runs.
+// The module that slurmstepd loads. Whatever fails here, the step goes on.
 #include <unistd.h>
 
 #include "follow/follower.h"
@@ -9,6 +8,7 @@
 #include "report/advice.h"
 #include "report/binding.h"
 #include "step_facts.h"
+#include "step_recorder.h"
 #include "system/affinity.h"
 #include "system/memory_policy.h"
 #include "task_meeting.h"
@@ -16,11 +16,13 @@
 namespace pinfold {
 namespace {
 
+// Places a step's tasks beside task/cgroup. Each task places itself, as the user, after Slurm has fenced and
+// bound it.
 class SpankStep {
  public:
-  SpankStep(spank_t spank, const pinfold_options& options, const pinfold_settings& settings)
-      : facts_(gather_step_facts(spank, options, settings)),
-        shows_binding_(options.show_binding),
+  SpankStep(spank_t spank, const pinfold_command_line& command_line, const pinfold_settings& settings)
+      : facts_(gather_step_facts(spank, command_line, settings)),
+        shows_binding_(command_line.show_binding),
         is_roots_(ask_spank<uid_t>(spank, S_JOB_UID) == 0),
         meeting_(facts_.tasks, facts_.node.devices.size()) {}
 
@@ -30,7 +32,7 @@ class SpankStep {
     const Grants open = open_devices(node, root_.descriptor());
     const Fence fence =
         fence_of(meeting_.exchange(task, {to_cpus(own_affinity()), own_gpus(open, environment)}));
-    facts_.request.gpu_variables = gpu_variables_in(environment);
+    facts_.request.gpu_variables = gpu_variables_in(environment.look_up());
     const FencedStep step{node, fence, facts_.request};
     Placement placement = place(step);
 
@@ -61,7 +63,8 @@ class SpankStep {
   }
 
   Fence fence_of(const std::vector<TaskBinding>& tasks) const {
-    // The cpuset is Slurm's own word. Without ConstrainCores it is too wide.
+    // The task's cpuset is trusted before the allocation's cores. Without ConstrainCores it is too wide, and
+    // is cut down to them.
     CpuSet cpus = to_cpus(widest_own_affinity());
     if (cpus.size() > facts_.step_cpus.size()) cpus &= facts_.step_cpus;
     Fence fence = fence_of_bound_tasks(facts_.node, cpus, tasks, facts_.cpus_per_task);
@@ -75,14 +78,14 @@ class SpankStep {
     const TaskPlacement& own = placement.tasks.at(task);
     if (placement.moves_tasks()) {
       set_own_affinity(to_kernel_mask(own.cpus));
-      // They have Slurm's masks, which a nested srun would take for its user's choice.
+      // These variables still hold Slurm's masks, which a nested srun would take for its user's choice.
       for (const char* name : {"SLURM_CPU_BIND", "SLURM_CPU_BIND_LIST", "SLURM_CPU_BIND_TYPE"})
         spank_unsetenv(spank, name);
     }
     for (const Variable& of_outer_step : inherited_variables(environment.look_up()))
       spank_unsetenv(spank, of_outer_step.name.c_str());
     std::vector<Variable> variables = own.variables;
-    if (placement.words != 0) variables.push_back(record_of(own.variables));
+    if (placement.options != 0) variables.push_back(record_of(own.variables));
     for (const Variable& variable : variables)
       spank_setenv(spank, variable.name.c_str(), variable.value.c_str(), 1);
     // A NUMA node without memory cannot be preferred.
@@ -100,16 +103,14 @@ std::optional<SpankStep> prepared_step;
 std::string cause_of_failure;
 bool user_asked = false;  // a site's default that fails is for the log alone
 
-}  // namespace
-}  // namespace pinfold
+// Not destroyed at slurmstepd's exit, when other threads may still run.
+StepRecorder* recorder = nullptr;
 
-void pinfold_module_prepare_step(spank_t spank, const pinfold_options* options,
-                                 const pinfold_settings* settings) {
-  using namespace pinfold;
+void prepare_step(spank_t spank, const pinfold_command_line* command_line, const pinfold_settings* settings) {
   const auto prepare = [&] {
-    user_asked = options->show_binding || options->words != nullptr ||
-                 environment_of(spank).has(PINFOLD_WORDS_VARIABLE);
-    prepared_step.emplace(spank, *options, *settings);
+    user_asked = command_line->show_binding || command_line->options != nullptr ||
+                 environment_of(spank).has(PINFOLD_OPTIONS_VARIABLE);
+    prepared_step.emplace(spank, *command_line, *settings);
   };
   guarded(prepare, [](const std::exception& error) {
     cause_of_failure = error.what();
@@ -117,8 +118,7 @@ void pinfold_module_prepare_step(spank_t spank, const pinfold_options* options,
   });
 }
 
-void pinfold_module_place_task(spank_t spank) {
-  using namespace pinfold;
+void place_task(spank_t spank) {
   int task = 0;
   const auto place = [&] {
     task = ask_spank<int>(spank, S_TASK_ID);
@@ -130,3 +130,24 @@ void pinfold_module_place_task(spank_t spank) {
     if (task == 0 && user_asked) tell_user(environment_of(spank).get("SLURMD_NODENAME"), {warning});
   });
 }
+
+void log_missing_record(const std::exception& error) {
+  slurm_info("pinfold: this step has no record: %s", printable(error.what()).c_str());
+}
+
+void begin_record(spank_t spank, const pinfold_command_line* command_line, const pinfold_settings* settings,
+                  bool has_task_plugin) {
+  guarded([&] { recorder = new StepRecorder(spank, *command_line, *settings, has_task_plugin); },
+          log_missing_record);
+}
+
+void end_record(spank_t spank) {
+  const std::unique_ptr<StepRecorder> ending(std::exchange(recorder, nullptr));
+  if (ending) guarded([&] { ending->finish(spank); }, log_missing_record);
+}
+
+}  // namespace
+}  // namespace pinfold
+
+const pinfold_stepd_calls pinfold_module_stepd_calls{pinfold::prepare_step, pinfold::place_task,
+                                                     pinfold::begin_record, pinfold::end_record};

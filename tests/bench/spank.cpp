@@ -35,6 +35,7 @@ spank_err_t spank_setenv(spank_t, const char* name, const char* value, int) {
   setenv(name, value, 1);
   return spank_err_t(ESPANK_SUCCESS);
 }
+spank_err_t spank_getenv(spank_t, const char*, char*, int) { return spank_err_t(ESPANK_ENV_NOEXIST); }
 spank_err_t spank_unsetenv(spank_t, const char*) { return spank_err_t(ESPANK_SUCCESS); }
 const char* spank_strerror(spank_err_t) { return ""; }
 // NOLINTEND(cert-dcl50-cpp, readability-inconsistent-declaration-parameter-name)
@@ -56,14 +57,14 @@ bool in_children(unsigned count, const auto& work) {
 bool run_step(const char* module_path) {
   void* module = dlopen(module_path, RTLD_NOW);
   if (module == nullptr) throw Error("{}", dlerror());
-  const pinfold_options options{false, "all"};
+  const pinfold_command_line command_line{false, "all"};
   const pinfold_settings settings{};
-  reinterpret_cast<decltype(&prepare_step)>(dlsym(module, "pinfold_module_prepare_step"))(nullptr, &options,
-                                                                                          &settings);
+  const auto* calls = static_cast<const pinfold_stepd_calls*>(dlsym(module, "pinfold_module_stepd_calls"));
+  calls->prepare_step(nullptr, &command_line, &settings);
   return in_children(kGpus, [&](unsigned task) {
     close(STDERR_FILENO);  // on a small machine, a task warns that they share CPUs
     this_task = static_cast<int>(task);
-    reinterpret_cast<decltype(&place_task)>(dlsym(module, "pinfold_module_place_task"))(nullptr);
+    calls->place_task(nullptr);
     return own_environment().get(kCudaVariable) == std::to_string(task);
   });
 }
@@ -104,9 +105,4 @@ bool measure(const char* module_path, const std::string& directory) {
 }  // namespace pinfold
 
 // usage: spank_benchmark STEPD_MODULE EMPTY_DIRECTORY
-int main(int count, char** words) try {
-  return count == 3 && pinfold::measure(words[1], words[2]) ? 0 : 1;
-} catch (const std::exception& error) {
-  std::puts(error.what());
-  return 1;
-}
+int main(int count, char** arguments) { return pinfold::run_benchmark(pinfold::measure, count, arguments); }

@@ -18,19 +18,10 @@ std::string chosen_on(const char* name, std::string_view abstract, const std::ve
     for (const unsigned gpu : some) grants.at(gpu) = true;
     return grants;
   };
-  const CoreDemand demand{cores(abstract),
-                          {},
-                          machine.all_cores() - cores(taken),
-                          grants_of(gpus),
-                          {{cores(taken), grants_of(busy_gpus)}},
-                          crosses_sockets};
-  CorePairs pairs;
-  auto next = demand.abstract.begin();
-  for (const Core real : choose_cores(machine, shape.devices(machine), demand)) {
-    pairs.push_back({*next, real});
-    ++next;
-  }
-  return pairs_text(pairs);
+  const std::vector<JobCores> others{{1, identity_pairs(cores(taken)), grants_of(busy_gpus)}};
+  const CoreDemand demand{cores(abstract), {},     machine.all_cores() - cores(taken),
+                          grants_of(gpus), others, crosses_sockets};
+  return pairs_text(choose_cores(machine, shape.devices(machine), demand));
 }
 
 TEST(CoreChoice, GoesToTheCacheThenTheNumaNodeThenTheSocket) {
@@ -92,8 +83,7 @@ TEST(CoreChoice, BeatsTheLowestFreeCoresOnDrawnTraces) {
 
 // The least percentages are those that a simple greedy chooser reaches.
 TEST(CoreChoice, MeetsItsTargetsOnTracesOfARealSlurmctld) {
-  const std::string folder = "../shared/traces/";
-  if (!std::filesystem::exists(folder)) GTEST_SKIP() << "no " << folder;
+  const std::string folder = PINFOLD_PROJECT "/tests/data/traces/";
   const std::vector<std::tuple<const char*, TraceChooser, std::array<double, 3>>> targets{
       {"dgx-a100.cores.1", TraceChooser::socket, {97, 42, 91}},
       {"dgx-a100.cores.1", TraceChooser::node, {99, 45, 92}},

@@ -87,15 +87,15 @@ struct TraceEvent {
 inline std::vector<TraceEvent> parse_trace(std::string_view text) {
   std::vector<TraceEvent> events;
   for (const std::string_view line : split(text, "\n")) {
-    const auto words = split(line, " ");
-    const bool starts = words.size() == 6 && words[1] == "start" && words[3].starts_with("node=") &&
-                        words[4].starts_with("cores=") && words[5].starts_with("gpus=");
-    if (!starts && (words.size() != 3 || words[1] != "end")) throw Error("'{}' is no start or end", line);
-    TraceEvent& event = events.emplace_back(TraceEvent{std::string(words[2])});
+    const auto fields = split(line, " ");
+    const bool starts = fields.size() == 6 && fields[1] == "start" && fields[3].starts_with("node=") &&
+                        fields[4].starts_with("cores=") && fields[5].starts_with("gpus=");
+    if (!starts && (fields.size() != 3 || fields[1] != "end")) throw Error("'{}' is no start or end", line);
+    TraceEvent& event = events.emplace_back(TraceEvent{std::string(fields[2])});
     if (!starts) continue;
-    event.node = words[3].substr(5);
-    event.cores = CoreSet::parse(words[4].substr(6));
-    for (const Core gpu : CoreSet::parse(words[5].substr(5))) event.gpus.push_back(number(gpu));
+    event.node = fields[3].substr(5);
+    event.cores = CoreSet::parse(fields[4].substr(6));
+    for (const Core gpu : CoreSet::parse(fields[5].substr(5))) event.gpus.push_back(number(gpu));
   }
   return events;
 }
@@ -210,22 +210,10 @@ inline std::string why_missed(const TraceMachine& machine, const TraceEvent& job
   return "it has too few cores for its GPUs' NUMA nodes";
 }
 
-inline CoreDemand demand_of(const TraceMachine& shape, const TraceEvent& event,
-                            const std::map<std::string, TraceEvent>& running, TraceChooser chooser) {
-  CoreDemand demand{event.cores,
-                    {},
-                    CoreSet::first(shape.cores),
-                    Grants(shape.gpu_numa_nodes.size()),
-                    {},
-                    chooser == TraceChooser::node};
-  for (const unsigned gpu : event.gpus) demand.grants.at(gpu) = true;
-  for (const auto& [id, other] : running) {
-    if (other.node != event.node) continue;
-    demand.free -= other.cores;
-    demand.neighbours.push_back({other.cores, Grants(shape.gpu_numa_nodes.size())});
-    for (const unsigned gpu : other.gpus) demand.neighbours.back().grants[gpu] = true;
-  }
-  return demand;
+inline JobCores cores_of_job(const TraceMachine& shape, const TraceEvent& event) {
+  JobCores job{0, identity_pairs(event.cores), Grants(shape.gpu_numa_nodes.size())};
+  for (const unsigned gpu : event.gpus) job.grants.at(gpu) = true;
+  return job;
 }
 
 inline TraceFigures replay(const TraceMachine& shape, const std::vector<TraceEvent>& events,
@@ -239,12 +227,21 @@ inline TraceFigures replay(const TraceMachine& shape, const std::vector<TraceEve
     if (event.cores.empty()) continue;
     if (!event.cores.within(machine.all_cores()))
       throw Error("job {} has cores that the machine lacks", event.job);
-    const CoreDemand demand = demand_of(shape, event, running, chooser);
-    CoreSet& real = (running[event.job] = event).cores;
-    if (chooser != TraceChooser::slurmctld) {
-      real = {};
-      for (const Core core : choose_cores(machine, devices, demand)) real.add(core);
+    CoreDemand demand{event.cores,
+                      {},
+                      machine.all_cores(),
+                      cores_of_job(shape, event).grants,
+                      {},
+                      chooser == TraceChooser::node};
+    std::vector<JobCores> neighbours;
+    for (const auto& [id, other] : running) {
+      if (other.node != event.node) continue;
+      demand.free -= other.cores;
+      neighbours.push_back(cores_of_job(shape, other));
     }
+    demand.neighbours = neighbours;
+    CoreSet& real = (running[event.job] = event).cores;
+    if (chooser != TraceChooser::slurmctld) real = real_cores(choose_cores(machine, devices, demand));
     if (real.size() != event.cores.size() || !real.within(demand.free)) {
       throw Error("job {} got cores '{}' of the free '{}'", event.job, real.list(), demand.free.list());
     }

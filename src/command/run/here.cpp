@@ -1,7 +1,6 @@
 #include "command/run/here.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "command/slurmconf/cluster.h"
 #include "place/gpu_shares.h"
@@ -32,7 +31,7 @@ std::vector<const char*> slurms_gpu_variables(const TargetNode& target, const No
   return {kGpuVariables.begin(), kGpuVariables.end()};
 }
 
-// Of the site's settings, only its list of NICs describes the node.
+// Of the site's settings the command takes only nics=, since that describes the hardware.
 void take_sites_nics(Node& node, const std::vector<std::string>& settings) {
   for (const std::string& setting : settings) {
     if (pinfold_value_of(setting.c_str(), "nics") != nullptr)
@@ -40,8 +39,8 @@ void take_sites_nics(Node& node, const std::vector<std::string>& settings) {
   }
 }
 
-// Nothing outside a job, or under task/cgroup, where a survey would be from before a roll-back. Each worker
-// does this, so the node lines are not expanded.
+// Nothing outside a job, and nothing under task/cgroup, where a survey could only be left over from before a
+// roll-back. Each worker runs this, so it saves time by not expanding the node lines.
 std::optional<Spool> spool_of_task_plugin(const Sources& sources) try {
   const std::string node = named_node(sources);
   if (node.empty()) return std::nullopt;
@@ -88,11 +87,10 @@ Resources resources_of(const TargetNode& target) {
     }
   }
   resources.devices = Grants(node.devices.size(), true);
-  std::vector<unsigned> numbers(group_gres(node.devices).size());
-  std::iota(numbers.begin(), numbers.end(), 0);
-  if (numbers.empty()) return resources;
+  const std::size_t gpus = group_gres(node.devices).size();
+  if (gpus == 0) return resources;
   for (const char* name : slurms_gpu_variables(target, node))
-    resources.gpu_variables.push_back({name, join(numbers, ",")});
+    resources.gpu_variables.push_back({name, first_numbers(gpus)});
   return resources;
 }
 
@@ -102,7 +100,8 @@ Resources own_resources(const ProcessEnvironment& environment, const Sources& so
   if (!node) node = resources_of(load_live_target(sources)).node;
   refresh(*node);
   Grants open = open_devices(*node);
-  return {std::move(*node), to_cpus(own_affinity()), std::move(open), gpu_variables_in(environment)};
+  return {std::move(*node), to_cpus(own_affinity()), std::move(open),
+          gpu_variables_in(environment.look_up())};
 }
 
 }  // namespace pinfold

@@ -8,7 +8,7 @@
 namespace pinfold {
 namespace {
 
-// slurmd only logs a list that it cannot read, and goes on without it.
+// A list that cannot be read counts as empty, as it does for slurmd, which only logs it.
 template <typename Set>
 Set parse_or_none(const char* list) {
   try {
@@ -59,9 +59,9 @@ Grants grants_in(std::span<const pinfold_device> devices) {
   return grants;
 }
 
-// Slurm reads these words in any case.
-bool binds_by(const pinfold_step& step, const char* word) {
-  return step.device_bind != nullptr && strcasestr(step.device_bind, word) != nullptr;
+// Slurm reads these bindings in any case.
+bool binds_by(const pinfold_step& step, const char* binding) {
+  return step.device_bind != nullptr && strcasestr(step.device_bind, binding) != nullptr;
 }
 
 SlurmGres list_slurm_gres(const pinfold_host& host, const pinfold_node& node) {

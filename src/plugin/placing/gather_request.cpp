@@ -1,18 +1,19 @@
 #include "plugin/placing/gather_request.h"
 
 #include "fence/masks.h"
+#include "inside/resources.h"
 #include "place/ranks.h"
 #include "plugin/host/host.h"
 #include "plugin/host/slurm_node.h"
-#include "system/nic_states.h"
 
 namespace pinfold {
 namespace {
 
 constexpr const char* kMasksVariable = "SLURM_PINFOLD_MASKS";
 
-// Under allow-task-sharing Slurm counts the step's devices from 0, and then looks up Cores= under those
-// numbers. Where that gives another device's Cores=, its choice is not the one that it tells the shim.
+// Under allow-task-sharing, Slurm numbers the step's devices from 0 and then looks up Cores= under those
+// numbers. If that finds another device's Cores=, the devices that Slurm tells the shim differ from those in
+// the task's variables.
 bool can_tell_named_devices(const Node& node, const pinfold_step& step, const Grants& step_grants) {
   if (!binds_by(step, "per_task")) return true;
   std::size_t counted = 0;
@@ -36,22 +37,6 @@ std::vector<Grants> ask_named_devices(const pinfold_host& host, const Node& node
     named[task] = grants_in({devices, count});
   }
   return named;
-}
-
-void gather_for_words(const pinfold_host& host, const Node& node, const pinfold_step& step,
-                      PlacementRequest& request) {
-  request.user_variables = users_variables(host.job_variable);
-  request.starts_workers = names_a_launcher(step.command);
-  const unsigned words =
-      pinfold_read_words(request.asked_words.value_or("+").c_str(), node.settings.default_words).set;
-  if ((words & PINFOLD_WORD_NIC) == 0) return;
-  // A NIC whose state cannot be read is not offered.
-  request.nics.emplace();
-  guarded([&] {
-    if ((words & PINFOLD_NIC_BY_NAME) == 0 && site_chooses_ucx_devices())
-      request.user_variables.push_back({kUcxVariable, ""});
-    request.nics = with_present_states(node.machine.topology().nics);
-  });
 }
 
 std::string fingerprint_of(std::span<const CpuSet> masks) {
@@ -86,17 +71,17 @@ PlacementRequest gather_request(const pinfold_host& host, const Node& node, cons
   if (step.shares_devices && fence.allocation.device_binding != DeviceBinding::none) {
     request.named_devices = ask_named_devices(host, node, fence, step);
   }
-  const char* words = step.options.words;
-  if (words == nullptr) words = host.job_variable(PINFOLD_WORDS_VARIABLE);
-  if (words != nullptr && (*words != '\0' || step.options.words != nullptr)) request.asked_words = words;
+  request.asked_options = asked_options(step.command_line, host.job_variable);
   if (step.kind != PINFOLD_TASKS) return request;
 
-  const bool has_words = request.asked_words || node.settings.default_words != 0;
-  if (has_words) gather_for_words(host, node, step, request);
-  if (!has_words && !step.options.show_binding && request.named_devices.empty()) return request;
-  for (const char* name : kGpuVariables) {
-    if (const char* value = host.gpu_variable(name)) request.gpu_variables.push_back({name, value});
+  const bool has_options = request.asked_options || node.settings.default_options != 0;
+  if (has_options) {
+    request.user_variables = users_variables(host.job_variable);
+    request.starts_workers = names_a_launcher(step.command);
+    guarded([&] { add_present_nics(node, request.options(node.settings).set, request); });
   }
+  if (has_options || step.command_line.show_binding || !request.named_devices.empty())
+    request.gpu_variables = gpu_variables_in(host.gpu_variable);
   return request;
 }
 
@@ -108,9 +93,7 @@ void mark_environment(const pinfold_host& host, std::span<const CpuSet> masks) {
 }
 
 StepName gather_name(const pinfold_host& host, const pinfold_step& step) {
-  const std::string_view cgroup = step.v1_cgroup;
-  StepName name{
-      step.job_id, std::string(cgroup.substr(cgroup.rfind('_') + 1)), std::to_string(step.user_id), {}};
+  StepName name{step.job_id, step.id, std::to_string(step.user_id), {}};
   if (step.user_name != nullptr) name.user = formatted("{} ({})", step.user_name, step.user_id);
   name.ranks.resize(std::max(1U, step.tasks));
   for (unsigned task = 0; task < step.tasks; ++task) name.ranks[task] = host.rank(task);

@@ -9,6 +9,7 @@
 #include "plugin/host/host.h"
 #include "plugin/placing/gather_request.h"
 #include "report/advice.h"
+#include "report/binding.h"
 #include "spool/step_records.h"
 #include "system/affinity.h"
 #include "system/memory_policy.h"
@@ -23,29 +24,31 @@ PlacedStep::PlacedStep(const pinfold_host& host, const Node& node, const Fence& 
       spool_(spool),
       name_(gather_name(host, step)),
       request_(gather_request(host, node, fence, step)),
-      shows_binding_(step.options.show_binding) {
+      shows_binding_(step.command_line.show_binding) {
   request_.gres_flag = std::move(gres_flag);
   placement_ = place(fenced());
+  warn_of_other_sockets(fenced(), name_.job_id, placement_);
   update_memo(step);
-  log_fence();
-  log_lines(placement_.warnings, PINFOLD_WARNING);
-  log_lines(placement_.notes, PINFOLD_WARNING);
-  if (step.kind == PINFOLD_EXTERN) log_lines(step_lines(fenced(), name_, placement_, {}));  // it has no tasks
+  if (node.logs_devices) {
+    log_devices("job", fence.devices.job);
+    log_devices("step", fence.devices.step);
+  }
+  log_each(host, PINFOLD_WARNING, placement_.warnings);
+  log_each(host, PINFOLD_WARNING, placement_.notes);
+  // The extern step has no tasks, so report() is never called for it.
+  if (step.kind == PINFOLD_EXTERN) log_each(host, PINFOLD_INFO, step_lines(fenced(), name_, placement_, {}));
 
   // task/affinity applies the masks where it was going to apply some. Otherwise each task does it.
   const bool replaces_masks = placement_.moves_tasks() && !fence.masks.empty();
   const std::vector<CpuSet> masks = replaces_masks ? placement_.masks() : fence.masks;
   if (replaces_masks) host.set_masks(print_masks(masks).c_str());
   mark_environment(host, step.kind == PINFOLD_TASKS ? masks : std::span<const CpuSet>());
-  has_work_in_tasks_ = shows_binding_ || placement_.words != 0 || placement_.follows_workers ||
+  has_work_in_tasks_ = shows_binding_ || placement_.options != 0 || placement_.follows_workers ||
                        !placement_.warnings.empty() || (placement_.moves_tasks() && fence.masks.empty());
 }
 
-void PlacedStep::log_lines(const std::vector<std::string>& lines, pinfold_severity severity) const {
-  for (const std::string& line : lines) log(host_, severity, line);
-}
-
-// What is said once for a job. A requeued job keeps its id, but not its line.
+// Logs the job's line and warns of remote GPUs, each once for a job. A requeued job keeps its id, so it is
+// recognised by a change in its line.
 void PlacedStep::update_memo(const pinfold_step& step) {
   const std::string line = job_line(node_, name_, fence_);
   const auto hash = static_cast<std::uint16_t>(std::hash<std::string>()(line) % UINT16_MAX + 1);
@@ -61,22 +64,17 @@ void PlacedStep::update_memo(const pinfold_step& step) {
   });
 }
 
-void PlacedStep::log_fence() const {
-  if (node_.logs_devices && fence_.fences_devices) {
-    log_lines(device_lines(node_, "job", fence_.devices.job.grants));
-    log_lines(device_lines(node_, "step", fence_.devices.step.grants));
-  }
+// For DebugFlags=Gres.
+void PlacedStep::log_devices(const std::string& who, const DeviceFence& fence) const {
+  if (fence_.fences_devices) log_each(host_, PINFOLD_INFO, device_lines(node_, who, fence.grants));
 }
 
 void PlacedStep::report(const TaskFences& fences) {
   if (devices_come_late()) assign_devices(fenced(), fences, placement_);
-  if (node_.logs_devices && fence_.fences_devices) {
-    for (std::size_t task = 0; task < fence_.cgroup_owners.size(); ++task) {
-      log_lines(device_lines(node_, formatted("task {}", name_.ranks[task]), fences[task].grants));
-    }
-  }
+  for (std::size_t task = 0; node_.logs_devices && task < fence_.cgroup_owners.size(); ++task)
+    log_devices(formatted("task {}", name_.ranks[task]), fences[task]);
   const Proximities proximities = judge_tasks(node_, placement_.tasks);
-  log_lines(step_lines(fenced(), name_, placement_, proximities));
+  log_each(host_, PINFOLD_INFO, step_lines(fenced(), name_, placement_, proximities));
   count(proximities);
 }
 
@@ -101,14 +99,14 @@ void PlacedStep::apply(unsigned task, Approval& approval) const {
     or_warn([&] { set_own_affinity(to_kernel_mask(own.cpus)); });
   if (placement_.narrows_gpu_variables) host_.keep_gpu_variables();
   std::vector<Variable> variables = own.variables;
-  if (placement_.words != 0) variables.push_back(record_of(own.variables));
+  if (placement_.options != 0) variables.push_back(record_of(own.variables));
   for (const Variable& variable : variables) {
     if (!host_.set_variable(variable.name.c_str(), variable.value.c_str()))
       warn(slurm_could_not("set " + variable.name).what());
   }
-  // A NUMA node without memory fails this for task after task.
+  // On a NUMA node without memory this fails for every task, so only one of them warns.
   const auto warn_once = [&](const std::exception& error) {
-    if (placement_.user_gave(PINFOLD_WORD_MEM) && approval.first_to_speak()) warn(error.what());
+    if (placement_.user_gave(PINFOLD_OPTION_MEM) && approval.first_to_speak()) warn(error.what());
   };
   if (own.memory_node) guarded([&] { prefer_memory_node(*own.memory_node); }, warn_once);
   if (!shows_binding_ && !placement_.follows_workers) return;
@@ -124,7 +122,8 @@ void PlacedStep::apply(unsigned task, Approval& approval) const {
     or_warn([&] { follow_if_planned(fenced(), placement, task, open, host_.job_variable, prefix); });
 }
 
-// A task has the placement from before the fork.
+// A task's copy of the placement is from before the fork, so it lacks the devices that Slurm chose
+// afterwards.
 Placement PlacedStep::with_late_devices(Approval& approval) const {
   Placement placement = placement_;
   if (!devices_come_late()) return placement;

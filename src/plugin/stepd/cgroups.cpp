@@ -24,7 +24,7 @@ Error outside(pid_t pid, const std::string& actual, const std::string& wanted) {
 
 }  // namespace
 
-void StepCgroups::create(const NodeConfig& config, const std::string& v1_step_group, MountRoots roots) {
+void StepCgroups::create(const NodeConfig& config, const pinfold_step& step, MountRoots roots) {
   roots_ = std::move(roots);
   if (config.cgroup.constrain_cores) controllers_.push_back(PINFOLD_CPUSET);
   if (config.limits_memory()) controllers_.push_back(PINFOLD_MEMORY);
@@ -40,15 +40,15 @@ void StepCgroups::create(const NodeConfig& config, const std::string& v1_step_gr
   }
 
   // proctrack/cgroup has often made the v2 groups already, and removes them after the last hook.
-  const std::string step_name = v1_step_group.substr(v1_step_group.rfind('/'));
+  const std::string step_name = std::string("/step_") + step.id;
   if (find_v2_groups(step_name)) return;
   for (const pinfold_controller controller : controllers_) {
     if (!host_.create_groups(controller)) throw slurm_could_not("make the step's cgroups");
     created_.push_back(controller);
   }
   if (v1()) {
-    step_ = v1_step_group;
-    job_ = parent_of(step_);
+    job_ = step.v1_job_cgroup;
+    step_ = job_ + step_name;
   } else if (!find_v2_groups(step_name)) {
     throw outside(getpid(), membership_of(getpid()).group(PINFOLD_CPUSET), "its step");
   }
@@ -104,7 +104,7 @@ void StepCgroups::admit(pid_t pid) {
   Membership membership = membership_of(pid);
   for (const pinfold_controller controller : controllers_) {
     if (membership.inside(controller, step_)) continue;
-    // On v2 Slurm reports success for a move that failed, so only the kernel's word counts.
+    // On v2 Slurm reports success for a move that failed, so the result is read from /proc.
     host_.move_to_step(controller, pid);
     membership = membership_of(pid);
     if (!membership.inside(controller, step_)) throw outside(pid, membership.group(controller), step_);
@@ -151,8 +151,8 @@ void StepCgroups::admit_to_task_group(unsigned owner, pid_t pid) {
   const std::string wanted = task_group(owner);
   const Membership membership = membership_of(pid);
   if (membership.inside(controller, wanted)) return;
-  // Slurm has just forgotten the common group, which the process is still in. This call reminds it, so
-  // that it removes the group at the step's end.
+  // The move failed, but Slurm has already forgotten the common group, which the process is still in. This
+  // call reminds Slurm, so that it removes that group at the step's end.
   host_.move_to_step(controller, pid);
   throw outside(pid, membership.group(controller), wanted);
 }

@@ -5,10 +5,7 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "coremap/translation.h"
-#include "model/locality.h"
-#include "pinfold/cores.h"
-#include "place/core_proposer.h"
+#include "place/core_choice.h"
 #include "plugin/cores/node_store.h"
 #include "plugin/host/host.h"
 #include "spool/core_file.h"
@@ -49,7 +46,7 @@ std::optional<CorePairs> find_pairs(const pinfold_host& host, const Node& node, 
                                     const StepCgroups& cgroups, const pinfold_step& step,
                                     const StepAllocation& allocation) {
   const bool has_cpuset = node.config.cgroup.constrain_cores;
-  // srun --no-allocate makes up a core, which must not count as held.
+  // srun --no-allocate makes up a core, so its step records that it holds none.
   if (step.has_no_allocation) {
     if (has_cpuset) open_store(host, node, spool, cgroups, step).record({step.job_id});
     return std::nullopt;
@@ -58,7 +55,7 @@ std::optional<CorePairs> find_pairs(const pinfold_host& host, const Node& node, 
     if (has_identity_mark(spool)) return std::nullopt;
     const CoreRequest request = request_of(node, cgroups, step.job_id, allocation);
     const CoreSet fenced = has_cpuset ? node.machine.cores_of(cpuset_of(request.cgroup)) : CoreSet();
-    return follow_cores(read_running_ledger(spool).value_or(CoreLedger()), request, fenced);
+    return inherit_cores(read_running_ledger(spool).value_or(CoreLedger()), request, fenced);
   }
   NodeCoreStore store = open_store(host, node, spool, cgroups, step);
   if (hold_identity(store, {step.job_id, identity_pairs(allocation.job_cores), allocation.job_grants}))
@@ -93,7 +90,8 @@ void move_masks(const Node& node, const CorePairs& shown, const CorePairs& real,
   }
 }
 
-// A mask may be wider than the step, as under --cpu-bind=ldoms, unless it may be one for other real cores.
+// Whether a mask does not fit the step's real cores. One that is wider than the step is normal, as under
+// --cpu-bind=ldoms. But if the masks may have been made for other cores, each must lie inside the step.
 bool masks_miss_step(const Machine& machine, const StepAllocation& allocation, bool may_be_for_others) {
   if (allocation.masks.empty() || allocation.step_cores.extent() > machine.geometry().cores()) return false;
   const CpuSet cpus = machine.cpus_of(allocation.step_cores);
@@ -102,41 +100,10 @@ bool masks_miss_step(const Machine& machine, const StepAllocation& allocation, b
   });
 }
 
-// slurmctld counts cores by socket, and does not know which of them the node has lent to other jobs.
-void report_other_sockets(const pinfold_host& host, const Node& node, std::uint32_t job_id,
-                          const AskGresFlag& gres_flag, StepAllocation& allocation) {
-  const Machine& machine = node.machine;
-  const CoreSet& abstract = allocation.abstract_job_cores;
-  const CoreSet strays = allocation.job_cores - machine.whole_sockets(abstract);
-  if (strays.empty() || allocation.kind == PINFOLD_EXTERN) return;
-  CoreSet bound;
-  CpuSet near;
-  for (const Gres& gpu : granted_gres(node.devices, allocation.job_grants)) {
-    bound |= gpu.device(node.devices).cores;
-    near |= machine.topology().packages_of(cpus_beside(machine, gpu.device(node.devices)));
-  }
-  const bool breaks_binding = abstract.within(bound) && !machine.cpus_of(strays).within(near);
-  const bool spreads =
-      machine.whole_sockets(allocation.job_cores).size() > machine.whole_sockets(abstract).size();
-  if (breaks_binding && gres_flag() == PINFOLD_ENFORCE_BINDING) {
-    allocation.warnings.push_back(
-        message("--gres-flags=enforce-binding is not met: under choose-cores=node, cores {} are on "
-                "another socket than the job's GPUs",
-                strays.list()));
-  } else if (breaks_binding || (spreads && !machine.cpus_of(strays).within(near))) {
-    log(host, PINFOLD_WARNING,
-        message(
-            "job {} has cores {} on a socket that slurmctld did not give it: use choose-cores=socket if jobs "
-            "rely on --sockets-per-node",
-            job_id, strays.list()));
-  }
-}
-
 }  // namespace
 
 void take_real_cores(const pinfold_host& host, const Node& node, const Spool& spool,
-                     const StepCgroups& cgroups, const pinfold_step& step, const AskGresFlag& gres_flag,
-                     StepAllocation& allocation) {
+                     const StepCgroups& cgroups, const pinfold_step& step, StepAllocation& allocation) {
   const std::optional<CorePairs> mapped = find_pairs(host, node, spool, cgroups, step, allocation);
   const CorePairs pairs = mapped.value_or(CorePairs());
   const std::optional<CorePairs> shown = take_mask_cores(host);
@@ -144,10 +111,8 @@ void take_real_cores(const pinfold_host& host, const Node& node, const Spool& sp
 
   if (!is_identity(pairs)) {
     allocation.step_cores = real_cores(pairs, allocation.step_cores);
-    if (real_cores(pairs) != allocation.job_cores) {
+    if (real_cores(pairs) != allocation.job_cores)
       allocation.abstract_job_cores = std::exchange(allocation.job_cores, real_cores(pairs));
-      report_other_sockets(host, node, step.job_id, gres_flag, allocation);
-    }
     host.set_cores(allocation.job_cores.list().c_str(), allocation.step_cores.list().c_str());
   }
   if (masks_miss_step(node.machine, allocation, mapped && !shown)) allocation.has_stale_masks = true;

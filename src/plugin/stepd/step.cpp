@@ -29,19 +29,21 @@ void Step::or_warn(const auto& work) const {
 void Step::prepare(const pinfold_node& node, const pinfold_step& step) {
   Survey survey = load_survey(host_, node);
   const unsigned cores_at_last_launch = survey.slurmctld_cores;
-  cgroups_.create(node_config(node), step.v1_cgroup, std::move(survey.cgroup_roots));
+  cgroups_.create(node_config(node), step, std::move(survey.cgroup_roots));
   node_ = gather_node(host_, node, std::move(survey), cgroups_);
   StepAllocation allocation = gather_allocation(host_, *node_, step);
   if (allocation.slurmctld_cores == 0) allocation.slurmctld_cores = cores_at_last_launch;
 
   const auto gres_flag = [this, job = step.job_id] { return ask_gres_flag(host_, spool_, job); };
-  take_real_cores(host_, *node_, spool_, cgroups_, step, gres_flag, allocation);
+  take_real_cores(host_, *node_, spool_, cgroups_, step, allocation);
   gather_task_grants(host_, allocation);
-  fence_.emplace(plan_fence(*node_, std::move(allocation), gres_flag));
+  Fence fence = plan_fence(*node_, std::move(allocation));
+  if (fence.misbinding) judge_misbinding(*node_, gres_flag(), fence);
+  fence_.emplace(std::move(fence));
   enforce();
-  for (const std::string& line : fence_->warnings) log(host_, PINFOLD_WARNING, line);
-  for (const std::string& line : fence_->notes) log(host_, PINFOLD_WARNING, line);
-  gate_.follow(*node_, *fence_);
+  log_each(host_, PINFOLD_WARNING, fence_->warnings);
+  log_each(host_, PINFOLD_WARNING, fence_->notes);
+  gate_.set_fence(*node_, *fence_);
   memory_mib_ = {step.job_memory_mib, step.step_memory_mib};
   prepared_ = true;
   or_warn([&] { placed_.emplace(host_, *node_, *fence_, spool_, step, gres_flag); });
@@ -117,8 +119,6 @@ void Step::shrink_memory(std::uint64_t job_mib, std::uint64_t step_mib) {
   log(host_, PINFOLD_INFO,
       message("memory is now {} MiB for the job and {} MiB for the step", job_mib, step_mib));
 }
-
-bool Step::ended_in_oom(unsigned task, bool failed) { return oom_.ended_in_oom(task, failed); }
 
 bool Step::finish() {
   if (gate_.approval().has_failed_proof()) count_refused();

@@ -1,5 +1,5 @@
-// The last thing that a task passes before the user's program: it delivers a refusal, or proves the fence.
-// slurmstepd sets it up. The rest of this folder runs in the task's own process, as the user.
+// The last thing that a task passes before the user's program: it tells the user of a refusal, or proves the
+// fence. slurmstepd sets it up. The rest of this folder runs in the task's own process, as the user.
 #pragma once
 
 #include <string>
@@ -15,7 +15,7 @@ class TaskGate {
       : host_(host), node_name_(std::move(node_name)), approval_(tasks, devices) {}
 
   // In slurmstepd, before the fork. Both must outlive the gate.
-  void follow(const Node& node, const Fence& fence);
+  void set_fence(const Node& node, const Fence& fence);
   Approval& approval() { return approval_; }
 
   // In the task. Throws Error where the fence does not hold.
