@@ -18,6 +18,7 @@ endforeach()
 target_compile_options(step_tests PRIVATE -Wno-missing-field-initializers -O0 -U_FORTIFY_SOURCE)
 set_target_properties(step_tests PROPERTIES UNITY_BUILD ${PINFOLD_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 add_test(NAME step_tests COMMAND step_tests)
+target_compile_definitions(unit_tests PRIVATE PINFOLD_PROJECT="${PROJECT_SOURCE_DIR}")
 
 find_program(BATS bats REQUIRED)
 find_program(JQ jq REQUIRED)

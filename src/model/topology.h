@@ -38,9 +38,10 @@ struct Numbering {
 
 struct NumaNode {
   unsigned id = 0;  // the kernel's
-  CpuSet cpus;
+  CpuSet cpus;      // for a node without CPUs, hwloc may name those that are nearest to it
   // To each of Topology::numa_nodes, in the firmware's unit, where 10 is the node itself. None if unknown.
   std::vector<unsigned> distances{};
+  bool has_memory = true;
 };
 
 struct PciFunction {

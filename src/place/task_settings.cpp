@@ -28,13 +28,15 @@ void choose_nics(const FencedStep& step, Placement& placement) {
   }
 }
 
-IdSet<unsigned> home_nodes(const Topology& topology, const CpuSet& cpus) {
-  IdSet<unsigned> ids;
-  for (const Cpu cpu : cpus) {
-    const std::size_t home = topology.home_of(cpu);
-    if (home < topology.numa_nodes.size()) ids.add(topology.numa_nodes[home].id);
-  }
-  return ids;
+// The one NUMA node that has all of these CPUs. CPUs on several get none: with a preference for several, the
+// kernel evicts their page cache while other nodes have free memory.
+std::optional<unsigned> memory_node_for(const Topology& topology, const CpuSet& cpus) {
+  IdSet<unsigned> homes;
+  for (const Cpu cpu : cpus) homes.add(static_cast<unsigned>(topology.home_of(cpu)));
+  if (homes.size() != 1 || *homes.begin() == topology.numa_nodes.size()) return std::nullopt;
+  const NumaNode& home = topology.numa_nodes[*homes.begin()];
+  if (!home.has_memory) return std::nullopt;
+  return home.id;
 }
 
 void prefer_own_memory(const FencedStep& step, Placement& placement) {
@@ -42,12 +44,7 @@ void prefer_own_memory(const FencedStep& step, Placement& placement) {
     placement.say_unmet(PINFOLD_OPTION_MEM, message("--mem-bind takes precedence"));
     return;
   }
-  for (TaskPlacement& task : placement.tasks) {
-    const IdSet<unsigned> own = home_nodes(step.topology(), task.cpus);
-    // A task on several NUMA nodes gets no preference: the kernel would evict their page cache while other
-    // nodes have free memory.
-    if (own.size() == 1) task.memory_node = *own.begin();
-  }
+  for (TaskPlacement& task : placement.tasks) task.memory_node = memory_node_for(step.topology(), task.cpus);
 }
 
 bool tasks_share_cpus(const Placement& placement) {

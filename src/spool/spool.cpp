@@ -26,12 +26,6 @@ std::optional<std::string> Spool::node_of(std::string_view file_name, const char
   return std::string(file_name);
 }
 
-void Spool::remove_obsolete_files() const {
-  for (const char* kind : {"counters", "jobs", "loaded", "numbers", "passed", "reported", "state"}) {
-    unlink(path(kind).c_str());
-  }
-}
-
 void lock_range(const File& file, off_t start, off_t size, std::chrono::milliseconds patience) {
   struct flock range {};
   range.l_type = F_WRLCK;

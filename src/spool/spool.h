@@ -17,8 +17,6 @@ struct Spool {
   std::string path(const char* kind) const;
   // The NODE of such a file's name. Nothing for any other name.
   static std::optional<std::string> node_of(std::string_view file_name, const char* kind);
-  // Removes the files of release 0.1.0, which nothing reads. slurmd calls this when it starts.
-  void remove_obsolete_files() const;
 };
 
 // Locks a range of bytes until the file is closed. Throws Error after `patience`, since the process that has

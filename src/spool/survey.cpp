@@ -16,7 +16,7 @@ template <typename Archive, typename Data>
 void fields(Archive& archive, Data& data) {
   using Type = std::remove_const_t<Data>;
   if constexpr (std::is_same_v<Type, NumaNode>) {
-    archive(data.id, data.cpus, data.distances);
+    archive(data.id, data.cpus, data.distances, data.has_memory);
   } else if constexpr (std::is_same_v<Type, PciFunction>) {
     archive(data.address, data.cpus, data.bridges);
   } else if constexpr (std::is_same_v<Type, Nic>) {

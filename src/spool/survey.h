@@ -15,7 +15,7 @@
 namespace pinfold {
 
 // Raise it when the file's layout changes, so that a step never misreads what an older slurmd wrote.
-inline constexpr int kSurveyLayout = 5;
+inline constexpr int kSurveyLayout = 6;
 
 struct Survey {
   Topology topology;

@@ -69,10 +69,12 @@ std::vector<NumaNode> numa_nodes(hwloc_topology_t handle, const CpuSet& kept) {
   hwloc_distances_get_by_type(handle, HWLOC_OBJ_NUMANODE, &matrices, &matrix,
                               HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0);
   const bool complete = matrix != nullptr && matrix->nbobjs == all.size();
+  const bool sizes_are_known = hwloc_get_root_obj(handle)->total_memory > 0;
 
   std::vector<NumaNode> nodes;
   for (hwloc_obj_t from : all) {
     NumaNode& node = nodes.emplace_back(NumaNode{from->os_index, CpuSet(from->cpuset) & kept});
+    node.has_memory = from->attr->numanode.local_memory > 0 || !sizes_are_known;
     if (!complete) continue;
     for (hwloc_obj_t to : all) {
       hwloc_uint64_t there = 0;

@@ -4,7 +4,7 @@
 # that is named for a table prints it, for the machine that the variables of `vm` describe.
 #   apic   a PC's CPUs, in the order in which the kernel is to number them
 #   pptt   the sockets, caches, cores and threads of an Arm machine
-#   srat   a PC's NUMA nodes, with those that Grace has for each GPU
+#   srat   the NUMA nodes
 #   slit   the distances between those
 readonly HEADER_BYTES=36 MIB=$((1 << 20))
 
@@ -96,9 +96,7 @@ pptt() {
 	print_table PPTT 2
 }
 
-# Grace numbers the sockets' NUMA nodes first. Each GPU then has eight: one for its memory, and seven that stay empty
-# unless MIG uses them.
-readonly NODES_OF_A_GPU=8
+readonly FIXED=1 REMOVABLE=3
 
 # put_memory NODE MIB FLAGS: from `address` on.
 put_memory() {
@@ -106,27 +104,43 @@ put_memory() {
 	address=$((address + $2 * MIB))
 }
 
-srat() {
-	local -r fixed=1 removable=3
+# UEFI lists its flash, which lies below the memory, as memory too. Unless that is on a node, the kernel gives NUMA up.
+srat_of_arm() {
+	local -r below_memory_mib=1024
+	local socket core node cpu=0 address=0
+	put 4 1 0 0
+	while read -r socket core _; do
+		put 1 3 18 && put 4 "$(numa_node_of "$socket" "$core")" $((cpu++)) 1 0
+	done < <(cpus_in_kernel_order)
+	put_memory 0 $((below_memory_mib + node_mib)) $FIXED
+	for ((node = 1; node < sockets * nodes; node++)); do put_memory $node "$node_mib" $FIXED; done
+	print_table SRAT 3
+}
+
+# Grace numbers the sockets' NUMA nodes first. Each GPU then has eight: one for its memory, and seven that stay empty
+# unless MIG uses them.
+readonly NODES_OF_A_GPU=8
+
+srat_of_grace() {
 	local socket core thread gpu node first address=0
 	put 4 1 0 0
 	while read -r socket core thread; do
 		put 1 0 16 "$socket" "$(apic_id "$socket" "$core" "$thread")" && put 4 1 0 0
 	done < <(cpus_in_kernel_order)
 	# The firmware keeps pages at both ends of the memory, so the GPUs' lies in the middle.
-	put_memory 0 "$node_mib" $fixed
+	put_memory 0 "$node_mib" $FIXED
 	for gpu in "${!gpus[@]}"; do
 		first=$((sockets + gpu * NODES_OF_A_GPU))
-		put_memory $first "$gpu_mib" $removable
+		put_memory $first "$gpu_mib" $REMOVABLE
 		for ((node = first; node < first + NODES_OF_A_GPU; node++)); do
 			put 1 5 32 0 0 && put 4 $node && put_text GPU_____ && put 4 $node 0 1 0 # a generic initiator
 		done
 	done
-	for ((socket = 1; socket < sockets; socket++)); do put_memory $socket "$node_mib" $fixed; done
+	for ((socket = 1; socket < sockets; socket++)); do put_memory $socket "$node_mib" $FIXED; done
 	print_table SRAT 1
 }
 
-slit() {
+slit_of_grace() {
 	local count=$((sockets + ${#gpus[@]} * NODES_OF_A_GPU)) from to low high gpu
 	put 8 $count
 	for ((from = 0; from < count; from++)); do

@@ -16,6 +16,9 @@ cpus_in_kernel_order() {
 	done | sort "${order[@]}"
 }
 
+# numa_node_of SOCKET CORE
+numa_node_of() { echo $(($1 * nodes + $2 * nodes / cores)); }
+
 # add_numa_node NUMBER MIB [MORE_OPTIONS]
 add_numa_node() { qemu+=(-object "memory-backend-ram,id=m$1,size=$2M" -numa "node,nodeid=$1,memdev=m$1${3:-}"); }
 
@@ -34,7 +37,7 @@ describe_pc() {
 	# QEMU gives each die an L3 cache.
 	qemu+=(-m "${mib}M" -smp "$((sockets * cores * threads)),sockets=$sockets,dies=$dies,cores=$((cores / dies)),threads=$threads")
 	tables=(apic) main_bus=pci.0 serial_port=isa-serial
-	((gpu_mib == 0)) || tables+=(srat slit)
+	((gpu_mib == 0)) || tables+=(srat_of_grace slit_of_grace)
 
 	# Where GPUs have memory, QEMU counts it with the first node's, and our SRAT says whose it is.
 	first_mib=$((node_mib + ${#gpus[@]} * gpu_mib))
@@ -51,10 +54,11 @@ describe_arm() {
 	local socket core node l3 cpu=0 cpus=()
 	qemu=("${arm_emulator[@]}" -bios /usr/share/qemu-efi-aarch64/QEMU_EFI.fd -boot "menu=on,splash-time=0")
 	qemu+=(-m "$((sockets * nodes * node_mib))M" -smp $((sockets * cores * threads)))
-	tables=(pptt) main_bus=pcie.0 serial_port=pci-serial,bus=pcie.0
+	tables=(pptt srat_of_arm) main_bus=pcie.0 serial_port=pci-serial,bus=pcie.0
 
 	while read -r socket core _; do
-		cpus[socket * nodes + core * nodes / cores]+=,cpus=$((cpu++))
+		node=$(numa_node_of "$socket" "$core")
+		cpus[node]+=,cpus=$((cpu++))
 	done < <(cpus_in_kernel_order)
 	for node in "${!cpus[@]}"; do add_numa_node "$node" "$node_mib" "${cpus[node]}"; done
 	for ((l3 = 0; l3 < sockets * dies; l3++)); do

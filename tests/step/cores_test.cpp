@@ -86,7 +86,6 @@ class ChooseCores : public testing::TestWithParam<bool> {
   }
 
   void leave_cgroups(pid_t pid) {
-    slurm.kernel.put("/sys/fs/cgroup/cpuset/cpuset.mems", "0-1");
     for (const pinfold_controller each : {PINFOLD_CPUSET, PINFOLD_MEMORY, PINFOLD_DEVICES})
       slurm.kernel.move(pid, each, "");
   }

@@ -187,6 +187,7 @@ FakeSlurm::FakeSlurm(bool v1) : kernel(v1), spool_(kernel.root() + "/spool") {
   kernel.make_group(PINFOLD_CPUSET, "/slurm");
   if (v1) {
     kernel.set_cpus("/slurm", "0-7");
+    kernel.put("/sys/fs/cgroup/cpuset/cpuset.mems", "0-1");
     kernel.put("/sys/fs/cgroup/cpuset/slurm/cpuset.mems", "0-1");
   }
 

@@ -245,6 +245,18 @@ TEST_P(WholeStep, FollowsCpusOfflineAndBack) {
   EXPECT_THAT(slurm.drain_reason, HasSubstr("core 0 is offline"));
 }
 
+// An admin has kept node 1 from Slurm, and a GPU's driver has since brought node 2 online.
+TEST(WholeStepOnV1, GetsGpuMemoryThatCameLater) {
+  FakeSlurm slurm(true);
+  slurm.kernel.put("/sys/fs/cgroup/cpuset/slurm/cpuset.mems", "0");
+  slurm.kernel.put("/sys/fs/cgroup/cpuset/cpuset.mems", "0-2");
+  slurm.kernel.put("/sys/devices/system/node/has_cpu", "0-1");
+  ASSERT_TRUE(slurm.start_slurmd());
+  EXPECT_THAT(slurm.launch(), ElementsAre(HasSubstr("cpus=0,4")));
+  const std::string& group = slurm.kernel.group_of(FakeSlurm::pid_of(0), PINFOLD_CPUSET);
+  EXPECT_EQ(slurm.kernel.get("/sys/fs/cgroup/cpuset" + group + "/cpuset.mems"), "0,2");
+}
+
 TEST_P(WholeStep, DoesNotGetReservedCoresThatItCanDoWithout) {
   slurm.node.reserved_core_count = 1;
   slurm.step.job_cores = slurm.step.step_cores = "2-3";

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <cmath>
 
 #include "core_traces.h"
 #include "support.h"
@@ -101,6 +102,26 @@ TEST(CoreChoice, MeetsItsTargetsOnTracesOfARealSlurmctld) {
     EXPECT_GE(figures.percent(figures.core_on_each_numa_node), least[0]) << name;
     EXPECT_GE(figures.percent(figures.all_on_numa_nodes), least[1]) << name;
     EXPECT_GE(figures.percent(figures.all_on_packages), least[2]) << name;
+  }
+}
+
+TEST(CoreChoice, GivesTheFiguresInTheReadme) {
+  const std::string readme = read_file(PINFOLD_PROJECT "/README.md");
+  const auto row = [](const std::string& trace, auto measure) {
+    const auto events = parse_trace(read_file(PINFOLD_PROJECT "/tests/data/traces/" + trace));
+    std::string cells = "|";
+    for (const TraceChooser chooser : {TraceChooser::slurmctld, TraceChooser::socket, TraceChooser::node}) {
+      const TraceFigures figures = replay(machine_of_trace(trace), events, chooser);
+      cells += formatted(" {}% |", std::lround(figures.percent(figures.*measure)));
+    }
+    return cells;
+  };
+  for (const std::string& figures :
+       {"NUMA node " + row("dgx-a100.cores.1", &TraceFigures::core_on_each_numa_node),
+        "NUMA nodes " + row("dgx-a100.cores.1", &TraceFigures::all_on_numa_nodes),
+        "wrong one " + row("dgx-a100.cores.1", &TraceFigures::all_on_packages),
+        "no `Cores=` " + row("dgx-a100.no-cores.1", &TraceFigures::all_on_packages)}) {
+    EXPECT_NE(readme.find(figures), std::string::npos) << figures;
   }
 }
 

@@ -30,6 +30,18 @@ TEST(GpuMemory, IsNeverWhatATaskPrefers) {
   EXPECT_EQ(placement_for(node, request).tasks[0].memory_node, std::nullopt);
 }
 
+// The kernel refuses a preference for a node that has no memory.
+TEST(GpuMemory, IsNotPreferredInPlaceOfAnEmptyNode) {
+  Topology topology = with_gpu_memory();
+  topology.numa_nodes[0].has_memory = false;
+  StepRequest request = request_for("0-7", "", 2);
+  request.asked_options = "cpu,mem";
+  const Placement placement = placement_for(node_of(machine_of(topology), fenced_node(), {}), request);
+  EXPECT_EQ(cpus_of_tasks(placement), "0-3 4-7");
+  EXPECT_EQ(placement.tasks[0].memory_node, std::nullopt);
+  EXPECT_EQ(placement.tasks[1].memory_node, 1U);
+}
+
 TEST(GpuMemory, DoesNotPassForTheNumaNodeOfAGpu) {
   const Machine machine = machine_of(with_gpu_memory());
   const auto nearness = [&](const GresDevice& device) {

@@ -48,7 +48,7 @@ TEST(StepRecord, StaysUnder2000BytesOnAnyNodeAndWhateverTheJobIsCalled) {
     record.node = std::string(1000, 'n');
     record.cores = record.real_cores = set_text(scattered);
     record.gpus = set_text(scattered & CoreSet::first(256));
-    record.settings = join(settings_text(pinfold_settings{.default_words = UINT_MAX}), " ");
+    record.settings = join(settings_text(pinfold_settings{.default_options = UINT_MAX}), " ");
     record.usage = {1e12, 1e12, UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
     record.out_of_memory = {OutOfMemory::Of::step, UINT64_MAX, UINT64_MAX, UINT64_MAX};
     EXPECT_LT(record_line(record).size(), 1950) << count;

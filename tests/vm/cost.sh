@@ -88,7 +88,8 @@ measure() {
 		done
 	done >/tmp/costs
 	awk '{ printf "# %-9s %-10s stock adds %6.1f M, pinfold %5.1f M: %.2f\n", $1, $2, $3 / 1e3, $4 / 1e3, $4 / $3 }' /tmp/costs
-	succeeds_without . awk '$5 && $4 > $5 * $3 { print $1, $2, "is over its target of", $5 }' /tmp/costs
+	# shellcheck disable=SC2016 # for awk
+	is_silent awk '$5 && $4 > $5 * $3 { print $1, $2, "is over its target of", $5 }' /tmp/costs
 }
 
 slow_instructions() { measure 1:shared 4:shared 40:shared 40:bound 4:bound; }

@@ -83,9 +83,12 @@ case_gpu_memory_that_comes_later() {
 	cluster_down
 	gpu_memory offline
 	equal "$(<$nodes/has_memory)" "$with_cpus"
+	TASK_PLUGIN=$STOCK,task/affinity
 	grace_up
 	equal "$(field mems "$(run probe)")" "$with_cpus"
 	gpu_memory online_movable
+	[ "$CGROUP" = v2 ] || equal "$(field mems "$(run probe)")" "$with_cpus"
+	switch_to "$PINFOLD,task/affinity"
 	reaches_gpu_memory --gres=gpu:1
 	each_prefers_its_own "$beside_gpus" "$(run --exclusive --gres=gpu:4 -n4 --pinfold=cpu,mem memory)"
 	is_silent findings pinfold check --node-faults --no-drain

@@ -18,11 +18,11 @@ std::optional<Finding> judge_argument(const std::string& argument) {
                    message("the arguments are {}", PINFOLD_GOOD_SETTINGS));
   }
   const char* list = pinfold_value_of(argument.c_str(), "default");
-  const pinfold_words options = pinfold_read_default(list == nullptr ? "" : list);
+  const pinfold_options options = pinfold_read_default(list == nullptr ? "" : list);
   if (options.bad_size == 0) return std::nullopt;
   return ignored(
       message("pinfold ignores '{}' in {}", std::string_view(options.bad, options.bad_size), argument),
-      message("the choices are {}", PINFOLD_GOOD_WORDS));
+      message("the choices are {}", PINFOLD_GOOD_OPTIONS));
 }
 
 CoreChoiceLimits core_choice_limits(const CheckContext& node) {

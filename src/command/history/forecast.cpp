@@ -1,6 +1,6 @@
 #include "command/history/forecast.h"
 
-#include "place/core_proposer.h"
+#include "place/core_choice.h"
 
 namespace pinfold {
 

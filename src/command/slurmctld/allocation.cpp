@@ -7,7 +7,7 @@
 
 #include "command/process/child.h"
 #include "command/slurmconf/hosts.h"
-#include "pinfold/allocations.h"
+#include "pinfold/slurmctld.h"
 
 namespace pinfold {
 namespace {

@@ -22,7 +22,7 @@ struct Allocation {
   unsigned cpus = 0;                  // as Slurm counts them
 };
 
-// For each job, a line of the fields that pinfold/allocations.h describes.
+// For each job, a line of the fields that pinfold/slurmctld.h describes.
 using JobAnswers = std::map<std::uint32_t, std::string>;
 
 // Sends slurmctld one request for each job, or two if `with_steps` is set. Nothing if it does not answer.

@@ -4,7 +4,7 @@
 #include <slurm/slurm.h>
 
 #include "command/process/child.h"
-#include "pinfold/drain.h"
+#include "pinfold/slurmctld.h"
 
 namespace pinfold {
 namespace {

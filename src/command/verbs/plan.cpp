@@ -46,7 +46,7 @@ Resources resources_to_plan_on(const Arguments& arguments) {
 PlacementRequest request_from(const Resources& resources, const Arguments& arguments) {
   const PlanOptions& options = arguments.plan;
   PlacementRequest request;
-  request.asked_words = options.pinfold_options;
+  request.asked_options = options.pinfold_options;
   request.gpu_variables = resources.gpu_variables;
   if (arguments.sources.live()) request.nics = with_present_states(resources.node.machine.topology().nics);
   if (options.here) request = own_request(own_environment(), resources.node, options.pinfold_options);

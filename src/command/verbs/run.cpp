@@ -89,8 +89,8 @@ ExitStatus run_worker(const Arguments& arguments) {
   char** command = arguments.run.command;
   if (*command != nullptr && std::string_view(*command) == "--") ++command;
   if (*command == nullptr) throw Error("run needs a command. See 'pinfold run --help'");
-  const std::string pinfold_options = words_for_worker(arguments.run.pinfold_options);
-  if (pinfold_read_words(pinfold_options.c_str(), 0).set != 0)
+  const std::string pinfold_options = options_for_worker(arguments.run.pinfold_options);
+  if (pinfold_read_options(pinfold_options.c_str(), 0).set != 0)
     place_if_possible(pinfold_options, arguments.run);
 
   execvp(*command, command);

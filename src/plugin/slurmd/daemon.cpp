@@ -32,7 +32,6 @@ void Daemon::start(const pinfold_node& node) {
         "ConstrainSwapSpace is on, but the kernel does not account for swap: boot with swapaccount=1, "
         "or turn it off");
   }
-  spool_of(node).remove_obsolete_files();
   forget_job_memos(spool_of(node));
   const std::lock_guard lock(mutex_);
   key_.clear();  // the hardware is read anew

@@ -9,6 +9,7 @@
 #include "base/plural.h"
 #include "plugin/host/host.h"
 #include "system/job_cgroups.h"
+#include "system/root.h"
 
 namespace pinfold {
 namespace {
@@ -35,6 +36,24 @@ void empty_abandoned_cpusets(const std::string& group, const CpuSet& job_cpus) {
 
 }  // namespace
 
+// On Grace a GPU's memory is a NUMA node without CPUs, which the driver may bring online after slurmd has
+// started. On v1 only the root cpuset gets it then. A limit that an admin has set on other nodes stays.
+std::string LimitWriter::admit_gpu_memory(const std::string& top) const {
+  using NumaNodes = IdSet<unsigned>;
+  const ControlFile file = cgroups_.file(PINFOLD_CPUSET, top, "cpuset.mems");
+  const ControlFile root = cgroups_.file(PINFOLD_CPUSET, parent_of(top) + "/", "cpuset.mems");
+  NumaNodes allowed = NumaNodes::parse(file.read());
+  const NumaNodes missing = NumaNodes::parse(root.read()) - allowed;
+  if (missing.empty()) return allowed.list();
+
+  const NumaNodes with_cpus = NumaNodes::parse(read_file(rooted("/sys/devices/system/node/has_cpu")));
+  if (!missing.within(with_cpus)) {
+    allowed |= missing - with_cpus;
+    file.write(allowed.list());
+  }
+  return allowed.list();
+}
+
 // On v1 a new cpuset has no CPUs and no memory nodes, and cannot have more than its parent. And a CPU
 // that goes offline leaves every cpuset but the root for good.
 void LimitWriter::prepare_v1_cpusets(const CpuSet& job) const {
@@ -51,7 +70,7 @@ void LimitWriter::prepare_v1_cpusets(const CpuSet& job) const {
     cpus_file(top).write(cpus.list());
   }
   cpus_file(user).write(cpus.list());
-  const std::string memory_nodes = cgroups_.file(PINFOLD_CPUSET, top, "cpuset.mems").read();
+  const std::string memory_nodes = admit_gpu_memory(top);
   for (const std::string& group : {user, cgroups_.job(), cgroups_.step()}) {
     cgroups_.file(PINFOLD_CPUSET, group, "cpuset.mems").write(memory_nodes);
   }

@@ -19,6 +19,8 @@ class LimitWriter {
   void load_filter(pinfold_level level, unsigned task, const DeviceFilter& filter) const;
 
  private:
+  // Returns the memory nodes of Slurm's top cpuset.
+  std::string admit_gpu_memory(const std::string& top) const;
   void prepare_v1_cpusets(const CpuSet& job) const;
   void check_cpuset(const std::string& group, const CpuSet& cpus) const;
   void write_memory(pinfold_level level, const std::string& group, const pinfold_memory_limits& limits) const;
