@@ -70,6 +70,7 @@ struct CellKey {
   std::size_t numa_node = 0;
   std::size_t cache = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the 0 of the comparison for a pointer
   auto operator<=>(const CellKey&) const = default;
 };
 

@@ -12,7 +12,7 @@
 namespace pinfold {
 namespace {
 
-constexpr std::chrono::seconds kPatience{5};
+constexpr std::chrono::seconds kLongestWait{5};
 // A task that stops waiting puts this in place of the count, so that a late task does not plan alone.
 constexpr std::uint64_t kCalledOff = std::uint64_t{1} << 32U;
 
@@ -37,13 +37,13 @@ std::vector<TaskBinding> TaskMeeting::exchange(unsigned task, const TaskBinding&
   std::memcpy(row_of(task), mask.data(), sizeof mask);
   std::ranges::copy(own.devices, row_of(task) + sizeof mask);
 
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
   std::uint64_t count = ++*arrived_;
   for (; count < tasks_; count = *arrived_) {
     if (std::chrono::steady_clock::now() > deadline) arrived_->compare_exchange_strong(count, kCalledOff);
     usleep(1000);
   }
-  if (count != tasks_) throw Error("they did not all start within {} seconds", kPatience.count());
+  if (count != tasks_) throw Error("they did not all start within {} seconds", kLongestWait.count());
 
   std::vector<TaskBinding> all;
   for (unsigned each = 0; each < tasks_; ++each) {

@@ -8,12 +8,13 @@ compiled_files() { jq -r '.[].file' "$1/compile_commands.json" | sort -u; }
 plugin_sources() { find src -name '*.cpp' ! -path 'src/command/*' ! -name format.cpp ! -name control_file_libcgroup.cpp | sort; }
 
 # join_sources BUILD NAME SOURCE...: makes one file of them, BUILD/NAME.cpp, and says how it is compiled.
+# It gets the options of the folder that defines the most macros.
 # clang-tidy spends most of its time in the standard library's headers, which it then reads once.
 join_sources() {
 	local joined=$PWD/$1/$2.cpp commands=$1/compile_commands.json
 	printf '#include "%s"\n' "${@:3}" >"$joined"
 	jq --arg file "$joined" --arg top "$PWD" '
-		map(select(.file != $file)) | . + [first(.[] | select(.file | endswith("/verbs/main.cpp"))) |
+		map(select(.file != $file)) | . + [first(.[] | select(.file | contains("/pinfold_target.dir/"))) |
 			.file = $file | .command |= sub(" -o .*"; " -I\($top) -I\($top)/src -Wno-unused-parameter -c \($file)")]' "$commands" >"$commands.new"
 	mv "$commands.new" "$commands"
 }

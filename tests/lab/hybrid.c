@@ -24,12 +24,12 @@ static unsigned long own_mask(void) {
   return mask;
 }
 
-int main(int count, char** words) {
+int main(int count, char** arguments) {
   int rank = 0;
   int ranks = 0;
   struct report own = {0};
   struct report all[MOST_RANKS];
-  MPI_Init(&count, &words);
+  MPI_Init(&count, &arguments);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   own.threads = omp_get_max_threads();

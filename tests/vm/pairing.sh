@@ -79,8 +79,8 @@ case_allow_task_sharing() {
 	logged 'tasks moved; rank 0 on CPUs 0,4 with /dev/gpu0.*; rank 1 on CPUs 2,6 with /dev/gpu1'
 }
 
-# tests/vm/placement.sh has the words in full, on one release. This is for what each release does its own way.
-case_words() {
+# tests/vm/placement.sh has the options in full, on one release. This is for what each release does its own way.
+case_options() {
 	local output
 	use_spank
 	cluster_up

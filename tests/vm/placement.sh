@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034,SC2016 # cluster.sh reads the settings; scripts for jobs are in single quotes
-# The words of --pinfold, on the node that tests/run calls 22.05-numa: one socket, two NUMA nodes, and four
+# The options of --pinfold, on the node that tests/run calls 22.05-numa: one socket, two NUMA nodes, and four
 # caches with CPUs 0-1, 2-3, 4-5 and 6-7. Beside those are /dev/gpu1, 3, 0 and 2, and the PCI bus counts the
 # caches backwards. So a runtime's GPUs 0 to 3 are /dev/gpu2, 0, 3 and 1.
 
@@ -107,22 +107,22 @@ case_pairing_goes_by_cache_under_common_options() {
 }
 
 # Only `omp` sets this variable, and only `nic` the other.
-words_in_effect='echo "task=0 words=${OMP_NUM_THREADS:+omp}${FI_CXI_DEVICE_NAME:+nic}"'
-words() { field words "$("$@" sh -c "$words_in_effect")"; }
+options_in_effect='echo "task=0 options=${OMP_NUM_THREADS:+omp}${FI_CXI_DEVICE_NAME:+nic}"'
+options() { field options "$("$@" sh -c "$options_in_effect")"; }
 
-case_who_decides_the_words() {
+case_who_decides_the_options() {
 	local output
 	use_spank default=omp,everything
 	numa_cluster
 	logged "'everything' in plugstack.conf is not one of the options"
-	equal "$(words run) $(SLURM_PINFOLD=nic words run) $(SLURM_PINFOLD=nic words run --pinfold=omp,nic)" 'omp nic ompnic'
+	equal "$(options run) $(SLURM_PINFOLD=nic options run) $(SLURM_PINFOLD=nic options run --pinfold=omp,nic)" 'omp nic ompnic'
 	equal "$(OMP_NUM_THREADS=7 observed | cut -d/ -f4)" 7
-	echo "$words_in_effect" >/tmp/words
-	output=$(SLURM_PINFOLD=omp batch --pinfold=nic 'sh /tmp/words; srun sh /tmp/words; srun --export=NONE /bin/sh /tmp/words
-		srun --pinfold=omp sh /tmp/words; srun --pinfold=off sh /tmp/words')
-	equal "$(grep -o 'words=.*' <<<"$output" | xargs)" 'words= words=nic words=nic words=omp words='
-	equal "$(words run --pinfold=+nic) $(words run --pinfold=-omp,+nic)" 'ompnic nic'
-	equal "$(words as alice salloc -Q --pinfold=nic srun)" nic
+	echo "$options_in_effect" >/tmp/options
+	output=$(SLURM_PINFOLD=omp batch --pinfold=nic 'sh /tmp/options; srun sh /tmp/options; srun --export=NONE /bin/sh /tmp/options
+		srun --pinfold=omp sh /tmp/options; srun --pinfold=off sh /tmp/options')
+	equal "$(grep -o 'options=.*' <<<"$output" | xargs)" 'options= options=nic options=nic options=omp options='
+	equal "$(options run --pinfold=+nic) $(options run --pinfold=-omp,+nic)" 'ompnic nic'
+	equal "$(options as alice salloc -Q --pinfold=nic srun)" nic
 
 	expect "$(refused --pinfold=cpu,gpus)" "'gpus' in --pinfold is not one of the options cpu, gpu, nic, mem, omp, omp-bind, all and off"
 	expect "$(SLURM_PINFOLD=cpus as alice sbatch --wrap true 2>&1 || echo failed)" '^failed'

@@ -14,7 +14,7 @@ namespace pinfold {
 namespace {
 
 CoreSet step_cores(const TargetNode& target, const Machine& machine, const PlanOptions& options) {
-  const CoreSet all = machine.all_cores();
+  CoreSet all = machine.all_cores();
   if (!options.cores && target.configured) return all - target.configured->config.reservation.cores(machine);
   if (!options.cores) return all;
   CoreSet cores = CoreSet::parse(*options.cores);

@@ -4,8 +4,8 @@
 
 # pick WORD...: sets `picked` to one of them. A subshell would not advance RANDOM.
 pick() {
-	local words=("$@")
-	picked=${words[RANDOM % $#]}
+	local tokens=("$@")
+	picked=${tokens[RANDOM % $#]}
 }
 
 # good_config 0|1|2
@@ -100,7 +100,7 @@ change_setting() {
 # Changes one thing, and says what in `mutation`. Fails where its draws do not fit together.
 # shellcheck disable=SC2086 # the lists are split on purpose
 mutate() {
-	local file lines numbers=() number words at kind new
+	local file lines numbers=() number tokens at kind new
 	pick slurm.conf slurm.conf slurm.conf gres.conf gres.conf cgroup.conf
 	file=$picked
 	mapfile -t lines <"$file"
@@ -111,8 +111,8 @@ mutate() {
 	done
 	pick "${numbers[@]}"
 	number=$picked
-	read -ra words <<<"${lines[number]}"
-	at=$((RANDOM % ${#words[@]}))
+	read -ra tokens <<<"${lines[number]}"
+	at=$((RANDOM % ${#tokens[@]}))
 	pick drop key word value value value count count double add add
 	kind=$picked
 	case $kind in
@@ -121,17 +121,17 @@ mutate() {
 		new=${lines[number]}$'\n'${lines[number]}
 		;;
 	add)
-		if ((${#words[@]} > 1)); then
+		if ((${#tokens[@]} > 1)); then
 			pick ${MORE_KEYS[$file:line]} && new="${lines[number]} $picked"
 		else
 			pick ${MORE_KEYS[$file]} && new=${lines[number]}$'\n'$picked
 		fi
 		;;
 	*)
-		[[ ${words[at]} != NodeName=* && ${words[at]} != Port=* ]] || return
-		change_setting "${words[at]%%=*}" "${words[at]#*=}" "$kind" || return
-		words[at]=$picked
-		new=${words[*]}
+		[[ ${tokens[at]} != NodeName=* && ${tokens[at]} != Port=* ]] || return
+		change_setting "${tokens[at]%%=*}" "${tokens[at]#*=}" "$kind" || return
+		tokens[at]=$picked
+		new=${tokens[*]}
 		;;
 	esac
 	[ "$new" != "${lines[number]}" ] || return
