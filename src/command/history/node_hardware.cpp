@@ -7,9 +7,7 @@ namespace {
 
 NodeHardware hardware_of(const TargetNode& target) {
   const Machine machine = target.machine();
-  const CoreSet reserved =
-      target.configured ? target.configured->config.reservation.cores(machine) : CoreSet();
-  return {machine, target.gpus(machine), machine.all_cores() - reserved};
+  return {machine, target.gpus(machine), machine.all_cores() - target.reserved_cores(machine)};
 }
 
 }  // namespace

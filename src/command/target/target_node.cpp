@@ -135,6 +135,10 @@ void set_config(TargetNode& target, ConfiguredNode configured) {
   if (target.configured->overrides_reservation()) take_overridden_reservation(target);
 }
 
+CoreSet TargetNode::reserved_cores(const Machine& machine) const {
+  return configured ? configured->config.reservation.cores(machine) : CoreSet();
+}
+
 Machine TargetNode::machine() const {
   if (configured) {
     const NodeConfig& config = configured->config;

@@ -35,6 +35,8 @@ struct TargetNode {
   Machine machine() const;
   // The same machine with the sockets that slurmd reports, against which slurmctld checks Cores=.
   Machine registered_machine() const;
+  // None without a config.
+  CoreSet reserved_cores(const Machine& machine) const;
   // The files of gres.conf and those that AutoDetect finds, with their locations as far as they are known or
   // can be guessed. `record` indexes ConfiguredNode::gres, or is kNoRecord.
   std::vector<GresDevice> devices(const Machine& machine) const;

@@ -27,14 +27,11 @@ std::vector<Domain> domains_of(const Machine& machine) {
   std::vector<Domain> domains;
   for (const Core core : machine.all_cores()) {
     if (machine.cpus_of(core).empty()) continue;
-    const Cpu cpu = machine.cpus_of(core).front();
-    std::size_t package = 0;
-    while (package < topology.packages.size() && !topology.packages[package].has(cpu)) ++package;
+    const CellKey cell = topology.cell_of(machine.cpus_of(core).front());
     std::optional<unsigned> numa_node;
-    if (const std::size_t home = topology.home_of(cpu); home < topology.numa_nodes.size())
-      numa_node = topology.numa_nodes[home].id;
-    if (domains.empty() || domains.back().package != package || domains.back().numa_node != numa_node) {
-      domains.push_back({package, numa_node, {}});
+    if (cell.numa_node < topology.numa_nodes.size()) numa_node = topology.numa_nodes[cell.numa_node].id;
+    if (domains.empty() || domains.back().package != cell.package || domains.back().numa_node != numa_node) {
+      domains.push_back({cell.package, numa_node, {}});
     }
     domains.back().cores.add(core);
   }
@@ -207,8 +204,7 @@ ExitStatus run_map(const Arguments& arguments) {
   const MapQuery& query = arguments.query;
 
   const Machine machine = target.machine();
-  const CoreSet reserved =
-      target.configured ? target.configured->config.reservation.cores(machine) : CoreSet();
+  const CoreSet reserved = target.reserved_cores(machine);
   if (query.cores || query.cpus) {
     translate(machine, query, arguments.json);
   } else if (query.gres && arguments.json) {

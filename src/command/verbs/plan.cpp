@@ -14,9 +14,8 @@ namespace pinfold {
 namespace {
 
 CoreSet step_cores(const TargetNode& target, const Machine& machine, const PlanOptions& options) {
-  CoreSet all = machine.all_cores();
-  if (!options.cores && target.configured) return all - target.configured->config.reservation.cores(machine);
-  if (!options.cores) return all;
+  const CoreSet all = machine.all_cores();
+  if (!options.cores) return all - target.reserved_cores(machine);
   CoreSet cores = CoreSet::parse(*options.cores);
   if (cores.empty() || !cores.within(all)) {
     throw Error("there are no cores {}: the node has {}", cores.empty() ? "''" : (cores - all).list(),
