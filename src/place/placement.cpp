@@ -13,12 +13,20 @@ void give_masks(std::span<const CpuSet> masks, Placement& placement) {
     placement.tasks[at].cpus = masks[at % masks.size()];
 }
 
+// Slurm's mask may be wider than the cpuset, as under --cpu-bind=ldoms. The task then has what is in both.
+void confine_to(const CpuSet& cpuset, Placement& placement) {
+  for (TaskPlacement& task : placement.tasks) {
+    if (task.cpus.meets(cpuset)) task.cpus &= cpuset;
+  }
+}
+
 Placement slurms_placement(const FencedStep& step) {
   Placement placement;
   placement.tasks.resize(step.allocation().tasks);
   assign_devices(step, step.fence.tasks, placement);
   if (!step.fence.masks.empty()) {
     give_masks(step.fence.masks, placement);
+    if (step.fence.fences_cpus) confine_to(step.fence.cpus.step, placement);
   } else if (step.request.cpu_bind_kind != PINFOLD_BIND_OTHER) {
     give_masks({step.fence.fences_cpus ? &step.fence.cpus.step : &step.node.online, 1}, placement);
   }

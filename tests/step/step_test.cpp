@@ -140,6 +140,15 @@ TEST_P(WholeStep, NarrowsTasksThatHaveOneMaskForAll) {
   EXPECT_EQ(launch().at(2), "cpus=1,3,5,7 mem=100 gpus=2");
 }
 
+// task/affinity gives --cpu-bind=ldoms all CPUs of the NUMA node.
+TEST_P(WholeStep, LogsOnlyThePartOfAMaskThatIsInTheCpuset) {
+  slurm.job_gpus = slurm.step_gpus = {0};
+  slurm.step.cpu_bind_kind = PINFOLD_BIND_MASKS;
+  slurm.step.cpu_bind = "0x55";
+  EXPECT_THAT(launch(), ElementsAre(HasSubstr("cpus=0,4 ")));
+  EXPECT_THAT(slurm.log, HasSubstr("rank 0 on CPUs 0,4 with"));
+}
+
 TEST_P(WholeStep, SaysThatCpuBindNeedsTaskAffinity) {
   slurm.node.task_plugins = "task/cgroup_pinfold";
   slurm.step.asked_cpu_bind = "cores\n";

@@ -189,7 +189,7 @@ TEST(Placement, ThatWouldLeaveTheFenceIsGivenUp) {
   bind_devices(node, request, {{1}, {0}});
   bind(node, request, {cpus("0"), cpus("4-5")});
   const Placement placement = placement_for(node, request);
-  EXPECT_EQ(cpus_of_tasks(placement), "0 4-5");
+  EXPECT_EQ(cpus_of_tasks(placement), "0 4");
   EXPECT_THAT(placement.warnings, testing::ElementsAre(testing::HasSubstr("would get CPUs '4-5'")));
 }
 

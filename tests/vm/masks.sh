@@ -75,9 +75,9 @@ run_draws() {
 	done
 }
 
-# draws FIRST LAST
+# draws FIRST LAST: sets `moved` to the number of them that got other CPUs.
 draws() {
-	local ran moved
+	local ran
 	install_launcher
 	TASK_PLUGIN=$STOCK,task/affinity
 	cores_up node
@@ -86,14 +86,26 @@ draws() {
 	run_draws "$@" >/tmp/ours
 	diff <(cut -d '|' -f 1 /tmp/stock) <(cut -d '|' -f 1 /tmp/ours)
 	ran=$(grep -c '|[0-9]' /tmp/ours)
-	moved=$(grep -cvxFf /tmp/stock /tmp/ours)
+	moved=$(grep -cvxFf /tmp/stock /tmp/ours || true)
 	echo "# $(($2 - $1 + 1)) draws with $THREADS thread(s) a core: $ran ran, $moved of them on other CPUs, and none differs"
-	((3 * moved > $2 - $1 + 1))
 	no_refusal
 }
 
-case_a_few() { draws 1 10; }
-slow_forty() { draws 1 40; }
+# A job that is not moved proves nothing, and some seeds draw few that are.
+case_a_few() {
+	local first moved all_moved=0
+	for first in 1 11 21 31; do
+		draws $first $((first + 9))
+		(((all_moved += moved) < 4)) || return 0
+	done
+	fail "only $all_moved of the drawn jobs were moved"
+}
+
+slow_forty() {
+	local moved
+	draws 1 40
+	((3 * moved > 40))
+}
 
 # numa_nodes_up SETTING: each of the first socket's two GPUs has a NUMA node of its own, and the first GPU has the second.
 numa_nodes_up() {

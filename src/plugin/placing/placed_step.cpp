@@ -104,7 +104,7 @@ void PlacedStep::apply(unsigned task, Approval& approval) const {
     if (!host_.set_variable(variable.name.c_str(), variable.value.c_str()))
       warn(slurm_could_not("set " + variable.name).what());
   }
-  // On a NUMA node without memory this fails for every task, so only one of them warns.
+  // Where the cpuset lacks that NUMA node this fails for every task, so only one of them warns.
   const auto warn_once = [&](const std::exception& error) {
     if (placement_.user_gave(PINFOLD_OPTION_MEM) && approval.first_to_speak()) warn(error.what());
   };
