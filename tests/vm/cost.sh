@@ -50,12 +50,13 @@ thousands_of_instructions() {
 	echo "!$histogram" >$event/trigger
 }
 
-# Slurm's threads race, which moves a sample by 0.3 M or so: a tenth of what is measured for one task. So
+# Slurm's threads race, which moves a sample by 0.3 M or more: a tenth of what is measured for one task. So
 # the smaller the step, the more samples it takes. The first step of a slurmd costs more, and is left out.
 samples() {
-	local tasks=${1%:*} count=10
-	((tasks == 1)) || count=6
-	((tasks < 40)) || count=2
+	local tasks=${1%:*} count=16
+	((tasks == 1)) || count=10
+	((tasks < 40)) || count=8
+	((tasks < 400)) || count=2
 	for _ in $(seq $count); do thousands_of_instructions "$1"; done
 }
 
