@@ -167,15 +167,18 @@ void assign_devices(const FencedStep& step, const TaskFences& fences, Placement&
       const Grants in_variables = as_the_runtime_reads(step.node.devices, step.grants(), gpus, named[at]);
       task.own_devices = limited_to(task.own_devices, in_variables);
     }
-    task.target_devices = task.own_devices;
     all_have_all_gpus = all_have_all_gpus && std::ranges::all_of(gpus, [&](const Gres& gpu) {
                           return gpu.granted(task.own_devices);
                         });
   }
-  if (!all_have_all_gpus || gpus.size() < 2 || placement.tasks.size() < 2) return;
-  std::vector<Grants> shares = shares_by_rank(step.grants(), gpus, placement.tasks.size());
+  // Each task's list is allocated once. Replacing them would leave holes all over slurmstepd's heap, and
+  // every later fork would then copy more pages.
+  const bool share_gpus = all_have_all_gpus && gpus.size() > 1 && placement.tasks.size() > 1;
+  std::vector<Grants> shares;
+  if (share_gpus) shares = shares_by_rank(step.grants(), gpus, placement.tasks.size());
   for (std::size_t at = 0; at < placement.tasks.size(); ++at) {
-    placement.tasks[at].target_devices = limited_to(placement.tasks[at].own_devices, std::move(shares[at]));
+    TaskPlacement& task = placement.tasks[at];
+    task.target_devices = share_gpus ? limited_to(task.own_devices, std::move(shares[at])) : task.own_devices;
   }
 }
 
