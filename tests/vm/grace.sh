@@ -14,8 +14,10 @@ first_gpu_node=$sockets
 numa_node_of_gpu() { cat "$(pci_function "gpu$1")/numa_node"; }
 beside_gpus=$(for gpu in 0 1 2 3; do numa_node_of_gpu $gpu; done | xargs)
 
+need_grace() { [ -d $nodes/node33 ] || skip 'this node is not in the shape of Grace'; }
+
 grace_up() {
-	[ -d $nodes/node33 ] || skip 'this node is not in the shape of Grace'
+	need_grace
 	install /project/tests/vm/programs/launch /usr/local/bin/
 	# Prints the NUMA nodes of the caller's CPUs, and its memory policy.
 	install /dev/stdin /usr/local/bin/memory <<-'SCRIPT'
@@ -78,7 +80,7 @@ gpu_memory() {
 
 # NVIDIA's driver adds that memory when it is loaded, which may be after slurmd has started.
 case_gpu_memory_that_comes_later() {
-	[ -d $nodes/node33 ] || skip 'this node is not in the shape of Grace'
+	need_grace
 	trap 'gpu_memory online_movable' EXIT
 	cluster_down
 	gpu_memory offline
