@@ -50,14 +50,13 @@ thousands_of_instructions() {
 	echo "!$histogram" >$event/trigger
 }
 
-# Slurm's threads race, which moves a sample by 0.3 M or more: a tenth of what is measured for one task. So
-# the smaller the step, the more samples it takes. The first step of a slurmd costs more, and is left out.
+# Slurm's threads race, which moves each sample by about a tenth of what pinfold adds, whatever the step's
+# size. These counts, by tasks, keep that noise well inside the targets.
+declare -A sample_counts=([1]=16 [4]=20 [40]=16 [400]=5)
+
+# The first step of a slurmd costs more, so the caller has run one already.
 samples() {
-	local tasks=${1%:*} count=16
-	((tasks == 1)) || count=10
-	((tasks < 40)) || count=8
-	((tasks < 400)) || count=2
-	for _ in $(seq $count); do thousands_of_instructions "$1"; done
+	for _ in $(seq "${sample_counts[${1%:*}]}"); do thousands_of_instructions "$1"; done
 }
 
 # The mean, less the highest and the lowest fifth.
@@ -118,7 +117,7 @@ slow_choose_cores() {
 
 # What the SPANK plugin and its record add to a step of one task, over a node without that plugin.
 slow_records() {
-	local plugin turn job
+	local plugin turn job recorded_steps=0
 	echo 1 >$trace/options/event-fork
 	for plugin in stock libcgroup; do
 		rm -f /tmp/samples.*
@@ -128,18 +127,20 @@ slow_records() {
 			use $plugin
 			step 1:shared true
 			samples 1:shared >>/tmp/samples.$turn
+			[ $turn = without ] || recorded_steps=$((recorded_steps + 1 + sample_counts[1]))
 		done
 		echo "$(typical /tmp/samples.with) $(typical /tmp/samples.without)" | awk -v plugin=$plugin '{
 			printf "# %-9s a record adds %.1f M to %.1f M: %.1f%%\n", plugin, ($1 - $2) / 1e3, $2 / 1e3, 100 * ($1 / $2 - 1)
 			exit $1 >= 1.05 * $2 }'
 	done
-	equal "$(journalctl -qo cat -t pinfold | grep -c '"step":"[0-9]')" 44
+	equal "$(journalctl -qo cat -t pinfold | grep -c '"step":"[0-9]')" $recorded_steps
 }
 
 slow_many_tasks() {
 	local few many
 	measure 40:shared 400:shared
 	read -r few many _ < <(cut -d ' ' -f 4 /tmp/costs | xargs)
+	echo "$few $many" | awk '{ printf "# with libcgroup, 400 tasks cost %.1f times as much as 40\n", $2 / $1 }'
 	((many <= 10 * few)) || fail "the cost grows faster than the tasks"
 }
 
