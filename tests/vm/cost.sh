@@ -50,13 +50,9 @@ thousands_of_instructions() {
 	echo "!$histogram" >$event/trigger
 }
 
-# Slurm's threads race, which moves each sample by about a tenth of what pinfold adds, whatever the step's
-# size. These counts, by tasks, keep that noise well inside the targets.
-declare -A sample_counts=([1]=16 [4]=20 [40]=16 [400]=5)
-
-# The first step of a slurmd costs more, so the caller has run one already.
+# samples COUNT ROW. The first step of a slurmd costs more, so the caller has run one already.
 samples() {
-	for _ in $(seq "${sample_counts[${1%:*}]}"); do thousands_of_instructions "$1"; done
+	for _ in $(seq "$1"); do thousands_of_instructions "$2"; done
 }
 
 # The mean, less the highest and the lowest fifth.
@@ -67,19 +63,26 @@ typical() {
 
 # measure ROW...: leaves "BUILD ROW STOCK PINFOLD TARGET" in /tmp/costs.
 measure() {
-	local plugin row job floor
+	local plugin row count job floor
 	rm -f /tmp/samples.*
 	echo 1 >$trace/options/event-fork
 	# As in the unit that Slurm ships.
 	mkdir -p /run/systemd/system/slurmd.service.d
 	printf '[Service]\nLimitNOFILE=131072\n' >/run/systemd/system/slurmd.service.d/z.conf
 	systemctl daemon-reload
-	# Steps get dearer as the node ages. There and back, that falls on each plugin alike.
-	for plugin in none stock libcgroup plain plain libcgroup stock none; do
-		use $plugin
+	# The cost of a step drifts as the node ages, by a good part of what is measured. In many short turns, there
+	# and back, that falls on each plugin alike.
+	local there_and_back=(none stock libcgroup plain plain libcgroup stock none) turns=()
+	for _ in 1 2 3 4; do turns+=("${there_and_back[@]}"); done
+	for plugin in "${turns[@]}"; do
+		use "$plugin"
 		step 2:bound probe >/tmp/out
-		[ $plugin = none ] || equal "$(field gpus "$(</tmp/out)")" '0 1'
-		for row; do samples "$row" >>"/tmp/samples.$plugin.$row"; done
+		[ "$plugin" = none ] || equal "$(field gpus "$(</tmp/out)")" '0 1'
+		for row; do
+			count=4
+			((${row%:*} < 400)) || count=1
+			samples $count "$row" >>"/tmp/samples.$plugin.$row"
+		done
 	done
 	for plugin in libcgroup plain; do
 		for row; do
@@ -109,7 +112,7 @@ slow_choose_cores() {
 		use_spank record=off choose-cores=$choice
 		use libcgroup
 		step 1:shared true
-		samples 1:shared >>/tmp/samples.$choice
+		samples 16 1:shared >>/tmp/samples.$choice
 		[ $choice = off ] || logged 'choose-cores=node: '
 	done
 	echo "$(typical /tmp/samples.node) $(typical /tmp/samples.off)" | awk '{ printf "# choose-cores=node adds %.1f M\n", ($1 - $2) / 1e3 }'
@@ -117,7 +120,7 @@ slow_choose_cores() {
 
 # What the SPANK plugin and its record add to a step of one task, over a node without that plugin.
 slow_records() {
-	local plugin turn job recorded_steps=0
+	local plugin turn job count=16 recorded_steps=0
 	echo 1 >$trace/options/event-fork
 	for plugin in stock libcgroup; do
 		rm -f /tmp/samples.*
@@ -126,8 +129,8 @@ slow_records() {
 			[ $turn = without ] || use_spank
 			use $plugin
 			step 1:shared true
-			samples 1:shared >>/tmp/samples.$turn
-			[ $turn = without ] || recorded_steps=$((recorded_steps + 1 + sample_counts[1]))
+			samples $count 1:shared >>/tmp/samples.$turn
+			[ $turn = without ] || recorded_steps=$((recorded_steps + 1 + count))
 		done
 		echo "$(typical /tmp/samples.with) $(typical /tmp/samples.without)" | awk -v plugin=$plugin '{
 			printf "# %-9s a record adds %.1f M to %.1f M: %.1f%%\n", plugin, ($1 - $2) / 1e3, $2 / 1e3, 100 * ($1 / $2 - 1)
