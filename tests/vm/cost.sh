@@ -17,6 +17,9 @@ declare -A targets=(
 # There task/cgroup adds only 3 M to a small step, and to load and start libcgroup takes 1.4 M.
 ! since 24.11 || targets+=([libcgroup.1:shared]=1.15 [libcgroup.4:bound]=1.15)
 
+# With plain files, 40 tasks that share are within 1 M of their target in a step of 305 M, so they need the most.
+declare -A samples_per_turn=([1:shared]=4 [4:shared]=4 [4:bound]=4 [40:shared]=8 [40:bound]=3 [400:shared]=1)
+
 # use none|stock|libcgroup|plain
 use() {
 	case $1 in
@@ -63,7 +66,7 @@ typical() {
 
 # measure ROW...: leaves "BUILD ROW STOCK PINFOLD TARGET" in /tmp/costs.
 measure() {
-	local plugin row count job floor
+	local plugin row job floor
 	rm -f /tmp/samples.*
 	echo 1 >$trace/options/event-fork
 	# As in the unit that Slurm ships.
@@ -79,9 +82,7 @@ measure() {
 		step 2:bound probe >/tmp/out
 		[ "$plugin" = none ] || equal "$(field gpus "$(</tmp/out)")" '0 1'
 		for row; do
-			count=4
-			((${row%:*} < 400)) || count=1
-			samples $count "$row" >>"/tmp/samples.$plugin.$row"
+			samples "${samples_per_turn[$row]}" "$row" >>"/tmp/samples.$plugin.$row"
 		done
 	done
 	for plugin in libcgroup plain; do
@@ -91,16 +92,20 @@ measure() {
 		done
 	done >/tmp/costs
 	awk '{ printf "# %-9s %-10s stock adds %6.1f M, pinfold %5.1f M: %.2f\n", $1, $2, $3 / 1e3, $4 / 1e3, $4 / $3 }' /tmp/costs
+}
+
+meets_targets() {
+	measure "$@"
 	# shellcheck disable=SC2016 # for awk
 	is_silent awk '$5 && $4 > $5 * $3 { print $1, $2, "is over its target of", $5 }' /tmp/costs
 }
 
-slow_instructions() { measure 1:shared 4:shared 40:shared 40:bound 4:bound; }
+slow_instructions() { meets_targets 1:shared 4:shared 40:shared 40:bound 4:bound; }
 
 # An extern step, like a batch script, keeps the job's cgroup, whose cpuset is then written already.
 slow_later_steps() {
 	SLURM_EXTRA=PrologFlags=Contain
-	measure 1:shared 4:bound
+	meets_targets 1:shared 4:bound
 }
 
 # What choose-cores=node adds to a step of one task, over the SPANK plugin without it.
@@ -141,6 +146,7 @@ slow_records() {
 
 slow_many_tasks() {
 	local few many
+	samples_per_turn[40:shared]=3 # its target is the concern of `instructions`
 	measure 40:shared 400:shared
 	read -r few many _ < <(cut -d ' ' -f 4 /tmp/costs | xargs)
 	echo "$few $many" | awk '{ printf "# with libcgroup, 400 tasks cost %.1f times as much as 40\n", $2 / $1 }'
