@@ -43,6 +43,14 @@ const std::vector<Scenario> kScenarios{
      },
      "1-2,5-6",
      {"mem=100 gpus=3", "mem=100 gpus=0"}},
+    {"a GPU's memory has come online since slurmd's cpuset was made",
+     [](FakeSlurm& slurm) {
+       slurm.job_gpus = {1};
+       slurm.kernel.put("/sys/devices/system/node/has_cpu", "0-1");
+       if (slurm.kernel.v1) slurm.kernel.put("/sys/fs/cgroup/cpuset/cpuset.mems", "0-2");
+     },
+     "0,4",
+     {"mem=100 gpus=1"}},
 };
 
 struct Outcome {
@@ -96,7 +104,8 @@ TEST_P(FailingCalls, LeaveEveryTaskFencedOrUnstarted) {
 }
 
 INSTANTIATE_TEST_SUITE_P(OnV2AndV1, FailingCalls,
-                         testing::Combine(testing::Bool(), testing::Range<std::size_t>(0, 3)));
+                         testing::Combine(testing::Bool(),
+                                          testing::Range<std::size_t>(0, kScenarios.size())));
 
 }  // namespace
 }  // namespace pinfold
