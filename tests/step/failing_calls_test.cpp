@@ -45,9 +45,11 @@ const std::vector<Scenario> kScenarios{
      {"mem=100 gpus=3", "mem=100 gpus=0"}},
     {"a GPU's memory has come online since slurmd's cpuset was made",
      [](FakeSlurm& slurm) {
-       slurm.job_gpus = {1};
+       slurm.job_gpus = slurm.step_gpus = {1};
+       if (!slurm.kernel.v1) return;
+       slurm.kernel.put("/sys/fs/cgroup/cpuset/slurm/cpuset.mems", "0-1");
+       slurm.kernel.put("/sys/fs/cgroup/cpuset/cpuset.mems", "0-2");
        slurm.kernel.put("/sys/devices/system/node/has_cpu", "0-1");
-       if (slurm.kernel.v1) slurm.kernel.put("/sys/fs/cgroup/cpuset/cpuset.mems", "0-2");
      },
      "0,4",
      {"mem=100 gpus=1"}},
