@@ -68,21 +68,29 @@ static void tell_task_plugin_of_settings(void) {
   dlclose(plugin);
 }
 
-/* From the module for this daemon, in the folder that this plugin is in. NULL if that cannot be loaded. */
-static void* module_symbol(const char* daemon, const char* name) {
+/* The module for this daemon, from the folder that this plugin is in. NULL if that cannot be loaded. */
+static void* load_module(const char* daemon) {
   const char* own_path = loaded_path("spank_pinfold.so");
   if (!own_path) return NULL;
   char path[PATH_MAX];
   (void)snprintf(path, sizeof path, "%.*s_%s.so", (int)(strlen(own_path) - strlen(".so")), own_path, daemon);
-  void* module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+static void* symbol_of(void* module, const char* name) {
   void* symbol = module ? dlsym(module, name) : NULL;
-  if (!symbol) slurm_error("pinfold: cannot place tasks or record steps: %s", dlerror());
+  const char* cause = symbol ? NULL : dlerror();
+  if (cause) slurm_error("pinfold: cannot place tasks or record steps: %s", cause);
   return symbol;
 }
 
+/* slurmd forks twice for each step, and would copy the mappings of the module and its libraries each time. So
+ * the module is unloaded after its one use. */
 static void survey_node(void) {
-  void (*survey)(void) = (void (*)(void))module_symbol("slurmd", "pinfold_module_survey_node");
+  void* module = load_module("slurmd");
+  void (*survey)(void) = (void (*)(void))symbol_of(module, "pinfold_module_survey_node");
   if (survey) survey();
+  if (module) dlclose(module);
 }
 
 static int register_options(spank_t spank) {
@@ -164,7 +172,7 @@ static bool has_work_in_step(spank_t spank) {
 }
 
 static void begin_step(spank_t spank) {
-  stepd = module_symbol("stepd", "pinfold_module_stepd_calls");
+  stepd = symbol_of(load_module("stepd"), "pinfold_module_stepd_calls");
   if (!stepd) return;
   stepd->begin_record(spank, &pinfold_spank_options, &pinfold_spank_settings, has_task_plugin());
   places_tasks = has_work_in_step(spank);

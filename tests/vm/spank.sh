@@ -35,6 +35,25 @@ case_gives_the_options_and_moves_nothing_without() {
 	expect "$output" 'warning: tasks stay where Slurm put them: slurmd has left no survey'
 }
 
+surveys_logged() { (($(grep -c 'placing tasks without the task plugin' "$LOG") == $1)); }
+
+slurmd_has_only_the_plugin() {
+	local maps
+	maps=$(<"/proc/$(systemctl show -P MainPID slurmd)/maps")
+	equal "$(grep -o 'spank_pinfold.*' <<<"$maps" | sort -u)" spank_pinfold.so
+}
+
+# From 23.11 a slurmd that reconfigures executes itself anew, and surveys the node again.
+case_unloads_its_module_after_each_survey() {
+	spank_cluster
+	slurmd_has_only_the_plugin
+	scontrol reconfigure
+	! since 23.11 || await surveys_logged 2
+	await listening 6818
+	equal "$(field cpus "$(run -n4 -c2 --gpus-per-task=1 --pinfold=cpu probe)")" "$placed"
+	slurmd_has_only_the_plugin
+}
+
 case_gives_the_sites_settings() {
 	local output
 	spank_cluster default=all warn-remote=on
