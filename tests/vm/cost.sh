@@ -64,6 +64,15 @@ typical() {
 		END { cut = int(NR / 5 + 0.5); for (i = cut + 1; i <= NR - cut; i++) sum += sorted[i]; printf "%d\n", sum / (NR - 2 * cut) }'
 }
 
+# The cost of a step drifts as the node ages, by a good part of what is measured. In eight short turns each, there
+# and back, that falls on all the arguments alike.
+in_turns() {
+	for _ in 1 2 3 4; do
+		printf '%s\n' "$@"
+		printf '%s\n' "$@" | tac
+	done
+}
+
 # measure ROW...: leaves "BUILD ROW STOCK PINFOLD TARGET" in /tmp/costs.
 measure() {
 	local plugin row job floor
@@ -73,11 +82,7 @@ measure() {
 	mkdir -p /run/systemd/system/slurmd.service.d
 	printf '[Service]\nLimitNOFILE=131072\n' >/run/systemd/system/slurmd.service.d/z.conf
 	systemctl daemon-reload
-	# The cost of a step drifts as the node ages, by a good part of what is measured. In many short turns, there
-	# and back, that falls on each plugin alike.
-	local there_and_back=(none stock libcgroup plain plain libcgroup stock none) turns=()
-	for _ in 1 2 3 4; do turns+=("${there_and_back[@]}"); done
-	for plugin in "${turns[@]}"; do
+	for plugin in $(in_turns none stock libcgroup plain); do
 		use "$plugin"
 		step 2:bound probe >/tmp/out
 		[ "$plugin" = none ] || equal "$(field gpus "$(</tmp/out)")" '0 1'
@@ -113,29 +118,29 @@ slow_choose_cores() {
 	local choice job
 	echo 1 >$trace/options/event-fork
 	rm -f /tmp/samples.*
-	for choice in off node node off; do
-		use_spank record=off choose-cores=$choice
+	for choice in $(in_turns off node); do
+		use_spank record=off choose-cores="$choice"
 		use libcgroup
 		step 1:shared true
-		samples 16 1:shared >>/tmp/samples.$choice
-		[ $choice = off ] || logged 'choose-cores=node: '
+		samples 4 1:shared >>"/tmp/samples.$choice"
+		[ "$choice" = off ] || logged 'choose-cores=node: '
 	done
 	echo "$(typical /tmp/samples.node) $(typical /tmp/samples.off)" | awk '{ printf "# choose-cores=node adds %.1f M\n", ($1 - $2) / 1e3 }'
 }
 
 # What the SPANK plugin and its record add to a step of one task, over a node without that plugin.
 slow_records() {
-	local plugin turn job count=16 recorded_steps=0
+	local plugin turn job count=8 recorded_steps=0
 	echo 1 >$trace/options/event-fork
 	for plugin in stock libcgroup; do
 		rm -f /tmp/samples.*
-		for turn in without with with without; do
+		for turn in $(in_turns without with); do
 			PLUGSTACK=''
-			[ $turn = without ] || use_spank
+			[ "$turn" = without ] || use_spank
 			use $plugin
 			step 1:shared true
-			samples $count 1:shared >>/tmp/samples.$turn
-			[ $turn = without ] || recorded_steps=$((recorded_steps + 1 + count))
+			samples $count 1:shared >>"/tmp/samples.$turn"
+			[ "$turn" = without ] || recorded_steps=$((recorded_steps + 1 + count))
 		done
 		echo "$(typical /tmp/samples.with) $(typical /tmp/samples.without)" | awk -v plugin=$plugin '{
 			printf "# %-9s a record adds %.1f M to %.1f M: %.1f%%\n", plugin, ($1 - $2) / 1e3, $2 / 1e3, 100 * ($1 / $2 - 1)
