@@ -47,6 +47,7 @@ followed() { on_two_sockets pinfold run "$@" 2>said | grep -o 'cpus=.*' | cut -d
 }
 
 @test "the launcher has no child, signal or descriptor of the follower's" {
+	skip_in_emulator 'forgets at exec which signals are ignored'
 	two_sockets
 	local look
 	for look in 'grep -E ^(Sig|Shd)(Pnd|Blk|Ign) /proc/self/status' 'ls /proc/self/fd'; do

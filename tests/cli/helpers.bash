@@ -32,6 +32,9 @@ codes_of() {
 
 needs_machines() { [ -d "$machines" ] || skip "no real topologies in ../shared/machines"; }
 
+# skip_in_emulator REASON
+skip_in_emulator() { [ -z "${PINFOLD_EMULATED:-}" ] || skip "qemu-user $1"; }
+
 # site NODE_KEYS [GRES_CONF]: writes a config with every fence on, into the current directory.
 # The node's line is slurm.conf:8.
 site() {

@@ -38,6 +38,7 @@ said_once() { equal "$(wc -l <said)" 1 && grep -E -- "$1" said; }
 }
 
 @test "a process with a GPU of its own is beside it, with a rank or without" {
+	skip_in_emulator 'sets no memory policy'
 	two_sockets
 	equal "$(torchrun 2 sh -c 'CUDA_VISIBLE_DEVICES=$LOCAL_RANK pinfold run sh worker')" "$second/0/ $first/1/"
 	equal "$(launch 2 CUDA_VISIBLE_DEVICES UNUSED pinfold run sh worker)" "$second/0/ $first/1/"
@@ -74,6 +75,7 @@ said_once() { equal "$(wc -l <said)" 1 && grep -E -- "$1" said; }
 }
 
 @test "where it cannot place, it says so once and runs the command" {
+	skip_in_emulator 'sets no memory policy'
 	two_sockets
 	equal "$(launch 1 A B pinfold run sh worker)" "$both/0,1/"
 	said_once 'no launcher has given the command a rank'
