@@ -14,29 +14,33 @@ const char* unless_enforced(bool enforced) { return enforced ? "" : " (not enfor
 // The CPUs of consecutive ranks, in the shortest form that still tells which rank has which.
 class CpusOfRanks {
  public:
-  explicit CpusOfRanks(const CpuSet& first) : first_(first), all_(first), lists_(first.list()) {}
+  explicit CpusOfRanks(const CpuSet& first)
+      : first_(first), first_list_(first.list()), all_(first), lists_(first_list_) {}
 
   // False where the text would grow too long.
   bool add(const CpuSet& cpus) {
-    const bool stays_same = same_ && cpus == first_;
+    const bool is_as_first = cpus == first_;
+    const bool stays_same = same_ && is_as_first;
     const bool stays_in_order =
         in_order_ && !cpus.empty() && cpus.size() == first_.size() && number(*cpus.begin()) >= all_.extent();
     if (!stays_same && !stays_in_order && lists_.size() > kLongestCpuLists) return false;
     same_ = stays_same;
     in_order_ = stays_in_order;
     all_ |= cpus;
-    if (lists_.size() <= kLongestCpuLists) lists_ += " / " + cpus.list();
+    if (lists_.size() <= kLongestCpuLists)
+      lists_.append(" / ").append(is_as_first ? first_list_ : cpus.list());
     return true;
   }
 
   std::string text() const {
     if (first_.empty()) return "that task/affinity chose";
-    if (same_) return first_.list();
+    if (same_) return first_list_;
     return in_order_ ? formatted("{}, {} each in order,", all_.list(), first_.size()) : lists_;
   }
 
  private:
   const CpuSet& first_;
+  std::string first_list_;
   CpuSet all_;
   std::string lists_;  // each rank's; incomplete once it is too long
   bool same_ = true;

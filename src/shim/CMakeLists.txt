@@ -20,6 +20,9 @@ function(add_task_plugin target control_files)
                                           ${CMAKE_DL_LIBS})
   # Loading the shared libstdc++ would add two thirds of task/cgroup's whole cost to each step.
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+  # Each task's fork copies every mapping, and its exec removes it. With constants in the same read-only mapping as
+  # the code, there are three in place of five.
+  target_link_options(${target} PRIVATE LINKER:-z,noseparate-code)
 endfunction()
 
 add_task_plugin(task_cgroup_pinfold ${control_files})
